@@ -1,0 +1,1 @@
+"""Exact numbers, fraction-free linear algebra, errors and deadlines. Private: import from `rewardsmith`."""

@@ -1,0 +1,92 @@
+"""Time limits. A deadline is ambient inside its `with` block, so that inner loops need only `checkpoint()`."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self, TypeVar
+
+from rewardsmith.core.errors import InputError
+
+T = TypeVar("T")
+
+
+class TimeUp(Exception):
+    """The deadline passed. Whoever set it turns this into `unknown`."""
+
+    def __str__(self) -> str:
+        return "the time limit ran out"
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """A moment on the monotonic clock. `Deadline()` never comes."""
+
+    _at: float = math.inf
+
+    @classmethod
+    def after(cls, seconds: float | None) -> Self:
+        if seconds is None:
+            return cls()
+        if not isinstance(seconds, Real) or not seconds >= 0:
+            raise InputError(f"time limit: expected a number of seconds, 0 or more, not {seconds!r}")
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left: 0 once passed, infinite if there is no limit."""
+        return max(0.0, self._at - time.monotonic())
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self._at
+
+
+_NEVER = Deadline()
+_current = ContextVar("deadline", default=_NEVER)
+
+
+def current() -> Deadline:
+    return _current.get()
+
+
+@contextmanager
+def within(deadline: Deadline) -> Iterator[None]:
+    token = _current.set(min(deadline, current(), key=lambda d: d._at))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def checkpoint() -> None:
+    if time.monotonic() >= _current.get()._at:
+        raise TimeUp
+
+
+def interruptible(work: Callable[[], T], cancel: Callable[[], object]) -> T:
+    """Run native code on a thread, so that Ctrl-C and the deadline reach this one. `cancel` asks it to stop."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="engine", daemon=True).start()
+    try:
+        while not wait([future], timeout=0.05).done:
+            checkpoint()
+    except BaseException:
+        for _ in range(10):  # Repeated, since an engine that has not yet started forgets the request.
+            cancel()
+            if wait([future], timeout=0.05).done:
+                break
+        raise
+    return future.result()

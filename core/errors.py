@@ -1,0 +1,58 @@
+"""The two ways a call fails: the input is wrong, or we are."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+from itertools import islice
+
+
+class InputError(ValueError):
+    """The input is wrong or ambiguous. The message says where, what, and how to mend it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+class InternalError(RuntimeError):
+    """One part of rewardsmith contradicted another, so no answer is given."""
+
+
+def printable(line: str) -> str:
+    """Escape whatever a terminal would obey rather than show, line breaks included."""
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
+
+
+def excerpt(value: object) -> str:
+    """A value as a message quotes it."""
+    if isinstance(value, str):
+        return f"'{value}'" if len(value) <= 60 else f"'{value[:57]}...'"
+    if value is None:
+        return "nothing"
+    if isinstance(value, bool | float):
+        return str(value)
+    kinds = {dict: "a mapping", list: "a list", tuple: "a list", int: "a number"}
+    return next((word for kind, word in kinds.items() if isinstance(value, kind)), f"a {type(value).__name__}")
+
+
+def listing(items: Iterable[str], most: int = 8) -> str:
+    """The first few items, and a count of the rest."""
+    every = list(items)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")
+
+
+def unknown(where: str, kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    choices = {choice.casefold(): choice for choice in islice(known, 20_000)}
+    if nearest := get_close_matches(name[:200].strip().casefold(), choices, n=1):
+        mend = f"did you mean '{choices[nearest[0]]}'?"
+    else:
+        mend = f"choose from {listing(choices.values())}" if choices else "there is none to choose from"
+    return InputError(f"{where}: unknown {kind} {excerpt(name)}; {mend}")
+
+
+def require(module: str, extra: str) -> None:
+    """Fail with the install command unless an optional dependency is there."""
+    if find_spec(module) is None:
+        raise InputError(f'this needs {module}; in the rewardsmith source folder run: pip install ".[{extra}]"')

@@ -1,0 +1,12 @@
+"""What input may ask for. Each limit is far above real use, and is checked before the work it guards."""
+
+FILE_BYTES = 256 * 2**20
+NESTING = 64
+ALIAS_NODES = 5_000_000
+EXPONENT = 10_000
+DIGITS = 100_000
+RESULT_DIGITS = 5_000_000  # A certificate's weights are determinants of the problem's numbers.
+CNF_VARIABLES = 1_000_000
+CNF_CLAUSES = 5_000_000
+MEMORY_STATES = 2_000
+PLAN_STEPS = 5_000

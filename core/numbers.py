@@ -1,0 +1,143 @@
+"""Exact numbers at the public edge: what a written number means, and how we write one.
+
+Python refuses to convert integers past 4,300 digits to or from text, so long ones go through FLINT.
+"""
+
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from numbers import Integral, Rational, Real
+from typing import NamedTuple
+
+from rewardsmith.core import limits
+from rewardsmith.core.errors import InputError, excerpt
+
+Number = int | float | str | Fraction | Decimal
+ZERO, ONE = Fraction(0), Fraction(1)
+
+_DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
+_LONG_BITS = 2_000  # Under 640 digits, the lowest limit that an interpreter can be given.
+
+
+def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
+    """The rational that a value from a file or from Python stands for."""
+    if isinstance(value, Fraction):
+        return value
+    try:
+        if isinstance(value, str | Decimal):
+            written = str(value)
+            if len(written) > digits:
+                raise ValueError(f"a number may have at most {digits:,} digits")
+            return _parse_short(written) if len(written) < 40 else _parse(written)
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise ValueError(f"expected a number such as 0.95 or 19/20, not {excerpt(value)}")
+        if isinstance(value, Rational):
+            return Fraction(int(value.numerator), int(value.denominator))
+        return _from_float(value)
+    except ValueError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def whole(value: object, where: str) -> int:
+    if (number := exact(value, where)).denominator != 1:
+        raise InputError(f"{where}: expected a whole number, not {brief(number)}")
+    return number.numerator
+
+
+def _parse(written: str) -> Fraction:
+    above, slash, below = written.replace("\N{MINUS SIGN}", "-").partition("/")
+    top, bottom = _decimal(above, written)
+    if slash:
+        divisor, scale = _decimal(below, written)
+        if not divisor:
+            raise ValueError(f"{excerpt(written)} divides by zero")
+        top, bottom = top * scale, bottom * divisor
+    return ratio(top, bottom)
+
+
+_parse_short = lru_cache(maxsize=4096)(_parse)
+
+
+def _decimal(part: str, written: str) -> tuple[int, int]:
+    if not (match := _DECIMAL.fullmatch(part.strip())):
+        raise ValueError(f"{excerpt(written)} is not a number; write it like 0.95, 19/20 or 9.5e-1")
+    sign, units, decimals, power = match.groups("")
+    if len(power) > 12 or abs(int(power or 0)) > limits.EXPONENT:
+        raise ValueError(f"the exponent of {excerpt(written)} is past the limit of {limits.EXPONENT:,}")
+    digits, shift = units + decimals, int(power or 0) - len(decimals)
+    if len(digits) < 600:
+        mantissa = int(digits)
+    else:
+        from flint import fmpz
+
+        mantissa = int(fmpz(digits))
+    return (-mantissa if sign == "-" else mantissa) * 10 ** max(shift, 0), 10 ** max(-shift, 0)
+
+
+def _from_float(value: Real) -> Fraction:
+    """A float means its repr if that has at most 15 significant digits, else the simplest fraction within 4 ulps."""
+    number, written = float(value), str(value)
+    if not math.isfinite(number):
+        raise ValueError(f"expected a finite number, not {written}")
+    if len(written.partition("e")[0].replace(".", "").strip("-0")) <= 15:
+        return _parse_short(written)
+    ulp = math.ulp(number)
+    units, (top, bottom) = int(abs(number) / ulp), ulp.as_integer_ratio()
+    top, bottom = simplest(max(units - 4, 1) * top, (units + 4) * top, bottom)
+    return Fraction(top if number > 0 else -top, bottom)
+
+
+def simplest(low: int, high: int, denominator: int) -> tuple[int, int]:
+    """The fraction with the least denominator in [low, high] / denominator, by continued fractions."""
+    a, b, c, d = low, denominator, high, denominator
+    p0, q0, p1, q1 = 0, 1, 1, 0
+    while True:
+        floor, rest = divmod(a, b)
+        if not rest or (floor + 1) * d <= c:
+            last = floor + (rest > 0)
+            return last * p1 + p0, last * q1 + q0
+        p0, q0, p1, q1 = p1, q1, floor * p1 + p0, floor * q1 + q0
+        a, b, c, d = d, c - floor * d, b, rest
+
+
+class _Reduced(NamedTuple):
+    """Lowest terms, which `Fraction` copies without its own quadratic gcd."""
+
+    numerator: int
+    denominator: int
+
+
+Rational.register(_Reduced)
+
+
+def ratio(numerator: int, denominator: int) -> Fraction:
+    if denominator.bit_length() < _LONG_BITS:
+        return Fraction(numerator, denominator)
+    from flint import fmpq
+
+    reduced = fmpq(numerator, denominator)
+    return Fraction(_Reduced(int(reduced.p), int(reduced.q)))  # type: ignore[call-overload,no-any-return]
+
+
+def text(number: Fraction | int | Integral) -> str:
+    """A number as files hold it: "3" or "-1/7", at any length."""
+    top, bottom = int(number.numerator), int(number.denominator)
+    if max(top.bit_length(), bottom.bit_length()) < _LONG_BITS:
+        return str(number)
+    from flint import fmpz
+
+    return str(fmpz(top)) if bottom == 1 else f"{fmpz(top)}/{fmpz(bottom)}"
+
+
+def brief(number: Fraction | int) -> str:
+    """A number for reading: exact while that is short, and otherwise marked as rounded."""
+    top, bottom = number.numerator, number.denominator
+    if bottom > 100 and 10**12 % bottom == 0 and abs(top) < 10**12:
+        return f"{Decimal(top) / Decimal(bottom):f}"
+    if top.bit_length() + bottom.bit_length() <= 50:
+        return str(number)
+    shift = math.floor(math.log10(abs(top)) - math.log10(bottom)) - 8
+    leading = top * 10 ** max(-shift, 0) // (bottom * 10 ** max(shift, 0))
+    return f"~{Decimal(f'{leading}e{shift}'):.6g}"

@@ -1,0 +1,1 @@
+"""Environments, policies, tasks, reward classes and their exact evaluation. Private: import from `rewardsmith`."""

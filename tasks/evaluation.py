@@ -1,0 +1,199 @@
+"""The values and visit counts of one policy.
+
+For any vector V, the true values lie within max |r + discount * P V - V| / (1 - discount) of it. So floats
+propose V, integers bound that residual, and an exact solve is left for ties and near ties.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property
+from operator import mul
+from typing import TYPE_CHECKING, NamedTuple
+
+from rewardsmith.core.linear import solve
+from rewardsmith.core.numbers import ratio
+from rewardsmith.core.vector import Vector, combine, transposed, weighted_sum
+from rewardsmith.tasks.distribution import Distribution
+from rewardsmith.tasks.mdp import Mdp
+
+if TYPE_CHECKING:
+    from rewardsmith.tasks.floating import Floats, Solver
+
+Pay = Sequence[Fraction]  # The expected reward of each pair.
+MixedPolicy = Mapping[int, int | Distribution]
+
+FLOATS_FROM = 24  # With fewer states than this, an exact solve is as quick as a float one with its bound.
+
+
+class Interval(NamedTuple):
+    """The numbers within error / denominator of middle / denominator."""
+
+    middle: int
+    error: int
+    denominator: int
+
+    @property
+    def low(self) -> Fraction:
+        return ratio(self.middle - self.error, self.denominator)
+
+    @property
+    def high(self) -> Fraction:
+        return ratio(self.middle + self.error, self.denominator)
+
+    def minus(self, other: "Interval") -> "Interval":
+        a, b = other.denominator, self.denominator
+        return Interval(self.middle * a - other.middle * b, self.error * a + other.error * b, a * b)
+
+    def sign(self, beyond: Fraction | None = None) -> int | None:
+        """The sign of the number less `beyond`, if the interval settles it."""
+        middle, error = self.middle, self.error
+        if beyond:
+            middle, error = (
+                middle * beyond.denominator - beyond.numerator * self.denominator,
+                error * beyond.denominator,
+            )
+        return 1 if middle > error else -1 if middle < -error else None if error else 0
+
+
+class Values:
+    """State values as integers over one denominator, each off by at most `error`. Exact when that is 0."""
+
+    def __init__(self, mdp: Mdp, vector: Vector, error: int = 0) -> None:
+        self.mdp, self.denominator, self.error = mdp, vector.denominator, error
+        self.numerators = defaultdict(int, vector.entries)
+        self._discount = mdp.discount.as_integer_ratio()
+
+    def expected(self, states: Distribution) -> Interval:
+        outcomes, weights, total = states
+        middle = sum(map(mul, weights, map(self.numerators.__getitem__, outcomes)))
+        return Interval(middle, self.error * total, self.denominator * total)
+
+    def at(self, s: int) -> Fraction:
+        return ratio(self.numerators[s], self.denominator)
+
+    def shortfall(self, pair: int, reward: Fraction) -> tuple[int, int]:
+        """V(s) - Q(s, a) as a numerator and a scale, in units of 1 / denominator."""
+        (p, q), (top, bottom), values = self._discount, reward.as_integer_ratio(), self.numerators
+        outcomes, weights, total = self.mdp.moves[pair]
+        scale = q * total
+        drop = scale * values[self.mdp.layout.state_of[pair]] - p * sum(
+            map(mul, weights, map(values.__getitem__, outcomes))
+        )
+        return drop * bottom - top * scale * self.denominator, scale * bottom
+
+    def gap(self, pair: int, reward: Fraction) -> Interval:
+        """The action gap V(s) - Q(s, a)."""
+        middle, scale = self.shortfall(pair, reward)
+        return Interval(middle, 2 * self.error * scale, scale * self.denominator)
+
+    def widen(self, residual: int) -> "Values":
+        """Take the error that a Bellman residual of at most residual / denominator implies."""
+        p, q = self._discount
+        self.error = -(-residual * q // (q - p))
+        return self
+
+
+def rounded(mdp: Mdp, states: Mapping[int, object], floats: "Floats") -> Values:
+    from rewardsmith.tasks.floating import fixed_point
+
+    numerators, denominator = fixed_point(floats)
+    return Values(mdp, Vector(dict(zip(states, numerators)), denominator))
+
+
+class Chain:
+    """A policy on a set of states that it never leaves, except by ending the episode."""
+
+    def __init__(self, mdp: Mdp, policy: MixedPolicy) -> None:
+        self.mdp, self.policy = mdp, policy
+
+    @cached_property
+    def _rows(self) -> list[Vector]:
+        bellman = self.mdp.bellman
+        return [
+            bellman(choice)
+            if isinstance(choice, int)
+            else combine([(w, bellman(pair)) for pair, w in zip(choice.outcomes, choice.weights)], choice.total)
+            for choice in self.policy.values()
+        ]
+
+    @cached_property
+    def float_solver(self) -> "Solver":
+        return self.mdp.floats.factor(self.policy)
+
+    def rewards(self, pay: Pay) -> list[Fraction]:
+        """The expected reward in each of the policy's states."""
+        return [
+            pay[choice]
+            if isinstance(choice, int)
+            else weighted_sum(choice.weights, [pay[pair] for pair in choice.outcomes], choice.total)
+            for choice in self.policy.values()
+        ]
+
+    def values(self, rewards: Sequence[Fraction]) -> Values:
+        rows = self._rows
+        right = [reward and reward * row.denominator for reward, row in zip(rewards, rows)]
+        return Values(self.mdp, solve([row.entries for row in rows], right))
+
+    def estimates(self, rewards: Sequence[Fraction]) -> Iterator[Values]:
+        """Ever better values, of which the last is exact."""
+        if len(self.policy) >= FLOATS_FROM and self.mdp.discount < 1:
+            with suppress(FloatingPointError, OverflowError):
+                yield self._estimate(rewards)
+        yield self.values(rewards)
+
+    def _estimate(self, rewards: Sequence[Fraction]) -> Values:
+        import numpy as np
+
+        floats = np.array([top / bottom for top, bottom in map(Fraction.as_integer_ratio, rewards)])
+        values = rounded(self.mdp, self.policy, self.float_solver(floats, False))
+        shortfall, worst = values.shortfall, 0
+        for choice, reward in zip(self.policy.values(), rewards):
+            if isinstance(choice, int):
+                top, scale = shortfall(choice, reward)
+            else:
+                parts = [Fraction(*shortfall(pair, reward)) for pair in choice.outcomes]
+                top, scale = weighted_sum(choice.weights, parts, choice.total).as_integer_ratio()
+            if abs(top) > worst * scale:
+                worst = abs(top) // scale + 1
+        return values.widen(worst)
+
+    def occupancy(self, origin: Vector | None = None) -> Vector:
+        """The discounted count of each pair, from the start or from a signed weighting of states."""
+        origin = self.mdp.start.vector() if origin is None else origin
+        rows = self._rows
+        columns = transposed(enumerate(row.entries for row in rows))
+        found = solve([columns[s] for s in self.policy], [origin.entries.get(s, 0) for s in self.policy])
+        choices, denominator = list(self.policy.values()), found.denominator * origin.denominator
+        visits = [(top * rows[i].denominator, choices[i]) for i, top in found.entries.items()]
+        if len(pure := {choice: count for count, choice in visits if isinstance(choice, int)}) == len(visits):
+            return Vector(pure, denominator)
+        mixes = [(count, Vector({c: 1}) if isinstance(c, int) else c.vector()) for count, c in visits]
+        return combine(mixes, denominator)
+
+
+class StartValue:
+    """The value from the start, sharpened only when a comparison needs it."""
+
+    def __init__(self, estimates: Iterator[Values]) -> None:
+        self._intervals = (values.expected(values.mdp.start) for values in estimates)
+        self.interval = next(self._intervals)
+
+    @staticmethod
+    def of(mdp: Mdp, policy: MixedPolicy, pay: Pay) -> "StartValue":
+        chain = Chain(mdp, policy)
+        return StartValue(chain.estimates(chain.rewards(pay)))
+
+    def sharpen(self) -> Interval:
+        while self.interval.error:
+            self.interval = next(self._intervals)
+        return self.interval
+
+    def exact(self) -> Fraction:
+        return self.sharpen().low
+
+    def compare(self, other: "StartValue", margin: Fraction | None = None) -> int:
+        """The sign of self - other - margin."""
+        sign = self.interval.minus(other.interval).sign(margin)
+        return (self.sharpen().minus(other.sharpen()).sign(margin) or 0) if sign is None else sign

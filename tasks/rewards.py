@@ -1,0 +1,140 @@
+"""Rewards and reward classes, in the user's names."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from rewardsmith.core import limits
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.names import Frozen, is_blank, keyword, listed, name, named
+from rewardsmith.core.numbers import ZERO, Number, brief, exact, text
+
+Table = Mapping[Any, Any]
+Bounds = tuple[Fraction | None, Fraction | None]
+
+# What each level of a table is keyed by, and which parts of a step (s, a, s') those are.
+LEVELS = {
+    "state": ("states",),
+    "next_state": ("next states",),
+    "state_action": ("states", "actions"),
+    "transition": ("states", "actions", "next states"),
+}
+_PARTS = {"state": (0,), "next_state": (2,), "state_action": (0, 1), "transition": (0, 1, 2)}
+
+
+def read_table(table: object, levels: tuple[str, ...], where: str, digits: int = limits.DIGITS) -> Table:
+    entries = named(table, where, f"{levels[0]} (the table nests as {' -> '.join(levels)} -> number; see `of`)")
+    if len(levels) > 1:
+        return Frozen({key: read_table(item, levels[1:], f"{where}.{key}", digits) for key, item in entries.items()})
+    return Frozen({k: v if type(v) is Fraction else exact(v, f"{where}.{k}", digits) for k, v in entries.items()})
+
+
+def flattened(table: Table, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Fraction]]:
+    for key, item in table.items():
+        if isinstance(item, Fraction):
+            yield (*path, key), item
+        else:
+            yield from flattened(item, (*path, key))
+
+
+def written(table: Table) -> dict[str, Any]:
+    """A table with its numbers as text."""
+    return {key: text(item) if isinstance(item, Fraction) else written(item) for key, item in table.items()}
+
+
+@dataclass(frozen=True, init=False)
+class Reward:
+    """A table that nests as `of` says, weights over a problem's features, or both. A missing entry is 0.
+
+    >>> Reward(of="next_state", table={"goal": "1/2"})("road", "walk", "goal")
+    Fraction(1, 2)
+    """
+
+    of: str | None
+    table: Table | None
+    weights: Mapping[str, Fraction] | None
+
+    def __init__(
+        self, of: str | None = None, table: Table | None = None, weights: Mapping[Any, Number] | None = None
+    ) -> None:
+        if table is None and weights is None:
+            raise InputError("reward: give a `table` with its `of`, or `weights`")
+        if of is not None or table is not None:
+            of = keyword("state_action" if of is None else of, "reward.of", LEVELS)
+            if table is not None:
+                table = read_table(table, LEVELS[of], "reward.table", limits.RESULT_DIGITS)
+        if weights is not None:
+            weights = read_table(weights, ("feature names",), "reward.weights", limits.RESULT_DIGITS)
+        vars(self).update(of=of, table=table, weights=weights)
+
+    def __call__(self, state: object, action: object = None, next_state: object = None) -> Fraction:
+        """The reward for one step."""
+        if self.table is None or self.of is None:
+            raise InputError("reward: this has only weights; a step's reward needs a table")
+        step, found = (state, action, next_state), self.table
+        for part in _PARTS[self.of]:
+            found = found.get(name(step[part], "step"), {})
+        return found if isinstance(found, Fraction) else ZERO
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {"table": self.table, "weights": self.weights}
+        head = {} if self.of is None else {"of": self.of}
+        return head | {key: written(part) for key, part in parts.items() if part is not None}
+
+
+@dataclass(frozen=True, init=False)
+class RewardClass:
+    """The rewards to search.
+
+    The unknowns are the entries of the table, or the weights of `features`. `values` confines each to a finite
+    set. `bounds` is a pair (low, high), with None for no bound, or a mapping of feature names to such pairs.
+    """
+
+    of: str
+    features: Mapping[str, Table] | None
+    values: tuple[Fraction, ...] | None
+    bounds: Bounds | Mapping[str, Bounds] | None
+
+    def __init__(
+        self,
+        of: str = "state_action",
+        features: Mapping[Any, Table] | None = None,
+        values: Iterable[Number] | None = None,
+        bounds: Iterable[Number | None] | Mapping[Any, Iterable[Number | None]] | None = None,
+    ) -> None:
+        of = keyword(of, "reward.of", LEVELS)
+        fields: dict[str, object] = {"of": of, "features": None, "values": None, "bounds": None}
+        if features is not None:
+            tables = named(features, "reward.features", "feature names to tables")
+            if not tables:
+                raise InputError("reward.features: there are none; name at least one, or leave the key out")
+            fields["features"] = Frozen(
+                {k: read_table(t, LEVELS[of], f"reward.features.{k}") for k, t in tables.items()}
+            )
+        if values is not None:
+            numbers = listed(values, "reward.values", "numbers")
+            if not numbers:
+                raise InputError("reward.values: the list is empty; give the values, as in [0, 1]")
+            fields["values"] = tuple(sorted({exact(v, f"reward.values[{i}]") for i, v in enumerate(numbers)}))
+        if isinstance(bounds, Mapping):
+            if features is None:
+                raise InputError("reward.bounds: bounds by name need `features`; for all entries write [low, high]")
+            pairs = named(bounds, "reward.bounds", "feature names")
+            fields["bounds"] = Frozen({key: _bounds(pair, f"reward.bounds.{key}") for key, pair in pairs.items()})
+        elif bounds is not None:
+            fields["bounds"] = _bounds(bounds, "reward.bounds")
+        vars(self).update(fields)
+
+
+def _bounds(pair: object, where: str) -> Bounds:
+    ends = listed(pair, where, "two numbers, [low, high], with null for no bound")
+    if len(ends) != 2:
+        raise InputError(f"{where}: expected [low, high], with null for no bound")
+    low, high = (
+        None if is_blank(end) or (isinstance(end, str | float) and str(end).lower() in open_) else exact(end, where)
+        for end, open_ in zip(ends, (("-inf", "-.inf"), ("inf", ".inf", "+inf")))
+    )
+    if low is not None and high is not None and low > high:
+        raise InputError(f"{where}: the low bound {brief(low)} is above the high bound {brief(high)}; swap them")
+    return low, high

@@ -1,0 +1,88 @@
+"""Objectives by index. A *stream* is a reward with its own discount for each pair.
+
+A discount that depends on the pair is the largest one, together with a chance that the episode ends. So each stream
+is an ordinary MDP, and everything that evaluates those serves here too.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+from rewardsmith.core.numbers import ONE, ZERO
+from rewardsmith.core.vector import weighted_sum
+from rewardsmith.tasks.distribution import Distribution
+from rewardsmith.tasks.evaluation import Chain, Pay, Values
+from rewardsmith.tasks.mdp import Layout, Mdp, Policy
+
+
+class Stream:
+    def __init__(self, world: Mdp, pay: Pay, discounts: Sequence[Fraction]) -> None:
+        """`world` is undiscounted, so that its reachable states are all that any stream reaches."""
+        self.world, self.pay, self.discounts = world, pay, discounts
+        met = {discounts[pair] for pairs in world.reachable.values() for pair in pairs}
+        self.largest, self.constant = max(met, default=ZERO), len(met) <= 1
+        self._values: dict[frozenset[int], Values] = {}
+
+    @cached_property
+    def mdp(self) -> Mdp:
+        if self.constant:
+            return replace(self.world, discount=self.largest)
+        layout, moves = self.world.layout, []
+        for (outcomes, weights, total), discount in zip(self.world.moves, self.discounts):
+            p, q = min(discount / self.largest, ONE).as_integer_ratio()
+            row = [*zip(outcomes, (weight * p for weight in weights)), (len(layout.states), total * (q - p))]
+            moves.append(Distribution(*zip(*(entry for entry in row if entry[1])), total * q))  # type: ignore[call-arg,arg-type]
+        ended = dict(zip(layout.states, layout.pairs)) | {max(layout.states) + "'": {}}
+        return Mdp(Layout(ended), moves, self.world.start, self.largest)
+
+    def endless_loop(self) -> str | None:
+        return self.mdp.endless_loop(self.world.reachable) if self.largest == 1 else None
+
+    def values(self, policy: Policy) -> Values:
+        """Exact values of a policy, on every reachable state."""
+        whole = {s: policy[s] for s in self.world.reachable}
+        if (key := frozenset(whole.values())) not in self._values:
+            chain = Chain(self.mdp, whole)
+            self._values[key] = chain.values(chain.rewards(self.pay))
+        return self._values[key]
+
+    def gaps(self, policy: Policy) -> dict[int, Fraction]:
+        """What each reachable pair loses against the policy's own choice."""
+        values = self.values(policy)
+        return {k: values.gap(k, self.pay[k]).low for pairs in self.world.reachable.values() for k in pairs}
+
+    def worth(self, prefix: Sequence[Policy], tail: Policy, origin: Distribution) -> Fraction:
+        """The value of a plan: that of its tail, less the gap of each early step that departs from it."""
+        values, mdp = self.values(tail), self.mdp
+        (p, q), options = mdp.discount.as_integer_ratio(), mdp.layout.options
+        visits, scale, lost = dict(zip(origin.outcomes, origin.weights)), origin.total, ZERO
+        for policy in prefix:
+            taken = [(policy[s], count) for s, count in visits.items() if options[s]]
+            departing = [(pair, count) for pair, count in taken if pair != tail[mdp.layout.state_of[pair]]]
+            shortfalls = [Fraction(*values.shortfall(pair, self.pay[pair])) for pair, _ in departing]
+            lost += weighted_sum([count for _, count in departing], shortfalls, scale)
+            visits, scale = {}, scale * q * self._common_total
+            for pair, count in taken:
+                outcomes, weights, total = mdp.moves[pair]
+                share = count * (p * self._common_total // total)
+                for t, weight in zip(outcomes, weights):
+                    visits[t] = visits.get(t, 0) + share * weight
+        return values.expected(origin).low - lost / values.denominator
+
+    @cached_property
+    def _common_total(self) -> int:
+        return math.lcm(*{move.total for move in self.mdp.moves})
+
+
+def merged(streams: Sequence[Stream], weights: Sequence[Fraction]) -> list[Stream]:
+    """One weighted stream for each discount that counts, the most patient first."""
+    world = streams[0].world
+    pairs, groups = [pair for pairs in world.reachable.values() for pair in pairs], dict[object, Stream]()
+    for stream, weight in zip(streams, weights):
+        key = tuple(stream.discounts[pair] for pair in pairs)
+        before = groups[key].pay if key in groups else [ZERO] * len(stream.pay)
+        groups[key] = Stream(world, [total + weight * r for total, r in zip(before, stream.pay)], stream.discounts)
+    paying = [group for group in groups.values() if any(group.pay[pair] for pair in pairs)]
+    return sorted(paying or list(groups.values())[:1], key=lambda group: -group.largest)
