@@ -1,0 +1,58 @@
+"""A system in floats, as a cone: is there a z with above @ z > 0 and level @ z = 0?
+
+Constants and bounds become multiples of one more variable, which must be positive. Weak rows are asked to hold
+strictly too, since only a point with room around it survives rounding. Nothing here decides anything.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from rewardsmith.solvers.system import System, bound_rows
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Inside:
+    point: Floats
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """These rows of `above` seem to leave no room."""
+
+    rows: Sequence[int]
+
+
+Hint = Inside | Blocked | None
+
+
+class Cone:
+    def __init__(self, system: System, rough: csr_array | None = None) -> None:
+        """`rough` holds more rows that should be positive, known only in floats. They come first in `above`."""
+        rows, self.size = [*system.rows, *bound_rows(system.domains)], len(system.domains)
+        self.scaled = any(row.constant for row in rows)
+        self.width = self.size + self.scaled
+        forms = [{**row.terms, self.size: -row.constant} if row.constant else row.terms for row in rows]
+        self.equalities = [form for form, row in zip(forms, rows) if row.relation == "=" and form]
+        self.origins = [i for i, row in enumerate(rows) if row.relation == ">" or (row.relation == ">=" and forms[i])]
+        self.level = float_rows(self.equalities, self.width)
+        self.above = float_rows([forms[i] for i in self.origins] + [{self.size: 1}] * self.scaled, self.width)
+        if rough is not None:
+            norms = np.maximum(abs(rough).max(axis=1).toarray().ravel(), 1e-300)
+            parts = rough.data / np.repeat(norms, np.diff(rough.indptr)), rough.indices, rough.indptr
+            self.above = csr_array(vstack([csr_array(parts, shape=(len(norms), self.width)), self.above], format="csr"))
+
+
+def float_rows(forms: Sequence[Mapping[int, int]], width: int) -> csr_array:
+    """Integer rows of any width, each divided by its largest coefficient."""
+    norms = [max(map(abs, form.values()), default=1) for form in forms]
+    entries = np.array([c / norm for form, norm in zip(forms, norms) for c in form.values()], dtype=float)
+    columns = np.fromiter(chain.from_iterable(forms), np.int32)
+    starts = np.cumsum([0, *map(len, forms)], dtype=np.int32)
+    return csr_array((entries, columns, starts), shape=(len(forms), width))

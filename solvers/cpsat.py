@@ -1,0 +1,70 @@
+"""The `cpsat` backend: OR-Tools CP-SAT.
+
+CP-SAT wraps around int64 silently, so a wide sum is added up as on paper, limb by limb with carries. Its presolve
+has called feasible systems with coefficients of 31 to 34 bits infeasible (compare or-tools issue 5293), so it is off.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from rewardsmith.core.deadline import Deadline, TimeUp, checkpoint, interruptible, within
+from rewardsmith.solvers.booleans import BooleanForm, Sum
+from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
+
+if TYPE_CHECKING:
+    from ortools.sat.python.cp_model import CpModel, IntVar, LinearExprT
+
+_LIMB = 22
+
+
+@dataclass(frozen=True)
+class CpSat:
+    """Finite values, at any coefficient width."""
+
+    threads: int = 1
+    seed: int = 0
+    name: ClassVar[str] = "cpsat"
+
+    def refuses(self, system: System) -> str | None:
+        return None if system.finite else "it needs a finite set of values"
+
+    def solve(self, system: System, deadline: Deadline) -> Outcome:
+        from ortools.sat.python import cp_model
+
+        model, solver = cp_model.CpModel(), cp_model.CpSolver()
+        options = solver.parameters
+        options.cp_model_presolve, options.linearization_level, options.catch_sigint_signal = False, 0, False
+        options.num_workers, options.random_seed = self.threads, self.seed
+        try:
+            with within(deadline):
+                form = BooleanForm(system)
+                variables = {v: model.new_bool_var("") for v in range(1, form.count + 1)}
+                for given in form.sums:
+                    checkpoint()
+                    _add(model, variables, given)
+                status = interruptible(lambda: solver.solve(model), solver.stop_search)
+        except TimeUp as late:
+            return Unknown(str(late))
+        if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            return Feasible(form.point({v for v, variable in variables.items() if solver.value(variable)}))
+        return Infeasible() if status == cp_model.INFEASIBLE else Unknown(f"CP-SAT ended with {status.name}")
+
+
+def _add(model: "CpModel", variables: Mapping[int, "IntVar"], given: Sum) -> None:
+    from ortools.sat.python.cp_model import LinearExpr
+
+    weights, bound, equal = given
+    literals = [variables[literal] if literal > 0 else ~variables[-literal] for literal in weights]
+    if bound == 1 and not equal:
+        model.add_bool_or(literals)
+        return
+    base, rests = 1 << _LIMB, list(weights.values())
+    carry: LinearExprT = 0
+    while max(rests, default=0) >= base:
+        digits = LinearExpr.weighted_sum(literals, [rest % base for rest in rests]) + carry - bound % base
+        carry = model.new_int_var(-1, len(literals), "")
+        model.add_linear_constraint(digits - base * carry, 0, 0 if equal else base - 1)
+        rests, bound = [rest >> _LIMB for rest in rests], bound >> _LIMB
+    top = LinearExpr.weighted_sum(literals, rests) + carry
+    model.add(top == bound if equal else top >= bound)

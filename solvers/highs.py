@@ -1,0 +1,93 @@
+"""HiGHS as a guide: it proposes a point inside a cone, or a basis for the exact simplex."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+
+from rewardsmith.core.deadline import checkpoint, current, interruptible
+from rewardsmith.solvers.cone import Blocked, Cone, Floats, Hint, Inside, float_rows
+from rewardsmith.solvers.system import Row
+
+_THREAD_FROM = 20_000  # Nonzeros. A smaller program ends before anyone could press Ctrl-C.
+
+
+class _Solved(NamedTuple):
+    engine: highspy.Highs
+    rows: np.ndarray  # The rows that the engine holds, in its order.
+    optimal: bool
+
+
+def interior(cone: Cone) -> Hint:
+    """The point of the unit box with the most room."""
+    count, ties = cone.above.shape[0], cone.level.shape[0]
+    room = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
+    matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), room], format="csr"))
+    gains = np.zeros(cone.width + 1)
+    gains[-1] = 1
+    engine, rows, optimal = _maximize(matrix, np.zeros(count + ties), np.arange(count + ties) >= count, gains, 1.0)
+    if not optimal:
+        return None
+    solution = engine.getSolution()
+    point = np.array(solution.col_value)
+    if point[-1] > 1e-9:
+        return Inside(point[:-1])
+    return Blocked([i for i in rows[np.abs(np.array(solution.row_dual)) > 1e-13].tolist() if i < count])
+
+
+def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list[int]:
+    """The rows that seem tight at the optimum, with ~j for each variable that stays at 0."""
+    norms = [max(map(abs, row.terms.values()), default=1) for row in rows]
+    constants = [max(-norm << 60, min(row.constant, norm << 60)) / norm for row, norm in zip(rows, norms)]
+    equal = np.array([row.relation == "=" for row in rows], dtype=bool)
+    matrix, gains = float_rows([row.terms for row in rows], width), float_rows([objective], width).toarray()[0]
+    engine, held, _ = _maximize(matrix, np.array(constants), equal, gains, highspy.kHighsInf)
+    found, basic = engine.getBasis(), highspy.HighsBasisStatus.kBasic
+    if not found.valid:
+        return []
+    tight = [i for i, status in zip(held.tolist(), found.row_status) if status != basic]
+    return tight + [~j for j, status in enumerate(found.col_status) if status != basic]
+
+
+def _maximize(matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, box: float) -> _Solved:
+    """A program with far more rows than columns gets only the rows that turn out to matter."""
+    count, width = matrix.shape
+    engine = highspy.Highs()
+    for option, value in {"output_flag": False, "presolve": "off", "solver": "simplex"}.items():
+        engine.setOptionValue(option, value)
+    for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
+        engine.setOptionValue(option, 1e-9)
+    engine.setOptionValue("small_matrix_value", 1e-12)
+    engine.addVars(width, np.full(width, -box), np.full(width, box))
+    engine.changeColsCost(width, np.arange(width, dtype=np.int32), -gains)
+    batch = 4 * width + 200
+    waiting = np.zeros(count, dtype=bool) if count < 3 * batch else ~equal & (np.diff(matrix.indptr) > 2)
+    fresh, held = np.flatnonzero(~waiting), np.zeros(0, dtype=np.int64)
+    while True:
+        block = matrix if len(fresh) == count else matrix[fresh]
+        ceilings = np.where(equal[fresh], constants[fresh], highspy.kHighsInf)
+        engine.addRows(len(fresh), constants[fresh], ceilings, block.nnz, block.indptr, block.indices, block.data)
+        held, waiting[fresh] = np.concatenate([held, fresh]), False
+        _run(engine)
+        optimal = engine.getModelStatus() == highspy.HighsModelStatus.kOptimal
+        if not waiting.any() or engine.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+            break
+        fresh = np.flatnonzero(waiting)
+        if optimal:
+            slacks = (matrix @ np.array(engine.getSolution().col_value) - constants)[fresh]
+            fresh = fresh[np.argsort(slacks, kind="stable")[: min(batch, int((slacks < -1e-10).sum()))]]
+        if not len(fresh):
+            break
+    return _Solved(engine, held, optimal)
+
+
+def _run(engine: highspy.Highs) -> None:
+    engine.setOptionValue("time_limit", engine.getRunTime() + current().remaining)
+    if engine.getNumNz() < _THREAD_FROM:
+        engine.run()
+    else:
+        engine.HandleUserInterrupt = True
+        interruptible(engine.run, engine.cancelSolve)
+    checkpoint()

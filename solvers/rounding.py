@@ -1,0 +1,86 @@
+"""From a float point inside a cone to exact points, the simplest first.
+
+The equalities fix some variables in terms of the others. Those others are rounded to integers at growing scales,
+and where floats say that the inequalities survive, the fixed ones are solved for exactly.
+"""
+
+import heapq
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+from scipy.sparse.linalg import splu
+
+from rewardsmith.core.deadline import checkpoint
+from rewardsmith.core.linear import Singular, solve
+from rewardsmith.core.vector import Vector, gcd, inner
+from rewardsmith.solvers.cone import Cone, Floats
+from rewardsmith.solvers.system import Point
+
+_SCALES = (1, 2, 3, 4, 5, 7, 10, 20, 50, 100, 200, 500, *(10**power for power in range(3, 16)))
+
+
+def roundings(cone: Cone, point: Floats) -> Iterator[Point]:
+    if not 0 < (size := np.abs(point).max(initial=0)) < np.inf:
+        return
+    pivots = _pivots(cone)
+    rows, fixed = list(pivots), list(pivots.values())
+    if pivots:
+        level = cone.level[rows]
+        try:
+            factors = splu(level[:, fixed].tocsc())
+        except RuntimeError:
+            return
+    for scale in _SCALES:
+        checkpoint()
+        whole = np.rint(point * (scale / size))
+        whole[fixed] = 0
+        trial = whole.copy()
+        if pivots:
+            trial[fixed] = factors.solve(-(level @ whole))
+        if (cone.above @ trial > 1e-12 * scale).all():
+            try:
+                yield _completed(cone, whole.astype(np.int64).tolist(), pivots)
+            except (Singular, ZeroDivisionError):
+                return
+
+
+def _completed(cone: Cone, whole: list[int], pivots: dict[int, int]) -> Point:
+    if pivots:
+        forms, fixed, known = [cone.equalities[i] for i in pivots], set(pivots.values()), dict(enumerate(whole))
+        block = [{j: c for j, c in form.items() if j in fixed} for form in forms]
+        found = solve(block, [-inner(form, known) for form in forms])
+        whole = [found.entries.get(j, top * found.denominator) for j, top in known.items()]
+    if cone.scaled:
+        return Vector(dict(enumerate(whole)), whole[-1]).dense(cone.size)
+    common = gcd(whole) or 1
+    return [Fraction(top // common) for top in whole]
+
+
+def _pivots(cone: Cone) -> dict[int, int]:
+    """A variable for each independent equality, by Gaussian elimination with threshold pivoting."""
+    level = cone.level
+    crowding = np.bincount(level.indices, minlength=cone.width).tolist()
+    if cone.scaled:
+        crowding[-1] = level.shape[0] + 1
+    columns, entries, starts = level.indices.tolist(), level.data.tolist(), level.indptr.tolist()
+    pivots: dict[int, int] = {}
+    turn_of: dict[int, int] = {}
+    reduced: list[tuple[int, dict[int, float]]] = []
+    for i, (start, end) in enumerate(zip(starts, starts[1:], strict=False)):
+        checkpoint()
+        row = dict(zip(columns[start:end], entries[start:end]))
+        turns = sorted(turn_of[j] for j in row if j in turn_of)
+        while turns:
+            pivot, other = reduced[heapq.heappop(turns)]
+            if abs(factor := row.pop(pivot)) > 1e-15:
+                for j, entry in other.items():
+                    if j not in row and j in turn_of:
+                        heapq.heappush(turns, turn_of[j])
+                    row[j] = row.get(j, 0.0) - factor * entry
+        if (largest := max(map(abs, row.values()), default=0.0)) > 1e-10:
+            pivot = min((j for j, entry in row.items() if abs(entry) >= largest / 10), key=crowding.__getitem__)
+            lead = row.pop(pivot)
+            pivots[i], turn_of[pivot] = pivot, len(reduced)
+            reduced.append((pivot, {j: entry / lead for j, entry in row.items() if abs(entry) > 1e-15}))
+    return pivots

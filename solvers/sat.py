@@ -1,0 +1,62 @@
+"""The `sat` backend: CaDiCaL, through python-sat.
+
+CaDiCaL cannot be interrupted, so it runs in slices of conflicts with the clock read in between. It runs off the
+main thread, where python-sat would answer Ctrl-C with a jump out of the solver.
+"""
+
+import threading
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from rewardsmith.core.deadline import Deadline, TimeUp, checkpoint, interruptible, within
+from rewardsmith.solvers.booleans import BooleanForm
+from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
+
+if TYPE_CHECKING:
+    from pysat.solvers import Solver
+
+_SLICE_SECONDS = 0.35
+
+
+@dataclass(frozen=True)
+class Sat:
+    """Finite values, as clauses. With `conflicts`, the search gives up after that many."""
+
+    seed: int = 0
+    conflicts: int | None = None
+    name: ClassVar[str] = "sat"
+
+    def refuses(self, system: System) -> str | None:
+        return None if system.finite else "it needs a finite set of values"
+
+    def solve(self, system: System, deadline: Deadline) -> Outcome:
+        from pysat.solvers import Cadical195
+
+        from rewardsmith.solvers.clauses import Clauses
+
+        try:
+            with within(deadline):
+                form, solver, stop = BooleanForm(system), Cadical195(), threading.Event()
+                solver.configure({"seed": self.seed})
+                for clause in Clauses(form).clauses:
+                    checkpoint()
+                    solver.add_clause(clause)
+                verdict = interruptible(lambda: self._search(solver, stop), stop.set)
+        except TimeUp as late:
+            return Unknown(str(late))
+        if verdict is None:
+            return Unknown(f"no answer within {self.conflicts} conflicts")
+        return Feasible(form.point(set(solver.get_model()))) if verdict else Infeasible()
+
+    def _search(self, solver: "Solver", stop: threading.Event) -> bool | None:
+        size, spent = 1_000, 0
+        while not stop.is_set() and (self.conflicts is None or spent < self.conflicts):
+            began = time.monotonic()
+            solver.conf_budget(size if self.conflicts is None else min(size, self.conflicts - spent))
+            if (verdict := solver.solve_limited()) is not None:
+                return bool(verdict)
+            spent += size
+            size = max(50, min(8 * size, int(size * _SLICE_SECONDS / (time.monotonic() - began + 1e-6))))
+            time.sleep(0.001)  # The solver holds the interpreter's lock; this hands it to the waiting thread.
+        return None

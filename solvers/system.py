@@ -1,0 +1,114 @@
+"""The linear system: the one place where tasks and engines meet.
+
+Strictness and each variable's domain are part of the system, so no engine invents an epsilon or a bound.
+An outcome is only a claim; `System.admits` and `System.refuted_by` check it in integers.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Rational
+from typing import NamedTuple, Protocol
+
+from rewardsmith.core.deadline import Deadline
+from rewardsmith.core.domain import Domain, Relation, holds, supremum
+from rewardsmith.core.vector import Vector, combine, inner
+
+Point = Sequence[Fraction]
+
+
+class Row(NamedTuple):
+    """The sum of terms[j] * x[j], related to a constant. All are integers, of any width, and no term is 0."""
+
+    terms: Mapping[int, int]
+    relation: Relation
+    constant: int = 0
+
+    def slack(self, point: Vector) -> int:
+        """The left side less the right, times the point's denominator."""
+        return inner(self.terms, point.entries) - self.constant * point.denominator
+
+
+@dataclass(frozen=True)
+class System:
+    """Is there a point, with x[j] in domains[j], that obeys every row?"""
+
+    domains: Sequence[Domain]
+    rows: Sequence[Row]
+
+    @property
+    def continuous(self) -> bool:
+        return all(domain.values is None for domain in self.domains)
+
+    @property
+    def finite(self) -> bool:
+        return all(domain.values is not None for domain in self.domains)
+
+    def admits(self, point: Point) -> bool:
+        if len(point) != len(self.domains) or not all(type(x) is Fraction or isinstance(x, Rational) for x in point):
+            return False
+        if not all(domain.admits(x) for domain, x in zip(self.domains, point)):
+            return False
+        vector = Vector.of(enumerate(point))
+        return all(holds(row.relation, row.slack(vector)) for row in self.rows)
+
+    def refuted_by(self, multipliers: Mapping[int, int]) -> bool:
+        """Whether these rows, so weighted, add up to one that no point within the bounds obeys."""
+        if not all(type(y) is int and i in range(len(self.rows)) for i, y in multipliers.items()):
+            return False
+        used = [(y, self.rows[i]) for i, y in multipliers.items() if y]
+        if any(y < 0 and row.relation != "=" for y, row in used):
+            return False
+        most = supremum(combine([(y, Vector(dict(row.terms))) for y, row in used]).entries, self.domains)
+        relation: Relation = ">" if any(row.relation == ">" for _, row in used) else ">="
+        return most is not None and not holds(relation, most - sum(y * row.constant for y, row in used))
+
+
+@dataclass(frozen=True)
+class Feasible:
+    """A claimed solution: an exact number for each variable."""
+
+    point: Point
+
+
+@dataclass(frozen=True)
+class Infeasible:
+    """A claim that there is no solution, with integer multipliers by row index if the engine has them.
+
+    `by` names the exact engine behind the claim, where that is not the backend itself.
+    """
+
+    multipliers: Mapping[int, int] | None = None
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Unknown:
+    reason: str
+
+
+Outcome = Feasible | Infeasible | Unknown
+
+
+class Backend(Protocol):
+    """An engine. Whatever it claims is checked before it becomes a verdict."""
+
+    @property
+    def name(self) -> str: ...
+
+    def refuses(self, system: System) -> str | None:
+        """Why this backend cannot take the system, or None if it can."""
+
+    def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """Past the deadline, return `Unknown`."""
+
+
+def bound_rows(domains: Sequence[Domain]) -> list[Row]:
+    """The bounds, as rows."""
+    rows = []
+    for j, (low, high, _) in enumerate(domains):
+        if low is not None:
+            rows.append(Row({j: low.denominator}, "=" if low == high else ">=", low.numerator))
+        if high is not None and low != high:
+            rows.append(Row({j: -high.denominator}, ">=", -high.numerator))
+    return rows
