@@ -1,0 +1,1 @@
+"""Certificates, and the checker that rederives every answer from the problem. Private: import from `rewardsmith`."""

@@ -1,0 +1,98 @@
+"""Proofs that no reward realizes a task.
+
+A *fact* is a linear statement that every realizing reward obeys. Besides the reward it may mention a *threshold*,
+the least value of a good policy, or the optimal state values. A `Weighting` adds facts up so that those cancel,
+and what remains is false for every reward within the bounds.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from rewardsmith.core.domain import Relation
+from rewardsmith.tasks.mdp import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Ordered:
+    """One comparison of an order holds."""
+
+    environment: int
+    better: str
+    relation: Relation
+    worse: str
+
+
+@dataclass(frozen=True, slots=True)
+class Above:
+    """A good policy is worth at least the threshold, and exactly that if the good ones tie."""
+
+    environment: int
+    good: str
+
+
+@dataclass(frozen=True, slots=True)
+class Below:
+    """The bad behaviour that takes these pairs is worth less than the threshold."""
+
+    environment: int
+    pairs: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Where good policies tie, V(s) - Q(s, a) is 0 for a used pair, above 0 beside one, and at least 0 elsewhere."""
+
+    environment: int
+    pair: int
+
+
+Fact = Ordered | Above | Below | Gap
+
+
+class Margin(NamedTuple):
+    """How far every strict fact must hold: as a gap between start values, or between the actions of a state."""
+
+    kind: Literal["value", "action"]
+    size: Fraction
+
+
+@dataclass(frozen=True)
+class Weighting:
+    weights: Mapping[Fact, int]
+
+
+@dataclass(frozen=True)
+class Twin:
+    """An unlisted policy that acts as a good one does wherever either goes."""
+
+    environment: int
+    good: str
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A bad policy that takes only actions which good ones take, and so is optimal whenever they all are."""
+
+    environment: int
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """A bad policy each of whose histories is a good policy's too. Not even a reward with memory can single it out."""
+
+    environment: int
+    policy: Policy
+
+
+Certificate = Weighting | Twin | Blend | Mimic
+
+
+class Breach(NamedTuple):
+    """A fact that a reward fails. For a `Gap`, `continuation` is how the best deviation goes on."""
+
+    fact: Fact
+    continuation: Policy | None = None

@@ -1,0 +1,59 @@
+"""Checks for rewards with memory: a machine on its product with the environment, and a `Mimic`."""
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.tasks.acceptable import Acceptable, SoapRule
+from rewardsmith.tasks.backtracking import permitted_behaviours
+from rewardsmith.tasks.machine import RewardMachine, product
+from rewardsmith.tasks.mdp import Policy
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.optimal import optimal_pairs
+
+
+def machine_realizes(model: Model, machine: RewardMachine) -> bool:
+    """Whether the good policies are optimal among all, and no other deterministic memoryless one is."""
+    rule = model.rule
+    return isinstance(rule, SoapRule) and all(
+        not any(good.twins()) and _singles_out(good, machine) for good in rule.sets
+    )
+
+
+def _singles_out(good: Acceptable, machine: RewardMachine) -> bool:
+    mdp, layout = good.mdp, good.mdp.layout
+    try:
+        joint, pay, nodes = product(mdp, machine)
+    except InputError:
+        return False
+    best, places = optimal_pairs(joint, pay, joint.reachable), list(nodes)
+
+    def optimal(node: int) -> set[int]:
+        shift = layout.options[places[node][1]][0] - joint.layout.options[node][0]
+        return {pair + shift for pair in best[node]}
+
+    def step(memory: str, pair: int) -> str | None:
+        s = layout.state_of[pair]
+        taken = pair in optimal(nodes[memory, s])
+        return machine.step(memory, layout.states[s], layout.action_of[pair]).next if taken else None
+
+    if not good.listed:  # Too many to go through: each step of theirs, and no other, must be optimal.
+        return all(optimal(node) == set(good.used.get(places[node][1], ())) for node in joint.walk(best.__getitem__))
+    count = 0
+    for behaviour in permitted_behaviours(mdp, machine.start, step):
+        if not good.accepts(behaviour):
+            return False
+        count += 1
+    return count == len(good.distinct)
+
+
+def mimics(good: Acceptable, behaviour: Policy) -> bool:
+    """Whether every history of this behaviour is a history of some good policy."""
+    mdp = good.mdp
+    order = [(s, frozenset(good.distinct)) for s in mdp.start.outcomes if s in behaviour]
+    seen = set(order)
+    for s, keys in order:
+        if not (agreeing := frozenset(key for key in keys if good.distinct[key][s] == behaviour[s])):
+            return False
+        for t in mdp.moves[behaviour[s]].outcomes if mdp.discount else ():
+            if t in behaviour and (t, agreeing) not in seen:
+                seen.add((t, agreeing))
+                order.append((t, agreeing))
+    return True

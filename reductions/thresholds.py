@@ -1,0 +1,119 @@
+"""SOAPs by start values: the good policies lie at or above a threshold, and the bad ones below it.
+
+The bad policies that leave a good one at a single state come first. The checker supplies any others that matter.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from rewardsmith.core.domain import FREE, Relation
+from rewardsmith.core.vector import Vector, combine
+from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.tasks.acceptable import Acceptable, SoapRule
+from rewardsmith.tasks.evaluation import FLOATS_FROM, Chain
+from rewardsmith.tasks.mdp import Policy
+from rewardsmith.tasks.model import Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Side = Above | Below
+_SEEDS = 400
+
+
+class ThresholdReduction(Reduction[Side]):
+    def __init__(self, model: Model, rule: SoapRule) -> None:
+        super().__init__(model)
+        self.rule = rule
+        self.domains += [FREE] * len(rule.sets)
+
+    def seeds(self) -> list[Side]:
+        keys: list[Side] = []
+        for e, good in enumerate(self.rule.sets):
+            keys += [Above(e, key) for key in good.distinct]
+            keys += [Below(e, frozenset(behaviour.values())) for behaviour in islice(_fringe(good), _SEEDS)]
+        return keys
+
+    def cuts(self, breach: Breach) -> list[Side]:
+        return [breach.fact] if isinstance(breach.fact, Side) else []
+
+    def relation(self, key: Side) -> Relation:
+        return ">" if isinstance(key, Below) else "=" if self.rule.equal else ">="
+
+    def fact(self, key: Side) -> Fact:
+        return key
+
+    def essential(self, key: Side) -> bool:
+        return isinstance(key, Above)
+
+    def _policy(self, key: Side) -> Policy:
+        if isinstance(key, Above):
+            return self.rule.sets[key.environment].behaviours[key.good]
+        return self.space.layout.policy(key.pairs)
+
+    def _derive(self, key: Side) -> Vector:
+        mdp, sign = self.model.mdps[key.environment], 1 if isinstance(key, Above) else -1
+        value = self.space.form(mdp, Chain(mdp, self._policy(key)).occupancy())
+        return combine([(sign, value), (-sign, Vector({self.space.size + key.environment: 1}))])
+
+    def sketch(self, keys: Sequence[Side]) -> "csr_array | None":
+        if all(len(good.used) < FLOATS_FROM for good in self.rule.sets):
+            return None
+        import numpy as np
+        from scipy.sparse import csr_array, diags_array, hstack, vstack
+
+        from rewardsmith.reductions.sketches import policy_values
+
+        homes = np.array([key.environment for key in keys])
+        blocks = [
+            policy_values(self.space, mdp, [self._policy(key) for key in keys if key.environment == e])
+            for e, mdp in enumerate(self.model.mdps)
+        ]
+        values = csr_array(vstack(blocks, format="csr"))[np.argsort(np.argsort(homes, kind="stable"))]
+        signs = diags_array([1.0 if isinstance(key, Above) else -1.0 for key in keys])
+        return csr_array(signs @ hstack([values, csr_array(-np.eye(len(blocks))[homes])], format="csr"))
+
+
+def _fringe(good: Acceptable) -> Iterable[Policy]:
+    for wanted in (True, False):  # Actions that other good policies take make the closest rivals.
+        for fixed, s, leaving, _ in good.branches():
+            if pairs := [pair for pair in leaving if (pair in good.used[s]) == wanted]:
+                nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
+                for pair in pairs:
+                    yield good.mdp.behaviour({**good.reference, **nearest, s: pair})
+
+
+class PairReduction(Reduction[tuple[Above, Side]]):
+    """The same with the threshold eliminated, for finite values: a good policy against a bad one, or its equal."""
+
+    def __init__(self, model: Model, rule: SoapRule) -> None:
+        super().__init__(model)
+        self.rule, self.sides = rule, ThresholdReduction(model, rule)
+
+    def seeds(self) -> list[tuple[Above, Side]]:
+        return [key for side in self.sides.seeds() for key in self.cuts(Breach(side))]
+
+    def cuts(self, breach: Breach) -> list[tuple[Above, Side]]:
+        e = breach.fact.environment
+        good = [Above(e, key) for key in self.rule.sets[e].distinct]
+        if isinstance(breach.fact, Below):
+            return [(above, breach.fact) for above in (good[:1] if self.rule.equal else good)]
+        return [(good[0], other) for other in good[1:] if self.rule.equal]
+
+    def relation(self, key: tuple[Above, Side]) -> Relation:
+        return self.sides.relation(key[1])
+
+    def fact(self, key: tuple[Above, Side]) -> Fact:
+        return key[1]
+
+    def _derive(self, key: tuple[Above, Side]) -> Vector:
+        return combine([(sign, self.sides.form(side)) for side, sign in _signed(key)]).reduced()
+
+    def _facts(self, weights: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
+        return ((side, sign * weight) for key, weight in weights.items() for side, sign in _signed(key))
+
+
+def _signed(key: tuple[Above, Side]) -> list[tuple[Side, int]]:
+    return [(key[0], 1), (key[1], 1 if isinstance(key[1], Below) else -1)]
