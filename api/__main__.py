@@ -1,0 +1,3 @@
+from rewardsmith._cli import main
+
+main()

@@ -1,0 +1,177 @@
+"""Many jobs on any `concurrent.futures.Executor`, with a journal that lets an interrupted run resume."""
+
+import hashlib
+import json
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rewardsmith._design.design import design
+from rewardsmith._formats.files import Source
+from rewardsmith._problem import Problem, load
+from rewardsmith._result import Result, Status
+from rewardsmith.core.deadline import Deadline
+from rewardsmith.core.errors import InputError
+from rewardsmith.solvers.registry import resolve
+from rewardsmith.solvers.system import Backend
+
+_WINDOW = 512  # Jobs handed at once to an executor whose size we do not know.
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+def design_many(
+    problems: Iterable[Problem | Mapping[str, Any] | Source],
+    backend: str | Backend = "auto",
+    time_limit: float | None = None,
+    *,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    journal: Source | None = None,
+    **options: Any,
+) -> list[Result]:
+    """`design` for each problem, dict or file, in order. One that fails is `unknown`, with the error as its reason.
+
+    Work runs on `executor`, or else on `jobs` local processes (default: one for each core). Each result is appended
+    to the `journal` file as it arrives, and a later call takes from there what is already done.
+    """
+    Deadline.after(time_limit)
+    engine = (
+        backend if isinstance(backend, str) else (type(resolve(backend)).__name__, getattr(backend, "__dict__", None))
+    )
+    given = [_loaded(problem) for problem in problems]
+    work, keys = {}, []
+    for at, problem in enumerate(given):
+        content = problem.to_dict() if journal is not None and isinstance(problem, Problem) else at
+        keys.append(
+            hashlib.sha256(json.dumps([content, engine, time_limit, options], default=repr).encode()).hexdigest()
+        )
+        if isinstance(problem, Problem):
+            work[keys[-1]] = problem, backend, time_limit, options
+    done = run_batch(_design, work, executor, jobs, journal)
+    outcomes = [problem if isinstance(problem, Failure) else done[key] for problem, key in zip(given, keys)]
+    return [
+        Result(status=Status.UNKNOWN, reason=each.reason) if isinstance(each, Failure) else Result.from_dict(each)
+        for each in outcomes
+    ]
+
+
+def _loaded(problem: Problem | Mapping[str, Any] | Source) -> Problem | Failure:
+    try:
+        if isinstance(problem, Problem):
+            return problem
+        return load(problem) if isinstance(problem, str | os.PathLike) else Problem.from_dict(problem)
+    except InputError as error:
+        return Failure(f"InputError: {error}")
+
+
+def _design(problem: Problem, backend: str | Backend, time_limit: float | None, options: Mapping[str, Any]) -> Any:
+    return design(problem, backend, time_limit, **options).to_dict()
+
+
+def run_batch(
+    function: Callable[..., Any],
+    work: Mapping[str, Sequence[Any]],
+    executor: Executor | None,
+    jobs: int | None,
+    journal: Source | None,
+) -> dict[str, Any]:
+    """`function(*arguments)` for each key. Values must suit JSON. A `Failure` is not journaled, so it is tried again."""
+    from tqdm import tqdm
+
+    if jobs is not None and (executor is not None or jobs < 1):
+        raise InputError("jobs: give a number from 1 up, or an executor, but not both")
+    with _journal(journal) as (known, append):
+        done = {key: known[key] for key in work if key in known}
+        waiting = {key: arguments for key, arguments in work.items() if key not in done}
+        finishing = _local(function, waiting, jobs) if executor is None else _on(executor, function, waiting, _WINDOW)
+        with tqdm(total=len(work), initial=len(done), disable=None, delay=1, leave=False) as bar:
+            for key, value in finishing:
+                done[key] = Failure(f"{type(value).__name__}: {value}") if isinstance(value, Exception) else value
+                if not isinstance(value, Exception):
+                    append(key, value)
+                bar.update()
+    return {key: done[key] for key in work}
+
+
+def _on(
+    executor: Executor, function: Callable[..., Any], work: Mapping[str, Sequence[Any]], window: int
+) -> Iterator[tuple[str, Any]]:
+    waiting, running = deque(work), dict[Future[Any], str]()
+    try:
+        while waiting or running:
+            while waiting and len(running) < window:
+                key = waiting.popleft()
+                try:
+                    running[executor.submit(function, *work[key])] = key
+                except BrokenExecutor as error:
+                    yield key, error
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.exception() or future.result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _local(
+    function: Callable[..., Any], work: Mapping[str, Sequence[Any]], jobs: int | None
+) -> Iterator[tuple[str, Any]]:
+    """A job that kills its process takes the pool along. Those that were running are then tried one at a time."""
+    import loky
+
+    waiting, size, suspects = dict(work), jobs or loky.cpu_count(), 0
+    while waiting:
+        lot = dict(list(waiting.items())[:1]) if suspects else dict(waiting)
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        pool = loky.ProcessPoolExecutor(min(size, len(lot)), initializer=_leave_ctrl_c_to_parent, env=one_thread)
+        try:
+            for key, value in _on(pool, function, lot, 2 * size):
+                if isinstance(value, BrokenExecutor) and len(lot) > 1:
+                    suspects = 2 * size + 1
+                    break
+                del waiting[key]
+                yield key, value
+        finally:
+            pool.shutdown(kill_workers=bool(lot.keys() & waiting.keys()))
+        suspects = max(suspects - 1, 0)
+
+
+def _leave_ctrl_c_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@contextmanager
+def _journal(path: Source | None) -> Iterator[tuple[dict[str, Any], Callable[[str, Any], None]]]:
+    """One JSON object a line. A last line that was cut short is dropped."""
+    if path is None:
+        yield {}, lambda key, value: None
+        return
+    try:
+        file = Path(path).open("a+b")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
+    with file:
+        file.seek(0)
+        whole, _, torn = file.read().rpartition(b"\n")
+        try:
+            known = {record["job"]: record["value"] for record in map(json.loads, whole.splitlines())}
+            if not b'{"job": '.startswith(torn[:8]):
+                raise ValueError
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path}: this is not a journal of rewardsmith; name another file") from None
+        file.truncate(file.tell() - len(torn))
+
+        def append(key: str, value: Any) -> None:
+            file.write(json.dumps({"job": key, "value": value}).encode() + b"\n")
+            file.flush()
+
+        yield known, append

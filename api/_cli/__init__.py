@@ -1,0 +1,65 @@
+"""The `rewardsmith` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import os
+import sys
+import threading
+import warnings
+from typing import NoReturn
+
+import click
+
+from rewardsmith import __version__
+from rewardsmith._cli import benchmarks, designing, reference, rewards
+from rewardsmith._cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED, note
+from rewardsmith.core.errors import InputError, printable
+
+_MODULES = (designing, rewards, reference, benchmarks)
+
+
+@click.group(
+    commands=[command for module in _MODULES for command in module.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="rewardsmith %(version)s")
+def rewardsmith() -> None:
+    """Find an exact reward that realizes a task, or a checkable proof that none does.
+
+    Exit status: 0 yes, 1 no, 2 bad input, 3 unknown, 4 internal error. A file named - is standard input.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status. Click's own handling would exit 1, which means "no", on Ctrl-C and on a closed pipe."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(str(message), "warning")
+            with rewardsmith.make_context("rewardsmith", arguments) as context:
+                status = rewardsmith.invoke(context)
+        sys.stdout.flush()
+        return int(status or 0)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        error.message = "\n".join(map(printable, error.message.split("\n")))
+        error.show()
+        return BAD_INPUT
+    except InputError as error:
+        note(str(error), "error")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except Exception as error:
+        if os.environ.get("REWARDSMITH_DEBUG"):
+            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        note(f"{type(error).__name__}: {error} (set REWARDSMITH_DEBUG=1 for the traceback)", "internal error")
+        return INTERNAL_ERROR
+
+
+def main() -> NoReturn:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    if status == PIPE_CLOSED or any(thread.name == "engine" for thread in threading.enumerate()):
+        os._exit(status)  # A normal exit would write to the closed pipe, or pull the library from under an engine.
+    sys.exit(status)

@@ -1,0 +1,82 @@
+"""`rewardsmith bench`."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rewardsmith._cli.output import INTERNAL_ERROR, YES, note
+from rewardsmith.core.errors import printable, require
+
+
+@click.group()
+def bench() -> None:
+    """Run a benchmark or one of the papers' experiments, into CSV and PNG files."""
+
+
+def _benchmark(sweep: bool) -> Callable[[Callable[..., int]], click.Command]:
+    options = [
+        click.option("--out", required=True, metavar="DIR", help="Where the files go."),
+        click.option("--quick", is_flag=True, help="A smoke run."),
+        click.option("--seed", default=0, help="For the random problems."),
+    ]
+    if sweep:
+        options += [
+            click.option("--jobs", type=click.IntRange(1), help="Local processes (default: one for each core)."),
+            click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."),
+        ]
+
+    def command(function: Callable[..., int]) -> click.Command:
+        for option in reversed(options):
+            function = option(function)
+        return bench.command()(function)
+
+    return command
+
+
+def _run(
+    name: str, out: str, quick: bool, seed: int, jobs: int | None = None, scheduler: str | None = None, **more: Any
+) -> int:
+    require("matplotlib", "plot")
+    from rewardsmith.bench.running import opened
+
+    with opened(name, out, quick, seed, jobs, scheduler) as run:
+        summary = import_module(f"rewardsmith.bench.{name}").main(run, **more)
+    click.echo("\n".join(map(printable, summary.lines)))
+    for failure in summary.failures:
+        note(failure, "failed")
+    note(f"wrote {', '.join(run.written)}")
+    return INTERNAL_ERROR if summary.failures else YES
+
+
+@_benchmark(sweep=True)
+@click.option("--cnf", metavar="FOLDER", help="Use the CNF files in this folder instead of random formulas.")
+@click.option("--backend", "backends", multiple=True, metavar="NAME", help="Only these (default: all, and auto).")
+@click.option("--time-limit", type=float, default=10, metavar="SECONDS", help="For each solve (default 10).")
+def reduction(**options: Any) -> int:
+    """Each backend against CaDiCaL, on formulas turned into reward design."""
+    return _run("reduction", **options)
+
+
+@_benchmark(sweep=False)
+@click.option("--only", multiple=True, metavar="PROBLEM", help="Only problems whose names begin so, as in 'grid 20'.")
+@click.option("--time-limit", type=float, default=40, metavar="SECONDS", help="For each rival's run (default 40).")
+def speed(**options: Any) -> int:
+    """rewardsmith beside the floating-point recipe and other exact solvers."""
+    return _run("speed", **options)
+
+
+@_benchmark(sweep=True)
+def expressivity(**options: Any) -> int:
+    """Figure 3 of Abel et al.: how many SOAPs are realizable."""
+    return _run("expressivity", **options)
+
+
+@_benchmark(sweep=True)
+def learning(**options: Any) -> int:
+    """Figure 4 of Abel et al.: Q-learning on designed rewards."""
+    return _run("learning", **options)
+
+
+COMMANDS = [bench]

@@ -1,0 +1,129 @@
+"""Commands that decide a task: design, verify, reduce, aggregate."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rewardsmith._cli.output import (
+    NO,
+    UNKNOWN,
+    YES,
+    backend_option,
+    drop_option,
+    json_option,
+    json_text,
+    note,
+    output_option,
+    show,
+    show_result,
+    time_option,
+)
+from rewardsmith.core.errors import InputError, printable, require
+
+if TYPE_CHECKING:
+    from rewardsmith import Problem, Result
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@click.argument("problem")
+@backend_option
+@time_option
+@click.option("--objective", metavar="NAME", help="Pick the best reward: margin, action-gap or sparse.")
+@click.option("--margin", metavar="NUMBER", help="The margin for sparse (default 1).")
+@click.option("--memory", is_flag=True, help="Where no Markov reward will do, look for a reward machine.")
+@drop_option
+@click.option("--plot", metavar="FILE", help="Draw the reward, as PNG, SVG or PDF.")
+@click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
+@click.option("--dot", metavar="FILE", help="Save the reward machine as Graphviz DOT.")
+@json_option
+@output_option
+def design(
+    problem: str, plot: str | None, csv: str | None, dot: str | None, as_json: bool, output: str | None, **options: Any
+) -> int:
+    """Find a reward that realizes the task, or show there is none."""
+    import rewardsmith
+
+    if plot is not None:
+        require("matplotlib", "plot")
+        if not plot.lower().endswith(_PICTURES):
+            raise InputError(f"--plot: the file's name must end in {', '.join(_PICTURES)}")
+    loaded = rewardsmith.load(problem)
+    result = rewardsmith.design(loaded, **options)
+    status = show_result(result, as_json, output)
+    _save(loaded, result, plot, csv, dot)
+    return status
+
+
+def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | None, dot: str | None) -> None:
+    import rewardsmith
+    from rewardsmith._formats.files import replacing, write_text
+
+    for path, wanted in ((plot, "reward"), (csv, "reward"), (dot, "machine")):
+        if path is not None and getattr(result, wanted) is None:
+            note(f"there is no {wanted}, so {path} was not written")
+    if dot is not None and result.machine is not None:
+        write_text(dot, result.machine.to_dot())
+    if csv is not None and result.reward is not None:
+        write_text(csv, rewardsmith.to_csv(problem, result))
+    if plot is not None and result.reward is not None:
+        with replacing(plot) as draft:
+            rewardsmith.plot(problem, result).savefig(draft, dpi=110)
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("result")
+@json_option
+def verify(problem: str, result: str, as_json: bool) -> int:
+    """Recheck a result against the problem, with no solver."""
+    from rewardsmith import load, load_result
+    from rewardsmith._verify import recheck
+
+    found = recheck(load(problem), load_result(result))
+    word, status = {True: ("Verified", YES), False: ("Rejected", NO), None: ("Nothing to check", UNKNOWN)}[found.holds]
+    answer = {"format": 1, "verified": found.holds, "message": found.message}
+    click.echo(json_text(answer) if as_json else printable(f"{word}: {found.message}."))
+    return status
+
+
+@click.command()
+@click.argument("formula", metavar="FORMULA.cnf")
+@click.option("--assignment", "result", metavar="RESULT", help="Print the satisfying assignment behind this result.")
+@json_option
+def reduce(formula: str, result: str | None, as_json: bool) -> int:
+    """Turn a DIMACS formula into a policy order with binary rewards, as JSON."""
+    import rewardsmith
+    from rewardsmith.reductions.hardness import policy_order
+
+    task = rewardsmith.reduce(rewardsmith.load_cnf(formula))
+    if result is None:
+        click.echo(json_text(policy_order(task._monotone)))
+        return YES
+    answer = rewardsmith.load_result(result)
+    if answer.status != "realizable":
+        message = f"The result is {answer.status}, so it holds no assignment."
+        click.echo(json_text({"format": 1, "assignment": None}) if as_json else message)
+        return NO if answer.status == "unrealizable" else UNKNOWN
+    assignment = task.assignment(answer)
+    literals = " ".join([*(str(v if true else -v) for v, true in assignment.items()), "0"])
+    click.echo(json_text({"format": 1, "assignment": assignment}) if as_json else f"s SATISFIABLE\nv {literals}")
+    return YES
+
+
+@click.command()
+@click.argument("file")
+@click.option("--tolerance", default="1e-6", metavar="NUMBER", help="The error to aim for with state-action discounts.")
+@json_option
+@output_option
+def aggregate(file: str, tolerance: str, as_json: bool, output: str | None) -> int:
+    """Plan for several objectives with different discounts."""
+    import rewardsmith
+
+    objectives = rewardsmith.load_objectives(file)
+    show(rewardsmith.aggregate(objectives, tolerance), as_json, output, objectives.notes)
+    return YES
+
+
+COMMANDS = [design, verify, reduce, aggregate]

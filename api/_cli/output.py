@@ -1,0 +1,52 @@
+"""What all commands share: exit statuses, notes on standard error, and answers on standard output."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Protocol
+
+import click
+
+from rewardsmith.core.errors import printable
+
+if TYPE_CHECKING:
+    from rewardsmith._result import Result
+
+YES, NO, BAD_INPUT, UNKNOWN, INTERNAL_ERROR = range(5)
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+output_option = click.option("-o", "--output", metavar="FILE", help="Also save the answer as JSON.")
+backend_option = click.option(
+    "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat or a plug-in."
+)
+time_option = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
+drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
+
+
+class Answer(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def note(message: str, kind: str = "note") -> None:
+    click.echo(f"{kind}: {printable(message)}", err=True)
+
+
+def show(answer: Answer, as_json: bool, output: str | None = None, notes: Iterable[str] = ()) -> None:
+    for message in notes:
+        note(message)
+    try:
+        if output not in (None, "-"):
+            from rewardsmith._formats.files import write_text
+
+            write_text(str(output), json_text(answer.to_dict()) + "\n")
+    finally:  # An answer that cannot be saved is still shown.
+        click.echo(json_text(answer.to_dict()) if as_json or output == "-" else str(answer))
+
+
+def show_result(result: "Result", as_json: bool, output: str | None) -> int:
+    show(result, as_json, output, result.notes)
+    return {"realizable": YES, "unrealizable": NO, "unknown": UNKNOWN}[result.status]
+
+
+def json_text(document: object) -> str:
+    return json.dumps(document, indent=1)

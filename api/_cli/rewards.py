@@ -1,0 +1,98 @@
+"""Commands for a reward that already exists, or for logs: audit, repair, convert, fit."""
+
+from typing import Any
+
+import click
+
+from rewardsmith._cli.output import (
+    NO,
+    YES,
+    backend_option,
+    drop_option,
+    json_option,
+    output_option,
+    show,
+    show_result,
+    time_option,
+)
+from rewardsmith.core.errors import InputError
+
+
+def _read(path: str) -> Any:
+    from rewardsmith._formats.documents import read_document
+
+    return read_document(path)
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("reward")
+@json_option
+@output_option
+def audit(problem: str, reward: str, as_json: bool, output: str | None) -> int:
+    """Say whether a reward realizes the task, and what goes wrong."""
+    import rewardsmith
+
+    found = rewardsmith.audit(rewardsmith.load(problem), _read(reward))
+    show(found, as_json, output, found.notes)
+    return YES if found.realizes else NO
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("reward")
+@click.option("--norm", default="l1", metavar="NAME", help="l1 (the default) or max.")
+@click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default 1/100).")
+@click.option("--pin", multiple=True, metavar="TERM", help="Keep a feature, a STATE.ACTION or a STATE as it is.")
+@backend_option
+@time_option
+@json_option
+@output_option
+def repair(problem: str, reward: str, as_json: bool, output: str | None, **options: Any) -> int:
+    """Find the nearest reward that realizes the task."""
+    import rewardsmith
+
+    return show_result(rewardsmith.repair(rewardsmith.load(problem), _read(reward), **options), as_json, output)
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("reward")
+@click.option("--to", metavar="OF", help="state, next_state, state_action or transition.")
+@click.option("--shape", metavar="POTENTIAL", help="First shape the reward with this file's table of states.")
+@json_option
+@output_option
+def convert(problem: str, reward: str, to: str | None, shape: str | None, as_json: bool, output: str | None) -> int:
+    """Rewrite a reward so that it depends on other parts of a step."""
+    import rewardsmith
+
+    if to is None and shape is None:
+        raise InputError("give --to with state, next_state, state_action or transition; or --shape")
+    loaded, given = rewardsmith.load(problem), _read(reward)
+    if shape is not None:
+        given = rewardsmith.shape(loaded, given, _read(shape))
+    found = rewardsmith.convert(loaded, given, to or "transition")
+    show(found, as_json, output, loaded.notes)
+    return NO if found.reward is None else YES
+
+
+@click.command()
+@click.argument("steps", metavar="STEPS.csv")
+@click.argument("preferences", metavar="PREFERENCES.csv")
+@click.option("--discount", default="1", metavar="G", help="For the steps of each trajectory (default 1).")
+@drop_option
+@time_option
+@json_option
+@output_option
+def fit(steps: str, preferences: str, as_json: bool, output: str | None, **options: Any) -> int:
+    """Weigh logged reward terms so that they rank trajectories as you prefer.
+
+    STEPS has a `trajectory` column and one for each term, with a row for each step in order.
+    PREFERENCES has the columns `better` and `worse`.
+    """
+    import rewardsmith
+
+    return show_result(rewardsmith.fit(steps, preferences, **options), as_json, output)
+
+
+COMMANDS = [audit, repair, convert, fit]

@@ -1,0 +1,1 @@
+"""The search for a reward: it joins reductions, backends and the checker."""

@@ -1,0 +1,1 @@
+"""Files: how each kind is read and written."""

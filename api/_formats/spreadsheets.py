@@ -1,0 +1,120 @@
+"""CSV as spreadsheets save it, and CSV that they will not run."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+
+from rewardsmith._formats.files import Source, label, read_text
+from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.numbers import exact
+
+_COUNTERS = ("step", "t", "time", "timestep")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+
+
+class _Sheet:
+    """The rows below the first one that holds the wanted column names, under whichever separator shows them."""
+
+    def __init__(self, source: Source, wanted: Sequence[str]) -> None:
+        self.where, content = label(source), read_text(source)
+        for self.separator in ",;\t":
+            self._reader = csv.reader(io.StringIO(content, newline=""), delimiter=self.separator, skipinitialspace=True)
+            for _, cells in zip(range(50), self._filled()):
+                if set(wanted) <= {cell.casefold() for cell in cells} and sum(map(bool, cells)) > 1:
+                    self.header, self.keys = cells, [cell.casefold() for cell in cells]
+                    if twice := [
+                        c
+                        for c in cells
+                        if c and (cells.count(c) > 1 or (c.casefold() in wanted and self.keys.count(c.casefold()) > 1))
+                    ]:
+                        raise InputError(f"{self.place}: the column {excerpt(twice[0])} is there twice; rename one")
+                    return
+        columns = " and ".join(f"`{column}`" for column in wanted) + (" and the terms" if len(wanted) == 1 else "")
+        raise InputError(f"{self.where}: found no header row with the columns {columns}")
+
+    @property
+    def place(self) -> str:
+        return f"{self.where}, line {self._reader.line_num}"
+
+    def _filled(self) -> Iterator[list[str]]:
+        try:
+            for row in self._reader:
+                if any(cells := [cell.strip() for cell in row]):
+                    yield cells
+        except csv.Error as error:
+            raise InputError(f"{self.place}: not valid CSV ({error})") from None
+
+    def __iter__(self) -> Iterator[list[str]]:
+        named = max(at for at, key in enumerate(self.keys) if key) + 1
+        for cells in self._filled():
+            if any(cells[named:]):
+                hint = "; with decimal commas, separate columns by semicolons" if self.separator == "," else ""
+                raise InputError(f"{self.place}: more cells than the header has columns{hint}")
+            yield cells + [""] * (len(self.header) - len(cells))
+
+
+def read_steps(source: Source) -> tuple[list[str], dict[str, list[list[Fraction]]]]:
+    """The terms, and each trajectory's rows. A column with no name, such as a data frame's index, is no term."""
+    sheet = _Sheet(source, ["trajectory"])
+    owner = sheet.keys.index("trajectory")
+    columns = [at for at, key in enumerate(sheet.keys) if key and at != owner]
+    logs: dict[str, list[list[Fraction]]] = {}
+    marks: dict[str, tuple[str, str, bool]] = {}  # For each decimal mark: a place, its cell, and whether it is sure.
+    for cells in sheet:
+        place, row = sheet.place, []
+        if not cells[owner]:
+            raise InputError(f"{place}: the trajectory's name is missing; write it on every row")
+        for at in columns:
+            if not (cell := cells[at]):
+                raise InputError(f"{place}: the cell for {excerpt(sheet.header[at])} is empty; write 0 if it is 0")
+            for mark in ",.":
+                if mark in cell and not marks.get(mark, ("", "", False))[2]:
+                    marks[mark] = place, cell, not _GROUPED.fullmatch(cell)
+            row.append(exact(cell.replace(",", "."), f"{place}, {sheet.header[at]}"))
+        logs.setdefault(cells[owner], []).append(row)
+    _check_marks(marks, sheet.separator)
+    if not logs:
+        raise InputError(f"{sheet.where}: there are no steps below the header")
+    for at, column in enumerate(columns):
+        counts = all(len(rows) < 2 or all(b[at] - a[at] == 1 for a, b in zip(rows, rows[1:])) for rows in logs.values())
+        if sheet.keys[column] in _COUNTERS and counts and max(map(len, logs.values())) > 1:
+            raise InputError(
+                f"{sheet.where}: the column '{sheet.header[column]}' counts steps; delete it, or rename it if it is a term"
+            )
+    return [sheet.header[at] for at in columns], logs
+
+
+def _check_marks(marks: dict[str, tuple[str, str, bool]], separator: str) -> None:
+    """1,250 may be a thousand and more, or one and a quarter. Only the rest of the file can say."""
+    usual = "," if separator == ";" else "."
+    for mark, (place, cell, sure) in marks.items():
+        if len(marks) > 1 and mark != usual:
+            raise InputError(
+                f"{place}: {excerpt(cell)} has '{mark}', but other numbers have '{usual}'; use one decimal mark"
+            )
+        if mark != usual and not sure:
+            raise InputError(
+                f"{place}: the '{mark}' in {excerpt(cell)} may mark decimals or thousands; use '{usual}' for decimals"
+            )
+
+
+def read_preferences(source: Source) -> list[tuple[str, tuple[str, str]]]:
+    """Each pair, better first, after its place in the file."""
+    sheet = _Sheet(source, ["better", "worse"])
+    better, worse = sheet.keys.index("better"), sheet.keys.index("worse")
+    return [(sheet.place, (cells[better], cells[worse])) for cells in sheet]
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """A cell that a spreadsheet would take for a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+        return f"'{cell}" if risky and not _PLAIN_NUMBER.fullmatch(str(cell)) else cell
+
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(map(inert, row) for row in rows)
+    return buffer.getvalue()

@@ -1,0 +1,71 @@
+"""How far each weight can move while no preference is reversed."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from rewardsmith.core.domain import Domain
+from rewardsmith.core.errors import InternalError
+from rewardsmith.core.numbers import ONE
+from rewardsmith.core.vector import Vector, primitive
+from rewardsmith.solvers.exact import Exact
+from rewardsmith.solvers.simplex import Optimal
+from rewardsmith.solvers.system import Row, System
+
+_BATCH = 60
+
+
+def weight_ranges(
+    totals: Sequence[Sequence[Fraction]], pairs: Sequence[tuple[int, int]], weights: Sequence[Fraction]
+) -> list[tuple[Fraction, Fraction]]:
+    """With the largest weight held at 1 or -1, and the others no larger. `pairs` index totals, the better first."""
+    anchor = max(range(len(weights)), key=lambda j: abs(weights[j]))
+    sign = ONE if weights[anchor] > 0 else -ONE
+    domains = [Domain(sign, sign) if j == anchor else Domain(-ONE, ONE) for j in range(len(weights))]
+    cutter = _Cutter(totals, pairs)
+
+    def extreme(j: int, direction: int) -> Fraction:
+        chosen: list[int] = []
+        while True:
+            found = Exact().maximize(System(domains, [cutter.row(i) for i in chosen]), {j: direction})
+            if not isinstance(found, Optimal):
+                raise InternalError("weights that fit lie outside their own ranges")
+            if not (broken := cutter.broken(found.point, set(chosen))):
+                return found.point.at(j)
+            chosen += broken
+
+    return [(sign, sign) if j == anchor else (extreme(j, -1), extreme(j, 1)) for j in range(len(weights))]
+
+
+class _Cutter:
+    """Finds preferences that a point reverses: by floats while they see any, and then in integers."""
+
+    def __init__(self, totals: Sequence[Sequence[Fraction]], pairs: Sequence[tuple[int, int]]) -> None:
+        self._vectors = [Vector.of(enumerate(row)) for row in totals]
+        self._width = len(totals[0])
+        self._tops = np.array([[v.entries.get(j, 0) for j in range(self._width)] for v in self._vectors], dtype=object)
+        self._bottoms = np.array([vector.denominator for vector in self._vectors], dtype=object)
+        self._better, self._worse = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+        largest = max(1, int((np.abs(self._tops).max(axis=1) // self._bottoms).max()))
+        floats = (self._tops / (self._bottoms * largest)[:, None]).astype(float)
+        differences = floats[self._better] - floats[self._worse]
+        self._directions = differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-300)
+        self._rows: dict[int, Row] = {}
+
+    def row(self, i: int) -> Row:
+        if i not in self._rows:
+            difference = self._vectors[self._better[i]].minus(self._vectors[self._worse[i]])
+            self._rows[i] = Row(primitive(difference.entries), ">=")
+        return self._rows[i]
+
+    def broken(self, point: Vector, known: set[int]) -> list[int]:
+        tops = np.array([point.entries.get(j, 0) for j in range(self._width)], dtype=object)
+        slacks = self._directions @ (tops / point.denominator).astype(float)
+        suspects = np.flatnonzero(slacks < -1e-9)
+        if fresh := [i for i in suspects[np.argsort(slacks[suspects])[:_BATCH]].tolist() if i not in known]:
+            return fresh
+        returns, better, worse = self._tops @ tops, self._better, self._worse
+        reversed_ = returns[better] * self._bottoms[worse] < returns[worse] * self._bottoms[better]
+        found: list[int] = np.flatnonzero(reversed_)[:_BATCH].tolist()
+        return found

@@ -1,0 +1,223 @@
+"""`aggregate`: the best plan for a weighted sum of objectives, beside what replanning with fixed weights does."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil, prod
+from typing import Any, NamedTuple
+
+from rewardsmith._formats.sections import FORMAT
+from rewardsmith._plans.induction import Schedule, TooLong, best_schedule
+from rewardsmith._plans.lookahead import near_best
+from rewardsmith._plans.markov import Flip, Steps, find_flip, markov_form
+from rewardsmith._plans.objectives import Objective, Objectives, Plan
+from rewardsmith.core.errors import InputError, InternalError, excerpt, listing, printable
+from rewardsmith.core.names import Frozen
+from rewardsmith.core.numbers import ONE, ZERO, Number, brief, exact, text
+from rewardsmith.tasks.distribution import Distribution
+from rewardsmith.tasks.mdp import Mdp
+from rewardsmith.tasks.rewards import RewardClass, written
+from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.tasks.streams import Stream, merged
+
+
+class Decision(NamedTuple):
+    """What to do at this step and state, if the running weights are these."""
+
+    step: int
+    state: str
+    weights: Mapping[str, Fraction]
+    action: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Witness:
+    """Two plans from the end of `history`. Judged from the start `early` is better, and judged afresh `late` is.
+
+    Each pair of values holds `early`'s, then `late`'s.
+    """
+
+    history: tuple[str, ...]
+    early: Plan
+    late: Plan
+    from_start: tuple[Fraction, Fraction]
+    afresh: tuple[Fraction, Fraction]
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {"from_start": list(map(text, self.from_start)), "afresh": list(map(text, self.afresh))}
+        return {"history": list(self.history), "early": self.early.to_dict(), "late": self.late.to_dict(), **values}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aggregation:
+    """No plan is worth more than `value` + `error`. With neither `markov_form` nor `witness`, that question is open.
+
+    `value` is what `plan` earns. If there are `decisions`, it is what they earn, with the tail from the first step
+    that they do not cover.
+    """
+
+    plan: Plan
+    value: Fraction
+    error: Fraction
+    decisions: tuple[Decision, ...]
+    naive_policy: Mapping[str, str]
+    naive_value: Fraction
+    markov_form: Objective | None
+    witness: Witness | None
+
+    def to_dict(self) -> dict[str, Any]:
+        optimal = {"value": text(self.value), "error": text(self.error), **self.plan.to_dict()}
+        if self.decisions:
+            optimal["decisions"] = [each._asdict() | {"weights": written(each.weights)} for each in self.decisions]
+        naive = {
+            "value": text(self.naive_value),
+            "policy": dict(self.naive_policy),
+            "cost": text(self.value - self.naive_value),
+        }
+        markov: dict[str, Any] = {"status": "unknown"}
+        if form := self.markov_form:
+            discount = text(form.discount) if isinstance(form.discount, Fraction) else written(form.discount)
+            markov = {"status": "exists", "reward": form.reward.to_dict(), "discount": discount}
+        elif self.witness:
+            markov = {"status": "impossible", "witness": self.witness.to_dict()}
+        return {"format": FORMAT, "optimal": optimal, "naive": naive, "markov": markov}
+
+    def __str__(self) -> str:
+        error = f"; no plan is worth {brief(self.error)} more" if self.error else ""
+        how = f"{len(self.decisions)} decisions by history, then " if self.decisions else ""
+        loss = f"loses {brief(self.value - self.naive_value)}" if self.value > self.naive_value else "loses nothing"
+        lines = [
+            f"The best plan{' found' if self.error else ''} is worth {brief(self.value)}{error}: {how}{_told(self.plan)}.",
+            f"Planning afresh at every step gets {brief(self.naive_value)} and {loss}: {_told(Plan([], self.naive_policy))}.",
+        ]
+        if form := self.markov_form:
+            discount = (
+                f"discount {brief(form.discount)}" if isinstance(form.discount, Fraction) else "a state-action discount"
+            )
+            lines.append(f"The sum has a Markov form, one reward with {discount}; the JSON form gives it.")
+        elif witness := self.witness:
+            lines += [f"The sum has no Markov form. After [{listing(witness.history)}], two plans change places:"]
+            for plan, then, now in zip((witness.early, witness.late), witness.from_start, witness.afresh):
+                lines.append(f"  {brief(then)} from the start, {brief(now)} afresh: {_told(plan)}")
+            lines.append("To stay consistent, multiply each weight by its objective's discount after every step.")
+        else:
+            lines.append(
+                "Whether the sum has a Markov form is unknown: neither one nor a witness against it was found."
+            )
+        return "\n".join(map(printable, lines))
+
+
+def _told(plan: Plan) -> str:
+    def acts(policy: Mapping[str, str]) -> str:
+        return listing((f"{action} in {state}" for state, action in policy.items()), 3) or "nothing"
+
+    if len(plan.prefix) > 3:
+        return f"{len(plan.prefix)} early steps, then {acts(plan.tail)} for ever"
+    changed = [{s: a for s, a in policy.items() if a != plan.tail[s]} or policy for policy in plan.prefix]
+    return "; then ".join([*map(acts, changed), f"{acts(plan.tail)} for ever"])
+
+
+def aggregate(objectives: Objectives, tolerance: Number = "1e-6") -> Aggregation:
+    """Plan for the weighted sum. With constant discounts the plan is exact; otherwise the search aims for `tolerance`."""
+    if not isinstance(objectives, Objectives):
+        raise InputError(f"expected Objectives, not {excerpt(objectives)}; make them with load_objectives")
+    if (aim := exact(tolerance, "tolerance")) <= 0:
+        raise InputError("tolerance: must be above 0")
+    world = objectives._world
+    streams = merged(objectives._streams, [each.weight for each in objectives.objectives.values()])
+    schedule = None
+    if all(stream.constant for stream in streams):
+        with suppress(TooLong):
+            schedule = best_schedule(streams)
+    reference = schedule.tail if schedule else {s: pairs[0] for s, pairs in world.reachable.items()}
+    flip = find_flip(streams, reference) if len(streams) > 1 and world.reachable else None
+    form = None if flip else markov_form(streams, reference)
+    if schedule is None and form is not None:
+        schedule = best_schedule([form])
+    if schedule is None:
+        schedule, value, error, decisions = _bounded(objectives, streams, aim)
+    else:
+        value, error, decisions = _worth(streams, schedule[:2]), ZERO, ()
+    naive_value = _worth(streams, ([], schedule.naive))
+    if naive_value > value + error:
+        raise InternalError("a policy beats the best plan")
+    return Aggregation(
+        plan=_plan(world, schedule[:2]),
+        value=value,
+        error=error,
+        decisions=decisions,
+        naive_policy=_plan(world, ([], schedule.naive)).tail,
+        naive_value=naive_value,
+        markov_form=form and _objective(form),
+        witness=flip and _witness(streams, flip),
+    )
+
+
+def _worth(streams: Sequence[Stream], steps: Steps) -> Fraction:
+    return sum((stream.worth(*steps, stream.world.start) for stream in streams), ZERO)
+
+
+def _bounded(
+    objectives: Objectives, streams: Sequence[Stream], tolerance: Fraction
+) -> tuple[Schedule, Fraction, Fraction, tuple[Decision, ...]]:
+    """A plan by the clock alone if one is good enough, and otherwise decisions by the running weights."""
+    found, naive = near_best(streams, tolerance)
+    prefix = [dict(found.tail) for _ in {time for time, _, _ in found.decisions}]
+    for (time, s, _), (pair, _) in sorted(found.decisions.items(), key=lambda item: item[1][1]):
+        prefix[time][s] = pair
+    while prefix and prefix[-1] == found.tail:
+        prefix.pop()
+    plans: list[Steps] = [([], naive), (list(prefix), found.tail)]
+    value, steps = max(((_worth(streams, steps), steps) for steps in plans), key=lambda each: each[0])
+    decisions: tuple[Decision, ...] = ()
+    if value < min(found.value, found.upper - tolerance):
+        layout, value, steps = objectives._world.layout, found.value, ([], found.tail)
+        pairs = [pair for pairs in objectives._world.reachable.values() for pair in pairs]
+        groups = {
+            key: (objective.weight, i)
+            for (key, objective), own in zip(objectives.objectives.items(), objectives._streams)
+            for i, stream in enumerate(streams)
+            if all(own.discounts[pair] == stream.discounts[pair] for pair in pairs)
+        }
+        decisions = tuple(
+            Decision(
+                time,
+                layout.states[s],
+                Frozen({k: w * carried[i] for k, (w, i) in groups.items()}),
+                layout.action_of[pair],
+            )
+            for (time, s, carried), (pair, _) in found.decisions.items()
+        )
+    grain = tolerance / 1000
+    return Schedule(*steps, naive), value, ceil((found.upper - value) / grain) * grain, decisions
+
+
+def _plan(world: Mdp, steps: Steps) -> Plan:
+    usual = {s: pairs[0] for s, pairs in enumerate(world.layout.options) if pairs}
+    *prefix, tail = (world.layout.names({**usual, **policy}) for policy in (*steps[0], steps[1]))
+    return Plan(prefix, tail)
+
+
+def _objective(form: Stream) -> Objective:
+    space = RewardSpace([form.world], RewardClass())
+    return Objective(
+        space.reward(form.pay), form.largest if form.constant else space.reward(form.discounts).table or {}
+    )
+
+
+def _witness(streams: Sequence[Stream], flip: Flip) -> Witness:
+    world, layout = streams[0].world, streams[0].world.layout
+    carried = [prod((stream.discounts[pair] for pair in flip.history), start=ONE) for stream in streams]
+    values = [
+        [each.worth(*steps, Distribution.certain(flip.state)) for each in streams] for steps in (flip.early, flip.late)
+    ]
+    then = [sum((weight * part for weight, part in zip(carried, parts)), ZERO) for parts in values]
+    steps = (label for pair in flip.history for label in (layout.states[layout.state_of[pair]], layout.action_of[pair]))
+    return Witness(
+        history=(*steps, layout.states[flip.state]),
+        early=_plan(world, flip.early),
+        late=_plan(world, flip.late),
+        from_start=(then[0], then[1]),
+        afresh=(sum(values[0], ZERO), sum(values[1], ZERO)),
+    )

@@ -1,0 +1,191 @@
+"""Training on a designed reward: a wrapper that pays it, and our environments as Gymnasium's."""
+
+from collections.abc import Mapping
+from typing import Any, SupportsFloat
+
+from rewardsmith._environment import Environment
+from rewardsmith._formats.gymnasium import twin_of
+from rewardsmith._plans.objectives import Objectives
+from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith.core.errors import InputError, require, unknown
+from rewardsmith.core.numbers import Number
+from rewardsmith.tasks.distribution import Distribution
+from rewardsmith.tasks.machine import RewardMachine
+from rewardsmith.tasks.rewards import flattened
+
+__all__ = ["DesignedReward", "TabularEnv"]
+
+require("gymnasium", "gym")
+
+import gymnasium  # noqa: E402
+import numpy as np  # noqa: E402
+from gymnasium import spaces  # noqa: E402
+
+
+class TabularEnv(gymnasium.Env[int, int]):
+    """An `Environment` to step through. Observations index its `states`, and actions its `actions`.
+
+    It pays the environment's native reward, or 0. An action that a state does not offer stands for the first one that
+    it does, so the policies are the same as before; `info` has the `action` taken and an `action_mask`.
+    """
+
+    def __init__(self, environment: Environment) -> None:
+        self.environment, self._mdp = environment, environment._mdp
+        self.states, self.actions = environment.states, environment.actions
+        self.observation_space = spaces.Discrete(len(self.states))  # type: ignore[assignment]
+        self.action_space = spaces.Discrete(max(len(self.actions), 1))  # type: ignore[assignment]
+        self._state: int | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._state = self._draw(self._mdp.start)
+        return self._state, self._info(self._state)
+
+    def step(self, action: int) -> tuple[int, SupportsFloat, bool, bool, dict[str, Any]]:
+        if (s := self._state) is None:
+            raise gymnasium.error.ResetNeeded("call reset() before step()")
+        if not 0 <= action < self.action_space.n:  # type: ignore[attr-defined]
+            raise InputError(f"action: expected an index below {len(self.actions)}, not {action}")
+        layout, native = self._mdp.layout, self.environment.native_reward
+        if not layout.options[s]:
+            return s, 0.0, True, False, self._info(s) | {"action": None}
+        pair = layout.pairs[s].get(self.actions[action], layout.options[s][0])
+        self._state = t = self._draw(self._mdp.moves[pair])
+        reward = float(native(self.states[s], layout.action_of[pair], self.states[t])) if native else 0.0
+        return t, reward, not layout.options[t], False, self._info(t) | {"action": layout.action_of[pair]}
+
+    def _draw(self, row: Distribution) -> int:
+        left = int(self.np_random.integers(1 << 62)) * row.total >> 62
+        return next(outcome for outcome, weight in zip(row.outcomes, row.weights) if (left := left - weight) < 0)
+
+    def _info(self, s: int) -> dict[str, Any]:
+        offered = self._mdp.layout.pairs[s]
+        return {"action_mask": np.array([action in offered for action in self.actions], dtype=np.int8)}
+
+
+class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """Pay a reward, a reward machine or a sum of `Objectives` in place of the environment's own.
+
+    With a machine the observation is (state, memory index). With objectives it is (state, running weights), and the
+    learner should use `discount`, which defaults to the largest of theirs. `info["native_reward"]` is what the
+    environment would have paid.
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        reward: RewardLike | RewardMachine | Objectives,
+        discount: Number | None = None,
+    ) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, reward=reward, discount=discount, _disable_deepcopy=True)
+        gymnasium.Wrapper.__init__(self, env)
+        if not isinstance(env.observation_space, spaces.Discrete) or not isinstance(env.action_space, spaces.Discrete):
+            raise InputError("env: its observations and actions must be Discrete; apply this wrapper before any other")
+        core, first = env.unwrapped, int(env.observation_space.start)
+        numbers = range(first, first + int(env.observation_space.n))
+        self._own = isinstance(core, TabularEnv)
+        self._states = dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
+        self._payer, self.discount = _payer(reward, discount)
+        known = {*self._states.values(), *map(twin_of, numbers)}
+        for state in self._payer.states - known:
+            raise unknown("reward", "state", state, self._states.values())
+        if self._payer.space is not None:
+            self.observation_space = spaces.Tuple((env.observation_space, self._payer.space))
+        self._state = ""
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._state = self._states[int(observation)]
+        self._payer.reset()
+        return self._payer.observe(observation), info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, native, terminated, truncated, info = self.env.step(action)
+        before, self._state = self._state, self._states[int(observation)]
+        arrival = twin_of(self._state) if terminated and twin_of(self._state) in self._payer.states else self._state
+        taken = info["action"] if self._own else str(int(action))
+        paid = 0.0 if taken is None else self._payer.pay(before, taken, arrival)
+        return self._payer.observe(observation), paid, terminated, truncated, info | {"native_reward": native}
+
+
+class _Table:
+    space: spaces.Space[Any] | None = None
+
+    def __init__(self, reward: RewardLike) -> None:
+        self._reward = as_reward(reward)
+        if self._reward.table is None:
+            raise InputError("reward: this has only weights; pass a whole result, which has the table too")
+        self.states = {state for path, _ in flattened(self._reward.table) for state in path[::2]}
+
+    def reset(self) -> None:
+        """A table remembers nothing."""
+
+    def pay(self, state: str, action: str, arrival: str) -> float:
+        return float(self._reward(state, action, arrival))
+
+    def observe(self, observation: Any) -> Any:
+        return observation
+
+
+class _Machine:
+    def __init__(self, machine: RewardMachine) -> None:
+        self._machine, self._numbers = machine, {memory: at for at, memory in enumerate(machine.steps)}
+        self.space, self.states = (
+            spaces.Discrete(len(machine.steps)),
+            {s for row in machine.steps.values() for s in row},
+        )
+        self.reset()
+
+    def reset(self) -> None:
+        self._memory = self._machine.start
+
+    def pay(self, state: str, action: str, _: str) -> float:
+        self._memory, reward = self._machine.step(self._memory, state, action)
+        return float(reward)
+
+    def observe(self, observation: Any) -> Any:
+        return observation, self._numbers[self._memory]
+
+
+class _Sum:
+    """`RunningWeights` in floats, since exact weights would grow longer with every step of training."""
+
+    def __init__(self, objectives: Objectives, discount: float) -> None:
+        self._objectives, self._discount = list(objectives.objectives.values()), discount
+        self._first = np.array([float(each.weight) for each in self._objectives])
+        reach, self.states = np.abs(self._first).max() or 1.0, set(objectives.environment.states)
+        self.space = spaces.Box(-reach, reach, self._first.shape, np.float64)
+        self.reset()
+
+    def reset(self) -> None:
+        self._weights = self._first
+
+    def pay(self, state: str, action: str, arrival: str) -> float:
+        paid = self._weights @ [float(each.reward(state, action, arrival)) for each in self._objectives]
+        self._weights = self._weights * [
+            float(each._discount(state, action)) / self._discount for each in self._objectives
+        ]
+        return float(paid)
+
+    def observe(self, observation: Any) -> Any:
+        return observation, self._weights.copy()
+
+
+def _payer(
+    reward: RewardLike | RewardMachine | Objectives, discount: Number | None
+) -> tuple[_Table | _Machine | _Sum, float | None]:
+    if isinstance(reward, Objectives):
+        largest = max(stream.largest for stream in reward._streams)
+        chosen = reward.running_weights((largest or 1) if discount is None else discount)._discount
+        if chosen < largest:
+            raise InputError(
+                f"discount: must be at least the objectives' largest, {largest}, or the weights would grow"
+            )
+        return _Sum(reward, float(chosen)), float(chosen)
+    if discount is not None:
+        raise InputError("discount: only Objectives take one")
+    if isinstance(reward, Mapping) and "status" in reward:
+        reward = Result.from_dict(reward)
+    if isinstance(reward, Result) and reward.machine is not None:
+        reward = reward.machine
+    return (_Machine(reward) if isinstance(reward, RewardMachine) else _Table(reward)), None

@@ -1,0 +1,1 @@
+"""Example files; `rewardsmith example` prints them."""
