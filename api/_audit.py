@@ -74,9 +74,9 @@ def audit(problem: Problem, reward: RewardLike) -> Audit:
     model = as_problem(problem)._model
     space, weights = model.space.locate(as_reward(reward))
     notes = [*problem.notes, *(note for note in space.notes if space is not model.space)]
-    if space.size == model.space.size and (space is model.space or space.of == model.space.of):
-        if outside := [j for j, domain in enumerate(model.space.domains) if not domain.admits(weights[j])]:
-            notes.append(f"outside the problem's bounds or values: {listing(map(space.label, outside), 3)}")
+    in_class = space is model.space or (space.of == model.space.of and model.space.features is None)
+    if in_class and (outside := [j for j, domain in enumerate(model.space.domains) if not domain.admits(weights[j])]):
+        notes.append(f"outside the problem's bounds or values: {listing(map(space.label, outside), 3)}")
     if space is not model.space:
         model = problem._model_over(space)
     if not isinstance(rule := model.rule, SoapRule):
@@ -107,7 +107,8 @@ def _order_violations(model: Model, rule: Order, weights: Weights) -> tuple[Viol
     for fact, gap in broken_comparisons(model, weights).items():
         at, ahead = line_of[fact.better, fact.relation, fact.worse], fact.better if gap > 0 else fact.worse
         outcome = f"{ahead} is ahead by {brief(abs(gap))}" if gap else "they tie"
-        message = f"{_prefix(model, fact.environment)}line {at + 1} asks {fact.better} {fact.relation} {fact.worse}, but {outcome}"
+        asked = f"line {at + 1} asks {fact.better} {fact.relation} {fact.worse}"
+        message = f"{_prefix(model, fact.environment)}{asked}, but {outcome}"
         violations.append(
             Violation(kind="order", environment=fact.environment, message=message, gap=gap, line=rule.lines[at])
         )

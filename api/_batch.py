@@ -85,7 +85,7 @@ def run_batch(
     jobs: int | None,
     journal: Source | None,
 ) -> dict[str, Any]:
-    """`function(*arguments)` for each key. Values must suit JSON. A `Failure` is not journaled, so it is tried again."""
+    """`function(*arguments)` for each key. Values must suit JSON. A `Failure` stays out of the journal."""
     from tqdm import tqdm
 
     if jobs is not None and (executor is not None or jobs < 1):

@@ -1,4 +1,4 @@
-"""Rewards for other programs: as floats, with a warning where rounding breaks the task; and a machine as an environment."""
+"""Rewards for other programs: floats, with a warning where rounding breaks the task; a machine as an environment."""
 
 import warnings
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from rewardsmith.tasks.rewards import RewardClass
 from rewardsmith.tasks.space import RewardSpace
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
+    from numpy.typing import NDArray
 
 _COLUMNS = {
     "state": ["state"],
@@ -31,7 +31,7 @@ class RoundingWarning(UserWarning):
     """The exact reward realizes the task, but the same reward in floats does not."""
 
 
-def to_numpy(problem: Problem, reward: RewardLike, dtype: "DTypeLike" = float) -> "NDArray[Any]":
+def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArray[Any]":
     """The table as an array whose axes follow `of`, in the order of the environment's `states` and `actions`."""
     import numpy as np
 
@@ -51,14 +51,12 @@ def to_csv(problem: Problem, reward: RewardLike) -> str:
     return csv_text([[*_COLUMNS[space.of], "reward", "numerator", "denominator"], *rows])
 
 
-def _rounded(
-    problem: Problem, reward: RewardLike, dtype: "DTypeLike"
-) -> tuple[RewardSpace, Sequence[Fraction], list[float]]:
+def _rounded(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpace, Sequence[Fraction], list[float]]:
     import numpy as np
 
     source, weights = as_problem(problem)._space.locate(as_reward(reward))
     space, entries = RewardSpace(source.mdps, RewardClass(source.of)), source.entries(weights)
-    if max(map(abs, entries), default=0) > Fraction(float(np.finfo(np.dtype(dtype)).max)):
+    if max(map(abs, entries), default=0) > Fraction(float(np.finfo(dtype).max)):
         raise InputError("reward: an entry is too large for a float; use the exact numbers of the JSON form")
     floats: list[float] = np.array(list(map(float, entries)), dtype=dtype).tolist()
     if problem.task is not None and (binary := list(map(Fraction, floats))) != list(entries):

@@ -34,8 +34,8 @@ class Problem:
         task: Task | None = None,
         reward: RewardClass | None = None,
     ) -> None:
-        single = isinstance(environment, Environment)
-        environments = tuple([environment] if single else listed(environment, "environments", "Environment objects"))
+        given = [environment] if isinstance(environment, Environment) else environment
+        environments = tuple(listed(given, "environments", "Environment objects"))
         if not environments or not all(isinstance(each, Environment) for each in environments):
             raise InputError("environments: expected one Environment or more")
         if not isinstance(reward := reward or RewardClass(), RewardClass):

@@ -114,7 +114,7 @@ def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[i
         for j, coefficient in row.items():
             matrix[i, place[j]] = coefficient
     try:
-        numerators, denominator = matrix.solve(fmpz_mat(size, 1, column)).numer_denom()
+        numerators, denominator = matrix.solve(fmpz_mat(size, 1, column)).numer_denom()  # type: ignore[attr-defined]
     except ZeroDivisionError:
         raise Singular from None
     return [int(top) for top in numerators.entries()], int(denominator)

@@ -116,7 +116,7 @@ def rivals(good: Acceptable, pay: Pay, threshold: StartValue, size: Fraction = Z
     best, _ = next(optimum_estimates(mdp, pay, mdp.reachable))
     lead = best.expected(mdp.start).high - threshold.interval.low + size
     for branch in good.branches():
-        doubtful = [pair for pair in branch.leaving if branch.reach * best.gap(pair, pay[pair]).low <= max(lead, 0)]
+        doubtful = [pair for pair in branch.leaving if branch.reach * best.gap(pair, pay[pair]).low <= max(lead, ZERO)]
         if doubtful and (rival := _best_rival(mdp, branch._replace(leaving=doubtful), pay, threshold, size)):
             yield rival
 

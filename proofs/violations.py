@@ -31,7 +31,7 @@ class Offender(NamedTuple):
 
 def broken_comparisons(model: Model, weights: Weights) -> dict[Ordered, Fraction]:
     """The comparisons that fail, each with the value of its better side less that of its worse."""
-    space, rule, gaps = model.space, model.rule, {}
+    space, rule, gaps = model.space, model.rule, dict[Ordered, Fraction]()
     facts, entries = [breach.fact for breach in breaches(model, weights)], space.entries(weights)
     for e, mdp in enumerate(model.mdps):
         broken = [fact for fact in facts if isinstance(fact, Ordered) and fact.environment == e]

@@ -29,7 +29,7 @@ def policy_order(monotone: Monotone) -> dict[str, Any]:
     for at, clause in enumerate(monotone.formula.clauses, 1):
         choices[f"c{at}"] = {states[abs(literal)]: "1/3" for literal in clause}
         order.append(f"c{at} > zero" if clause[0] > 0 else f"c{at} < one")
-    transitions = {"start": choices} | {state: {} for state in ends}
+    transitions: dict[str, Any] = {"start": choices} | {state: {} for state in ends}
     return {
         "format": 1,
         "environment": {"discount": "0.9", "start": "start", "transitions": transitions},

@@ -13,7 +13,7 @@ from rewardsmith.solvers.booleans import BooleanForm, Sum
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
-    from ortools.sat.python.cp_model import CpModel, IntVar, LinearExprT
+    from ortools.sat.python.cp_model import CpModel, IntVar
 
 _LIMB = 22
 
@@ -60,7 +60,7 @@ def _add(model: "CpModel", variables: Mapping[int, "IntVar"], given: Sum) -> Non
         model.add_bool_or(literals)
         return
     base, rests = 1 << _LIMB, list(weights.values())
-    carry: LinearExprT = 0
+    carry = LinearExpr.constant(0)
     while max(rests, default=0) >= base:
         digits = LinearExpr.weighted_sum(literals, [rest % base for rest in rests]) + carry - bound % base
         carry = model.new_int_var(-1, len(literals), "")

@@ -55,8 +55,9 @@ def _maximize(matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Fl
     """A program with far more rows than columns gets only the rows that turn out to matter."""
     count, width = matrix.shape
     engine = highspy.Highs()
-    for option, value in {"output_flag": False, "presolve": "off", "solver": "simplex"}.items():
-        engine.setOptionValue(option, value)
+    engine.setOptionValue("output_flag", False)
+    engine.setOptionValue("presolve", "off")
+    engine.setOptionValue("solver", "simplex")
     for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
         engine.setOptionValue(option, 1e-9)
     engine.setOptionValue("small_matrix_value", 1e-12)

@@ -40,6 +40,7 @@ class Mip:
     def solve(self, system: System, deadline: Deadline) -> Outcome:
         if self.solver is not None and not self.solver.available():
             raise InputError(f"backend mip: PuLP cannot run {self.solver.name}; install it, or leave `solver` out")
+        outcome: Outcome
         try:
             with within(deadline):
                 if system.continuous:

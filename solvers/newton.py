@@ -30,7 +30,7 @@ def interior(cone: Cone) -> Inside | None:
             step = _least_squares(matrix[np.flatnonzero(active)], target[active], ridge) - z
         except (LinAlgError, RuntimeError):
             return None
-        length = _line_search(miss, matrix @ step, hinged, ridge * (z @ step), ridge * (step @ step))
+        length = _line_search(miss, matrix @ step, hinged, ridge * float(z @ step), ridge * float(step @ step))
         z = z + length * step
         if length > 0.5 or length * np.abs(step).max() < 1e-9:
             if ridge < 1e-11 and length * np.abs(step).max() < 1e-6 * (1 + np.abs(z).max()):

@@ -7,6 +7,7 @@ and where floats say that the inequalities survive, the fixed ones are solved fo
 import heapq
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.linalg import splu
@@ -67,7 +68,7 @@ def _pivots(cone: Cone) -> dict[int, int]:
     pivots: dict[int, int] = {}
     turn_of: dict[int, int] = {}
     reduced: list[tuple[int, dict[int, float]]] = []
-    for i, (start, end) in enumerate(zip(starts, starts[1:], strict=False)):
+    for i, (start, end) in enumerate(pairwise(starts)):
         checkpoint()
         row = dict(zip(columns[start:end], entries[start:end]))
         turns = sorted(turn_of[j] for j in row if j in turn_of)

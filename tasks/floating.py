@@ -53,7 +53,7 @@ class FloatMdp:
             factors = splu((eye_array(len(states), format="csr") - rows[:, states]).tocsc())
         except RuntimeError as error:
             raise FloatingPointError from error
-        return lambda b, transpose: _finite(factors.solve(b, "T" if transpose else "N"))
+        return lambda b, transpose: _finite(factors.solve(b, "T" if transpose else "N"))  # type: ignore[call-overload]
 
     def optimize(self, pay: Sequence[float], choices: Choices) -> tuple[dict[int, int], Floats]:
         """A nearly optimal policy and its values, in the order of `choices`, by modified policy iteration."""

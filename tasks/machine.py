@@ -69,7 +69,7 @@ class RewardMachine:
             edges: dict[str, list[str]] = {}
             for state, actions in states.items():
                 for action, step in actions.items():
-                    if step != (memory, 0):
+                    if step.reward or step.next != memory:
                         edges.setdefault(step.next, []).append(_dot_text(f"{action} in {state}: {text(step.reward)}"))
             for target, labels in edges.items():
                 label = "\\n".join(labels)

@@ -34,7 +34,7 @@ class Stream:
             p, q = min(discount / self.largest, ONE).as_integer_ratio()
             row = [*zip(outcomes, (weight * p for weight in weights)), (len(layout.states), total * (q - p))]
             moves.append(Distribution(*zip(*(entry for entry in row if entry[1])), total * q))  # type: ignore[call-arg,arg-type]
-        ended = dict(zip(layout.states, layout.pairs)) | {max(layout.states) + "'": {}}
+        ended = dict(zip([*layout.states, max(layout.states) + "'"], [*layout.pairs, {}]))
         return Mdp(Layout(ended), moves, self.world.start, self.largest)
 
     def endless_loop(self) -> str | None:

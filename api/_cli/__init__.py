@@ -1,5 +1,6 @@
 """The `rewardsmith` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import os
 import sys
 import threading
@@ -40,8 +41,8 @@ def run(arguments: list[str]) -> int:
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except click.ClickException as error:
-        error.message = "\n".join(map(printable, error.message.split("\n")))
-        error.show()
+        error.show(usage := io.StringIO())
+        click.echo("\n".join(map(printable, usage.getvalue().splitlines())), err=True)
         return BAD_INPUT
     except InputError as error:
         note(str(error), "error")
@@ -52,7 +53,7 @@ def run(arguments: list[str]) -> int:
         return PIPE_CLOSED
     except Exception as error:
         if os.environ.get("REWARDSMITH_DEBUG"):
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
         note(f"{type(error).__name__}: {error} (set REWARDSMITH_DEBUG=1 for the traceback)", "internal error")
         return INTERNAL_ERROR
 

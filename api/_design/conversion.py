@@ -72,9 +72,9 @@ def matching(target: RewardSpace, source: RewardSpace, weights: Weights) -> Weig
     def matches(trial: Sequence[Fraction]) -> bool:
         return [list(target.pay(mdp, target.entries(trial))) for mdp in target.mdps] == pays
 
-    if target.features is None:
-        if matches(plain := pays[0] if target.of == "state_action" else target.imitation(source, entries)):
-            return plain
+    plain = pays[0] if target.of == "state_action" else target.imitation(source, entries)
+    if target.features is None and matches(plain):
+        return plain
     forms = _forms(target)
     wanted = [pays[e][pair] for e, pair in forms]
     rows = [

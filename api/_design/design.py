@@ -109,7 +109,7 @@ def _widest(model: Model, engine: Engine, goal: str, known: Weights) -> Result:
 def closest(
     model: Model, engine: Engine, given: Weights, known: Weights, goal: str, size: Fraction | None, default: Fraction
 ) -> Result:
-    """The reward nearest to `given`. A default margin that bounds or values rule out shrinks to one that `known` has."""
+    """The reward nearest to `given`. A default margin that nothing meets shrinks to one that `known` does."""
     margin, norm = Margin(margin_kind(model), size or default), "max" if goal == "max" else "l1"
     best = nearest(model, engine, given, margin, norm)
     if size is None and isinstance(best, Refuted | Exhausted):

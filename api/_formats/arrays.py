@@ -1,10 +1,11 @@
 """Transition probabilities from NumPy and SciPy."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import csr_array, sparray, spmatrix, vstack
 
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import keyword, name
@@ -40,15 +41,15 @@ def read_arrays(
 def _rows(transitions: Any, by_state: bool) -> tuple[list[list[tuple[int, Any]]], tuple[int, int]]:
     """The nonzero entries of each row, and the numbers of states and actions."""
     try:
-        if issparse(transitions) and transitions.ndim == 2:
+        if _is_sparse(transitions) and transitions.ndim == 2:
             matrix = csr_array(transitions, copy=True)
             others = matrix.shape[0] // max(matrix.shape[1], 1)
             shape = (matrix.shape[1], others, matrix.shape[1]) if by_state else (others, *matrix.shape[1:] * 2)
-        elif isinstance(transitions, list | tuple) and any(map(issparse, transitions)):
+        elif isinstance(transitions, list | tuple) and any(map(_is_sparse, transitions)):
             matrix = csr_array(vstack(list(map(csr_array, transitions)), format="csr"))
             shape = (len(transitions), *transitions[0].shape)
         else:
-            dense = transitions.toarray() if issparse(transitions) else np.asarray(transitions)
+            dense = transitions.toarray() if _is_sparse(transitions) else np.asarray(transitions)
             matrix, shape = dense.reshape(-1, dense.shape[-1]), dense.shape
     except (ValueError, IndexError):
         raise InputError("transitions: the rows differ in length; expected [state, action, next state]") from None
@@ -60,8 +61,12 @@ def _rows(transitions: Any, by_state: bool) -> tuple[list[list[tuple[int, Any]]]
     else:
         matrix.sum_duplicates()
         entries, starts = list(zip(matrix.indices.tolist(), matrix.data)), matrix.indptr.tolist()
-        rows = [[entry for entry in entries[a:b] if entry[1]] for a, b in zip(starts, starts[1:], strict=False)]
+        rows = [[entry for entry in entries[a:b] if entry[1]] for a, b in pairwise(starts)]
     return rows, (shape[2], shape[1 if by_state else 0])
+
+
+def _is_sparse(matrix: object) -> bool:
+    return isinstance(matrix, sparray | spmatrix)
 
 
 def _names(given: Sequence[Any] | None, count: int, where: str) -> list[str]:

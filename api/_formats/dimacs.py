@@ -1,4 +1,4 @@
-"""DIMACS CNF, as it is found: with SATLIB's trailer, clauses that span or share lines, comments anywhere, or gzipped."""
+"""DIMACS CNF as it is found: SATLIB's trailer, clauses that span or share lines, comments anywhere, gzip."""
 
 import gzip
 import io
@@ -19,7 +19,8 @@ def load_cnf(path: Source) -> Formula:
     content = read_bytes(path)
     if content.startswith(b"\x1f\x8b"):
         try:
-            content = bounded(gzip.open(io.BytesIO(content)), path)  # type: ignore[arg-type]
+            with gzip.open(io.BytesIO(content)) as unpacked:
+                content = bounded(unpacked, path)  # type: ignore[arg-type]
         except (OSError, EOFError, zlib.error):
             raise InputError(f"{label(path)}: the gzip data is cut short or damaged; fetch the file again") from None
     return parse_cnf(content.decode("utf-8-sig", errors="replace"), label(path))  # Only comments hold other bytes.

@@ -48,18 +48,16 @@ def parse_yaml(content: str, where: str) -> Any:
     builder, line = _Builder(), 0
     try:
         for event in yaml.parse(content, Loader=yaml.CSafeLoader):
-            line = event.start_mark.line + 1
-            match type(event).__name__:
-                case "ScalarEvent":
+            line = event.start_mark.line + 1 if event.start_mark else line
+            match event:
+                case yaml.ScalarEvent():
                     builder.scalar(event.value, not event.style, event.anchor)
-                case "MappingStartEvent":
-                    builder.open({}, event.anchor)
-                case "SequenceStartEvent":
-                    builder.open([], event.anchor)
-                case "MappingEndEvent" | "SequenceEndEvent":
+                case yaml.CollectionStartEvent():
+                    builder.open({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor)
+                case yaml.CollectionEndEvent():
                     builder.close()
-                case "AliasEvent":
-                    builder.alias(event.anchor)
+                case yaml.AliasEvent():
+                    builder.alias(str(event.anchor))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else line
         hint = "; indent with spaces, not tabs" if "\t" in "".join(content.split("\n")[line - 1 : line]) else ""

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import pairwise
 
 from rewardsmith._formats.files import Source, label, read_text
 from rewardsmith.core.errors import InputError, excerpt
@@ -79,10 +80,10 @@ def read_steps(source: Source) -> tuple[list[str], dict[str, list[list[Fraction]
     if not logs:
         raise InputError(f"{sheet.where}: there are no steps below the header")
     for at, column in enumerate(columns):
-        counts = all(len(rows) < 2 or all(b[at] - a[at] == 1 for a, b in zip(rows, rows[1:])) for rows in logs.values())
+        counts = all(len(rows) < 2 or all(b[at] - a[at] == 1 for a, b in pairwise(rows)) for rows in logs.values())
         if sheet.keys[column] in _COUNTERS and counts and max(map(len, logs.values())) > 1:
             raise InputError(
-                f"{sheet.where}: the column '{sheet.header[column]}' counts steps; delete it, or rename it if it is a term"
+                f"{sheet.where}: '{sheet.header[column]}' counts steps; delete the column, or rename it if it is a term"
             )
     return [sheet.header[at] for at in columns], logs
 

@@ -87,9 +87,10 @@ class Aggregation:
         error = f"; no plan is worth {brief(self.error)} more" if self.error else ""
         how = f"{len(self.decisions)} decisions by history, then " if self.decisions else ""
         loss = f"loses {brief(self.value - self.naive_value)}" if self.value > self.naive_value else "loses nothing"
+        found, naive = " found" if self.error else "", _told(Plan([], self.naive_policy))
         lines = [
-            f"The best plan{' found' if self.error else ''} is worth {brief(self.value)}{error}: {how}{_told(self.plan)}.",
-            f"Planning afresh at every step gets {brief(self.naive_value)} and {loss}: {_told(Plan([], self.naive_policy))}.",
+            f"The best plan{found} is worth {brief(self.value)}{error}: {how}{_told(self.plan)}.",
+            f"Planning afresh at every step gets {brief(self.naive_value)} and {loss}: {naive}.",
         ]
         if form := self.markov_form:
             discount = (
@@ -119,7 +120,7 @@ def _told(plan: Plan) -> str:
 
 
 def aggregate(objectives: Objectives, tolerance: Number = "1e-6") -> Aggregation:
-    """Plan for the weighted sum. With constant discounts the plan is exact; otherwise the search aims for `tolerance`."""
+    """Plan for the weighted sum. With constant discounts that is exact; otherwise it aims for `tolerance`."""
     if not isinstance(objectives, Objectives):
         raise InputError(f"expected Objectives, not {excerpt(objectives)}; make them with load_objectives")
     if (aim := exact(tolerance, "tolerance")) <= 0:
@@ -149,8 +150,8 @@ def aggregate(objectives: Objectives, tolerance: Number = "1e-6") -> Aggregation
         decisions=decisions,
         naive_policy=_plan(world, ([], schedule.naive)).tail,
         naive_value=naive_value,
-        markov_form=form and _objective(form),
-        witness=flip and _witness(streams, flip),
+        markov_form=_objective(form) if form else None,
+        witness=_witness(streams, flip) if flip else None,
     )
 
 

@@ -37,7 +37,7 @@ def best_schedule(streams: Sequence[Stream]) -> Schedule:
     final = world.reachable
     for stream in [stream for stream in streams if stream.largest] or streams:
         final = optimal_pairs(stream.mdp, stream.pay, final)
-    tail = {s: pairs[0] for s, pairs in final.items()}
+    tail: Policy = {s: pairs[0] for s, pairs in final.items()}
     best = [*_early_choices(streams, tail), final] if len(streams) > 1 else [final]
     greedy = [{s: tail[s] if tail[s] in pairs else pairs[0] for s, pairs in step.items()} for step in best]
     prefix, tail = _settled(world, greedy)
@@ -66,7 +66,7 @@ def _early_choices(streams: Sequence[Stream], tail: Policy) -> list[Choices]:
     moves = {k: [(t, w * common // world.moves[k].total) for t, w in zip(*world.moves[k][:2])] for k in losses}
 
     # At time t, gains are in units of 1 / (unit * base**horizon * common**(horizon - t)).
-    gains: dict[int, fmpz] = {}
+    gains: dict[int, fmpz | int] = {}
     steps: list[Choices] = []
     for time in reversed(range(horizon)):
         checkpoint()

@@ -25,7 +25,7 @@ _PLANS, _WALKS, _LENGTH = 24, 40, 300
 
 
 class Flip(NamedTuple):
-    """After the `history` of pairs, which ends in `state`, the start prefers `early` and a fresh look prefers `late`."""
+    """After the `history` of pairs, which ends in `state`, the start prefers `early` and a fresh look `late`."""
 
     history: list[int]
     state: int

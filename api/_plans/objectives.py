@@ -41,7 +41,7 @@ class Objective:
         vars(self).update(reward=read_reward(reward, "reward"), discount=discount, weight=exact(weight, "weight"))
 
     def _discount(self, state: str, action: str) -> Fraction:
-        return self.discount if isinstance(self.discount, Fraction) else self.discount.get(state, {}).get(action, ZERO)  # type: ignore[no-any-return]
+        return self.discount if isinstance(self.discount, Fraction) else self.discount.get(state, {}).get(action, ZERO)
 
 
 @dataclass(frozen=True, init=False)

@@ -1,0 +1,11 @@
+"""Hypothesis strategies for problems, systems and formulas, and a conformance check for backends."""
+
+from rewardsmith.core.errors import require
+
+require("hypothesis", "testing")
+
+from rewardsmith.testing._conformance import BackendFault, check_backend  # noqa: E402
+from rewardsmith.testing._problems import environments, problems, tasks  # noqa: E402
+from rewardsmith.testing._systems import formulas, systems  # noqa: E402
+
+__all__ = ["BackendFault", "check_backend", "environments", "formulas", "problems", "systems", "tasks"]

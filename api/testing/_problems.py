@@ -1,0 +1,112 @@
+"""Problems small enough to check by brute force, and rich in what breaks floats: ties, rare steps, patient agents."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from hypothesis import strategies as st
+
+from rewardsmith._environment import Environment
+from rewardsmith._problem import Problem
+from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass
+from rewardsmith.tasks.task import PolicyOrder, Soap, Task, TrajectoryOrder
+
+KINDS = ("equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order")
+
+_DISCOUNTS = (Fraction(9, 10), Fraction(1, 2), Fraction(0), 1 - Fraction(1, 10**12), Fraction(1))
+_CHANCES = (Fraction(1, 2), Fraction(1, 3), Fraction(9, 10), Fraction(1, 10**25))
+_VALUES = ((0, 1), (-1, 0), (-1, 0, 1), (Fraction(1, 3), 2), (-2, Fraction(1, 2), 5))
+
+
+@st.composite
+def environments(draw: st.DrawFn, like: Environment | None = None, max_states: int = 3) -> Environment:
+    """With `like`, the same states and actions as that one. Where the discount is 1, every policy ends."""
+    if like is None:
+        counts = draw(st.lists(st.sampled_from([2, 2, 3, 1]), min_size=1, max_size=max_states))
+        actions = {f"s{i}": [f"a{k}" for k in range(count)] for i, count in enumerate(counts)}
+        actions |= {"end": []} if draw(st.booleans()) else {}
+    else:
+        actions = {state: list(offered) for state, offered in like.transitions.items()}
+    states = list(actions)
+    discount = draw(st.sampled_from(_DISCOUNTS[:-1] if actions[states[-1]] else _DISCOUNTS))
+
+    def row(first: Sequence[str]) -> dict[str, Fraction]:
+        likely, other = draw(st.sampled_from(first)), draw(st.sampled_from(states))
+        chance = draw(st.sampled_from(_CHANCES))
+        return {likely: Fraction(1)} if other == likely else {likely: 1 - chance, other: chance}
+
+    transitions = {
+        state: {action: row(states[i + 1 :] if discount == 1 else states) for action in actions[state]}
+        for i, state in enumerate(states)
+    }
+    return Environment(transitions, row(states[:1]) if draw(st.booleans()) else states[0], discount)
+
+
+@st.composite
+def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KINDS) -> Task:
+    """A task of one of these kinds, for the environment."""
+    actions = {state: list(offered) for state, offered in environment.transitions.items() if offered}
+    policy = st.fixed_dictionaries({state: st.sampled_from(offered) for state, offered in actions.items()})
+    match kind := draw(st.sampled_from(kinds)):
+        case "equal" | "range":
+            good = draw(st.lists(policy, min_size=1, max_size=4))
+            return Soap(_numbered("p", good), criterion=kind, ignore_unreached=draw(st.booleans()))
+        case "allowed":
+            subsets = {s: st.lists(st.sampled_from(offered), min_size=1, unique=True) for s, offered in actions.items()}
+            return Soap(allowed=draw(st.fixed_dictionaries({}, optional=subsets)))
+        case "optimal_for":
+            of = draw(st.sampled_from(list(LEVELS)))
+            return Soap(optimal_for=Reward(of, draw(_tables(environment, of))))
+        case "policy_order":
+            choices = {
+                s: st.sampled_from([*each, dict.fromkeys(each, Fraction(1, len(each)))]) for s, each in actions.items()
+            }
+            policies = _numbered("p", draw(st.lists(st.fixed_dictionaries(choices), min_size=2, max_size=5)))
+            return PolicyOrder(policies, draw(_orders(list(policies))))
+    walks = _numbered("t", draw(st.lists(_walks(environment), min_size=2, max_size=5)))
+    return TrajectoryOrder(walks, draw(_orders(list(walks))))
+
+
+@st.composite
+def problems(draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False) -> Problem:
+    """One or two environments, a task and a reward class; with `finite`, a class with `values`."""
+    worlds = [draw(environments())]
+    worlds += [draw(environments(like=worlds[0]))] if draw(st.integers(0, 3)) == 3 else []
+    of, features = draw(st.sampled_from(list(LEVELS))), None
+    if draw(st.integers(0, 2)) == 2 or (finite and of == "transition"):
+        features = _numbered("f", draw(st.lists(_tables(worlds[0], of), min_size=1, max_size=3)))
+    values = draw(st.sampled_from(_VALUES)) if finite else None
+    bounds = draw(st.sampled_from([None, None, None, None, (0, None), (-1, 2), (None, 1), (Fraction(1, 2), 5)]))
+    if values is not None and bounds is not None and max(values) <= 0:
+        bounds = None
+    return Problem(worlds, draw(tasks(worlds[0], kinds)), RewardClass(of, features, values, bounds))
+
+
+def _numbered(prefix: str, items: Sequence[Any]) -> dict[str, Any]:
+    return {f"{prefix}{i}": item for i, item in enumerate(items)}
+
+
+def _tables(environment: Environment, of: str) -> st.SearchStrategy[Any]:
+    def filled(keys: Any, depth: int) -> st.SearchStrategy[Any]:
+        return (
+            st.fixed_dictionaries({key: filled(keys[key], depth - 1) for key in keys}) if depth else st.integers(-2, 2)
+        )
+
+    return filled(environment.transitions, len(LEVELS[of]))
+
+
+def _orders(names: Sequence[str]) -> st.SearchStrategy[list[str]]:
+    sides = st.lists(st.sampled_from(names), min_size=2, max_size=2, unique=True)
+    line = st.builds(str.join, st.sampled_from([" > ", " < ", " > ", " = ", " >= ", " <= "]), sides)
+    return st.lists(line, min_size=1, max_size=4)
+
+
+@st.composite
+def _walks(draw: st.DrawFn, environment: Environment) -> list[str]:
+    transitions: Mapping[str, Mapping[str, Any]] = environment.transitions
+    walk = [draw(st.sampled_from(list(environment.start)))]
+    for _ in range(draw(st.integers(1, 4))):
+        if offered := transitions[walk[-1]]:
+            action = draw(st.sampled_from(list(offered)))
+            walk += [action, draw(st.sampled_from(list(offered[action])))]
+    return walk

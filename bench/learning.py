@@ -1,0 +1,115 @@
+"""Figure 4 of Abel et al.: Q-learning on the Russell-Norvig grid, under the usual reward and under designed ones."""
+
+import random
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import rewardsmith
+from rewardsmith import Environment, Problem, Reward, Soap
+from rewardsmith.bench.running import Record, Run, Summary, grouped, mean_interval, new_figure
+from rewardsmith.bench.workloads import MOVES
+from rewardsmith.gym import DesignedReward, TabularEnv
+
+_GOAL, _FIRE, _WALL = (4, 3), (4, 2), (2, 2)
+_SLIP, _DISCOUNT, _EPSILON, _RATE, _STEPS = Fraction(35, 100), 0.95, 0.2, 0.1, 10
+
+# Beside the fire both face away from it, so that no slip can lead in. They differ in the way round the wall.
+_CAUTIOUS = {"1,2": "up", "1,3": "right", "2,3": "right", "3,3": "right", "3,2": "left", "4,1": "down"}
+_CAUTIOUS |= {"2,1": "right", "3,1": "up"}
+POLICIES = {"over": _CAUTIOUS | {"1,1": "up"}, "under": _CAUTIOUS | {"1,1": "right"}}
+
+
+def grid_problem() -> Problem:
+    cells = {(x, y): f"{x},{y}" for x in range(1, 5) for y in range(1, 4) if (x, y) != _WALL}
+
+    def row(x: int, y: int, dx: int, dy: int) -> dict[str, Fraction]:
+        chances: dict[str, Fraction] = {}
+        for (mx, my), chance in (((dx, dy), 1 - _SLIP), ((dy, dx), _SLIP / 2), ((-dy, -dx), _SLIP / 2)):
+            target = cells.get((x + mx, y + my), cells[x, y])
+            chances[target] = chances.get(target, Fraction(0)) + chance
+        return chances
+
+    transitions = {
+        name: {} if cell in (_GOAL, _FIRE) else {action: row(*cell, *move) for action, move in MOVES.items()}
+        for cell, name in cells.items()
+    }
+    usual = Reward("next_state", {cells[_GOAL]: 1, cells[_FIRE]: -1})
+    layout = {name: (x, -y) for (x, y), name in cells.items()}
+    return Problem(Environment(transitions, "1,1", _DISCOUNT, layout=layout, native_reward=usual), Soap(POLICIES))
+
+
+def q_learning(env: Any, discount: float, episodes: int, steps: int, seed: int) -> Iterator[list[int]]:
+    """The greedy action in each state after each episode. Ties are broken at random."""
+    rng = random.Random(seed)
+    values = [[0.0] * env.action_space.n for _ in range(env.observation_space.n)]
+
+    def greedy(row: list[float]) -> int:
+        most = max(row)
+        return rng.choice([action for action, value in enumerate(row) if value == most])
+
+    env.reset(seed=seed)
+    for _ in range(episodes):
+        state, _ = env.reset()
+        for _ in range(steps):
+            action = rng.randrange(env.action_space.n) if rng.random() < _EPSILON else greedy(values[state])
+            following, reward, ended, cut, _ = env.step(action)
+            target = reward + (0 if ended else discount * max(values[following]))
+            values[state][action] += _RATE * (target - values[state][action])
+            if ended or cut:
+                break
+            state = following
+        yield list(map(greedy, values))
+
+
+def policy_match(environment: Environment, policy: Mapping[str, str]) -> float:
+    """Of the states that the policy can reach, the share where it agrees with the nearest good policy."""
+    reached = list(environment.start)
+    for state in reached:
+        onward = environment.transitions[state][policy[state]]
+        reached += [target for target in onward if target not in reached and environment.transitions[target]]
+    return max(sum(policy[state] == good[state] for state in reached) for good in POLICIES.values()) / len(reached)
+
+
+def _train(label: str, reward: Mapping[str, Any], episodes: int, seed: int) -> list[Record]:
+    environment = grid_problem().environments[0]
+    states, actions = environment.states, environment.actions
+    policies = q_learning(DesignedReward(TabularEnv(environment), reward), _DISCOUNT, episodes, _STEPS, seed)
+    matches = [policy_match(environment, {s: actions[a] for s, a in zip(states, greedy)}) for greedy in policies]
+    return [{"reward": label, "matches": matches}]
+
+
+def main(run: Run) -> Summary:
+    problem, (runs, episodes) = grid_problem(), (4, 40) if run.quick else (50, 250)
+    rewards = {
+        "designed": rewardsmith.design(problem, objective="margin").reward,
+        "action gap": rewardsmith.design(problem, objective="action-gap").reward,
+        "+1 and -1": problem.environments[0].native_reward,
+    }
+    jobs = [(k, r.to_dict(), episodes, 1000 * run.seed + i) for k, r in rewards.items() if r for i in range(runs)]
+    trained, failures = run.sweep(_train, jobs)
+    records = [
+        {"reward": label, "episode": episode, "match": round(mean, 4), "half_width": round(half, 4)}
+        for (label,), own in grouped(trained, "reward").items()
+        for episode, (mean, half) in enumerate(map(mean_interval, zip(*(each["matches"] for each in own))), 1)
+    ]
+    run.save_table(records)
+    run.save_figure(_figure(records, runs))
+    run.save_figure(rewardsmith.plot(problem, rewards["designed"] or {}), "-reward")
+    last = (f"  {r['reward']}: {r['match']:.3f} +- {r['half_width']:.3f}" for r in records if r["episode"] == episodes)
+    return Summary([f"Policy match after {episodes} episodes, over {runs} runs:", *last], failures)
+
+
+def _figure(records: list[Record], runs: int) -> Any:
+    figure = new_figure(7, 4)
+    axes = figure.subplots()
+    for (label,), own in grouped(records, "reward").items():
+        episodes = [r["episode"] for r in own]
+        axes.plot(episodes, [r["match"] for r in own], label=label)
+        axes.fill_between(
+            episodes, *([r["match"] + sign * r["half_width"] for r in own] for sign in (-1, 1)), alpha=0.25
+        )
+    axes.set(xlabel="episode", ylabel="policy match", ylim=(0, 1.02), title=f"Mean of {runs} runs, with 95% intervals")
+    axes.legend(title="reward", loc="lower right")
+    axes.grid(alpha=0.3)
+    return figure

@@ -1,0 +1,107 @@
+"""What a benchmark is given, and what it hands back."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from math import sqrt
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rewardsmith import InputError, __version__
+from rewardsmith._batch import Failure, run_batch
+from rewardsmith._formats.files import replacing, write_text
+from rewardsmith._formats.spreadsheets import csv_text
+from rewardsmith.core.errors import require
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Record = dict[str, Any]
+_Z = 1.96
+
+
+class Summary(NamedTuple):
+    lines: Sequence[str]
+    failures: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    out: Path
+    quick: bool
+    seed: int
+    jobs: int | None = None
+    executor: Executor | None = None
+    written: list[str] = field(default_factory=list)
+
+    def sweep(
+        self, function: Callable[..., list[Record]], jobs: Sequence[Sequence[Any]]
+    ) -> tuple[list[Record], list[str]]:
+        """The records of every job in order, and what failed. A run into the same folder resumes where this one stops."""
+        work = {json.dumps([__version__, *arguments]): arguments for arguments in jobs}
+        done = run_batch(function, work, self.executor, self.jobs, self.out / f"{self.name}.journal")
+        failures = [f"{key}: {value.reason}" for key, value in done.items() if isinstance(value, Failure)]
+        return [record for value in done.values() if not isinstance(value, Failure) for record in value], failures
+
+    def save_table(self, records: Sequence[Mapping[str, Any]]) -> None:
+        columns = list({key: None for record in records for key in record})
+        write_text(
+            path := self.out / f"{self.name}.csv", csv_text([columns, *([r.get(c) for c in columns] for r in records)])
+        )
+        self.written.append(str(path))
+
+    def save_figure(self, figure: "Figure", suffix: str = "") -> None:
+        with replacing(path := self.out / f"{self.name}{suffix}.png") as draft:
+            figure.savefig(draft, dpi=100)
+        self.written.append(str(path))
+
+
+@contextmanager
+def opened(name: str, out: str, quick: bool, seed: int, jobs: int | None, scheduler: str | None) -> Iterator[Run]:
+    run = Run(name, Path(out), quick, seed, jobs)
+    try:
+        run.out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--out: cannot make the folder {out} ({error.strerror})") from None
+    if scheduler is None:
+        yield run
+        return
+    if jobs is not None:
+        raise InputError("choose one of --jobs and --scheduler")
+    require("distributed", "dask")
+    from distributed import Client
+
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"--scheduler: no Dask scheduler answers at {scheduler}") from None
+    with client:
+        yield replace(run, executor=client.get_executor(pure=False))
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    from matplotlib.figure import Figure
+
+    return Figure((width, height), layout="constrained")
+
+
+def grouped(records: Sequence[Record], *keys: str) -> dict[tuple[Any, ...], list[Record]]:
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for record in records:
+        groups.setdefault(tuple(record[key] for key in keys), []).append(record)
+    return groups
+
+
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% score interval of a proportion."""
+    middle, half = successes + _Z**2 / 2, _Z * sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
+    return (middle - half) / (trials + _Z**2), (middle + half) / (trials + _Z**2)
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float]:
+    """A mean, and the half-width of its normal 95% interval."""
+    return fmean(values), _Z * stdev(values) / sqrt(len(values)) if len(values) > 1 else 0.0

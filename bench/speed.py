@@ -1,0 +1,204 @@
+"""rewardsmith beside the float recipe and other exact solvers.
+
+Our time runs from the problem's dict to the checked result. Ours and the recipe's runs alternate in one process
+after a warm-up, and the median counts. Peak memory comes from a run alone in a fresh process.
+"""
+
+import gc
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import rewardsmith
+from rewardsmith._batch import Failure, run_batch
+from rewardsmith.bench import peers, recipe, workloads
+from rewardsmith.bench.peers import Timing
+from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
+
+OURS, RECIPE = "rewardsmith", "float recipe"
+_REPEATS, _ENOUGH_SECONDS = 5, 15
+
+
+def _design(documents: Sequence[Any]) -> list[str]:
+    return [str(rewardsmith.design(rewardsmith.Problem.from_dict(document)).status) for document in documents]
+
+
+def _recipe(documents: Sequence[Any]) -> list[str]:
+    return ["realizable" if recipe.realizable(document) else "unrealizable" for document in documents]
+
+
+def _fit(logs: Sequence[Any]) -> list[str]:
+    return [str(rewardsmith.fit(*logs).status)]
+
+
+def _plan(document: Any) -> list[str]:
+    found = rewardsmith.aggregate(rewardsmith.Objectives.from_dict(document))
+    return [f"{len(found.plan.prefix)} early steps{', inexact' if found.error else ''}"]
+
+
+def _command(arguments: Sequence[str]) -> list[str]:
+    done = subprocess.run([sys.executable, "-m", "rewardsmith", *arguments], capture_output=True, check=False)
+    return [f"exit {done.returncode}"]
+
+
+class _Case(NamedTuple):
+    make: Callable[[int], Any]
+    ours: Callable[[Any], list[str]] = _design
+    recipe: bool = False
+    peers: bool = False
+
+
+def _one(make: Callable[..., Any], *sizes: int, **options: Any) -> Callable[[int], Any]:
+    return lambda seed: [make(*sizes, seed=seed, **options)]
+
+
+_QUICK = {
+    "grid 8": _Case(_one(workloads.grid, 8), recipe=True),
+    "order-conflict 8 24": _Case(_one(workloads.order_conflict, 8, 24), recipe=True, peers=True),
+}
+_FULL = {
+    "grid 20": _Case(_one(workloads.grid, 20), recipe=True, peers=True),
+    "grid-sa 20": _Case(_one(workloads.grid_sa, 20), recipe=True),
+    "corridor 400": _Case(lambda _: [workloads.corridor(400)], recipe=True),
+    "paths 20 10000": _Case(_one(workloads.paths, 20, 10_000), recipe=True),
+    "order 60 40": _Case(_one(workloads.order, 60, 40), recipe=True, peers=True),
+    "order 200 100": _Case(_one(workloads.order, 200, 100), recipe=True, peers=True),
+    "order-conflict 30 90": _Case(_one(workloads.order_conflict, 30, 90), recipe=True, peers=True),
+    "order-conflict 60 180": _Case(_one(workloads.order_conflict, 60, 180), recipe=True, peers=True),
+    "1000 small SOAPs, equal": _Case(lambda seed: workloads.small_soaps(1000, seed), recipe=True),
+    "1000 small SOAPs, range": _Case(lambda seed: workloads.small_soaps(1000, seed, "range"), recipe=True),
+    **{f"grid {side}": _Case(_one(workloads.grid, side)) for side in (32, 100)},
+    **{f"grid-sa {side}": _Case(_one(workloads.grid_sa, side)) for side in (32, 100, 316)},
+    "rainy Taxi, state_action": _Case(lambda _: [workloads.rainy_taxi("state_action")]),
+    "rainy Taxi, next_state": _Case(lambda _: [workloads.rainy_taxi("next_state")]),
+    "range 200 10, state_action": _Case(_one(workloads.best_policies, 200, 10)),
+    "range 200 10, state": _Case(_one(workloads.best_policies, 200, 10, of="state")),
+    "fit 10000 100 20 100000": _Case(lambda seed: workloads.logs(10_000, 100, 20, 100_000, seed), _fit),
+    "aggregate 500": _Case(lambda seed: workloads.objectives(500, seed), _plan),
+    "process --help": _Case(lambda _: ["--help"], _command),
+    "process design xor": _Case(lambda _: ["design", str(files("rewardsmith.examples") / "xor.yaml")], _command),
+}
+_CASES = _QUICK | _FULL
+
+
+def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
+    from tqdm import tqdm
+
+    names = [name for name in _CASES if name.startswith(tuple(only))] if only else list(_QUICK if run.quick else _FULL)
+    if not names:
+        raise rewardsmith.InputError(f"--only: no problem's name begins so; they are {', '.join(_FULL)}")
+    records, failures = list[Record](), []
+    for name in tqdm(
+        [name for name in names if "Taxi" not in name or find_spec("gymnasium")], disable=None, leave=False
+    ):
+        if isinstance(found := _apart(_compare, name, run.seed, time_limit, 1 if run.quick else _REPEATS), Failure):
+            failures.append(f"{name}: {found.reason}")
+            continue
+        for record in found:
+            if record["solver"] in (OURS, RECIPE) and _CASES[name].ours is not _command and not run.quick:
+                peak = _apart(_peak, name, run.seed, record["solver"])
+                record["peak_mb"] = None if isinstance(peak, Failure) else peak
+        records += found
+        run.save_table(records)
+        run.written.clear()
+    run.save_table(records)
+    if records:
+        run.save_figure(_figure(records))
+    return Summary(_lines(records), failures)
+
+
+def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    return run_batch(function, {"job": arguments}, None, 1, None)["job"]
+
+
+def _peak(name: str, seed: int, solver: str) -> int | None:
+    case = _CASES[name]
+    (case.ours if solver == OURS else _recipe)(case.make(seed))
+    return round(peak) if (peak := peers.peak_megabytes()) else None
+
+
+def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
+    case, verdicts = _CASES[name], dict[str, list[str]]()
+    given = case.make(seed)
+
+    def timed(solver: str, solve: Callable[[Any], list[str]]) -> Timing:
+        gc.collect()
+        began = time.perf_counter()
+        verdicts[solver] = solve(given)
+        return Timing(time.perf_counter() - began, "")
+
+    _recipe(warm_up := [workloads.grid(7), workloads.grid(16), workloads.order_conflict(4, 9)]), _design(warm_up)
+    with tempfile.TemporaryDirectory() as folder:
+        contenders: dict[str, Callable[[], Timing]] = {OURS: lambda: timed(OURS, case.ours)}
+        if case.recipe:
+            contenders[RECIPE] = lambda: timed(RECIPE, _recipe)
+        if case.peers and (found := peers.installed()):
+            peers.write_programs(given[0], Path(folder))
+            contenders |= {peer: partial(solve, Path(folder), limit) for peer, solve in found.items()}
+        runs: dict[str, list[Timing]] = {solver: [] for solver in contenders}
+        for _ in range(repeats):
+            for solver, attempt in contenders.items():
+                if sum(timing.seconds for timing in runs[solver]) < _ENOUGH_SECONDS * (3 if solver == OURS else 1):
+                    runs[solver].append(attempt())
+    return [
+        _record(name, solver, timings, verdicts.get(solver, [timings[-1].verdict]), verdicts[OURS])
+        for solver, timings in runs.items()
+    ]
+
+
+def _record(name: str, solver: str, timings: list[Timing], verdicts: list[str], checked: list[str]) -> Record:
+    return {
+        "problem": name,
+        "solver": solver,
+        "seconds": round(median(timing.seconds for timing in timings), 4),
+        "runs": len(timings),
+        "peak_mb": round(timings[-1].megabytes) if timings[-1].megabytes else None,
+        "verdict": verdicts[0] if len(verdicts) == 1 else f"{verdicts.count('realizable')} realizable",
+        "wrong": sum(said != right and said.endswith("realizable") for said, right in zip(verdicts, checked)),
+    }
+
+
+def _lines(records: list[Record]) -> list[str]:
+    lines = []
+    for (name,), (ours, *others) in grouped(records, "problem").items():
+        memory = f", {ours['peak_mb']} MB" if ours["peak_mb"] else ""
+        lines.append(f"{name}: {ours['seconds']:.3g} s{memory}, {ours['verdict']}")
+        for other in others:
+            over, ratio = "over " * (other["verdict"] == "time limit"), other["seconds"] / ours["seconds"]
+            flaw = f", WRONG on {other['wrong']}" if other["wrong"] else ", no verdict" * (other["verdict"] == "failed")
+            lines.append(f"  {other['solver']}: {over}{other['seconds']:.3g} s, {over}{ratio:.3g} times ours{flaw}")
+    return lines
+
+
+def _figure(records: list[Record]) -> Any:
+    names = [name for (name,) in grouped(records, "problem")]
+    figure = new_figure(8.5, 1.8 + 0.3 * len(names))
+    axes = figure.subplots()
+    for ((solver,), own), marker in zip(grouped(records, "solver").items(), "osD^v"):
+        axes.scatter([r["seconds"] for r in own], [names.index(r["problem"]) for r in own], marker=marker, label=solver)
+    marks = {
+        "wrong verdict": ("x", lambda r: r["wrong"]),
+        "no verdict": ("$>$", lambda r: r["verdict"] in ("time limit", "failed")),
+    }
+    for label, (marker, applies) in marks.items():
+        if some := list(filter(applies, records)):
+            places = [r["seconds"] * 1.25 for r in some], [names.index(r["problem"]) for r in some]
+            axes.scatter(*places, marker=marker, color="black", label=label, linewidths=1)
+    axes.set(
+        xscale="log",
+        xlabel="seconds (median)",
+        yticks=range(len(names)),
+        yticklabels=names,
+        ylim=(len(names) - 0.5, -0.5),
+    )
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=4)
+    return figure
