@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import product
 from typing import Any
 
 from rewardsmith._formats.sections import FORMAT
@@ -11,6 +12,7 @@ from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InternalError, listing, printable
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import brief, text
+from rewardsmith.proofs.certificates import Ordered
 from rewardsmith.proofs.realization import breaches
 from rewardsmith.proofs.violations import Offender, broken_comparisons, offenders
 from rewardsmith.tasks.acceptable import SoapRule
@@ -103,15 +105,12 @@ def _prefix(model: Model, e: int) -> str:
 
 
 def _order_violations(model: Model, rule: Order, weights: Weights) -> tuple[Violation, ...]:
-    line_of, violations = rule.first_lines(), []
-    for fact, gap in broken_comparisons(model, weights).items():
-        at, ahead = line_of[fact.better, fact.relation, fact.worse], fact.better if gap > 0 else fact.worse
-        outcome = f"{ahead} is ahead by {brief(abs(gap))}" if gap else "they tie"
-        asked = f"line {at + 1} asks {fact.better} {fact.relation} {fact.worse}"
-        message = f"{_prefix(model, fact.environment)}{asked}, but {outcome}"
-        violations.append(
-            Violation(kind="order", environment=fact.environment, message=message, gap=gap, line=rule.lines[at])
-        )
+    gaps, violations = broken_comparisons(model, weights), []
+    for e, link in product(range(len(model.mdps)), rule.comparisons):
+        if (gap := gaps.get(Ordered(e, *link[:3]))) is not None:
+            outcome = f"{link.better if gap > 0 else link.worse} is ahead by {brief(abs(gap))}" if gap else "they tie"
+            message, line = f"{_prefix(model, e)}line {link.line + 1} asks {link}, but {outcome}", rule.lines[link.line]
+            violations.append(Violation(kind="order", environment=e, message=message, gap=gap, line=line))
     return tuple(violations)
 
 

@@ -31,6 +31,8 @@ def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
     if len(rows) >= _PEEL_FROM:
         columns = transposed(enumerate(rows))
         first = _singletons(dict(enumerate(rows)), columns, set())
+        for _, j in first:
+            del columns[j]
         last = [(i, j) for j, i in _singletons(columns, dict(enumerate(rows)), {i for i, _ in first})]
         if first or last:
             return _substitute(rows, right, first, last[::-1])
@@ -51,9 +53,10 @@ def _singletons(
         taken.add(j)
         pivots.append((i, j))
         for other in crossing[j]:
-            open_entries[other] -= 1
-            if open_entries[other] == 1:
-                ready.append(other)
+            if other in open_entries:
+                open_entries[other] -= 1
+                if open_entries[other] == 1:
+                    ready.append(other)
     return pivots
 
 

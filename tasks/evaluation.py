@@ -12,9 +12,10 @@ from functools import cached_property
 from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
 
+from rewardsmith.core.errors import InternalError
 from rewardsmith.core.linear import solve
 from rewardsmith.core.numbers import ratio
-from rewardsmith.core.vector import Vector, combine, transposed, weighted_sum
+from rewardsmith.core.vector import Vector, combine, inner, transposed, weighted_sum
 from rewardsmith.tasks.distribution import Distribution
 from rewardsmith.tasks.mdp import Mdp
 
@@ -134,7 +135,11 @@ class Chain:
     def values(self, rewards: Sequence[Fraction]) -> Values:
         rows = self._rows
         right = [reward and reward * row.denominator for reward, row in zip(rewards, rows)]
-        return Values(self.mdp, solve([row.entries for row in rows], right))
+        found = solve([row.entries for row in rows], right)
+        for row, b in zip(rows, right):  # So that no verdict rests on the solve.
+            if inner(row.entries, found.entries) * b.denominator != b.numerator * found.denominator:
+                raise InternalError("exact values do not satisfy their equations")
+        return Values(self.mdp, found)
 
     def estimates(self, rewards: Sequence[Fraction]) -> Iterator[Values]:
         """Ever better values, of which the last is exact."""
