@@ -14,7 +14,7 @@ from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import rewardsmith
@@ -148,21 +148,20 @@ def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
             for solver, attempt in contenders.items():
                 if sum(timing.seconds for timing in runs[solver]) < _ENOUGH_SECONDS * (3 if solver == OURS else 1):
                     runs[solver].append(attempt())
-    return [
-        _record(name, solver, timings, verdicts.get(solver, [timings[-1].verdict]), verdicts[OURS])
-        for solver, timings in runs.items()
-    ]
+    return [_record(name, solver, timings, verdicts) for solver, timings in runs.items()]
 
 
-def _record(name: str, solver: str, timings: list[Timing], verdicts: list[str], checked: list[str]) -> Record:
+def _record(name: str, solver: str, timings: list[Timing], said: dict[str, list[str]]) -> Record:
+    seconds, verdict, megabytes = median_low(timings)
+    verdicts = said.get(solver, [verdict])
     return {
         "problem": name,
         "solver": solver,
-        "seconds": round(median(timing.seconds for timing in timings), 4),
+        "seconds": round(seconds, 4),
         "runs": len(timings),
-        "peak_mb": round(timings[-1].megabytes) if timings[-1].megabytes else None,
+        "peak_mb": round(megabytes) if megabytes else None,
         "verdict": verdicts[0] if len(verdicts) == 1 else f"{verdicts.count('realizable')} realizable",
-        "wrong": sum(said != right and said.endswith("realizable") for said, right in zip(verdicts, checked)),
+        "wrong": sum(word != checked and word.endswith("realizable") for word, checked in zip(verdicts, said[OURS])),
     }
 
 

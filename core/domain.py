@@ -33,6 +33,12 @@ class Domain(NamedTuple):
         box = Domain(max(lows, default=None), min(highs, default=None))
         return box if self.values is None else box._replace(values=tuple(filter(box.admits, self.values)))
 
+    def closest(self, value: Fraction) -> Fraction:
+        if self.values is not None:
+            return min(self.values, key=lambda choice: abs(choice - value))
+        raised = value if self.low is None else max(value, self.low)
+        return raised if self.high is None else min(raised, self.high)
+
     @property
     def empty(self) -> bool:
         return self.values == () or (self.low is not None and self.high is not None and self.low > self.high)

@@ -8,10 +8,11 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from rewardsmith.core.deadline import checkpoint
-from rewardsmith.core.vector import Vector, combine, primitive, transposed
+from rewardsmith.core.vector import Vector, combine, gcd, primitive, transposed
 
 Rows = Sequence[Mapping[int, int]]
 
+_TINY = 5  # Up to here Python is quicker than the way to FLINT and back.
 _PEEL_FROM = 16
 _LIFT_FROM = 150
 
@@ -34,7 +35,8 @@ def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
         for _, j in first:
             del columns[j]
         last = [(i, j) for j, i in _singletons(columns, dict(enumerate(rows)), {i for i, _ in first})]
-        if first or last:
+        core = len(rows) - len(first) - len(last)
+        if core < len(rows) and (core * 4 < len(rows) * 3 or len(rows) >= _LIFT_FROM):
             return _substitute(rows, right, first, last[::-1])
     return _solve_core(rows, Vector.of(enumerate(right)))
 
@@ -104,8 +106,25 @@ def _solve_core(rows: Rows, right: Vector) -> Vector:
         from rewardsmith.core.lifting import lift
 
         found = lift(rows, keys, column)
-    numerators, denominator = found or _solve_dense(rows, keys, column)
+    numerators, denominator = found or (_solve_tiny if size <= _TINY else _solve_dense)(rows, keys, column)
     return Vector({j: top for j, top in zip(keys, numerators) if top}, denominator * right.denominator)
+
+
+def _solve_tiny(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
+    """Bareiss's elimination, carried above the diagonal too, so that each pivot ends as the determinant."""
+    table, previous = [[*[row.get(j, 0) for j in keys], b] for row, b in zip(rows, column)], 1
+    for k in range(len(keys)):
+        if (i := next((i for i in range(k, len(keys)) if table[i][0]), None)) is None:
+            raise Singular
+        table[k], table[i] = table[i], table[k]
+        pivot, *lead = table[k]
+        table = [
+            lead if i == k else [(pivot * x - row[0] * y) // previous for x, y in zip(row[1:], lead)]
+            for i, row in enumerate(table)
+        ]
+        previous = pivot
+    common = gcd([previous, *(x for (x,) in table)]) * (1 if previous > 0 else -1)
+    return [x // common for (x,) in table], previous // common
 
 
 def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from rewardsmith.core.numbers import ZERO, ratio
 
+_LONG_BITS = 4_000  # From here on, FLINT multiplies and divides faster than Python.
+
 
 class Vector(NamedTuple):
     """Zero entries are left out."""
@@ -42,6 +44,8 @@ class Vector(NamedTuple):
 def combine(terms: Sequence[tuple[int, Vector]], denominator: int = 1) -> Vector:
     """The sum of weight * vector over `terms`, divided by `denominator`."""
     scale = math.lcm(*{vector.denominator for _, vector in terms})
+    if scale.bit_length() > _LONG_BITS:
+        return _combine_long(terms, scale, denominator)
     total: dict[int, int] = {}
     get = total.get
     for weight, vector in terms:
@@ -49,6 +53,17 @@ def combine(terms: Sequence[tuple[int, Vector]], denominator: int = 1) -> Vector
         for key, top in vector.entries.items():
             total[key] = get(key, 0) + factor * top
     return Vector(without_zeros(total), scale * denominator)
+
+
+def _combine_long(terms: Sequence[tuple[int, Vector]], scale: int, denominator: int) -> Vector:
+    from flint import fmpz
+
+    total, common, zero = dict[int, fmpz](), fmpz(scale), fmpz(0)
+    for weight, vector in terms:
+        factor = common // vector.denominator * weight
+        for key, top in vector.entries.items():
+            total[key] = total.get(key, zero) + factor * top
+    return Vector({key: int(top) for key, top in total.items() if top}, scale * denominator)
 
 
 def weighted_sum(weights: Iterable[int], values: Sequence[Fraction], denominator: int = 1) -> Fraction:
@@ -80,8 +95,7 @@ def primitive(entries: Mapping[int, int]) -> dict[int, int]:
 
 
 def gcd(numbers: Sequence[int]) -> int:
-    """Python's own gcd is quadratic, which shows from a few thousand bits."""
-    if not numbers or numbers[0].bit_length() < 4_000:
+    if not numbers or numbers[0].bit_length() < _LONG_BITS:
         return math.gcd(*numbers)
     from flint import fmpz
 

@@ -9,9 +9,10 @@ from rewardsmith.core.domain import holds
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector
 from rewardsmith.proofs.certificates import Above, Below, Breach, Gap, Margin, Ordered
-from rewardsmith.tasks.acceptable import Acceptable, Branch, SoapRule
-from rewardsmith.tasks.evaluation import Pay, StartValue
-from rewardsmith.tasks.mdp import Mdp, Policy
+from rewardsmith.proofs.rivals import clears, rivals
+from rewardsmith.tasks.acceptable import Acceptable, SoapRule
+from rewardsmith.tasks.evaluation import Pay, Payments, StartValue
+from rewardsmith.tasks.mdp import Mdp
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.optimal import optimum_estimates
 from rewardsmith.tasks.orders import PolicyRanking, TrajectoryRanking, powers
@@ -41,11 +42,11 @@ def breaches(model: Model, weights: Weights, margin: Margin | None = None) -> It
                     if not holds(relation, difference) or (relation == ">" and difference < least):
                         yield Breach(Ordered(e, better, relation, worse))
             case PolicyRanking():
-                yield from _misordered(e, rule, mdp, space.pay(mdp, entries), size)
+                yield from _misordered(e, rule, mdp, Payments(mdp, space.pay(mdp, entries)), size)
             case SoapRule() if rule.tied and (margin is None or margin.kind == "action"):
-                yield from _wrong_gaps(e, rule.sets[e], space.pay(mdp, entries), size)
+                yield from _wrong_gaps(e, rule.sets[e], Payments(mdp, space.pay(mdp, entries)), size)
             case SoapRule():
-                yield from _crossings(e, rule.sets[e], rule.equal, space.pay(mdp, entries), size)
+                yield from _crossings(e, rule.sets[e], rule.equal, Payments(mdp, space.pay(mdp, entries)), size)
 
 
 def trajectory_returns(rule: TrajectoryRanking, entries: Vector, discount: Fraction) -> tuple[dict[str, int], int]:
@@ -56,11 +57,6 @@ def trajectory_returns(rule: TrajectoryRanking, entries: Vector, discount: Fract
     return returns, scale * entries.denominator
 
 
-def _clears(sign: int, size: Fraction) -> bool:
-    """Whether a strict fact holds, given the sign of its gap less the margin. A margin may be met exactly."""
-    return sign > 0 or (sign == 0 and size > 0)
-
-
 def _misordered(e: int, rule: PolicyRanking, mdp: Mdp, pay: Pay, size: Fraction) -> Iterator[Breach]:
     values: dict[str, StartValue] = {}
     for better, relation, worse, _ in rule.comparisons:
@@ -68,7 +64,7 @@ def _misordered(e: int, rule: PolicyRanking, mdp: Mdp, pay: Pay, size: Fraction)
             if key not in values:
                 values[key] = StartValue.of(mdp, rule.policies[e][key], pay)
         sign = values[better].compare(values[worse], size if relation == ">" else None)
-        if not (_clears(sign, size) if relation == ">" else holds(relation, sign)):
+        if not (clears(sign, size) if relation == ">" else holds(relation, sign)):
             yield Breach(Ordered(e, better, relation, worse))
 
 
@@ -81,10 +77,11 @@ def _wrong_gaps(e: int, good: Acceptable, pay: Pay, size: Fraction) -> Iterator[
     used = {pair for pairs in good.used.values() for pair in pairs}
     for values, policy in optimum_estimates(mdp, pay, choices):
         checkpoint()
-        pairs, undecided = undecided, []
+        ties = [pair for pair in undecided if pair in used]
+        pairs, undecided = [*ties, *values.doubtful((pair for pair in undecided if pair not in used), size)], []
         for pair in pairs:
             sign = values.gap(pair, pay[pair]).sign(None if pair in used else size)
-            if sign is not None and (sign == 0 if pair in used else _clears(sign, size)):
+            if sign is not None and (sign == 0 if pair in used else clears(sign, size)):
                 continue
             if sign is None or (values.error and len(choices) > len(reference)):
                 undecided.append(pair)  # A continuation must be exactly the best to show the breach.
@@ -104,34 +101,3 @@ def _crossings(e: int, good: Acceptable, equal: bool, pay: Pay, size: Fraction) 
             lowest = value if sign < 0 else lowest
     for behaviour in rivals(good, pay, lowest, size):
         yield Breach(Below(e, frozenset(behaviour.values())))
-
-
-def rivals(good: Acceptable, pay: Pay, threshold: StartValue, size: Fraction = ZERO) -> Iterator[Policy]:
-    """The best behaviour of each branch that does not stay below the threshold by the margin.
-
-    A behaviour falls short of the optimum by its visits times its action gaps. Every behaviour of a branch visits
-    the branch's state at least `reach` times, which clears most branches without a solve.
-    """
-    mdp = good.mdp
-    best, _ = next(optimum_estimates(mdp, pay, mdp.reachable))
-    lead = best.expected(mdp.start).high - threshold.interval.low + size
-    for branch in good.branches():
-        doubtful = [pair for pair in branch.leaving if branch.reach * best.gap(pair, pay[pair]).low <= max(lead, ZERO)]
-        if doubtful and (rival := _best_rival(mdp, branch._replace(leaving=doubtful), pay, threshold, size)):
-            yield rival
-
-
-def _best_rival(mdp: Mdp, branch: Branch, pay: Pay, threshold: StartValue, size: Fraction) -> Policy | None:
-    def open_in(s: int) -> list[int] | range:
-        return branch.leaving if s == branch.state else [branch.fixed[s]] if s in branch.fixed else options[s]
-
-    options = mdp.layout.options
-    for values, policy in optimum_estimates(mdp, pay, {s: open_in(s) for s in mdp.walk(open_in)}):
-        bar = threshold.interval if values.error else threshold.sharpen()
-        sign = bar.minus(values.expected(mdp.start)).sign(size)
-        if sign is not None and _clears(sign, size):
-            return None
-        behaviour = mdp.behaviour(policy)
-        if values.error and not _clears(threshold.compare(StartValue.of(mdp, behaviour, pay), size), size):
-            break
-    return behaviour

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from rewardsmith.core.numbers import ratio
 from rewardsmith.core.vector import Vector
 from rewardsmith.proofs.certificates import Ordered
-from rewardsmith.proofs.realization import breaches, rivals, trajectory_returns
+from rewardsmith.proofs.realization import breaches, trajectory_returns
+from rewardsmith.proofs.rivals import rivals
 from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.evaluation import Pay, StartValue
 from rewardsmith.tasks.mdp import Choices, Policy

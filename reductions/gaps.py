@@ -71,7 +71,7 @@ class GapReduction(Reduction[Deviation]):
         if key.plan not in self._features:
             units = ([ONE if j == k else ZERO for j in range(self.space.size)] for k in range(self.space.size))
             pays = [self.space.pay(chain.mdp, self.space.entries(unit)) for unit in units]
-            self._features[key.plan] = [(pay, chain.values(chain.rewards(pay))) for pay in pays]
+            self._features[key.plan] = [(pay, chain.values(pay)) for pay in pays]
         return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
 
     def _saving(self, plan: int, deviations: Mapping[int, int]) -> Vector:

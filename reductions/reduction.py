@@ -26,6 +26,8 @@ K = TypeVar("K", bound=Hashable)
 class Reduction(ABC, Generic[K]):
     """The variables are the reward's unknowns, followed by any that the reduction adds."""
 
+    cuts_per_round: int | None = None  # For where each breach is dear to find.
+
     def __init__(self, model: Model) -> None:
         self.model, self.space = model, model.space
         self.domains: list[Domain] = list(model.space.domains)

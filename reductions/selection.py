@@ -10,10 +10,13 @@ from rewardsmith.reductions.bellman import BellmanReduction, PotentialReduction
 from rewardsmith.reductions.gaps import FEW_FEATURES, GapReduction
 from rewardsmith.reductions.orders import OrderReduction
 from rewardsmith.reductions.reduction import Reduction
-from rewardsmith.reductions.thresholds import PairReduction, ThresholdReduction
+from rewardsmith.reductions.thresholds import BlendReduction, PairReduction, ThresholdReduction
 from rewardsmith.tasks.acceptable import SoapRule
+from rewardsmith.tasks.evaluation import FLOATS_FROM
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.space import Weights
+
+_OF_PAIRS = ("state_action", "transition")
 
 
 def reduction_for(model: Model, gap: str | None = None) -> Reduction[Any]:
@@ -21,14 +24,25 @@ def reduction_for(model: Model, gap: str | None = None) -> Reduction[Any]:
     rule, space = model.rule, model.space
     if not isinstance(rule, SoapRule):
         return OrderReduction(model, rule)
+    free = gap is None and space.features is None and all(domain == FREE for domain in space.domains)
     if gap == "value" or not rule.tied:
-        return PairReduction(model, rule) if space.finite else ThresholdReduction(model, rule)
+        if space.finite:
+            return PairReduction(model, rule)
+        return (free and _blends_only(model, rule)) or ThresholdReduction(model, rule)
     if space.finite or (space.features is not None and space.size <= FEW_FEATURES):
         return GapReduction(model, rule)
-    free = gap is None and space.features is None and all(domain == FREE for domain in space.domains)
     if free and len(model.mdps) == 1 and (space.of == "next_state" or (space.of == "state" and model.mdps[0].discount)):
         return PotentialReduction(model, rule)
     return BellmanReduction(model, rule)
+
+
+def _blends_only(model: Model, rule: SoapRule) -> BlendReduction | None:
+    """Small problems do without it, since its penalty is no small number."""
+    large = all(mdp.discount < 1 and len(mdp.reachable) >= FLOATS_FROM for mdp in model.mdps)
+    if not large or model.space.of not in _OF_PAIRS or (forbidden := penalized(rule)) is None:
+        return None
+    reach = min((branch.reach for good in rule.sets for branch in good.branches()), default=ZERO)
+    return BlendReduction(model, rule, forbidden, reach) if reach else None
 
 
 def obstruction(model: Model) -> Twin | Blend | None:
@@ -56,7 +70,8 @@ def guesses(model: Model) -> Iterator[Weights]:
     if not isinstance(rule, SoapRule):
         return
     tabular = space.features is None
-    if tabular and rule.tied and space.of in ("state_action", "transition") and (pairs := penalized(rule)) is not None:
+    unblended = rule.tied or all(good.blend() is None for good in rule.sets)
+    if tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
         weights, penalty = [ZERO] * space.size, -ONE
         for mdp in model.mdps:
             for pair in pairs:

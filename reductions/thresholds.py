@@ -1,20 +1,24 @@
 """SOAPs by start values: the good policies lie at or above a threshold, and the bad ones below it.
 
-The bad policies that leave a good one at a single state come first. The checker supplies any others that matter.
+Blends of good policies, their closest rivals, come first. The checker supplies any others that matter.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING
+from fractions import Fraction
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.domain import FREE, Relation
+from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector, combine
 from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
 from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.solvers.system import Point
 from rewardsmith.tasks.acceptable import Acceptable, SoapRule
 from rewardsmith.tasks.evaluation import FLOATS_FROM, Chain
 from rewardsmith.tasks.mdp import Policy
 from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.space import Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,17 +28,22 @@ _SEEDS = 400
 
 
 class ThresholdReduction(Reduction[Side]):
+    cuts_per_round = 200
+
     def __init__(self, model: Model, rule: SoapRule) -> None:
         super().__init__(model)
-        self.rule = rule
+        self.rule, self._sketched = rule, dict[Side, tuple[Any, Any]]()
         self.domains += [FREE] * len(rule.sets)
 
     def seeds(self) -> list[Side]:
         keys: list[Side] = []
         for e, good in enumerate(self.rule.sets):
-            keys += [Above(e, key) for key in good.distinct]
-            keys += [Below(e, frozenset(behaviour.values())) for behaviour in islice(_fringe(good), _SEEDS)]
+            rivals = list(islice(_fringe(good, blended=True), _SEEDS)) or self._others(good)
+            keys += [Above(e, key) for key in good.distinct] + [Below(e, frozenset(each.values())) for each in rivals]
         return keys
+
+    def _others(self, good: Acceptable) -> list[Policy]:
+        return list(islice(_fringe(good, blended=False), _SEEDS))
 
     def cuts(self, breach: Breach) -> list[Side]:
         return [breach.fact] if isinstance(breach.fact, Side) else []
@@ -62,27 +71,50 @@ class ThresholdReduction(Reduction[Side]):
         if all(len(good.used) < FLOATS_FROM for good in self.rule.sets):
             return None
         import numpy as np
-        from scipy.sparse import csr_array, diags_array, hstack, vstack
+        from scipy.sparse import csr_array, diags_array, hstack
 
         from rewardsmith.reductions.sketches import policy_values
 
-        homes = np.array([key.environment for key in keys])
-        blocks = [
-            policy_values(self.space, mdp, [self._policy(key) for key in keys if key.environment == e])
-            for e, mdp in enumerate(self.model.mdps)
-        ]
-        values = csr_array(vstack(blocks, format="csr"))[np.argsort(np.argsort(homes, kind="stable"))]
+        for e, mdp in enumerate(self.model.mdps):
+            if fresh := [key for key in keys if key.environment == e and key not in self._sketched]:
+                block = policy_values(self.space, mdp, list(map(self._policy, fresh)))
+                self._sketched |= {
+                    key: (block.data[a:b], block.indices[a:b]) for key, (a, b) in zip(fresh, pairwise(block.indptr))
+                }
+        entries, columns = zip(*map(self._sketched.__getitem__, keys))
+        parts = np.concatenate(entries), np.concatenate(columns), np.cumsum([0, *map(len, entries)])
+        values, homes = csr_array(parts, shape=(len(keys), self.space.size)), [key.environment for key in keys]
         signs = diags_array([1.0 if isinstance(key, Above) else -1.0 for key in keys])
-        return csr_array(signs @ hstack([values, csr_array(-np.eye(len(blocks))[homes])], format="csr"))
+        return csr_array(signs @ hstack([values, csr_array(-np.eye(len(self.rule.sets))[homes])], format="csr"))
 
 
-def _fringe(good: Acceptable) -> Iterable[Policy]:
-    for wanted in (True, False):  # Actions that other good policies take make the closest rivals.
-        for fixed, s, leaving, _ in good.branches():
-            if pairs := [pair for pair in leaving if (pair in good.used[s]) == wanted]:
-                nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
-                for pair in pairs:
-                    yield good.mdp.behaviour({**good.reference, **nearest, s: pair})
+def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
+    """Policies that leave a good one at one state; if `blended`, for an action that another good one takes."""
+    for fixed, s, leaving, _ in good.branches():
+        if pairs := [pair for pair in leaving if (pair in good.used[s]) == blended]:
+            nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
+            for pair in pairs:
+                yield good.mdp.behaviour({**good.reference, **nearest, s: pair})
+
+
+class BlendReduction(ThresholdReduction):
+    """For a free reward of each pair, only blends need rows: a large enough penalty rules out every other action."""
+
+    def __init__(self, model: Model, rule: SoapRule, forbidden: Iterable[int], least_reach: Fraction) -> None:
+        super().__init__(model, rule)
+        steps = ((pair, t) for mdp in model.mdps for pair in forbidden for t in mdp.moves[pair].outcomes)
+        self._penalized = {self.space.entry(pair, t) for pair, t in steps}
+        self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in model.mdps))
+
+    def _others(self, good: Acceptable) -> list[Policy]:
+        return []
+
+    def weights(self, point: Point) -> Weights:
+        free = {j: x for j, x in enumerate(point[: self.space.size]) if j not in self._penalized}
+        penalty = -ONE
+        while -penalty < self._factor * max(map(abs, free.values()), default=ZERO):
+            penalty *= 10
+        return [free.get(j, penalty) for j in range(self.space.size)]
 
 
 class PairReduction(Reduction[tuple[Above, Side]]):

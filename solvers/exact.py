@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
 from rewardsmith.core.deadline import Deadline, TimeUp, within
+from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector, primitive
 from rewardsmith.solvers import simplex
 from rewardsmith.solvers.simplex import Optimal, Refuted
@@ -18,7 +19,8 @@ from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row
 if TYPE_CHECKING:
     from rewardsmith.solvers.cone import Cone, Hint
 
-_NEWTON_FROM = 2_500  # Nonzeros. Below this HiGHS is as quick, and its points round to smaller numbers.
+_LARGE = 600_000  # Nonzeros times columns. Below this HiGHS is as quick, and its points round to smaller numbers.
+_TINY = 8  # Rows. Pivoting refutes these in less time than floats take to start; solutions still come from floats.
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,11 @@ class Exact:
     def solve(self, system: System, deadline: Deadline) -> Outcome:
         try:
             with within(deadline):
-                return guided(system, hint) if self.guidance else _decide(system, guidance=False)
+                if not self.guidance or len(system.rows) <= _TINY:
+                    outcome = _decide(system, guidance=False)
+                    if not self.guidance or isinstance(outcome, Infeasible):
+                        return outcome
+                return guided(system, hint)
         except TimeUp as late:
             return Unknown(str(late))
 
@@ -50,10 +56,10 @@ def hint(cone: "Cone") -> "Hint":
     import numpy as np
 
     with np.errstate(all="ignore"):
-        if cone.above.nnz >= _NEWTON_FROM:
-            from rewardsmith.solvers import newton
+        if cone.above.nnz * min(cone.width, 300) >= _LARGE:
+            from rewardsmith.solvers import descent
 
-            if inside := newton.interior(cone):
+            if inside := descent.interior(cone):
                 return inside
         from rewardsmith.solvers import highs
 
@@ -87,6 +93,18 @@ def guided(system: System, guide: Callable[["Cone"], "Hint"]) -> Feasible | Infe
 
 
 def _decide(system: System, guidance: bool) -> Feasible | Infeasible:
+    """Variables that no row mentions are left out, and come back at the bound nearest to 0."""
+    kept = {j: at for at, j in enumerate(sorted({j for row in system.rows for j in row.terms}))}
+    if len(kept) == len(system.domains) or any(domain.empty for domain in system.domains):
+        return _with_room(system, guidance)
+    rows = [row._replace(terms={kept[j]: c for j, c in row.terms.items()}) for row in system.rows]
+    outcome = _with_room(System([system.domains[j] for j in kept], rows), guidance)
+    if isinstance(outcome, Infeasible):
+        return outcome
+    return Feasible([outcome.point[kept[j]] if j in kept else d.closest(ZERO) for j, d in enumerate(system.domains)])
+
+
+def _with_room(system: System, guidance: bool) -> Feasible | Infeasible:
     room = len(system.domains)
     rows = [
         Row({**row.terms, room: -max(map(abs, row.terms.values()), default=1)}, ">=", row.constant)

@@ -74,6 +74,12 @@ class Acceptable:
         options = self.mdp.layout.options
         return [pair for s, pairs in self.used.items() for pair in options[s] if pair not in pairs]
 
+    @cached_property
+    def complete(self) -> bool:
+        """Whether each good policy reaches every state in which any policy has a choice to make."""
+        forks = [s for s, pairs in self.mdp.reachable.items() if len(pairs) > 1]
+        return all(s in behaviour for behaviour in self.distinct.values() for s in forks)
+
     def accepts(self, behaviour: Policy) -> bool:
         if self._allowed is None:
             return frozenset(behaviour.values()) in self._first_of

@@ -1,11 +1,7 @@
-"""The values and visit counts of one policy.
-
-For any vector V, the true values lie within max |r + discount * P V - V| / (1 - discount) of it. So floats
-propose V, integers bound that residual, and an exact solve is left for ties and near ties.
-"""
+"""The values and visit counts of one policy: first within proved bounds, and exactly only for ties and near ties."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
@@ -20,7 +16,8 @@ from rewardsmith.tasks.distribution import Distribution
 from rewardsmith.tasks.mdp import Mdp
 
 if TYPE_CHECKING:
-    from rewardsmith.tasks.floating import Floats, Solver
+    from rewardsmith.tasks.enclosure import Enclosure, FixedRewards
+    from rewardsmith.tasks.floating import Solver
 
 Pay = Sequence[Fraction]  # The expected reward of each pair.
 MixedPolicy = Mapping[int, int | Distribution]
@@ -89,18 +86,39 @@ class Values:
         middle, scale = self.shortfall(pair, reward)
         return Interval(middle, 2 * self.error * scale, scale * self.denominator)
 
-    def widen(self, residual: int) -> "Values":
-        """Take the error that a Bellman residual of at most residual / denominator implies."""
-        p, q = self._discount
-        self.error = -(-residual * q // (q - p))
-        return self
+    def doubtful(self, pairs: Iterable[int], size: Fraction) -> Iterable[int]:
+        """These pairs, less some whose gap is certain to exceed `size`."""
+        return pairs
 
 
-def rounded(mdp: Mdp, states: Mapping[int, object], floats: "Floats") -> Values:
-    from rewardsmith.tasks.floating import fixed_point
+class Estimate(Values):
+    def __init__(self, enclosure: "Enclosure") -> None:
+        up, down, self._enclosure = max(-enclosure.shift, 0), max(enclosure.shift, 0), enclosure
+        numerators = enclosure.values.tolist()
+        vector = Vector(dict(enumerate([top << up for top in numerators] if up else numerators)), 1 << down)
+        super().__init__(enclosure.fixed.mdp, vector, enclosure.error << up)
 
-    numerators, denominator = fixed_point(floats)
-    return Values(mdp, Vector(dict(zip(states, numerators)), denominator))
+    def doubtful(self, pairs: Iterable[int], size: Fraction) -> Iterable[int]:
+        above = self._enclosure.surely_above(size)
+        return [pair for pair in pairs if not above[pair]]
+
+
+class Payments(list[Fraction]):
+    """The expected reward of each pair, which keeps its fixed-point form for the next policy."""
+
+    def __init__(self, mdp: Mdp, pay: Pay) -> None:
+        super().__init__(pay)
+        self._mdp = mdp
+
+    @staticmethod
+    def fixed(mdp: Mdp, pay: Pay) -> "FixedRewards":
+        return (pay if isinstance(pay, Payments) and pay._mdp is mdp else Payments(mdp, pay))._fixed
+
+    @cached_property
+    def _fixed(self) -> "FixedRewards":
+        from rewardsmith.tasks.enclosure import FixedRewards
+
+        return FixedRewards(self._mdp, self)
 
 
 class Chain:
@@ -123,17 +141,14 @@ class Chain:
     def float_solver(self) -> "Solver":
         return self.mdp.floats.factor(self.policy)
 
-    def rewards(self, pay: Pay) -> list[Fraction]:
-        """The expected reward in each of the policy's states."""
-        return [
+    def values(self, pay: Pay) -> Values:
+        rows = self._rows
+        rewards = (
             pay[choice]
             if isinstance(choice, int)
             else weighted_sum(choice.weights, [pay[pair] for pair in choice.outcomes], choice.total)
             for choice in self.policy.values()
-        ]
-
-    def values(self, rewards: Sequence[Fraction]) -> Values:
-        rows = self._rows
+        )
         right = [reward and reward * row.denominator for reward, row in zip(rewards, rows)]
         found = solve([row.entries for row in rows], right)
         for row, b in zip(rows, right):  # So that no verdict rests on the solve.
@@ -141,28 +156,16 @@ class Chain:
                 raise InternalError("exact values do not satisfy their equations")
         return Values(self.mdp, found)
 
-    def estimates(self, rewards: Sequence[Fraction]) -> Iterator[Values]:
+    def estimates(self, pay: Pay) -> Iterator[Values]:
         """Ever better values, of which the last is exact."""
         if len(self.policy) >= FLOATS_FROM and self.mdp.discount < 1:
+            from rewardsmith.tasks.enclosure import Enclosure
+
             with suppress(FloatingPointError, OverflowError):
-                yield self._estimate(rewards)
-        yield self.values(rewards)
-
-    def _estimate(self, rewards: Sequence[Fraction]) -> Values:
-        import numpy as np
-
-        floats = np.array([top / bottom for top, bottom in map(Fraction.as_integer_ratio, rewards)])
-        values = rounded(self.mdp, self.policy, self.float_solver(floats, False))
-        shortfall, worst = values.shortfall, 0
-        for choice, reward in zip(self.policy.values(), rewards):
-            if isinstance(choice, int):
-                top, scale = shortfall(choice, reward)
-            else:
-                parts = [Fraction(*shortfall(pair, reward)) for pair in choice.outcomes]
-                top, scale = weighted_sum(choice.weights, parts, choice.total).as_integer_ratio()
-            if abs(top) > worst * scale:
-                worst = abs(top) // scale + 1
-        return values.widen(worst)
+                rewards = Payments.fixed(self.mdp, pay)
+                floats = self.float_solver(self.mdp.floats.expected(self.policy, rewards.floats), False)
+                yield Estimate(Enclosure(rewards, list(self.policy), floats).of_policy(self.policy))
+        yield self.values(pay)
 
     def occupancy(self, origin: Vector | None = None) -> Vector:
         """The discounted count of each pair, from the start or from a signed weighting of states."""
@@ -187,8 +190,7 @@ class StartValue:
 
     @staticmethod
     def of(mdp: Mdp, policy: MixedPolicy, pay: Pay) -> "StartValue":
-        chain = Chain(mdp, policy)
-        return StartValue(chain.estimates(chain.rewards(pay)))
+        return StartValue(Chain(mdp, policy).estimates(pay))
 
     def sharpen(self) -> Interval:
         while self.interval.error:

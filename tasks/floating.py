@@ -1,6 +1,7 @@
-"""Floating-point evaluation. Nothing here is trusted: `evaluation` and `optimal` bound its error in integers."""
+"""Floating-point evaluation. Nothing here is trusted: `enclosure` bounds its error in integers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from itertools import chain
 
 import numpy as np
@@ -17,6 +18,7 @@ Floats = NDArray[np.float64]
 Solver = Callable[[Floats, bool], Floats]  # Solves (I - discount * P) x = b, or its transpose.
 
 _DENSE_UP_TO = 300
+_KEPT_ENTRIES = 8_000_000
 
 
 class FloatMdp:
@@ -27,8 +29,14 @@ class FloatMdp:
         starts = np.cumsum([0, *(len(move.outcomes) for move in moves)])
         shape = (len(moves), len(mdp.layout.states))
         self.ahead = csr_array((float(mdp.discount) * probabilities, columns, starts), shape=shape)
+        self._dense = self.ahead.toarray() if shape[1] <= _DENSE_UP_TO and shape[0] <= 10**4 else None
+        self._recent: dict[tuple[int, ...], Solver] = {}  # A policy that was sketched is soon checked, and the reverse.
         self.start = np.zeros(shape[1])
         self.start[list(mdp.start.outcomes)] = [weight / mdp.start.total for weight in mdp.start.weights]
+
+    @staticmethod
+    def vector(pay: Sequence[Fraction]) -> Floats:
+        return np.array([top / bottom for top, bottom in map(Fraction.as_integer_ratio, pay)])
 
     def mixing(self, policy: Mapping[int, int | Distribution]) -> csr_array:
         """The probability of each pair, a row for each of the policy's states."""
@@ -38,30 +46,37 @@ class FloatMdp:
         starts = np.cumsum([0, *(len(row.outcomes) for row in rows)])
         return csr_array((np.array(shares), np.array(pairs), starts), shape=(len(rows), self.ahead.shape[0]))
 
+    def expected(self, policy: Mapping[int, int | Distribution], pay: Floats) -> Floats:
+        pairs = [choice for choice in policy.values() if type(choice) is int]
+        return pay.take(pairs) if len(pairs) == len(policy) else np.asarray(self.mixing(policy) @ pay)
+
     def factor(self, policy: Mapping[int, int | Distribution]) -> Solver:
         """Raises FloatingPointError if floats cannot tell the matrix from a singular one."""
         checkpoint()
-        states, pairs = np.fromiter(policy, np.int64), [c for c in policy.values() if type(c) is int]
-        rows = self.ahead[np.array(pairs)] if len(pairs) == len(states) else self.mixing(policy) @ self.ahead
+        pairs = tuple([choice for choice in policy.values() if type(choice) is int])
+        states, pure = np.fromiter(policy, np.int64), len(pairs) == len(policy)
+        if pure and self._dense is not None:
+            if (solver := self._recent.get(pairs)) is None:
+                if len(self._recent) * len(self.start) ** 2 > _KEPT_ENTRIES:
+                    self._recent.clear()
+                solver = self._recent[pairs] = _dense_solver(self._dense.take(pairs, axis=0).take(states, axis=1))
+            return solver
+        rows = self.ahead[np.array(pairs)] if pure else self.mixing(policy) @ self.ahead
         if len(states) <= _DENSE_UP_TO:
-            block = rows.toarray()[:, states] if rows.shape[1] <= _DENSE_UP_TO else rows[:, states].toarray()
-            block *= -1
-            block.flat[:: len(states) + 1] += 1
-            lu, pivots, _ = dgetrf(block, overwrite_a=True)
-            return lambda b, transpose: _finite(dgetrs(lu, pivots, b, trans=int(transpose))[0])
+            return _dense_solver(rows[:, states].toarray())
         try:
             factors = splu((eye_array(len(states), format="csr") - rows[:, states]).tocsc())
         except RuntimeError as error:
             raise FloatingPointError from error
         return lambda b, transpose: _finite(factors.solve(b, "T" if transpose else "N"))  # type: ignore[call-overload]
 
-    def optimize(self, pay: Sequence[float], choices: Choices) -> tuple[dict[int, int], Floats]:
+    def optimize(self, pay: Floats, choices: Choices) -> tuple[dict[int, int], Floats]:
         """A nearly optimal policy and its values, in the order of `choices`, by modified policy iteration."""
         states = np.fromiter(choices, np.int64)
         pairs = np.fromiter(chain.from_iterable(choices.values()), np.int64)
         counts = np.fromiter(map(len, choices.values()), np.int64)
         starts = np.cumsum(counts) - counts
-        ahead, reward = self.ahead[pairs][:, states], np.asarray(pay)[pairs]
+        ahead, reward = self.ahead[pairs][:, states], pay[pairs]
         chosen = starts
         for _ in range(100 + len(states)):
             policy = dict(zip(choices, pairs[chosen].tolist()))
@@ -82,14 +97,14 @@ class FloatMdp:
         return policy, values
 
 
+def _dense_solver(block: Floats) -> Solver:
+    block *= -1
+    block.flat[:: len(block) + 1] += 1
+    lu, pivots, _ = dgetrf(block.T, overwrite_a=True)  # The transpose is laid out as LAPACK wants it.
+    return lambda b, transpose: _finite(dgetrs(lu, pivots, b, trans=int(not transpose))[0])
+
+
 def _finite(values: Floats) -> Floats:
     if not np.abs(values).max() < 1e300:
         raise FloatingPointError
     return values
-
-
-def fixed_point(values: Floats, bits: int = 52) -> tuple[list[int], int]:
-    """Integers over a power of two, as close to `values` as `bits` allow."""
-    shift = bits - int(np.frexp(np.abs(values).max())[1])
-    whole: list[int] = np.rint(np.ldexp(values, shift)).astype(np.int64).tolist()
-    return (whole, 1 << shift) if shift >= 0 else ([top << -shift for top in whole], 1)

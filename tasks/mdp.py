@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.errors import InputError, listing, unknown
 from rewardsmith.core.vector import Vector, without_zeros
 from rewardsmith.tasks.distribution import Distribution
 
 if TYPE_CHECKING:
+    from rewardsmith.tasks.enclosure import FixedMdp
     from rewardsmith.tasks.floating import FloatMdp
 
 Policy = Mapping[int, int]
@@ -97,18 +98,33 @@ class Mdp:
 
     def bellman(self, pair: int) -> Vector:
         """V(s) - discount * E[V(s')] as a linear form in V, which is zero where the episode ends."""
-        (p, q), options = self.discount.as_integer_ratio(), self.layout.options
-        outcomes, weights, total = self.moves[pair]
-        form = {t: -p * weight for t, weight in zip(outcomes, weights) if options[t]}
-        s = self.layout.state_of[pair]
-        form[s] = form.get(s, 0) + q * total
-        return Vector(without_zeros(form), q * total)
+        if (known := self._bellman.get(pair)) is None:
+            (p, q), options = self.discount.as_integer_ratio(), self.layout.options
+            outcomes, weights, total = self.moves[pair]
+            form = {t: -p * weight for t, weight in zip(outcomes, weights) if options[t]}
+            s = self.layout.state_of[pair]
+            form[s] = form.get(s, 0) + q * total
+            known = self._bellman[pair] = Vector(without_zeros(form), q * total)
+        return known
+
+    @cached_property
+    def _bellman(self) -> dict[int, Vector]:
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mdp, (self.layout, self.moves, self.start, self.discount)
 
     @cached_property
     def floats(self) -> "FloatMdp":
         from rewardsmith.tasks.floating import FloatMdp
 
         return FloatMdp(self)
+
+    @cached_property
+    def fixed(self) -> "FixedMdp":
+        from rewardsmith.tasks.enclosure import FixedMdp
+
+        return FixedMdp(self)
 
     def endless_loop(self, choices: Choices, together: bool = False) -> str | None:
         """A loop in which some policy over `choices` stays for ever; `together`, the policy that mixes them all."""

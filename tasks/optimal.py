@@ -1,12 +1,13 @@
-"""Optimal values, by policy iteration: in floats with the residual bound of `evaluation`, then exactly."""
+"""Optimal values, by policy iteration: in floats with the bound of `enclosure`, then exactly."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
+from itertools import chain
 from typing import NamedTuple
 
+from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector
-from rewardsmith.tasks.evaluation import FLOATS_FROM, Chain, Pay, Values, rounded
+from rewardsmith.tasks.evaluation import FLOATS_FROM, Chain, Estimate, Pay, Payments, Values
 from rewardsmith.tasks.mdp import Choices, Mdp
 
 
@@ -24,14 +25,17 @@ def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices) -> Iterator[Optimum]
         return
     policy = {s: pairs[0] for s, pairs in choices.items()}
     if len(choices) >= FLOATS_FROM:
+        from rewardsmith.tasks.enclosure import Enclosure
+
         with suppress(FloatingPointError, OverflowError):
-            policy, floats = mdp.floats.optimize([a / b for a, b in map(Fraction.as_integer_ratio, pay)], choices)
-            if mdp.discount < 1:
-                values = rounded(mdp, choices, floats)
-                yield Optimum(values.widen(_residual(values, pay, choices)), policy)
+            if mdp.discount == 1:
+                policy, _ = mdp.floats.optimize(mdp.floats.vector(pay), choices)
+            else:
+                rewards = Payments.fixed(mdp, pay)
+                policy, floats = mdp.floats.optimize(rewards.floats, choices)
+                yield Optimum(Estimate(Enclosure(rewards, list(choices), floats).of_optimum(choices)), policy)
     while True:
-        chain = Chain(mdp, policy)
-        values = chain.values(chain.rewards(pay))
+        values = Chain(mdp, policy).values(pay)
         better = {}
         for s, pairs in choices.items():
             least, scale = 0, 1
@@ -52,7 +56,8 @@ def optimum(mdp: Mdp, pay: Pay, choices: Choices) -> Optimum:
 def optimal_pairs(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, list[int]]:
     """The exactly optimal pairs of each state."""
     for values, _ in optimum_estimates(mdp, pay, choices):
-        best = {s: [k for k in pairs if values.gap(k, pay[k]).sign() != 1] for s, pairs in choices.items()}
+        close = set(values.doubtful(chain.from_iterable(choices.values()), ZERO))
+        best = {s: [k for k in ks if k in close and values.gap(k, pay[k]).sign() != 1] for s, ks in choices.items()}
         if not values.error or all(len(pairs) == 1 for pairs in best.values()):
             break
     return best
@@ -67,12 +72,3 @@ def _costless(pay: Pay, choices: Choices) -> dict[int, int] | None:
             return None
         policy[s] = pairs[signs.index(0)]
     return policy
-
-
-def _residual(values: Values, pay: Pay, choices: Choices) -> int:
-    """A whole number no less than max |V - max Q|, and 0 only if that is."""
-    worst = 0
-    for pairs in choices.values():
-        gaps = [values.shortfall(pair, pay[pair]) for pair in pairs]
-        worst = max(worst, -min([top // scale for top, scale in gaps]), min([-(-top // scale) for top, scale in gaps]))
-    return worst

@@ -45,7 +45,7 @@ class Stream:
         whole = {s: policy[s] for s in self.world.reachable}
         if (key := frozenset(whole.values())) not in self._values:
             chain = Chain(self.mdp, whole)
-            self._values[key] = chain.values(chain.rewards(self.pay))
+            self._values[key] = chain.values(self.pay)
         return self._values[key]
 
     def gaps(self, policy: Policy) -> dict[int, Fraction]:

@@ -68,6 +68,9 @@ class World:
         self.moves = {s: {a: chances(row) for a, row in rows.items()} for s, rows in section["transitions"].items()}
         self.live = [s for s in self.moves if self.moves[s]]
 
+    def every_step(self):
+        return [(s, a, t) for s in self.live for a in self.moves[s] for t in self.moves[s][a]]
+
     def policies(self):
         return [dict(zip(self.live, choice)) for choice in product(*(self.moves[s] for s in self.live))]
 
@@ -84,8 +87,16 @@ class World:
     def steps(self, policy):
         """The discounted count of each step (s, a, s')."""
         states = self.reached(policy)
-        odds = {(s, a, t): q * p for s in states for a, q in self.choice(policy, s).items() for t, p in self.moves[s][a].items()}
-        flow = [[(s == t) - self.discount * sum(p for k, p in odds.items() if k[::2] == (s, t)) for s in states] for t in states]
+        odds = {
+            (s, a, t): q * p
+            for s in states
+            for a, q in self.choice(policy, s).items()
+            for t, p in self.moves[s][a].items()
+        }
+        flow = [
+            [(s == t) - self.discount * sum(p for k, p in odds.items() if k[::2] == (s, t)) for s in states]
+            for t in states
+        ]
         visits = dict(zip(states, solve(flow, [self.start.get(s, 0) for s in states])))
         return {step: visits[step[0]] * p for step, p in odds.items()}
 
@@ -111,15 +122,20 @@ class Oracle:
     def _units(self):
         units = {}
         for world in self.worlds:
-            for s, a, t in ((s, a, t) for s in world.live for a in world.moves[s] for t in world.moves[s][a]):
-                tables = {"state": {s: 1}, "next_state": {t: 1}, "state_action": {s: {a: 1}}, "transition": {s: {a: {t: 1}}}}
+            for s, a, t in world.every_step():
+                tables = {
+                    "state": {s: 1},
+                    "next_state": {t: 1},
+                    "state_action": {s: {a: 1}},
+                    "transition": {s: {a: {t: 1}}},
+                }
                 units[str(tables[self.of])] = tables[self.of]
         return units
 
     def table(self, reward):
         if "table" in reward:
             return reward
-        steps = {(s, a, t) for w in self.worlds for s in w.live for a in w.moves[s] for t in w.moves[s][a]}
+        steps = {step for world in self.worlds for step in world.every_step()}
         table = {}
         for s, a, t in steps:
             terms = (Fraction(w) * lookup(self.of, self.basis[k], s, a, t) for k, w in reward["weights"].items())
@@ -147,7 +163,10 @@ class Oracle:
             best = self.optimal(world, task["optimal_for"]) if "optimal_for" in task else None
             sides = {True: [], False: []}
             for policy in world.policies():
-                side, steps = sides[self.is_good(world, policy) if best is None else policy in best], world.steps(policy)
+                side, steps = (
+                    sides[self.is_good(world, policy) if best is None else policy in best],
+                    world.steps(policy),
+                )
                 side += [steps] if steps not in side else []
             good, equal = sides[True], task.get("criterion", "equal") == "equal"
             yield from ((good[0], "=", other, None) for other in good[1:] if equal)
@@ -157,7 +176,9 @@ class Oracle:
             words = line.split()
             for left, relation, right in zip(words[::2], words[1::2], words[2::2]):
                 sides = [
-                    world.steps(task["policies"][key]) if "policies" in task else world.walked(task["trajectories"][key])
+                    world.steps(task["policies"][key])
+                    if "policies" in task
+                    else world.walked(task["trajectories"][key])
                     for key in ((right, left) if "<" in relation else (left, right))
                 ]
                 yield sides[0], relation.replace("<", ">"), sides[1], at
@@ -186,7 +207,9 @@ class Oracle:
 
     def points(self):
         values = list(map(Fraction, self.rewards["values"]))
-        return product(*([v for v in values if (a is None or a <= v) and (b is None or v <= b)] for a, b in self.bounds()))
+        return product(
+            *([v for v in values if (a is None or a <= v) and (b is None or v <= b)] for a, b in self.bounds())
+        )
 
     def constraints(self, skip=(), unit=False):
         """Rows over the unknowns and one more variable, the margin."""
@@ -236,6 +259,8 @@ class Oracle:
         spans = width if norm == "l1" else 1
         rows = [(form[:-1] + [0] * spans, b - form[-1] * margin) for form, b in self.constraints()]
         for j, sign in product(range(width), (1, -1)):
-            rows.append(([sign * (k == j) for k in range(width)] + [k == j % spans for k in range(spans)], sign * given[j]))
+            rows.append(
+                ([sign * (k == j) for k in range(width)] + [k == j % spans for k in range(spans)], sign * given[j])
+            )
         least = maximize([0] * width + [-1] * spans, rows)
         return None if least is None else -least

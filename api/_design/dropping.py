@@ -8,7 +8,6 @@ Meanwhile any reward gives an upper bound: the lines that it breaks.
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
 from typing import NamedTuple
 
 from rewardsmith._design.engine import Engine, Exhausted, Realized, Refuted
@@ -40,7 +39,7 @@ class Compromise(NamedTuple):
 def fewest_dropped(model: Model, engine: Engine) -> Compromise:
     if not isinstance(model.rule, Order):
         raise InputError("drop_conflicts: only an order has lines to give up; this task is a SOAP")
-    best, bound = _settle(model, model.rule, [_closest(domain, ZERO) for domain in model.space.domains]), 0
+    best, bound = _settle(model, model.rule, [domain.closest(ZERO) for domain in model.space.domains]), 0
     conflicts: list[list[int]] = []
     with suppress(TimeUp):
         dropped = set[int]()
@@ -109,11 +108,4 @@ def _guesses(model: Model) -> Iterator[Weights]:
             from rewardsmith.solvers.majority import majority_point
 
             point = majority_point(System(reduction.domains, []), sketch)
-            yield [_closest(domain, x) for domain, x in zip(reduction.domains, point)]
-
-
-def _closest(domain: Domain, x: Fraction) -> Fraction:
-    if domain.values is not None:
-        return min(domain.values, key=lambda value: abs(value - x))
-    raised = x if domain.low is None else max(x, domain.low)
-    return raised if domain.high is None else min(raised, domain.high)
+            yield [domain.closest(x) for domain, x in zip(reduction.domains, point)]

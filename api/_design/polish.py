@@ -25,13 +25,15 @@ def polished(model: Model, weights: Weights) -> Weights:
     size = len(model.layout.state_of) * len(model.mdps) + (
         8 * len(model.rule.comparisons) if isinstance(model.rule, Order) else 0
     )
+    if size > _WORK // 4:
+        return weights
     with suppress(TimeUp):
         for scale in (scale for scale in _SCALES[: _WORK // (size + 1)] if scale < height):
             divisor = largest if scalable else denominator
             rounded = [(2 * tops.get(j, 0) * scale + divisor) // (2 * divisor) for j in range(len(weights))]
             if realizes(model, trial := [Fraction(top, 1 if scalable else scale) for top in rounded]):
                 return trial
-        if scalable and height <= 10**4 and size < _WORK // 4 and whole != tops:
+        if scalable and height <= 10**4 and whole != tops:
             trial = [Fraction(whole.get(j, 0)) for j in range(len(weights))]
             return trial if realizes(model, trial) else weights
     return weights

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from rewardsmith._design.engine import Engine, Exhausted, Realized, Refuted, Verdict
@@ -54,7 +55,7 @@ class Search:
         return added is None
 
     def _cut(self, weights: Weights, margin: Margin | None) -> int | None:
-        if not (found := list(breaches(self.model, weights, margin))):
+        if not (found := list(islice(breaches(self.model, weights, margin), self.reduction.cuts_per_round))):
             return None
         before = len(self.keys)
         self.keys = list(dict.fromkeys([*self.keys, *(key for each in found for key in self.reduction.cuts(each))]))

@@ -57,7 +57,7 @@ class Totals:
         blur = 2.0**-52
         for name, log in arrays.items():
             checkpoint()
-            sums = np.rint(np.ldexp(log.astype(float), shifts) * factors[: len(log)]).astype(np.int64).sum(axis=0)
+            sums = np.rint(np.ldexp(log, shifts, dtype=float) * factors[: len(log)]).astype(np.int64).sum(axis=0)
             self.rows[name] = [total * unit for total, unit in zip(sums.tolist(), units)]
             if log.dtype.kind == "f":
                 blur = max(blur, float(np.finfo(log.dtype).eps))

@@ -77,10 +77,18 @@ def test_the_answer_is_the_same_when_floats_lie(given_problem, seed):
 @given(problems())
 def test_the_float_paths_of_large_problems_agree_with_brute_force_on_small_ones(given_problem):
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("tasks.evaluation", "tasks.optimal", "reductions.orders", "reductions.gaps", "reductions.thresholds"):
+        for module in (
+            "tasks.evaluation",
+            "tasks.optimal",
+            "proofs.rivals",
+            "reductions.orders",
+            "reductions.gaps",
+            "reductions.selection",
+            "reductions.thresholds",
+        ):
             patch.setattr(f"rewardsmith.{module}.FLOATS_FROM", 1)
         patch.setattr("rewardsmith.reductions.orders._MANY", 1)
-        patch.setattr("rewardsmith.solvers.exact._NEWTON_FROM", 1)
+        patch.setattr("rewardsmith.solvers.exact._LARGE", 0)
         agrees_with_brute_force(given_problem)
 
 
@@ -106,7 +114,9 @@ def test_a_finite_yes_implies_a_continuous_one(given_problem):
 def test_a_real_rewards_own_values_give_a_finite_yes(given_problem):
     if (reward := design(given_problem).reward) is not None:
         values, rewards = Oracle(given_problem.to_dict()).coordinates(reward.to_dict()), given_problem.reward
-        finite = Problem(given_problem.environments, given_problem.task, RewardClass(rewards.of, rewards.features, values))
+        finite = Problem(
+            given_problem.environments, given_problem.task, RewardClass(rewards.of, rewards.features, values)
+        )
         assert design(finite).status == "realizable"
 
 
@@ -195,7 +205,9 @@ def test_auto_says_which_backend_and_why():
     assert design(problem("triples-binary")).notes == ("auto chose sat: every row is a clause or a count",)
 
 
-@pytest.mark.parametrize(("name", "backend", "able"), [("xor-equal", "sat", "exact"), ("triples-binary", "exact", "cpsat")])
+@pytest.mark.parametrize(
+    ("name", "backend", "able"), [("xor-equal", "sat", "exact"), ("triples-binary", "exact", "cpsat")]
+)
 def test_a_backend_that_cannot_take_a_problem_says_which_can(name, backend, able):
     with pytest.raises(InputError, match=f"use {able} or mip"):
         design(problem(name), backend)

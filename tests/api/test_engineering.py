@@ -40,7 +40,9 @@ def test_audit_agrees_with_brute_force(given_problem, data):
     found = audit(given_problem, reward)
     assert found.realizes == oracle.realizes(reward) == (not found.violations)
     if not isinstance(given_problem.task, rewardsmith.Soap):
-        assert {each.line for each in found.violations} == {given_problem.task.order[i] for i in oracle.broken_lines(reward)}
+        assert {each.line for each in found.violations} == {
+            given_problem.task.order[i] for i in oracle.broken_lines(reward)
+        }
         return
     fine = all(oracle.is_good(world, policy) for world in oracle.worlds for policy in oracle.optimal(world, reward))
     assert found.optimal_policies_acceptable == fine
@@ -116,8 +118,10 @@ def least_action_gap(oracle, reward):
             world.start = {s: 1}
             values[s] = max(worth(world.steps(policy), reward) for policy in world.policies())
         world.start = start
-        for s, a in {(s, a) for s, _ in used for a in world.moves[s]} - used:
-            ahead = sum(p * (worth({(s, a, t): 1}, reward) + world.discount * values[t]) for t, p in world.moves[s][a].items())
+        for s, a in {(state, action) for state, _ in used for action in world.moves[state]} - used:
+            ahead = sum(
+                p * (worth({(s, a, t): 1}, reward) + world.discount * values[t]) for t, p in world.moves[s][a].items()
+            )
             gaps.append(values[s] - ahead)
     return min(gaps)
 
@@ -141,7 +145,10 @@ def test_dropping_stops_at_the_time_limit_with_an_answer_not_called_least():
 
 
 def test_sparse_is_the_least_norm_at_the_margin():
-    result, oracle = design(problem("all-but-one-range"), objective="sparse", margin=2), Oracle(case("all-but-one-range"))
+    result, oracle = (
+        design(problem("all-but-one-range"), objective="sparse", margin=2),
+        Oracle(case("all-but-one-range")),
+    )
     assert result.objective_value == oracle.least_distance([0] * 4, 2, "l1")
 
 
@@ -185,7 +192,10 @@ def test_bounds_by_name_keep_a_term_negative():
 
 
 def test_a_reward_of_another_kind_is_audited_as_it_is_and_rewritten_for_repair():
-    commute, reward = rewardsmith.load(EXAMPLES / "commute.yaml"), {"of": "transition", "table": {"road": {"walk": {"work": 1}}}}
+    commute, reward = (
+        rewardsmith.load(EXAMPLES / "commute.yaml"),
+        {"of": "transition", "table": {"road": {"walk": {"work": 1}}}},
+    )
     assert audit(commute, reward).realizes
     assert repair(commute, reward).reward.table == {"home": 0, "road": 0, "work": 1}
     with pytest.raises(InputError, match="set the problem's `of` to state_action"):
