@@ -96,7 +96,7 @@ def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
     rows: dict[str, list[str]] = {}
     for (state, *rest), value in entries:
         if value or not sparse:
-            rows.setdefault(state, []).append(f"{' -> '.join(rest)}: {brief(value)}" if rest else brief(value))
+            rows.setdefault(state, []).append(f"{' -> '.join(rest)} pays {brief(value)}" if rest else brief(value))
     title = f"Reward of {reward.of}{' (0 where not listed)' if sparse else ''}"
     return title, [(state, listing(cells, 12)) for state, cells in rows.items()]
 

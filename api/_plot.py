@@ -49,22 +49,19 @@ def _label(name: str) -> str:
 
 def _colours(figure: "Figure", axes: Any, values: Sequence[Fraction], title: str) -> Any:
     from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize
+    from matplotlib.colors import LinearSegmentedColormap, Normalize
 
     reach = float(max(map(abs, values), default=0)) or 1.0
-    scale = ScalarMappable(Normalize(-reach, reach), "RdBu")
+    shades = LinearSegmentedColormap.from_list("reward", ["#d6604d", "#f7f7f7", "#4393c3"])
+    scale = ScalarMappable(Normalize(-reach, reach), shades)
     figure.colorbar(scale, ax=axes, label=title, shrink=0.8)
     return scale
-
-
-def _ink(scale: Any, value: Fraction) -> str:
-    return "white" if abs(scale.norm(float(value)) - 0.5) > 0.3 else "black"
 
 
 def _bars(figure: "Figure", names: Sequence[str], weights: Sequence[Fraction]) -> None:
     figure.set_size_inches(6.4, min(1.4 + 0.35 * len(names), 30))
     axes = figure.subplots()
-    colours = ["#2166ac" if weight > 0 else "#b2182b" for weight in weights]
+    colours = ["#4393c3" if weight > 0 else "#d6604d" for weight in weights]
     bars = axes.barh(range(len(names)), list(map(float, weights)), color=colours)
     axes.bar_label(bars, list(map(brief, weights)), padding=3)
     axes.set_yticks(range(len(names)), list(map(_label, names)), parse_math=False)
@@ -93,11 +90,9 @@ def _table(
         x, y, optimal = column_of[action], row_of[s], pair in best.get(s, ())
         image[y, x] = float(pay[pair])
         if small:
-            axes.text(x, y, brief(pay[pair]), ha="center", va="center", color=_ink(scale, pay[pair]), fontsize=9)
+            axes.text(x, y, brief(pay[pair]), ha="center", va="center", fontsize=9)
             if optimal:
-                axes.add_patch(
-                    Rectangle((x - 0.45, y - 0.42), 0.9, 0.84, fill=False, color=_ink(scale, pay[pair]), lw=1.5)
-                )
+                axes.add_patch(Rectangle((x - 0.45, y - 0.42), 0.9, 0.84, fill=False, lw=1.5))
     axes.set_facecolor("0.75")
     axes.imshow(image, cmap=scale.cmap, norm=scale.norm, aspect="auto", interpolation="nearest")
     if len(actions) <= _LABELS_UP_TO:
@@ -130,20 +125,17 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
     for s, (x, y) in cells.items():
         shapes.append([(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)])
         fills.append(scale.to_rgba(float(own[s])) if s in own else (0.85, 0.85, 0.85, 1))
-        ink = _ink(scale, own.get(s, Fraction(0)))
         for pair in layout.options[s]:
             dx, dy = headings.get(layout.action_of[pair], (0, 0))
             if wedges:
                 shapes.append([(x, y), (x + (dx - dy) / 2, y + (dy + dx) / 2), (x + (dx + dy) / 2, y + (dy - dx) / 2)])
                 fills.append(scale.to_rgba(float(pay[pair])))
             if pair in best.get(s, ()):
-                arrows.append(
-                    (x, y, 0.4 * dx, 0.4 * dy, (_ink(scale, pay[pair]) if wedges else ink, 1 if s in reached else 0.25))
-                )
+                arrows.append((x, y, 0.4 * dx, 0.4 * dy, ("black", 1 if s in reached else 0.25)))
         if not layout.options[s] and inch > 0.3:
-            axes.text(x, y, "end", ha="center", va="center", color=ink, fontsize=9)
+            axes.text(x, y, "end", ha="center", va="center", fontsize=9)
         if by_state and own.get(s) and inch > 0.3:
-            axes.text(x - 0.44, y - 0.44, brief(own[s]), va="top", color=ink, fontsize=8)
+            axes.text(x - 0.44, y - 0.44, brief(own[s]), va="top", fontsize=8)
     axes.add_collection(PolyCollection(shapes, facecolors=fills, edgecolors="0.7", linewidths=0.4 * inch))
     if arrows:
         *vectors, inks = zip(*arrows)
@@ -152,7 +144,7 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
         xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(max(ys) + 0.5, min(ys) - 0.5), xticks=[], yticks=[], aspect="equal"
     )
     axes.set_facecolor("0.25")
-    axes.set_title("Optimal actions, faint where they never lead" if arrows else "", fontsize=10)
+    axes.set_title("Optimal actions, faint in states that they never reach" if arrows else "", fontsize=10)
 
 
 def _headings(mdp: Mdp, cells: Cells) -> dict[str, tuple[int, int]]:

@@ -80,11 +80,10 @@ def _peaked(states: list[str], bits: float, rng: random.Random) -> dict[str, str
 
 
 def _count(panel: str, x: float, seed: int, first: int, count: int) -> list[Record]:
-    records = []
+    records, problems = [], [sample(panel, x, seed, index) for index in range(first, first + count)]
     for criterion in _CRITERIA:
         yes = false_yes = false_no = 0
-        for index in range(first, first + count):
-            problem = sample(panel, x, seed, index)
+        for problem in problems:
             problem["task"]["criterion"] = criterion
             exact = rewardsmith.design(rewardsmith.Problem.from_dict(problem)).status == "realizable"
             floats = recipe.realizable(problem)

@@ -28,7 +28,9 @@ def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
         return Vector({})
     if len(rows) == 1 and len(rows[0]) == 1:
         ((key, coefficient),) = rows[0].items()
-        return Vector.of([(key, Fraction(right[0].numerator, right[0].denominator * coefficient))])
+        top, bottom = right[0].numerator, right[0].denominator * coefficient
+        common = gcd([top, bottom]) * (1 if bottom > 0 else -1)
+        return Vector({key: top // common}, bottom // common)
     if len(rows) >= _PEEL_FROM:
         columns = transposed(enumerate(rows))
         first = _singletons(dict(enumerate(rows)), columns, set())

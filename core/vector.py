@@ -43,6 +43,9 @@ class Vector(NamedTuple):
 
 def combine(terms: Sequence[tuple[int, Vector]], denominator: int = 1) -> Vector:
     """The sum of weight * vector over `terms`, divided by `denominator`."""
+    if len(terms) == 1:
+        ((weight, (entries, scale)),) = terms
+        return Vector({key: weight * top for key, top in entries.items() if weight}, scale * denominator)
     scale = math.lcm(*{vector.denominator for _, vector in terms})
     if scale.bit_length() > _LONG_BITS:
         return _combine_long(terms, scale, denominator)

@@ -5,9 +5,8 @@ Rows are made on demand, so a search can start from a few and add those that its
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from copy import copy
 from fractions import Fraction
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.domain import Domain, Relation
@@ -32,13 +31,6 @@ class Reduction(ABC, Generic[K]):
         self.model, self.space = model, model.space
         self.domains: list[Domain] = list(model.space.domains)
         self._forms: dict[K, Vector] = {}
-
-    def over(self, model: Model) -> Self:
-        """The same rows, for a model that differs only in the domains of its unknowns."""
-        other = copy(self)
-        other.model, other.space = model, model.space
-        other.domains = [*model.space.domains, *self.domains[model.space.size :]]
-        return other
 
     @abstractmethod
     def seeds(self) -> list[K]:

@@ -9,7 +9,8 @@ import math
 from collections.abc import Container, Iterable
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.vector import gcd
@@ -46,13 +47,23 @@ _FALSE = Sum({}, 1)
 
 
 class BooleanForm:
+    _known: ClassVar[WeakKeyDictionary[System, "BooleanForm"]] = WeakKeyDictionary()
+
+    @classmethod
+    def of(cls, system: System) -> "BooleanForm":
+        """Built once, though a system is first looked at to choose its engine."""
+        if (form := cls._known.get(system)) is None:
+            form = cls._known[system] = cls(system)
+        return form
+
     def __init__(self, system: System) -> None:
         self.count = 0
         sums: list[Sum] = []
-        choices = {d: sorted({v for v in d.values or () if d.admits(v)}) for d in set(system.domains)}
+        distinct = {id(domain): domain for domain in system.domains}  # Fractions are slow to hash.
+        choices = {key: sorted({v for v in d.values or () if d.admits(v)}) for key, d in distinct.items()}
         self._scale = scale = math.lcm(*{value.denominator for values in choices.values() for value in values})
-        whole = {domain: [int(value * scale) for value in values] for domain, values in choices.items()}
-        self._variables = [self._encode(whole[domain], sums) for domain in system.domains]
+        whole = {key: [int(value * scale) for value in values] for key, values in choices.items()}
+        self._variables = [self._encode(whole[id(domain)], sums) for domain in system.domains]
         for terms, relation, constant in system.rows:
             checkpoint()
             weights, bound = {}, constant * scale + (relation == ">")
@@ -88,23 +99,27 @@ class BooleanForm:
 
 
 def _simplified(sums: list[Sum]) -> list[Sum]:
-    true: set[int] = set()
+    true, settled = set[int](), set[int]()
     for _ in range(4):  # Longer chains of forced literals are left to the engine.
         known, kept = len(true), []
-        for weights, bound, equal in sums:
-            if any(literal in true or -literal in true for literal in weights):
-                bound -= sum(weight for literal, weight in weights.items() if literal in true)
-                weights = {lit: weight for lit, weight in weights.items() if lit not in true and -lit not in true}
+        for given in sums:
+            weights, bound, equal = given
+            if not settled.isdisjoint(weights):
+                bound -= sum([weight for literal, weight in weights.items() if literal in true])
+                weights = {literal: weight for literal, weight in weights.items() if literal not in settled}
+                given = Sum(weights, bound, equal)
             spare = sum(weights.values()) - bound
             if spare < 0 or (equal and bound < 0):
                 return [_FALSE]
             if equal or bound > 0:
-                true.update(_forced(weights, spare, bound if equal else None))
-                kept.append(Sum(weights, bound, equal))
+                kept.append(given)
+                for literal in _forced(weights, spare, bound if equal else None):
+                    true.add(literal)
+                    settled.update((literal, -literal))
         sums = kept
         if len(true) == known:
             break
-    return [Sum({literal: 1}, 1) for literal in sorted(true)] + [_tightened(kept) for kept in sums]
+    return [Sum({literal: 1}, 1) for literal in sorted(true)] + list(map(_tightened, sums))
 
 
 def _forced(weights: dict[int, int], spare: int, ceiling: int | None) -> Iterable[int]:
@@ -114,6 +129,8 @@ def _forced(weights: dict[int, int], spare: int, ceiling: int | None) -> Iterabl
 
 def _tightened(given: Sum) -> Sum:
     weights, bound, equal = given
+    if not equal and 0 < bound <= min(weights.values(), default=0):
+        return Sum(dict.fromkeys(weights, 1), 1)
     if not equal:
         weights = {literal: min(weight, bound) for literal, weight in weights.items()}
     common = gcd(list(weights.values())) or 1

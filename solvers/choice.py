@@ -13,7 +13,7 @@ def by_shape(system: System) -> tuple[Backend, str]:
     """A backend, and the reason for it."""
     if system.continuous:
         return Exact(), "the unknowns are real numbers"
-    form = BooleanForm(system)
+    form = BooleanForm.of(system)
     if all(given.counts for given in form.sums):
         return Sat(), "every row is a clause or a count"
     if form.count <= _FEW:

@@ -14,16 +14,16 @@ from rewardsmith.solvers.system import Infeasible, Row, System
 
 G = TypeVar("G", bound=Hashable)
 
-_WORK = 400_000
+_LARGEST = 100_000  # Terms, with a wide one counting as several.
 
 
 def small_conflict(domains: Sequence[Domain], groups: Mapping[G, Sequence[Row]]) -> list[G] | None:
     """`groups` has no solution as a whole. None if even that is hard to show again."""
     sizes = {g: sum(1 + c.bit_length() // 8 for row in rows for c in row.terms.values()) for g, rows in groups.items()}
     total = sum(sizes.values()) + 1
-    if total > _WORK // 4:
+    if total > _LARGEST:
         return None
-    engine, spent = Sat(conflicts=min(20_000, 500 + 2 * _WORK // total)), 0
+    engine, spent = Sat(conflicts=min(20_000, 200 + 8 * _LARGEST // total)), 0
 
     def refuted(chosen: list[G]) -> bool:
         nonlocal spent
@@ -36,7 +36,7 @@ def small_conflict(domains: Sequence[Domain], groups: Mapping[G, Sequence[Row]])
     chunk = len(kept)
     while chunk > 1:
         chunk, at = (chunk + 1) // 2, 0
-        while at < len(kept) and spent < _WORK:
+        while at < len(kept) and spent < 40_000 + 8 * total:
             if refuted(rest := kept[:at] + kept[at + chunk :]):
                 kept = rest
             else:

@@ -38,7 +38,7 @@ class CpSat:
         options.num_workers, options.random_seed = self.threads, self.seed
         try:
             with within(deadline):
-                form = BooleanForm(system)
+                form = BooleanForm.of(system)
                 variables = {v: model.new_bool_var("") for v in range(1, form.count + 1)}
                 for given in form.sums:
                     checkpoint()

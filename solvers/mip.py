@@ -45,7 +45,7 @@ class Mip:
             with within(deadline):
                 if system.continuous:
                     judge, outcome = "exact", guided(system, self._interior)
-                elif found := self._search(BooleanForm(system)):
+                elif found := self._search(BooleanForm.of(system)):
                     return found
                 else:
                     backend, _ = by_shape(system)

@@ -37,7 +37,7 @@ class Sat:
 
         try:
             with within(deadline):
-                form, solver, stop = BooleanForm(system), Cadical195(), threading.Event()
+                form, solver, stop = BooleanForm.of(system), Cadical195(), threading.Event()
                 solver.configure({"seed": self.seed})
                 for clause in Clauses(form).clauses:
                     checkpoint()

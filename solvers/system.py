@@ -29,7 +29,7 @@ class Row(NamedTuple):
         return inner(self.terms, point.entries) - self.constant * point.denominator
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class System:
     """Is there a point, with x[j] in domains[j], that obeys every row?"""
 

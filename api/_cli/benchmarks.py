@@ -12,7 +12,7 @@ from rewardsmith.core.errors import printable, require
 
 @click.group()
 def bench() -> None:
-    """Run a benchmark or one of the papers' experiments, into CSV and PNG files."""
+    """Run a benchmark, or an experiment from the papers."""
 
 
 def _benchmark(sweep: bool) -> Callable[[Callable[..., int]], click.Command]:

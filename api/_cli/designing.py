@@ -93,7 +93,7 @@ def verify(problem: str, result: str, as_json: bool) -> int:
 @click.option("--assignment", "result", metavar="RESULT", help="Print the satisfying assignment behind this result.")
 @json_option
 def reduce(formula: str, result: str | None, as_json: bool) -> int:
-    """Turn a DIMACS formula into a policy order with binary rewards, as JSON."""
+    """Turn a DIMACS formula into a problem with binary rewards."""
     import rewardsmith
     from rewardsmith.reductions.hardness import policy_order
 

@@ -85,7 +85,7 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
 @json_option
 @output_option
 def fit(steps: str, preferences: str, as_json: bool, output: str | None, **options: Any) -> int:
-    """Weigh logged reward terms so that they rank trajectories as you prefer.
+    """Weigh logged reward terms to match your preferences.
 
     STEPS has a `trajectory` column and one for each term, with a row for each step in order.
     PREFERENCES has the columns `better` and `worse`.

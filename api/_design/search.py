@@ -31,13 +31,22 @@ def decide(model: Model, engine: Engine) -> Verdict:
             if realizes(model, weights):
                 return Realized(weights)
     search = Search(reduction_for(model))
-    if finite:
-        real = model.relaxed()
-        relaxation = search.reduction.over(real) if isinstance(model.rule, Order) else reduction_for(real)
-        if not isinstance(verdict := Search(relaxation).run(Engine("auto", real.space)), Realized):
-            return verdict
+    if finite and (verdict := _without_values(model.relaxed(), search)) is not None:
+        return verdict
     verdict = search.run(engine)
     return Realized(polished(model, verdict.weights)) if isinstance(verdict, Realized) and not finite else verdict
+
+
+def _without_values(real: Model, finite: "Search") -> Verdict | None:
+    """Why even real rewards fail, if they do. An order's rows are complete, and the finite search needs them anyway."""
+    engine = Engine("auto", real.space)
+    if not isinstance(real.rule, Order):
+        verdict = Search(reduction_for(real)).run(engine)
+        return None if isinstance(verdict, Realized) else verdict
+    outcome = engine.solve(System(real.space.domains, finite.rows()))
+    if isinstance(outcome, Infeasible):
+        return Refuted(finite.reduction.weighting(finite.keys, outcome.multipliers or {}))
+    return outcome if isinstance(outcome, Unknown) else None
 
 
 class Search:

@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import Oracle
+from support import CASES, EXPECTED, case, problem, run, saved
+
+from rewardsmith import InputError, Problem, design, verify
+from rewardsmith.proofs.certificates import Above, Below, Blend, Gap, Mimic, Ordered, Twin, Weighting
+from rewardsmith.proofs.refutation import refutes
+from rewardsmith.testing import problems, tasks
+
+REFUTED = [name for name, known in EXPECTED.items() if known["status"] == "unrealizable" and name != "triples-binary"]
+
+
+@given(problems(), st.data())
+def test_a_reward_verifies_exactly_when_it_realizes_the_task_within_its_bounds(given_problem, data):
+    space, oracle = given_problem._space, Oracle(given_problem.to_dict())
+    found = design(given_problem).reward
+    weights = list(space.locate(found)[1]) if found else [Fraction(0)] * space.size
+    weights[data.draw(st.integers(0, space.size - 1))] += data.draw(st.sampled_from([1, -1, Fraction(1, 10**40), -50]))
+    reward, inside = space.reward(weights).to_dict(), all(d.admits(w) for d, w in zip(space.domains, weights))
+    assert verify(given_problem, {"status": "realizable", "reward": reward}) == (inside and oracle.realizes(reward))
+
+
+@given(problems(), st.data())
+def test_a_certificate_for_one_task_never_refutes_a_realizable_one(first, data):
+    other = Problem(first.environments, data.draw(tasks(first.environments[0])), first.reward)
+    if (result := design(first)).status == "unrealizable" and Oracle(other.to_dict()).realizable():
+        assert not verify(other, saved(result))
+
+
+@given(problems(), st.randoms(use_true_random=True))
+def test_no_made_up_certificate_refutes_a_realizable_task(given_problem, rng):
+    if not Oracle(given_problem.to_dict()).realizable():
+        return
+    model = given_problem._model
+
+    def policy():
+        return {s: rng.choice(pairs) for s, pairs in enumerate(model.layout.options) if pairs}
+
+    def fact():
+        e, a, b = rng.randrange(len(model.mdps)), *(rng.choice(["p0", "p1", "t0", "t1"]) for _ in "ab")
+        pair, relation = rng.randrange(len(model.layout.state_of)), rng.choice([">", ">=", "="])
+        return rng.choice(
+            [Ordered(e, a, relation, b), Above(e, a), Below(e, frozenset(policy().values())), Gap(e, pair)]
+        )
+
+    for _ in range(150):
+        weighting = Weighting({fact(): rng.choice([1, 1, -1, 0]) for _ in range(rng.randint(0, 3))})
+        for certificate in (weighting, Twin(0, "p0", policy()), Blend(0, policy()), Mimic(0, policy())):
+            assert not refutes(model, certificate)
+
+
+@pytest.mark.parametrize("name", REFUTED)
+def test_an_altered_certificate_is_rejected(name):
+    result = saved(design(problem(name)))
+    certificate = result["certificate"]
+    if facts := certificate.get("facts"):
+        negated = [fact | {"weight": str(-int(fact["weight"]))} for fact in facts]
+        changes = [{"facts": facts[1:]}, {"facts": []}, {"facts": negated}]
+    else:
+        changes = [
+            {"policy": next(iter(case(name)["task"]["policies"].values()))},
+            {"environment": 1},
+            {"kind": "other"},
+        ]
+    assert verify(problem(name), result)
+    assert not any(verify(problem(name), result | {"certificate": certificate | change}) for change in changes)
+
+
+def test_a_reward_outside_the_class_is_rejected():
+    document = case("two-worlds-first")
+    assert not verify(problem(document), saved(design(problem(document | {"reward": {"of": "state_action"}}))))
+    assert not verify(problem("triples-binary"), saved(design(problem("triples-continuous"))))
+
+
+@given(
+    st.recursive(
+        st.none() | st.integers(-1, 2) | st.text("ps012a>", max_size=3),
+        lambda inner: (
+            st.lists(inner, max_size=3)
+            | st.dictionaries(st.sampled_from(["kind", "facts", "policy", "weight", "s0"]), inner)
+        ),
+    ),
+    st.data(),
+)
+def test_a_damaged_result_gives_a_verdict_or_an_input_error(junk, data):
+    result = saved(design(problem("xor-range")))
+    holder = data.draw(st.sampled_from([result, result["certificate"], result["certificate"]["facts"][-1]]))
+    holder[data.draw(st.sampled_from([*holder, "margin", "pinned", "dropped", "machine", "changes", "ranges"]))] = junk
+    with suppress(InputError):
+        assert verify(problem("xor-range"), result) in (True, False)
+
+
+def test_a_certificate_of_more_than_4300_digits_is_written_read_and_verified(tmp_path):
+    document = case("procrastination-order")
+    document["environment"]["discount"] = "0." + "9" * 4500 + "7"
+    (tmp_path / "p.json").write_text(json.dumps(document))
+    assert run("design", tmp_path / "p.json", "-o", tmp_path / "r.json").returncode == 1
+    assert (
+        max(len(fact["weight"]) for fact in json.loads((tmp_path / "r.json").read_text())["certificate"]["facts"])
+        > 4300
+    )
+    assert run("verify", tmp_path / "p.json", tmp_path / "r.json").returncode == 0
+
+
+@pytest.mark.parametrize("name", ["xor-range", "hungry-thirsty"])
+def test_verify_loads_no_solver_and_no_reduction(name, tmp_path):
+    run("design", CASES / f"{name}.json", "-o", tmp_path / "r.json")
+    script = "import sys; from rewardsmith._cli import run; assert run(sys.argv[1:]) == 0; print(*sys.modules)"
+    arguments = [sys.executable, "-c", script, "verify", CASES / f"{name}.json", tmp_path / "r.json"]
+    loaded = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout.split()
+    banned = ("rewardsmith.solvers", "rewardsmith.reductions", "highspy", "ortools", "pulp", "pysat", "scipy.optimize")
+    assert [module for module in loaded if module.startswith(banned)] == []
