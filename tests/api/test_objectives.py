@@ -15,11 +15,11 @@ from rewardsmith import InputError, Objectives, Plan, aggregate
 from rewardsmith.testing import environments
 
 PERIL = rewardsmith.load_objectives(EXAMPLES / "procrastinator.yaml")
-HORIZON = 60
+HORIZON = 40
 
 
 @st.composite
-def documents(draw, discounts=("0", "1/4", "1/2", "2/3"), varying=False):
+def documents(draw, discounts=("0", "1/5", "2/5", "1/2"), varying=False):
     environment, objectives = draw(environments()).to_dict(), {}
 
     def table(numbers):

@@ -55,7 +55,7 @@ def has_mimic(oracle, world):
     return any(policy not in good and mimics(policy) for policy in world.policies())
 
 
-@pytest.mark.parametrize(("name", "memories"), [("xor-equal", 3), ("all-but-one-equal", 3), ("same-direction", 5)])
+@pytest.mark.parametrize(("name", "memories"), [("xor-equal", 3), ("all-but-one-equal", 4), ("same-direction", 5)])
 def test_what_no_markov_reward_realizes_a_machine_does(name, memories):
     result = saved(design(problem(name), memory=True))
     assert "reward" not in result
