@@ -1,0 +1,65 @@
+"""What was released keeps working. The files in tests/saved are only ever added to."""
+
+import inspect
+import json
+
+import click
+import pytest
+from support import ROOT
+
+import rewardsmith
+import rewardsmith.gym
+import rewardsmith.testing
+from rewardsmith import _cli
+
+SAVED = ROOT / "tests" / "saved"
+
+
+def parameters(function):
+    return [f"{'*' * (p.kind == p.KEYWORD_ONLY)}{p.name}" for p in inspect.signature(function).parameters.values()]
+
+
+def interface():
+    """Each public name, with its parameters or its members; and each command, with its flags."""
+    found = {}
+    for module in (rewardsmith, rewardsmith.gym, rewardsmith.testing):
+        for name in module.__all__:
+            item, label = getattr(module, name), f"{module.__name__}.{name}"
+            built = inspect.isfunction(item) or inspect.isfunction(item.__init__) or hasattr(item, "_fields")
+            found[label] = parameters(item) if built and name != "Backend" else []
+            for member, value in vars(item).items() if inspect.isclass(item) else ():
+                if not member.startswith("_"):
+                    method = inspect.isfunction(value) or isinstance(value, classmethod | staticmethod)
+                    found[f"{label}.{member}"] = parameters(getattr(item, member)) if method else []
+            found |= {f"{label}.{key}": [] for key in getattr(item, "__dataclass_fields__", ()) if key[0] != "_"}
+    commands = list(_cli.rewardsmith.commands.items())
+    for label, command in commands:
+        found[f"$ {label}"] = [flag for option in command.params for flag in option.opts]
+        if isinstance(command, click.Group):
+            commands += [(f"{label} {name}", inner) for name, inner in command.commands.items()]
+    return found
+
+
+def test_released_names_parameters_and_flags_are_all_still_there():
+    released, now = json.loads((SAVED / "interface.json").read_text()), interface()
+    assert now.keys() == released.keys(), "a new public name is a new promise: add it to interface.json"
+    for label, before in released.items():
+        ordered = [] if label.startswith("$") else [name for name in before if not name.startswith("*")]
+        assert now[label][: len(ordered)] == ordered, label
+        assert set(before) <= set(now[label]), label
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.result.json")), ids=lambda path: path.name)
+def test_a_saved_result_opens_whole_and_verifies_against_its_saved_problem(path):
+    result = rewardsmith.load_result(path)
+    assert result.to_dict() == json.loads(path.read_text())
+    if (source := path.with_name(path.name.replace("result", "problem"))).exists():
+        problem = rewardsmith.load(source)
+        assert problem.to_dict() == json.loads(source.read_text())
+        assert rewardsmith.verify(problem, result) == (result.proof == "checked")
+
+
+def test_saved_objectives_and_rewards_open():
+    assert rewardsmith.aggregate(rewardsmith.load_objectives(SAVED / "objectives.yaml")).to_dict()["optimal"]["value"] == "16/5"
+    reward = json.loads((SAVED / "reward.json").read_text())
+    assert rewardsmith.audit(rewardsmith.load(SAVED / "table.problem.json"), reward).realizes

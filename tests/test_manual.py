@@ -1,0 +1,54 @@
+"""Every code block of the manual runs, in order, in a folder of its page's own."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import EXAMPLES, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w*)(?: title="(\S+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def check_console(content):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for entry in re.split(r"^\$ ", content, flags=re.MULTILINE)[1:]:
+        command, _, expected = entry.partition("\n")
+        shell = ["bash", "-o", "pipefail", "-c", command]
+        done = subprocess.run(shell, capture_output=True, text=True, env=os.environ | {"PATH": path})
+        assert done.returncode in (0, 1), done.stderr
+        assert doctest.OutputChecker().check_output(expected, done.stdout, FLAGS), f"{command}\n{done.stdout}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_code_blocks_do_what_the_page_shows(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {}
+    for language, title, content in BLOCK.findall(page.read_text()):
+        if title:
+            Path(title).write_text(content)
+        elif language == "console":
+            check_console(content)
+        elif language == "python":
+            exec(content, names)
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(content, names, page.name, None, 0)
+            assert doctest.DocTestRunner(optionflags=FLAGS).run(session, clear_globs=False).failed == 0
+            names = session.globs
+        else:
+            assert language == "sh"
+            commands = {line.partition("#")[0].strip() for line in content.splitlines()}
+            assert commands <= set((ROOT / ".ci" / "run").read_text().splitlines())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r'(?:\]\(|src=")([\w./-]+)', page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
