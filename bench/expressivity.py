@@ -99,9 +99,9 @@ def main(run: Run) -> Summary:
     parts, failures = run.sweep(
         _count, [(*point, run.seed, at, chunk) for point in points for at in range(0, samples, chunk)]
     )
-    records = []
+    records: list[Record] = []
     for some in grouped(parts, "panel", "x", "criterion").values():
-        record = some[0] | {key: sum(part[key] for part in some) for key in list(some[0])[3:]}
+        record: Record = some[0] | {key: sum(part[key] for part in some) for key in list(some[0])[3:]}
         low, high = wilson(record["realizable"], record["samples"])
         share = {"share": record["realizable"] / record["samples"], "low": round(low, 4), "high": round(high, 4)}
         records.append(record | share | {"closed_form": _expected(record["panel"], record["x"])})

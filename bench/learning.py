@@ -106,9 +106,8 @@ def _figure(records: list[Record], runs: int) -> Any:
     for (label,), own in grouped(records, "reward").items():
         episodes = [r["episode"] for r in own]
         axes.plot(episodes, [r["match"] for r in own], label=label)
-        axes.fill_between(
-            episodes, *([r["match"] + sign * r["half_width"] for r in own] for sign in (-1, 1)), alpha=0.25
-        )
+        low, high = ([r["match"] + sign * r["half_width"] for r in own] for sign in (-1, 1))
+        axes.fill_between(episodes, low, high, alpha=0.25)
     axes.set(xlabel="episode", ylabel="policy match", ylim=(0, 1.02), title=f"Mean of {runs} runs, with 95% intervals")
     axes.legend(title="reward", loc="lower right")
     axes.grid(alpha=0.3)

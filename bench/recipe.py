@@ -73,15 +73,16 @@ def realizable(problem: Mapping[str, Any]) -> bool:
     margin = np.r_[np.zeros(thresholds), np.ones(count - thresholds)][:, None]
     extra = np.c_[np.where(margin, -1.0, 1.0), margin] if thresholds else margin
     small = isinstance(strict, np.ndarray) and strict.size < 10_000
+    upper: Any = np.c_[-strict, extra] if small else hstack([-csr_array(strict), csr_array(extra)])
     answer = linprog(
         np.r_[np.zeros(width + bool(thresholds)), -1.0],
-        A_ub=np.c_[-strict, extra] if small else hstack([-csr_array(strict), csr_array(extra)]),
+        A_ub=upper,
         b_ub=np.zeros(count),
         A_eq=None if ties is None else np.c_[ties, np.zeros(len(ties))],
         b_eq=None if ties is None else np.zeros(len(ties)),
         bounds=[(-1, 1)] * width + [(None, None)] * extra.shape[1],
     )
-    return bool(answer.status == 0 and -answer.fun > _THRESHOLD)
+    return bool(answer.status == 0 and -(answer.fun or 0) > _THRESHOLD)
 
 
 def _soap_rows(world: _World, task: Mapping[str, Any]) -> tuple[Any, Any]:

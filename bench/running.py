@@ -36,12 +36,12 @@ class Run:
     seed: int
     jobs: int | None = None
     executor: Executor | None = None
-    written: list[str] = field(default_factory=list)
+    written: set[str] = field(default_factory=set)
 
     def sweep(
         self, function: Callable[..., list[Record]], jobs: Sequence[Sequence[Any]]
     ) -> tuple[list[Record], list[str]]:
-        """The records of every job in order, and what failed. A run into the same folder resumes where this one stops."""
+        """The records of every job in order, and what failed. A run into the same folder resumes this one."""
         work = {json.dumps([__version__, *arguments]): arguments for arguments in jobs}
         done = run_batch(function, work, self.executor, self.jobs, self.out / f"{self.name}.journal")
         failures = [f"{key}: {value.reason}" for key, value in done.items() if isinstance(value, Failure)]
@@ -52,12 +52,12 @@ class Run:
         write_text(
             path := self.out / f"{self.name}.csv", csv_text([columns, *([r.get(c) for c in columns] for r in records)])
         )
-        self.written.append(str(path))
+        self.written.add(str(path))
 
     def save_figure(self, figure: "Figure", suffix: str = "") -> None:
         with replacing(path := self.out / f"{self.name}{suffix}.png") as draft:
             figure.savefig(draft, dpi=100)
-        self.written.append(str(path))
+        self.written.add(str(path))
 
 
 @contextmanager

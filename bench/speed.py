@@ -108,8 +108,6 @@ def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
                 record["peak_mb"] = None if isinstance(peak, Failure) else peak
         records += found
         run.save_table(records)
-        run.written.clear()
-    run.save_table(records)
     if records:
         run.save_figure(_figure(records))
     return Summary(_lines(records), failures)

@@ -1,5 +1,7 @@
 """Checks for rewards with memory: a machine on its product with the environment, and a `Mimic`."""
 
+from itertools import islice
+
 from rewardsmith.core.errors import InputError
 from rewardsmith.tasks.acceptable import Acceptable, SoapRule
 from rewardsmith.tasks.backtracking import permitted_behaviours
@@ -34,14 +36,16 @@ def _singles_out(good: Acceptable, machine: RewardMachine) -> bool:
         taken = pair in optimal(nodes[memory, s])
         return machine.step(memory, layout.states[s], layout.action_of[pair]).next if taken else None
 
-    if not good.listed:  # Too many to go through: each step of theirs, and no other, must be optimal.
-        return all(optimal(node) == set(good.used.get(places[node][1], ())) for node in joint.walk(best.__getitem__))
+    nodes_met = joint.walk(best.__getitem__)
+    if not good.listed and all(optimal(node) == set(good.used.get(places[node][1], ())) for node in nodes_met):
+        return True  # Which spares going through all the policies that are allowed.
     count = 0
     for behaviour in permitted_behaviours(mdp, machine.start, step):
         if not good.accepts(behaviour):
             return False
         count += 1
-    return count == len(good.distinct)
+    allowed = permitted_behaviours(mdp, 0, lambda _, pair: 0 if pair in good.used[layout.state_of[pair]] else None)
+    return count == len(good.distinct or list(islice(allowed, count + 1)))
 
 
 def mimics(good: Acceptable, behaviour: Policy) -> bool:

@@ -70,7 +70,10 @@ def _misordered(e: int, rule: PolicyRanking, mdp: Mdp, pay: Pay, size: Fraction)
 
 def _wrong_gaps(e: int, good: Acceptable, pay: Pay, size: Fraction) -> Iterator[Breach]:
     """Follow one used action where good policies go, and the best one elsewhere. If then the other used actions
-    tie with it and the rest fall short, those values are optimal, and so are exactly the good behaviours."""
+    tie with it and the rest fall short, those values are optimal, and so are exactly the behaviours made of used
+    actions. These are the good ones unless there is a blend."""
+    if good.blend is not None:
+        yield Breach(Below(e, frozenset(good.blend.values())))
     mdp, reference = good.mdp, good.reference
     choices = {s: (reference[s],) if s in reference else pairs for s, pairs in mdp.reachable.items()}
     undecided = [pair for s, first in reference.items() for pair in mdp.reachable[s] if pair != first]

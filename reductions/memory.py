@@ -28,7 +28,7 @@ def impossibility(rule: SoapRule) -> Twin | Mimic | None:
     for e, good in enumerate(rule.sets):
         for key, policy in good.twins():
             return Twin(e, key, policy)
-        if good.blend() is not None:
+        if good.blend is not None:
             takers = _takers(rule)
             everyone = frozenset(good.listed)
             agree = cache(lambda keys, pair, takers=takers: keys & takers.get(pair, frozenset()) or None)
@@ -46,7 +46,7 @@ def check_buildable(rule: SoapRule) -> None:
 def machine_for(rule: SoapRule) -> RewardMachine:
     """A machine that realizes the SOAP, given that there is no `impossibility`."""
     mdps = [good.mdp for good in rule.sets]
-    if (forbidden := penalized(rule)) is not None and all(good.blend() is None for good in rule.sets):
+    if (forbidden := penalized(rule)) is not None and all(good.blend is None for good in rule.sets):
         options = enumerate(mdps[0].layout.options)
         return _completed(mdps, [{s: {pair: 0 for pair in pairs if pair not in forbidden} for s, pairs in options}])
     check_buildable(rule)

@@ -52,7 +52,7 @@ def obstruction(model: Model) -> Twin | Blend | None:
         for e, good in enumerate(rule.sets):
             for key, policy in good.twins():
                 return Twin(e, key, policy)
-            if rule.tied and (blend := good.blend()) is not None:
+            if rule.tied and (blend := good.blend) is not None:
                 return Blend(e, blend)
     return None
 
@@ -70,7 +70,7 @@ def guesses(model: Model) -> Iterator[Weights]:
     if not isinstance(rule, SoapRule):
         return
     tabular = space.features is None
-    unblended = rule.tied or all(good.blend() is None for good in rule.sets)
+    unblended = rule.tied or all(good.blend is None for good in rule.sets)
     if tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
         weights, penalty = [ZERO] * space.size, -ONE
         for mdp in model.mdps:

@@ -44,6 +44,8 @@ class Cone:
         self.level = float_rows(self.equalities, self.width)
         self.above = float_rows([forms[i] for i in self.origins] + [{self.size: 1}] * self.scaled, self.width)
         if rough is not None:
+            if not np.isfinite(rough.data).all():
+                raise FloatingPointError
             norms = np.maximum(abs(rough).max(axis=1).toarray().ravel(), 1e-300)
             parts = rough.data / np.repeat(norms, np.diff(rough.indptr)), rough.indices, rough.indptr
             self.above = csr_array(vstack([csr_array(parts, shape=(len(norms), self.width)), self.above], format="csr"))

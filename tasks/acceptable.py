@@ -137,6 +137,7 @@ class Acceptable:
             if p and t not in fixed and mdp.layout.options[t]:
                 waiting[t] = waiting.get(t, 0) + visits * p * weight // (q * total)
 
+    @cached_property
     def blend(self) -> dict[int, int] | None:
         """A bad behaviour that takes only used actions."""
         if len(self.distinct) > 1:

@@ -10,8 +10,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
-from rewardsmith.core.numbers import ONE, ZERO
-from rewardsmith.core.vector import weighted_sum
+from rewardsmith.core.numbers import ONE, ZERO, ratio
 from rewardsmith.tasks.distribution import Distribution
 from rewardsmith.tasks.evaluation import Chain, Pay, Values
 from rewardsmith.tasks.mdp import Layout, Mdp, Policy
@@ -57,23 +56,23 @@ class Stream:
         """The value of a plan: that of its tail, less the gap of each early step that departs from it."""
         values, mdp = self.values(tail), self.mdp
         (p, q), options = mdp.discount.as_integer_ratio(), mdp.layout.options
-        visits, scale, lost = dict(zip(origin.outcomes, origin.weights)), origin.total, ZERO
+        visits, scale, lost = dict(zip(origin.outcomes, origin.weights)), origin.total, 0
+        common = math.lcm(*{move.total for move in mdp.moves})
+        unit = (
+            q * common * math.lcm(*{reward.denominator for reward in self.pay})
+        )  # Every shortfall's scale divides it.
         for policy in prefix:
-            taken = [(policy[s], count) for s, count in visits.items() if options[s]]
-            departing = [(pair, count) for pair, count in taken if pair != tail[mdp.layout.state_of[pair]]]
-            shortfalls = [Fraction(*values.shortfall(pair, self.pay[pair])) for pair, _ in departing]
-            lost += weighted_sum([count for _, count in departing], shortfalls, scale)
-            visits, scale = {}, scale * q * self._common_total
-            for pair, count in taken:
+            taken, visits = [(s, policy[s], count) for s, count in visits.items() if options[s]], {}
+            for s, pair, count in taken:
+                if pair != tail[s]:
+                    top, bottom = values.shortfall(pair, self.pay[pair])
+                    lost += count * top * (unit // bottom)
                 outcomes, weights, total = mdp.moves[pair]
-                share = count * (p * self._common_total // total)
+                share = count * (p * common // total)
                 for t, weight in zip(outcomes, weights):
                     visits[t] = visits.get(t, 0) + share * weight
-        return values.expected(origin).low - lost / values.denominator
-
-    @cached_property
-    def _common_total(self) -> int:
-        return math.lcm(*{move.total for move in self.mdp.moves})
+            scale, lost = scale * q * common, lost * q * common
+        return values.expected(origin).low - ratio(lost, scale * unit * values.denominator)
 
 
 def merged(streams: Sequence[Stream], weights: Sequence[Fraction]) -> list[Stream]:

@@ -46,7 +46,7 @@ def _run(
     click.echo("\n".join(map(printable, summary.lines)))
     for failure in summary.failures:
         note(failure, "failed")
-    note(f"wrote {', '.join(run.written)}")
+    note(f"wrote {', '.join(sorted(run.written))}")
     return INTERNAL_ERROR if summary.failures else YES
 
 

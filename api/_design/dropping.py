@@ -104,7 +104,7 @@ def _guesses(model: Model) -> Iterator[Weights]:
     reduction = reduction_for(model)
     with suppress(FloatingPointError, OverflowError):
         keys = [key for key in reduction.seeds() if reduction.relation(key) != "="]
-        if keys and not model.space.finite and (sketch := reduction.sketch(keys)) is not None:
+        if keys and reduction.domains and not model.space.finite and (sketch := reduction.sketch(keys)) is not None:
             from rewardsmith.solvers.majority import majority_point
 
             point = majority_point(System(reduction.domains, []), sketch)

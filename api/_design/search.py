@@ -93,7 +93,7 @@ class Search:
         while True:
             ties = [key for key in self.keys if reduction.relation(key) == "="]
             rough = [key for key in self.keys if reduction.relation(key) != "="]
-            if not rough or (sketch := reduction.sketch(rough)) is None:
+            if not rough or not reduction.domains or (sketch := reduction.sketch(rough)) is None:
                 return None
             from rewardsmith.solvers.cone import Blocked, Cone
 

@@ -40,6 +40,7 @@ def read_arrays(
 
 def _rows(transitions: Any, by_state: bool) -> tuple[list[list[tuple[int, Any]]], tuple[int, int]]:
     """The nonzero entries of each row, and the numbers of states and actions."""
+    matrix: Any
     try:
         if _is_sparse(transitions) and transitions.ndim == 2:
             matrix = csr_array(transitions, copy=True)

@@ -76,6 +76,7 @@ def _numbered(logs: list[Any]) -> dict[str, Any]:
 
 
 def _comparisons(preferences: Any, logs: Mapping[str, Any]) -> list[Comparison]:
+    pairs: Sequence[tuple[str, Any]]
     if isinstance(preferences, str | os.PathLike):
         pairs = read_preferences(preferences)
     else:
@@ -83,7 +84,8 @@ def _comparisons(preferences: Any, logs: Mapping[str, Any]) -> list[Comparison]:
         pairs = [(f"preferences[{i}]", row) for i, row in enumerate(rows)]
     comparisons = []
     for line, (where, pair) in enumerate(pairs):
-        if len(names := [name(item, where) for item in listed(pair, where, "two trajectories")]) != 2:
+        items = pair if type(pair) is list else listed(pair, where, "two trajectories")
+        if len(names := [str(item) if type(item) is int else name(item, where) for item in items]) != 2:
             raise InputError(f"{where}: expected two trajectories, the better one first")
         for label in names:
             if label not in logs:

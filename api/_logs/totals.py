@@ -53,12 +53,17 @@ class Totals:
         whole, scale = powers(self._discount, longest)
         factors = np.array([factor / scale for factor in whole])[:, None]
         units = [Fraction(2) ** -shift for shift in shifts.tolist()]
+        ratios = [unit.as_integer_ratio() for unit in units]
         integral = self._discount == 1 and bool((shifts >= 0).all())
         blur = 2.0**-52
         for name, log in arrays.items():
             checkpoint()
-            sums = np.rint(np.ldexp(log, shifts, dtype=float) * factors[: len(log)]).astype(np.int64).sum(axis=0)
-            self.rows[name] = [total * unit for total, unit in zip(sums.tolist(), units)]
+            sums = (
+                np.rint(np.ldexp(log.astype(float, copy=False), shifts) * factors[: len(log)])
+                .astype(np.int64)
+                .sum(axis=0)
+            )
+            self.rows[name] = [Fraction(total * top, bottom) for total, (top, bottom) in zip(sums.tolist(), ratios)]
             if log.dtype.kind == "f":
                 blur = max(blur, float(np.finfo(log.dtype).eps))
             if integral and largest.max() < 1 / blur and (log == np.rint(log)).all():

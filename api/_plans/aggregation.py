@@ -132,7 +132,11 @@ def aggregate(objectives: Objectives, tolerance: Number = "1e-6") -> Aggregation
         with suppress(TooLong):
             schedule = best_schedule(streams)
     reference = schedule.tail if schedule else {s: pairs[0] for s, pairs in world.reachable.items()}
-    flip = find_flip(streams, reference) if len(streams) > 1 and world.reachable else None
+    flip = (
+        find_flip(streams, (schedule.prefix if schedule else [], reference))
+        if len(streams) > 1 and world.reachable
+        else None
+    )
     form = None if flip else markov_form(streams, reference)
     if schedule is None and form is not None:
         schedule = best_schedule([form])

@@ -9,7 +9,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rewardsmith.core import limits
 from rewardsmith.core.deadline import checkpoint
@@ -48,50 +48,63 @@ def best_schedule(streams: Sequence[Stream]) -> Schedule:
     return Schedule(prefix, tail, greedy[0])
 
 
+def _losses(streams: Sequence[Stream], tail: Policy) -> tuple[dict[int, list[Any]], int]:
+    """Each pair's gap on each stream, as FLINT integers over one denominator."""
+    from flint import fmpz
+
+    pairs = [pair for pairs in streams[0].world.reachable.values() for pair in pairs]
+    values = [stream.values(tail) for stream in streams]
+    gaps = [{k: each.shortfall(k, stream.pay[k]) for k in pairs} for each, stream in zip(values, streams)]
+    long = math.lcm(*(each.denominator for each in values))
+    short = math.lcm(*{scale for own in gaps for _, scale in own.values()})
+    widen = [fmpz(long // each.denominator) for each in values]
+    return {k: [w * (own[k][0] * (short // own[k][1])) for w, own in zip(widen, gaps)] for k in pairs}, long * short
+
+
 def _early_choices(streams: Sequence[Stream], tail: Policy) -> list[Choices]:
     from flint import fmpz
 
-    world, gaps = streams[0].world, [stream.gaps(tail) for stream in streams]
-    unit = math.lcm(*(stream.values(tail).denominator for stream in streams))
-    unit *= math.lcm(
-        *{(gap * stream.values(tail).denominator).denominator for stream, g in zip(streams, gaps) for gap in g.values()}
-    )
-    losses = {k: [fmpz(g[k].numerator) * (unit // g[k].denominator) for g in gaps] for k in gaps[0]}
+    world, (losses, unit) = streams[0].world, _losses(streams, tail)
     base = math.lcm(*(stream.largest.denominator for stream in streams))
     rates = [int(stream.largest * base) for stream in streams]
     horizon = 0 if rates[-1] else 1  # A stream with discount 0 has its say in the first step, and none afterwards.
     for loss in losses.values():
-        horizon = _horizon([int(x) for x, rate in zip(loss, rates) if rate], rates, horizon)
+        horizon = _horizon([x for x, rate in zip(loss, rates) if rate], rates, horizon)
     common = math.lcm(*{move.total for move in world.moves})
     moves = {k: [(t, w * common // world.moves[k].total) for t, w in zip(*world.moves[k][:2])] for k in losses}
+    cut = max(unit.bit_length() - 100, 0)
+    rough_losses = {k: [x >> cut for x in loss] for k, loss in losses.items()}
+
+    def worth(pair: int, later: dict[int, Any], loss: list[Any], factors: list[Any]) -> Any:
+        ahead = sum([later[t] * weight for t, weight in moves[pair] if t in later])
+        return ahead - sum([x * factor for x, factor in zip(loss, factors) if x])
 
     # At time t, gains are in units of 1 / (unit * base**horizon * common**(horizon - t)).
-    gains: dict[int, fmpz | int] = {}
+    gains: dict[int, Any] = {}
     steps: list[Choices] = []
     for time in reversed(range(horizon)):
         checkpoint()
         factors = [fmpz(rate) ** time * fmpz(base * common) ** (horizon - time) for rate in rates]
         later, gains, chosen = gains, {}, {}
+        rough_later, doubt = {t: gain >> cut for t, gain in later.items()}, sum(factors) + common
         for s, pairs in world.reachable.items():
-            worth = [
-                sum([later[t] * weight for t, weight in moves[k] if t in later])
-                - (0 if k == tail[s] else sum([loss * factor for loss, factor in zip(losses[k], factors)]))
-                for k in pairs
-            ]
-            if most := max(worth):
+            rough = [worth(k, rough_later, rough_losses[k], factors) for k in pairs]  # The leading bits rule out most.
+            bar = max(rough) - doubt
+            exact = {k: worth(k, later, losses[k], factors) for k, guess in zip(pairs, rough) if guess >= bar}
+            if most := max(exact.values()):
                 gains[s] = most
-            chosen[s] = [k for k, value in zip(pairs, worth) if value == most]
+            chosen[s] = [k for k, value in exact.items() if value == most]
         steps.append(chosen)
     return steps[::-1]
 
 
-def _horizon(loss: list[int], rates: list[int], earliest: int) -> int:
+def _horizon(loss: list[Any], rates: list[int], earliest: int) -> int:
     """A time from which the first nonzero loss, which is positive, outweighs all gains on less patient streams."""
     lead = next((i for i, x in enumerate(loss) if x), len(loss))
     rivals = [(rate, -x) for rate, x in zip(rates[lead + 1 :], loss[lead + 1 :]) if x < 0]
 
     def settled(time: int) -> bool:
-        return not rivals or rates[lead] ** time * loss[lead] > sum(rate**time * gain for rate, gain in rivals)
+        return not rivals or bool(rates[lead] ** time * loss[lead] > sum(rate**time * gain for rate, gain in rivals))
 
     if settled(earliest):
         return earliest

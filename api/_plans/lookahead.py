@@ -59,7 +59,7 @@ class Lookahead:
             checkpoint()
             path = []
             while node and visits > 0:
-                visits -= 1 if node.edges else 10
+                visits -= 1 if node.edges else 10 + max(w.denominator for w in node.place[2]).bit_length() // 100
                 path.append(node)
                 pair, _, children = node.edges[self._update(node)]
                 node = _widest(children, self.world.moves[pair], target)

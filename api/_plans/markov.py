@@ -9,13 +9,14 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import chain
 from math import prod
 from typing import NamedTuple
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.tasks.distribution import Distribution
-from rewardsmith.tasks.mdp import Policy
+from rewardsmith.tasks.mdp import Mdp, Policy
 from rewardsmith.tasks.streams import Stream
 
 Steps = tuple[list[Policy], Policy]
@@ -83,15 +84,26 @@ def _spans(streams: Sequence[Stream], reference: Policy) -> dict[int, Span]:
     return spans
 
 
-def find_flip(streams: Sequence[Stream], reference: Policy) -> Flip | None:
+def find_flip(streams: Sequence[Stream], best: Steps) -> Flip | None:
+    """`best` is the best plan if that is known, and otherwise any policy."""
     with suppress(FloatingPointError, OverflowError):
-        for flip in _suspects(streams, reference):
+        for flip in chain(_suspects(streams, best[1]), _restarts(streams[0].world, best)):
             origin = Distribution.certain(flip.state)
             lead = [stream.worth(*flip.early, origin) - stream.worth(*flip.late, origin) for stream in streams]
             carried = [prod((stream.discounts[pair] for pair in flip.history), start=Fraction(1)) for stream in streams]
             if sum(lead) < 0 < _dot(carried, lead):
                 return flip
     return None
+
+
+def _restarts(world: Mdp, best: Steps) -> Iterator[Flip]:
+    """The best plan some steps on, against beginning it again."""
+    (prefix, tail), history, s = best, list[int](), world.start.outcomes[0]
+    for time, policy in enumerate(prefix[:_PLANS], 1):
+        if s in policy:
+            history.append(policy[s])
+            s = world.moves[policy[s]].outcomes[0]
+            yield Flip(list(history), s, (prefix[time:], tail), best)
 
 
 def _suspects(streams: Sequence[Stream], reference: Policy) -> Iterator[Flip]:

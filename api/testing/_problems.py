@@ -22,7 +22,8 @@ _VALUES = ((0, 1), (-1, 0), (-1, 0, 1), (Fraction(1, 3), 2), (-2, Fraction(1, 2)
 def environments(draw: st.DrawFn, like: Environment | None = None, max_states: int = 3) -> Environment:
     """With `like`, the same states and actions as that one. Where the discount is 1, every policy ends."""
     if like is None:
-        counts = draw(st.lists(st.sampled_from([2, 2, 3, 1]), min_size=1, max_size=max_states))
+        size = draw(st.sampled_from([*range(max_states, 0, -1), *range(2, max_states + 1)]))
+        counts = draw(st.lists(st.sampled_from([2, 2, 3, 1]), min_size=size, max_size=size))
         actions = {f"s{i}": [f"a{k}" for k in range(count)] for i, count in enumerate(counts)}
         actions |= {"end": []} if draw(st.booleans()) else {}
     else:
@@ -30,8 +31,10 @@ def environments(draw: st.DrawFn, like: Environment | None = None, max_states: i
     states = list(actions)
     discount = draw(st.sampled_from(_DISCOUNTS[:-1] if actions[states[-1]] else _DISCOUNTS))
 
+    random = draw(st.randoms(use_true_random=True))  # Hypothesis's own choices would leave most states unreached.
+
     def row(first: Sequence[str]) -> dict[str, Fraction]:
-        likely, other = draw(st.sampled_from(first)), draw(st.sampled_from(states))
+        likely, other = random.choice(first), random.choice(states)
         chance = draw(st.sampled_from(_CHANCES))
         return {likely: Fraction(1)} if other == likely else {likely: 1 - chance, other: chance}
 
@@ -46,10 +49,10 @@ def environments(draw: st.DrawFn, like: Environment | None = None, max_states: i
 def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KINDS) -> Task:
     """A task of one of these kinds, for the environment."""
     actions = {state: list(offered) for state, offered in environment.transitions.items() if offered}
-    policy = st.fixed_dictionaries({state: st.sampled_from(offered) for state, offered in actions.items()})
     match kind := draw(st.sampled_from(kinds)):
         case "equal" | "range":
-            good = draw(st.lists(policy, min_size=1, max_size=4))
+            random, count = draw(st.randoms(use_true_random=True)), draw(st.sampled_from([2, 1, 3, 4]))
+            good = [{state: random.choice(offered) for state, offered in actions.items()} for _ in range(count)]
             return Soap(_numbered("p", good), criterion=kind, ignore_unreached=draw(st.booleans()))
         case "allowed":
             subsets = {s: st.lists(st.sampled_from(offered), min_size=1, unique=True) for s, offered in actions.items()}

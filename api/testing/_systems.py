@@ -11,7 +11,7 @@ from rewardsmith.solvers.system import Row, System
 
 _RELATIONS: tuple[Relation, ...] = (">=", ">", "=")
 _SETS = ((0, 1), (0, 1), (-1, 0, 1), (Fraction(-1, 2), Fraction(1, 3), 4), (7,))
-_BOXES = ((None, None), (None, None), (0, None), (-1, 1), (None, 2))
+_BOXES = (Domain(), Domain(), Domain(Fraction(0)), Domain(Fraction(-1), Fraction(1)), Domain(None, Fraction(2)))
 
 
 @st.composite
@@ -28,8 +28,7 @@ def systems(draw: st.DrawFn, finite: bool = True, min_bits: int = 1, max_bits: i
             sets[0] = tuple(map(Fraction, range(-3, 8)))
         domains, point = [Domain(values=values) for values in sets], list(map(random.choice, sets))
     else:
-        boxes = [draw(st.sampled_from(_BOXES)) for _ in range(count)]
-        domains = [Domain(*(None if end is None else Fraction(end) for end in box)) for box in boxes]
+        domains = [draw(st.sampled_from(_BOXES)) for _ in range(count)]
         point = [Fraction(random.randint(0, 2), 2) for _ in range(count)]
     rows, scale = list[Row](), lcm(*(x.denominator for x in point))
     for _ in range(draw(st.integers(1, 6))):

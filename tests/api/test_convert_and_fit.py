@@ -110,6 +110,13 @@ def test_fit_agrees_with_an_independent_program_with_exact_and_with_estimated_to
         assert result.ranges[str(1 - anchor)] == (-maximize([-1], box), maximize([1], box))
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32, np.longdouble])
+def test_a_large_log_of_any_number_type_keeps_its_ties(dtype):
+    steps = np.random.default_rng(0).integers(0, 9, (30, 4000, 2)).astype(dtype)
+    steps[1] = steps[0, ::-1]
+    assert (fit(steps, [(0, 1)]).status, fit(steps, [(0, 2)]).status) == ("unrealizable", "realizable")
+
+
 def test_a_large_log_is_fitted_and_one_contradiction_is_found_or_dropped():
     steps, preferences = workloads.logs(600, 50, 8, 3000)
     weights = np.array(list(map(float, fit(steps, preferences).reward.weights.values())))

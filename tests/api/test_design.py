@@ -169,6 +169,13 @@ def test_a_contradiction_among_many_trajectories_is_found():
     assert first.replace(">", "<") in design(problem(document)).conflict
 
 
+def test_many_comparisons_with_nothing_to_pay_are_refuted():
+    order = [f"t{i} > t{j}" for i in range(25) for j in range(i)]
+    task = {"type": "trajectory_order", "trajectories": {f"t{i}": ["a"] for i in range(25)}, "order": order}
+    idle = problem({"environment": {"discount": 0.5, "start": "a", "transitions": {"a": {}}}, "task": task})
+    assert design(idle).status == "unrealizable"
+
+
 def test_rewards_come_in_small_numbers():
     for name in ("all-but-one-range", "two-worlds-first", "two-thresholds", "triples-continuous"):
         values = Oracle(case(name)).coordinates(design(problem(name)).reward.to_dict())

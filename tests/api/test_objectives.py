@@ -12,6 +12,7 @@ from support import EXAMPLES, run, saved
 
 import rewardsmith
 from rewardsmith import InputError, Objectives, Plan, aggregate
+from rewardsmith.bench import workloads
 from rewardsmith.testing import environments
 
 PERIL = rewardsmith.load_objectives(EXAMPLES / "procrastinator.yaml")
@@ -183,6 +184,25 @@ def test_a_different_discount_does_no_harm_where_its_objective_cannot_matter(cha
     play = rewardsmith.Objective(**{"reward": PERIL.objectives["play"].reward, "discount": "1/2"} | change)
     found = aggregate(Objectives(PERIL.environment, {**PERIL.objectives, "play": play}))
     assert found.markov_form.discount == Fraction(9, 10)
+
+
+def test_a_plan_whose_numbers_run_to_hundreds_of_bits_matches_backward_induction():
+    document = workloads.objectives(25)
+    for part, discount in zip(document["objectives"].values(), ["0.3", "0.45", "0.5"]):
+        part["discount"] = discount
+    found = aggregate(Objectives.from_dict(document))
+    assert len(found.plan.prefix) > 3
+    assert Induction(document).optimum() == near(found.value)
+
+
+@pytest.mark.parametrize(("pleasure", "steps"), [("1.05", 488), ("2", None)])
+def test_very_patient_objectives_get_an_exact_plan_or_past_the_limit_a_bounded_one(pleasure, steps):
+    play = rewardsmith.Objective({"table": {"s": {"play": pleasure}}}, "0.9998")
+    work = rewardsmith.Objective({"table": {"s": {"work": 1}}}, "0.9999")
+    found = aggregate(Objectives(PERIL.environment, {"play": play, "work": work}))
+    truth = max(float(pleasure) * (1 - 0.9998**t) / 0.0002 + 0.9999**t / 0.0001 for t in range(20_000))
+    assert float(found.value) - 1e-6 <= truth <= float(found.value + found.error) + 1e-6
+    assert steps is None or (len(found.plan.prefix), found.error, bool(found.witness)) == (steps, 0, True)
 
 
 def test_an_undiscounted_endless_loop_is_named():

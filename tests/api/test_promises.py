@@ -60,6 +60,9 @@ def test_a_saved_result_opens_whole_and_verifies_against_its_saved_problem(path)
 
 
 def test_saved_objectives_and_rewards_open():
-    assert rewardsmith.aggregate(rewardsmith.load_objectives(SAVED / "objectives.yaml")).to_dict()["optimal"]["value"] == "16/5"
+    assert (
+        rewardsmith.aggregate(rewardsmith.load_objectives(SAVED / "objectives.yaml")).to_dict()["optimal"]["value"]
+        == "16/5"
+    )
     reward = json.loads((SAVED / "reward.json").read_text())
     assert rewardsmith.audit(rewardsmith.load(SAVED / "table.problem.json"), reward).realizes

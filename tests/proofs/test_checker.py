@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from oracle import Oracle
 from support import CASES, EXPECTED, case, problem, run, saved
 
-from rewardsmith import InputError, Problem, design, verify
+from rewardsmith import InputError, Problem, design, repair, verify
 from rewardsmith.proofs.certificates import Above, Below, Blend, Gap, Mimic, Ordered, Twin, Weighting
 from rewardsmith.proofs.refutation import refutes
 from rewardsmith.testing import problems, tasks
@@ -26,6 +26,25 @@ def test_a_reward_verifies_exactly_when_it_realizes_the_task_within_its_bounds(g
     weights[data.draw(st.integers(0, space.size - 1))] += data.draw(st.sampled_from([1, -1, Fraction(1, 10**40), -50]))
     reward, inside = space.reward(weights).to_dict(), all(d.admits(w) for d, w in zip(space.domains, weights))
     assert verify(given_problem, {"status": "realizable", "reward": reward}) == (inside and oracle.realizes(reward))
+
+
+@given(problems(["equal", "range"]), st.sampled_from([0, -1]))
+def test_a_reward_that_ties_all_used_actions_verifies_only_if_no_bad_policy_blends_them(drawn, penalty):
+    soap = Problem(drawn.environments[0], drawn.task)
+    oracle, table = Oracle(soap.to_dict()), {}
+    (world,) = oracle.worlds
+    used = {(s, policy[s]) for policy in soap.task.policies.values() for s in world.reached(policy)}
+    for s, a, _ in world.every_step():
+        table.setdefault(s, {})[a] = 0 if (s, a) in used else penalty
+    reward = {"of": "state_action", "table": table}
+    assert verify(soap, {"status": "realizable", "reward": reward}) == oracle.realizes(reward)
+
+
+@pytest.mark.parametrize("name", [name for name in REFUTED if "features" not in case(name).get("reward", {})])
+def test_the_zero_reward_neither_verifies_nor_is_left_alone_where_no_reward_exists(name):
+    zero = {"of": problem(name).reward.of, "table": {}}
+    assert not verify(problem(name), {"status": "realizable", "reward": zero})
+    assert repair(problem(name), zero).status == "unrealizable"
 
 
 @given(problems(), st.data())

@@ -97,6 +97,15 @@ def test_a_machine_with_any_reward_changed_the_wrong_way_is_rejected():
         step["reward"] = before
 
 
+@pytest.mark.parametrize(("allowed", "holds"), [(["a"], True), (["a", "b"], False), (["b"], False)])
+def test_a_machine_may_leave_policies_with_memory_optimal_too(allowed, holds):
+    environment = {"discount": 0.5, "start": "s", "transitions": {"s": {"a": "s", "b": "s"}}}
+    free, costly = {"next": "m1", "reward": 0}, {"next": "m1", "reward": -1}
+    machine = {"start": "m0", "steps": {"m0": {"s": {"a": free, "b": costly}}, "m1": {"s": {"a": free, "b": free}}}}
+    soap = problem({"environment": environment, "task": {"type": "soap", "allowed": {"s": allowed}}})
+    assert verify(soap, {"status": "realizable", "machine": machine}) == holds
+
+
 def test_the_product_is_an_ordinary_environment():
     given_problem = problem("xor-equal")
     environment = rewardsmith.with_memory(given_problem.environments[0], design(given_problem, memory=True).machine)
