@@ -154,8 +154,8 @@ def _lines(records: list[Record]) -> list[str]:
 def _curves(axes: Any, records: list[Record], along: str) -> None:
     for (solver,), own in grouped(records, "solver").items():
         points = sorted((x, _seconds(some)) for (x,), some in grouped(own, along).items())
-        style = {REFERENCE: "k:", MONOTONE: "k--", REAL: "s-"}.get(solver, "o-")
-        axes.plot(*zip(*points), style, marker="." if "k" in style else style[0], label=solver)
+        style = {REFERENCE: "k.:", MONOTONE: "k.--", REAL: "s-"}.get(solver, "o-")
+        axes.plot(*zip(*points), style, label=solver)
     axes.set(yscale="log", ylabel="seconds (median)")
     axes.grid(alpha=0.3)
 

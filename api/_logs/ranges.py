@@ -9,11 +9,13 @@ from rewardsmith.core.domain import Domain
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.numbers import ONE
 from rewardsmith.core.vector import Vector, primitive
+from rewardsmith.solvers.cone import Floats
 from rewardsmith.solvers.exact import Exact
 from rewardsmith.solvers.simplex import Optimal
 from rewardsmith.solvers.system import Row, System
 
 _BATCH = 60
+_NEAREST = 12  # For each weight: preferences that the fitted weights barely meet, which bound most ranges.
 
 
 def weight_ranges(
@@ -24,9 +26,10 @@ def weight_ranges(
     sign = ONE if weights[anchor] > 0 else -ONE
     domains = [Domain(sign, sign) if j == anchor else Domain(-ONE, ONE) for j in range(len(weights))]
     cutter = _Cutter(totals, pairs)
+    nearest = np.argsort(cutter.slacks(Vector.of(enumerate(weights))))[: _NEAREST * len(weights)].tolist()
 
     def extreme(j: int, direction: int) -> Fraction:
-        chosen: list[int] = []
+        chosen: list[int] = list(nearest)
         while True:
             found = Exact().maximize(System(domains, [cutter.row(i) for i in chosen]), {j: direction})
             if not isinstance(found, Optimal):
@@ -59,12 +62,18 @@ class _Cutter:
             self._rows[i] = Row(primitive(difference.entries), ">=")
         return self._rows[i]
 
+    def slacks(self, point: Vector) -> Floats:
+        size = max(map(abs, point.entries.values()))
+        direction = [point.entries.get(j, 0) / size for j in range(self._width)]
+        found: Floats = np.einsum("ij,j", self._directions, direction)  # BLAS threads stall on a busy machine.
+        return found
+
     def broken(self, point: Vector, known: set[int]) -> list[int]:
-        tops = np.array([point.entries.get(j, 0) for j in range(self._width)], dtype=object)
-        slacks = self._directions @ (tops / point.denominator).astype(float)
+        slacks = self.slacks(point)
         suspects = np.flatnonzero(slacks < -1e-9)
         if fresh := [i for i in suspects[np.argsort(slacks[suspects])[:_BATCH]].tolist() if i not in known]:
             return fresh
+        tops = np.array([point.entries.get(j, 0) for j in range(self._width)], dtype=object)
         returns, better, worse = self._tops @ tops, self._better, self._worse
         reversed_ = returns[better] * self._bottoms[worse] < returns[worse] * self._bottoms[better]
         found: list[int] = np.flatnonzero(reversed_)[:_BATCH].tolist()

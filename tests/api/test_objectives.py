@@ -38,7 +38,7 @@ class Induction:
 
     def __init__(self, document):
         self.world, self.parts = World(document["environment"]), list(document["objectives"].values())
-        self.first = tuple(Fraction(part["weight"]) for part in self.parts)
+        self.first = tuple(Fraction(part.get("weight", 1)) for part in self.parts)
         self.best = cache(self.best)
 
     def after(self, weights, s, a):

@@ -16,7 +16,7 @@ SAVED = ROOT / "tests" / "saved"
 
 
 def parameters(function):
-    return [f"{'*' * (p.kind == p.KEYWORD_ONLY)}{p.name}" for p in inspect.signature(function).parameters.values()]
+    return [f"{'*' * (p.kind >= p.KEYWORD_ONLY)}{p.name}" for p in inspect.signature(function).parameters.values()]
 
 
 def interface():
