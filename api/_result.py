@@ -66,7 +66,7 @@ class Result:
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         check_format(document, "result")
         parts = {folded(key): part for key, part in named(document, "result", "keys such as status").items()}
-        if "status" not in parts:
+        if parts.get("status") is None:
             raise InputError("result: the key 'status' is missing; expected what `design --json` writes")
         for key in parts.keys() - _READERS.keys() - {"format"}:
             raise unknown("result", "key", key, _READERS)

@@ -25,8 +25,8 @@ class Formula:
         if not all(isinstance(literal, Integral) and literal for literal in literals):
             raise InputError("formula: a literal is a whole number other than 0")
         largest = int(max(map(abs, literals), default=0))
-        if not largest <= (count := largest if variables is None else variables) <= limits.CNF_VARIABLES:
-            raise InputError(f"formula: `variables` must be from {largest:,} to {limits.CNF_VARIABLES:,}")
+        if (count := largest if variables is None else variables) < largest:
+            raise InputError(f"formula: `variables` is {count:,}, but a clause has variable {largest:,}")
         vars(self).update(clauses=tuple(tuple(map(int, clause)) for clause in given), variables=count)
 
     def satisfied_by(self, assignment: Assignment) -> bool:
@@ -45,6 +45,8 @@ class Monotone:
     """
 
     def __init__(self, original: Formula) -> None:
+        if original.variables > limits.CNF_VARIABLES:
+            raise InputError(f"formula: the limit is {limits.CNF_VARIABLES:,} variables")
         self.original = original
         self._meanings: list[Clause] = []  # Each new variable, as a disjunction of earlier ones.
         self._clauses: list[Clause] = []

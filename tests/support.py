@@ -9,6 +9,7 @@ import rewardsmith
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
+SAVED = ROOT / "tests" / "saved"
 EXAMPLES = ROOT / "examples"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 COMMAND = [sys.executable, "-m", "rewardsmith"]

@@ -15,6 +15,11 @@ from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.tasks.rewards import Table
 
 _MERGE, _NO_KEY = object(), object()
+_SLIPS = {
+    "\t": "indent with spaces, not tabs",
+    "\N{NO-BREAK SPACE}": "a no-break space is on this line or the one above: type a plain space",
+    "```": "delete the Markdown fence",
+}
 
 
 def read_document(source: Source) -> Any:
@@ -60,7 +65,8 @@ def parse_yaml(content: str, where: str) -> Any:
                     builder.alias(str(event.anchor))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else line
-        hint = "; indent with spaces, not tabs" if "\t" in "".join(content.split("\n")[line - 1 : line]) else ""
+        near = "\n".join(content.split("\n")[max(line - 2, 0) : line])
+        hint = next((f"; {mend}" for slip, mend in _SLIPS.items() if slip in near), "")
         raise InputError(f"{where}, line {line}: not valid YAML ({error.problem}){hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{where}: it holds a control character; save it as UTF-8 text") from None

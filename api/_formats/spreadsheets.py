@@ -12,7 +12,8 @@ from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.numbers import exact
 
 _COUNTERS = ("step", "t", "time", "timestep")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
@@ -26,15 +27,15 @@ class _Sheet:
             for _, cells in zip(range(50), self._filled()):
                 if set(wanted) <= {cell.casefold() for cell in cells} and sum(map(bool, cells)) > 1:
                     self.header, self.keys = cells, [cell.casefold() for cell in cells]
-                    if twice := [
-                        c
-                        for c in cells
-                        if c and (cells.count(c) > 1 or (c.casefold() in wanted and self.keys.count(c.casefold()) > 1))
-                    ]:
-                        raise InputError(f"{self.place}: the column {excerpt(twice[0])} is there twice; rename one")
+                    self._refuse_twins(wanted)
                     return
         columns = " and ".join(f"`{column}`" for column in wanted) + (" and the terms" if len(wanted) == 1 else "")
         raise InputError(f"{self.where}: found no header row with the columns {columns}")
+
+    def _refuse_twins(self, wanted: Sequence[str]) -> None:
+        for cell, key in zip(self.header, self.keys):
+            if cell and (self.keys.count(key) if key in wanted else self.header.count(cell)) > 1:
+                raise InputError(f"{self.place}: the column {excerpt(cell)} is there twice; rename one")
 
     @property
     def place(self) -> str:
@@ -71,10 +72,13 @@ def read_steps(source: Source) -> tuple[list[str], dict[str, list[list[Fraction]
         for at in columns:
             if not (cell := cells[at]):
                 raise InputError(f"{place}: the cell for {excerpt(sheet.header[at])} is empty; write 0 if it is 0")
-            for mark in ",.":
-                if mark in cell and not marks.get(mark, ("", "", False))[2]:
-                    marks[mark] = place, cell, not _GROUPED.fullmatch(cell)
-            row.append(exact(cell.replace(",", "."), f"{place}, {sheet.header[at]}"))
+            number, mark = _ungrouped(cell)
+            if mark and not marks.get(mark, ("", "", False))[2]:
+                marks[mark] = place, cell, not _AMBIGUOUS.fullmatch(cell)
+            try:
+                row.append(exact(number, f"{place}, {sheet.header[at]}"))
+            except InputError as error:
+                raise InputError(f"{error}{'' if logs else ', or delete the column if it is no term'}") from None
         logs.setdefault(cells[owner], []).append(row)
     _check_marks(marks, sheet.separator)
     if not logs:
@@ -88,14 +92,21 @@ def read_steps(source: Source) -> tuple[list[str], dict[str, list[list[Fraction]
     return [sheet.header[at] for at in columns], logs
 
 
+def _ungrouped(cell: str) -> tuple[str, str | None]:
+    """The number as we write it, and the decimal mark that the cell shows or implies."""
+    implied = None
+    if (grouped := _THOUSANDS.fullmatch(cell)) and not _AMBIGUOUS.fullmatch(cell):
+        cell, implied = cell.replace(grouped[1], ""), {",": ".", ".": ","}.get(grouped[1])
+    return cell.replace(",", "."), next((mark for mark in ",." if mark in cell), implied)
+
+
 def _check_marks(marks: dict[str, tuple[str, str, bool]], separator: str) -> None:
     """1,250 may be a thousand and more, or one and a quarter. Only the rest of the file can say."""
     usual = "," if separator == ";" else "."
     for mark, (place, cell, sure) in marks.items():
         if len(marks) > 1 and mark != usual:
-            raise InputError(
-                f"{place}: {excerpt(cell)} has '{mark}', but other numbers have '{usual}'; use one decimal mark"
-            )
+            other = marks[usual][1]
+            raise InputError(f"{place}: {excerpt(cell)} and {excerpt(other)} disagree; use one decimal mark")
         if mark != usual and not sure:
             raise InputError(
                 f"{place}: the '{mark}' in {excerpt(cell)} may mark decimals or thousands; use '{usual}' for decimals"
@@ -106,7 +117,9 @@ def read_preferences(source: Source) -> list[tuple[str, tuple[str, str]]]:
     """Each pair, better first, after its place in the file."""
     sheet = _Sheet(source, ["better", "worse"])
     better, worse = sheet.keys.index("better"), sheet.keys.index("worse")
-    return [(sheet.place, (cells[better], cells[worse])) for cells in sheet]
+    if not (pairs := [(sheet.place, (cells[better], cells[worse])) for cells in sheet]):
+        raise InputError(f"{sheet.where}: there are no preferences below the header")
+    return pairs
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

@@ -17,7 +17,7 @@ from rewardsmith._logs.ranges import weight_ranges
 from rewardsmith._logs.totals import Totals
 from rewardsmith._result import Result, Status
 from rewardsmith.core.deadline import Deadline, TimeUp, within
-from rewardsmith.core.errors import InputError, unknown
+from rewardsmith.core.errors import InputError, excerpt, listing, unknown
 from rewardsmith.core.names import Frozen, listed, name, named
 from rewardsmith.core.numbers import ONE, ZERO, Number
 from rewardsmith.core.vector import Vector
@@ -68,7 +68,11 @@ def fit(
     except TimeUp as late:
         return Result(status=Status.UNKNOWN, backend="exact", reason=str(late))
     reward = result.reward and Reward(weights=result.reward.weights)
-    return replace(result, reward=reward, notes=tuple(note for note in result.notes if not note.startswith("auto")))
+    notes = [note for note in result.notes if not note.startswith("auto")]
+    compared = {label for each in comparisons for label in (each.better, each.worse)}
+    if idle := [excerpt(label) for label in logs if label not in compared]:  # A misspelt row splits its trajectory.
+        notes.append(f"no preference names {listing(idle, 4)}, so those steps play no part")
+    return replace(result, reward=reward, notes=tuple(notes))
 
 
 def _numbered(logs: list[Any]) -> dict[str, Any]:

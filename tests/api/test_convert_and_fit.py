@@ -11,6 +11,7 @@ from support import EXAMPLES, problem, run, saved
 
 import rewardsmith
 from rewardsmith import InputError, Problem, RewardClass, convert, fit
+from rewardsmith._formats.spreadsheets import read_steps
 from rewardsmith._logs import totals
 from rewardsmith.bench import workloads
 from rewardsmith.testing import environments
@@ -151,9 +152,11 @@ def test_csv_as_spreadsheets_save_it_gives_the_clean_answer(save, tmp_path):
         ("trajectory,a\nx,1,5\n", "line 2: more cells"),
         ("trajectory;a\nx;1.250\n", "may mark decimals or thousands"),
         ("trajectory;a\nx;1,5\nx;1.5\n", "use one decimal mark"),
+        ("trajectory;a\nx;1,234,567\nx;1,250\n", "use one decimal mark"),
         ("trajectory,a\nx,\n", "line 2: the cell for 'a' is empty"),
         ("trajectory,a,a\nx,1,2\n", "twice"),
         ("trajectory,step,a\nx,0,1\nx,1,1\n", "counts steps"),
+        ("trajectory,a,remark\nx,1,fine\n", "delete the column if it is no term"),
         ("run,a\nx,1\n", "no header row"),
         ("trajectory,a\ncarefull,1\n", "did you mean 'carefull'"),
     ],
@@ -162,6 +165,20 @@ def test_an_ambiguous_csv_is_refused_with_its_cause(content, message, tmp_path):
     (tmp_path / "s.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         fit(tmp_path / "s.csv", PREFERENCES)
+
+
+@pytest.mark.parametrize("cell", ["2,200.5", "2.200,5", "2 200,5", "2\N{NO-BREAK SPACE}200.5", "2'200.5"])
+def test_thousands_are_read_where_they_cannot_be_decimals(cell, tmp_path):
+    (tmp_path / "s.csv").write_text(f"trajectory;a\nx;{cell}\n")
+    assert read_steps(tmp_path / "s.csv") == (["a"], {"x": [[Fraction(4401, 2)]]})
+
+
+def test_a_misspelt_row_is_pointed_out_and_a_file_with_no_preferences_is_refused(tmp_path):
+    (tmp_path / "s.csv").write_text(STEPS.read_text().replace("careful", "Careful", 1))
+    assert fit(tmp_path / "s.csv", PREFERENCES).notes == ("no preference names 'Careful', so those steps play no part",)
+    (tmp_path / "p.csv").write_text("better,worse\n")
+    with pytest.raises(InputError, match="no preferences below the header"):
+        fit(STEPS, tmp_path / "p.csv")
 
 
 @given(content=st.text('ax1,;.\t\n\r"\x00 '))

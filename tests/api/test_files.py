@@ -10,7 +10,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from support import EXAMPLES, EXPECTED, ROOT, case, problem
+from support import EXAMPLES, EXPECTED, ROOT, SAVED, case, problem
 
 import rewardsmith
 from rewardsmith import Environment, InputError, Problem
@@ -106,6 +106,8 @@ def test_bad_input_names_the_place_and_the_mend(before, after, message, load):
             "aliases expand",
         ),
         ("", "p.yaml", "empty"),
+        (COMMUTE.replace("discount: ", "discount:\N{NO-BREAK SPACE}"), "p.yaml", "no-break space"),
+        (f"```yaml\n{COMMUTE}```\n", "p.yaml", "Markdown fence"),
     ],
 )
 def test_a_file_that_cannot_be_a_problem_is_refused(content, name, message, load):
@@ -162,6 +164,25 @@ def test_any_damage_to_objectives_gives_a_plan_or_an_input_error(data):
     damage(document := yaml.safe_load((EXAMPLES / "procrastinator.yaml").read_text()), data)
     with suppress(InputError):
         assert rewardsmith.aggregate(rewardsmith.Objectives.from_dict(document)).error >= 0
+
+
+def with_one_part_replaced(document, part):
+    items = document.items() if isinstance(document, dict) else enumerate(document) if type(document) is list else ()
+    for key, item in items:
+        for changed in [part, *with_one_part_replaced(item, part)]:
+            yield document | {key: changed} if type(key) is str else [*document[:key], changed, *document[key + 1 :]]
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.result.json")), ids=lambda path: path.name)
+def test_any_damage_to_a_result_gives_an_answer_or_an_input_error(path):
+    source = path.with_name(path.name.replace("result", "problem"))
+    asked, document = rewardsmith.load(source) if source.exists() else None, json.loads(path.read_text())
+    for part in (None, True, "", "-1", "s0", [], [None], {}, {"s0": None}):
+        for damaged in with_one_part_replaced(document, part):
+            with suppress(InputError):
+                result = rewardsmith.Result.from_dict(damaged)
+                assert str(result) and result.to_dict()["status"] == document["status"]
+                assert asked is None or rewardsmith.verify(asked, result) in (True, False)
 
 
 @given(problems() | problems(finite=True))

@@ -5,14 +5,12 @@ import json
 
 import click
 import pytest
-from support import ROOT
+from support import SAVED
 
 import rewardsmith
 import rewardsmith.gym
 import rewardsmith.testing
 from rewardsmith import _cli
-
-SAVED = ROOT / "tests" / "saved"
 
 
 def parameters(function):
