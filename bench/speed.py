@@ -179,16 +179,16 @@ def _figure(records: list[Record]) -> Any:
     names = [name for (name,) in grouped(records, "problem")]
     figure = new_figure(8.5, 1.8 + 0.3 * len(names))
     axes = figure.subplots()
+
+    def draw(some: Sequence[Record], label: str, **style: Any) -> None:
+        if some:
+            axes.scatter([r["seconds"] for r in some], [names.index(r["problem"]) for r in some], label=label, **style)
+
     for ((solver,), own), marker in zip(grouped(records, "solver").items(), "osD^v"):
-        axes.scatter([r["seconds"] for r in own], [names.index(r["problem"]) for r in own], marker=marker, label=solver)
-    marks = {
-        "wrong verdict": ("x", lambda r: r["wrong"]),
-        "no verdict": ("$>$", lambda r: r["verdict"] in ("time limit", "failed")),
-    }
-    for label, (marker, applies) in marks.items():
-        if some := list(filter(applies, records)):
-            places = [r["seconds"] * 1.25 for r in some], [names.index(r["problem"]) for r in some]
-            axes.scatter(*places, marker=marker, color="black", label=label, linewidths=1)
+        draw(own, solver, marker=marker, zorder=3 if solver == OURS else 2)
+    ring = {"s": 170, "facecolors": "none", "edgecolors": "black"}
+    draw([r for r in records if r["wrong"]], "wrong verdict", **ring)
+    draw([r for r in records if r["verdict"] in ("time limit", "failed")], "no verdict", linestyles="dotted", **ring)
     axes.set(
         xscale="log",
         xlabel="seconds (median)",
