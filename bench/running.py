@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith import InputError, __version__
 from rewardsmith._batch import Failure, run_batch
-from rewardsmith._formats.files import replacing, write_text
+from rewardsmith._formats.outputs import write_figure, write_text
 from rewardsmith._formats.spreadsheets import csv_text
 from rewardsmith.core.errors import require
 
@@ -55,8 +55,8 @@ class Run:
         self.written.add(str(path))
 
     def save_figure(self, figure: "Figure", suffix: str = "") -> None:
-        with replacing(path := self.out / f"{self.name}{suffix}.png") as draft:
-            figure.savefig(draft, dpi=100)
+        path = self.out / f"{self.name}{suffix}.png"
+        write_figure(path, figure, dpi=100)
         self.written.add(str(path))
 
 

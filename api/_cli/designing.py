@@ -14,6 +14,7 @@ from rewardsmith._cli.output import (
     json_text,
     note,
     output_option,
+    protect,
     show,
     show_result,
     time_option,
@@ -45,20 +46,24 @@ def design(
     """Find a reward that realizes the task, or show there is none."""
     import rewardsmith
 
+    exports_to_stdout = "-" in (csv, dot)
+    if as_json and exports_to_stdout:
+        raise InputError("--json and an export to - both write to standard output; save the answer with -o FILE")
     if plot is not None:
         require("matplotlib", "plot")
         if not plot.lower().endswith(_PICTURES):
             raise InputError(f"--plot: the file's name must end in {', '.join(_PICTURES)}")
+    protect([problem], output, plot=plot, csv=csv, dot=dot)
     loaded = rewardsmith.load(problem)
     result = rewardsmith.design(loaded, **options)
-    status = show_result(result, as_json, output)
+    status = show_result(result, as_json, output, aside=exports_to_stdout)
     _save(loaded, result, plot, csv, dot)
     return status
 
 
 def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | None, dot: str | None) -> None:
     import rewardsmith
-    from rewardsmith._formats.files import replacing, write_text
+    from rewardsmith._formats.outputs import write_figure, write_text
 
     for path, wanted in ((plot, "reward"), (csv, "reward"), (dot, "machine")):
         if path is not None and getattr(result, wanted) is None:
@@ -68,8 +73,7 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
     if csv is not None and result.reward is not None:
         write_text(csv, rewardsmith.to_csv(problem, result))
     if plot is not None and result.reward is not None:
-        with replacing(plot) as draft:
-            rewardsmith.plot(problem, result).savefig(draft, dpi=110)
+        write_figure(plot, rewardsmith.plot(problem, result), dpi=110)
 
 
 @click.command()
@@ -121,6 +125,7 @@ def aggregate(file: str, tolerance: str, as_json: bool, output: str | None) -> i
     """Plan for several objectives with different discounts."""
     import rewardsmith
 
+    protect([file], output)
     objectives = rewardsmith.load_objectives(file)
     show(rewardsmith.aggregate(objectives, tolerance), as_json, output, objectives.notes)
     return YES

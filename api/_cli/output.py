@@ -31,20 +31,28 @@ def note(message: str, kind: str = "note") -> None:
     click.echo(f"{kind}: {printable(message)}", err=True)
 
 
-def show(answer: Answer, as_json: bool, output: str | None = None, notes: Iterable[str] = ()) -> None:
+def protect(inputs: Iterable[str | None], output: str | None, **others: str | None) -> None:
+    """Before any work, refuse outputs that would replace an input or each other. `others` go by their options."""
+    from rewardsmith._formats.outputs import refuse_clashes
+
+    refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
+
+
+def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str], *, aside: bool = False) -> None:
+    """With `aside`, standard output is kept for an export, and the answer goes to standard error."""
     for message in notes:
         note(message)
     try:
         if output not in (None, "-"):
-            from rewardsmith._formats.files import write_text
+            from rewardsmith._formats.outputs import write_text
 
             write_text(str(output), json_text(answer.to_dict()) + "\n")
     finally:  # An answer that cannot be saved is still shown.
-        click.echo(json_text(answer.to_dict()) if as_json or output == "-" else str(answer))
+        click.echo(json_text(answer.to_dict()) if as_json or output == "-" else str(answer), err=aside)
 
 
-def show_result(result: "Result", as_json: bool, output: str | None) -> int:
-    show(result, as_json, output, result.notes)
+def show_result(result: "Result", as_json: bool, output: str | None, *, aside: bool = False) -> int:
+    show(result, as_json, output, result.notes, aside=aside)
     return {"realizable": YES, "unrealizable": NO, "unknown": UNKNOWN}[result.status]
 
 

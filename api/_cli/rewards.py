@@ -11,6 +11,7 @@ from rewardsmith._cli.output import (
     drop_option,
     json_option,
     output_option,
+    protect,
     show,
     show_result,
     time_option,
@@ -33,6 +34,7 @@ def audit(problem: str, reward: str, as_json: bool, output: str | None) -> int:
     """Say whether a reward realizes the task, and what goes wrong."""
     import rewardsmith
 
+    protect([problem, reward], output)
     found = rewardsmith.audit(rewardsmith.load(problem), _read(reward))
     show(found, as_json, output, found.notes)
     return YES if found.realizes else NO
@@ -52,6 +54,7 @@ def repair(problem: str, reward: str, as_json: bool, output: str | None, **optio
     """Find the nearest reward that realizes the task."""
     import rewardsmith
 
+    protect([problem, reward], output)
     return show_result(rewardsmith.repair(rewardsmith.load(problem), _read(reward), **options), as_json, output)
 
 
@@ -68,7 +71,9 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
 
     if to is None and shape is None:
         raise InputError("give --to with state, next_state, state_action or transition; or --shape")
-    loaded, given = rewardsmith.load(problem), _read(reward)
+    protect([problem, reward, shape], output)
+    loaded = rewardsmith.load(problem)
+    given = _read(reward)
     if shape is not None:
         given = rewardsmith.shape(loaded, given, _read(shape))
     found = rewardsmith.convert(loaded, given, to or "transition")
@@ -80,11 +85,12 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
 @click.argument("steps", metavar="STEPS.csv")
 @click.argument("preferences", metavar="PREFERENCES.csv")
 @click.option("--discount", default="1", metavar="G", help="For the steps of each trajectory (default 1).")
+@click.option("--terms", metavar="A,B", help="The columns that are reward terms (default: all but an index).")
 @drop_option
 @time_option
 @json_option
 @output_option
-def fit(steps: str, preferences: str, as_json: bool, output: str | None, **options: Any) -> int:
+def fit(steps: str, preferences: str, terms: str | None, as_json: bool, output: str | None, **options: Any) -> int:
     """Weigh logged reward terms to match your preferences.
 
     STEPS has a `trajectory` column and one for each term, with a row for each step in order.
@@ -92,7 +98,9 @@ def fit(steps: str, preferences: str, as_json: bool, output: str | None, **optio
     """
     import rewardsmith
 
-    return show_result(rewardsmith.fit(steps, preferences, **options), as_json, output)
+    protect([steps, preferences], output)
+    chosen = None if terms is None else [term.strip() for term in terms.split(",")]
+    return show_result(rewardsmith.fit(steps, preferences, terms=chosen, **options), as_json, output)
 
 
 COMMANDS = [audit, repair, convert, fit]

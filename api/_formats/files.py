@@ -1,11 +1,7 @@
-"""Bytes in and out: bounded reads, atomic writes."""
+"""Bytes in: bounded reads of files and of standard input."""
 
 import os
-import secrets
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import IO
 
 from rewardsmith.core import limits
@@ -30,9 +26,11 @@ def read_bytes(source: Source) -> bytes:
 
 
 def bounded(stream: IO[bytes], source: Source) -> bytes:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     while chunk := stream.read(1 << 20):
-        if (size := size + len(chunk)) > limits.FILE_BYTES:
+        size += len(chunk)
+        if size > limits.FILE_BYTES:
             raise InputError(f"{label(source)}: larger than the limit of {limits.FILE_BYTES >> 20} MiB")
         chunks.append(chunk)
     return b"".join(chunks)
@@ -43,26 +41,3 @@ def read_text(source: Source) -> str:
         return read_bytes(source).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{label(source)}: byte {error.start + 1} is not UTF-8; save the file as UTF-8") from None
-
-
-@contextmanager
-def replacing(target: Source) -> Iterator[Path]:
-    """A path to write to, which takes the target's place only if the block ends well."""
-    path = Path(target)
-    draft = path.resolve().parent / f".{secrets.token_hex(4)}{path.suffix}"
-    try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-            yield path
-        else:
-            yield draft
-            draft.replace(path.resolve())
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
-    finally:
-        if os.path.exists(draft):
-            draft.unlink()
-
-
-def write_text(target: Source, content: str) -> None:
-    with replacing(target) as draft:
-        draft.write_text(content, encoding="utf-8", errors="backslashreplace", newline="")

@@ -8,7 +8,7 @@ from support import CASES, COMMAND, EXAMPLES, run
 
 import rewardsmith
 from rewardsmith import _cli
-from rewardsmith._formats.files import replacing
+from rewardsmith._formats.outputs import replacing
 
 COMMUTE, XOR = EXAMPLES / "commute.yaml", EXAMPLES / "xor.yaml"
 
