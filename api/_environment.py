@@ -28,6 +28,7 @@ class Environment:
     native_reward: Reward | None
     notes: tuple[str, ...]
     _mdp: Mdp
+    _map: str | None = None  # For an import from Gymnasium, a digest that tells its map from others.
 
     def __init__(
         self,

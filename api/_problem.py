@@ -61,6 +61,12 @@ class Problem:
     def _model(self) -> Model:
         return self._built or self._model_over(self._space)
 
+    @property
+    def _maps(self) -> tuple[str, ...]:
+        """The digests of the imported maps, unless an environment has none."""
+        digests = [each._map for each in self.environments]
+        return tuple(dict.fromkeys(filter(None, digests))) if all(digests) else ()
+
     def _model_over(self, space: RewardSpace) -> Model:
         if self.task is None:
             raise InputError("problem: the key 'task' is missing; say what the reward must achieve")

@@ -1,7 +1,7 @@
 """What a search found, and the file that holds it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
@@ -57,6 +57,7 @@ class Result:
     ranges: Mapping[str, tuple[Fraction, Fraction]] | None = None
     certificate: Mapping[str, Any] | None = None
     notes: tuple[str, ...] = ()
+    maps: tuple[str, ...] = field(default=(), compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         parts = {key: part for key in _READERS if (part := getattr(self, key)) is not None}
@@ -65,7 +66,11 @@ class Result:
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         check_format(document, "result")
-        parts = {folded(key): part for key, part in named(document, "result", "keys such as status").items()}
+        parts: dict[str, Any] = {}
+        for key, part in named(document, "result", "keys such as status").items():
+            if folded(key) in parts:
+                raise InputError(f"result: the key '{folded(key)}' is given twice; keep one")
+            parts[folded(key)] = part
         if parts.get("status") is None:
             raise InputError("result: the key 'status' is missing; expected what `design --json` writes")
         for key in parts.keys() - _READERS.keys() - {"format"}:
@@ -186,5 +191,6 @@ _SPECIAL: dict[str, Callable[[Any, str], Any]] = {
     "ranges": _each(_range),
     "certificate": _certificate,
     "notes": _lines,
+    "maps": _lines,
 }
-_READERS = {field.name: _SPECIAL.get(field.name, name) for field in fields(Result)}
+_READERS = {each.name: _SPECIAL.get(each.name, name) for each in fields(Result)}

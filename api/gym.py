@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any, SupportsFloat
 
 from rewardsmith._environment import Environment
-from rewardsmith._formats.gymnasium import twin_of
+from rewardsmith._formats.gymnasium import from_table, has_table, twin_of
+from rewardsmith._origin import origin_of
 from rewardsmith._plans.objectives import Objectives
 from rewardsmith._result import Result, RewardLike, as_reward
 from rewardsmith.core.errors import InputError, require, unknown
+from rewardsmith.core.names import folded
 from rewardsmith.core.numbers import Number
 from rewardsmith.tasks.distribution import Distribution
 from rewardsmith.tasks.machine import RewardMachine
@@ -68,7 +70,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     With a machine the observation is (state, memory index). With objectives it is (state, running weights), and the
     learner should use `discount`, which defaults to the largest of theirs. `info["native_reward"]` is what the
-    environment would have paid.
+    environment would have paid. A result or objectives made for another environment are refused.
     """
 
     def __init__(
@@ -85,10 +87,17 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         numbers = range(first, first + int(env.observation_space.n))
         self._own = isinstance(core, TabularEnv)
         self._states = dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
+        if isinstance(reward, Mapping) and "status" in map(folded, map(str, reward)):
+            reward = Result.from_dict(reward)
         self._payer, self.discount = _payer(reward, discount)
         known = {*self._states.values(), *map(twin_of, numbers)}
         for state in self._payer.states - known:
             raise unknown("reward", "state", state, self._states.values())
+        self._origin = origin_of(reward)
+        if self._origin is not None and isinstance(core, TabularEnv):
+            self._origin.check_environment(core.environment, same_actions=True)
+        elif self._origin is not None and has_table(core):
+            self._origin.check_environment(from_table(core, 1, "env"), same_actions=False)
         if self._payer.space is not None:
             self.observation_space = spaces.Tuple((env.observation_space, self._payer.space))
         self._state = ""
@@ -104,6 +113,8 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         before, self._state = self._state, self._states[int(observation)]
         arrival = twin_of(self._state) if terminated and twin_of(self._state) in self._payer.states else self._state
         taken = info["action"] if self._own else str(int(action))
+        if self._origin is not None and taken is not None:
+            self._origin.check_step(before, self._state)
         paid = 0.0 if taken is None else self._payer.pay(before, taken, arrival)
         return self._payer.observe(observation), paid, terminated, truncated, info | {"native_reward": native}
 
@@ -184,8 +195,6 @@ def _payer(
         return _Sum(reward, float(chosen)), float(chosen)
     if discount is not None:
         raise InputError("discount: only Objectives take one")
-    if isinstance(reward, Mapping) and "status" in reward:
-        reward = Result.from_dict(reward)
     if isinstance(reward, Result) and reward.machine is not None:
         reward = reward.machine
     return (_Machine(reward) if isinstance(reward, RewardMachine) else _Table(reward)), None

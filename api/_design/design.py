@@ -52,6 +52,7 @@ def design(
     _check_options(model, goal, margin, memory, drop_conflicts)
     engine = Engine(backend, model.space)
     engine.notes += problem.notes
+    engine.maps = problem._maps
     seconds = DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit
     try:
         with within(Deadline.after(seconds)):
@@ -148,7 +149,9 @@ def _with_memory(model: Model, engine: Engine) -> Result:
     if not machine_realizes(model, machine):
         raise InternalError("the checker rejects a reward machine")
     notes = (*engine.notes, "no reward in the class realizes the task; the machine pays 0 or -1, whatever the class")
-    return Result(status=Status.REALIZABLE, backend=engine.name, proof="checked", machine=machine, notes=notes)
+    return Result(
+        status=Status.REALIZABLE, backend=engine.name, proof="checked", machine=machine, notes=notes, maps=engine.maps
+    )
 
 
 def _with_hint(model: Model, engine: Engine, verdict: Verdict) -> Result:

@@ -45,6 +45,7 @@ class Engine:
         self.automatic = isinstance(backend, str) and folded(backend) == "auto"
         self.backend = None if self.automatic else resolve(backend)
         self.notes: list[str] = []
+        self.maps: tuple[str, ...] = ()
         self.confirmed_by: str | None = None
         self._why = "no search over the finite values was needed" if space.finite else "the unknowns are real numbers"
         if self.backend is not None:

@@ -53,6 +53,7 @@ def repair(
     }
     model, engine = model.pinned(pins), Engine(backend, space)
     engine.notes += [*problem.notes, *notes]
+    engine.maps = problem._maps
     asked = None if size is None else Margin(margin_kind(model), size)
     try:
         with within(Deadline.after(time_limit)):

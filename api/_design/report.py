@@ -23,7 +23,9 @@ def report(model: Model, engine: Engine, verdict: Verdict, margin: Margin | None
         case Realized(weights):
             if not all(domain.admits(weight) for domain, weight in zip(model.space.domains, weights, strict=True)):
                 raise InternalError("a reward lies outside its class")
-            return Result(status=Status.REALIZABLE, proof="checked", reward=model.space.reward(weights), **more)
+            return Result(
+                status=Status.REALIZABLE, proof="checked", reward=model.space.reward(weights), maps=engine.maps, **more
+            )
         case Unknown(reason):
             return Result(status=Status.UNKNOWN, reason=reason, **more)
         case Refuted(certificate):

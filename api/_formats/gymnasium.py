@@ -4,11 +4,14 @@ In `P` the end of an episode belongs to the step, not to the state, and the rows
 Here a state that is entered only by final steps loses its actions, and one entered both ways gets a terminal twin.
 """
 
+import hashlib
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from rewardsmith._environment import Environment
 from rewardsmith.core.errors import InputError, excerpt, listing, require, unknown
@@ -43,19 +46,33 @@ def typed(option: Any, depth: int = 0) -> Any:
 
 def imported(source: Any, discount: object, options: Mapping[str, Any], where: str) -> Environment:
     require("gymnasium", "gym")
+    from rewardsmith._formats.wrappers import vet_wrappers
+
     if not isinstance(source, str) and options:
         raise InputError(f"{where}: options go with an id; this environment is already made")
     env = _make(source, options, where) if isinstance(source, str) else source
-    core = getattr(env, "unwrapped", None)
-    if core is None or not hasattr(core, "P") or not hasattr(core, "initial_state_distrib"):
+    if not has_table(env):
         raise InputError(
             f"{where}: this environment has no table `P` and `initial_state_distrib`, as FrozenLake, CliffWalking "
             "and Taxi do; write its transitions out, or use `fit` on logs"
         )
-    if getattr(core, "fickle_passenger", False):
+    if getattr(env.unwrapped, "fickle_passenger", False):
         raise InputError(
             f"{where}: `fickle_passenger` acts outside the table `P`, so it cannot be imported; turn it off"
         )
+    notes = vet_wrappers(env, where)
+    if limit := getattr(env.spec, "max_episode_steps", None):
+        notes.append(f"the time limit of {limit} steps is not part of the imported environment")
+    return from_table(env.unwrapped, discount, where, notes)
+
+
+def has_table(env: Any) -> bool:
+    core = getattr(env, "unwrapped", None)
+    return hasattr(core, "P") and hasattr(core, "initial_state_distrib")
+
+
+def from_table(core: Any, discount: object, where: str, notes: Sequence[str] = ()) -> Environment:
+    """What the table of an unwrapped environment says."""
     table = {
         int(s): {
             str(a): [_Step(exact(p, where), int(t), exact(r, where), bool(final)) for p, t, r, final in row if p]
@@ -64,12 +81,20 @@ def imported(source: Any, discount: object, options: Mapping[str, Any], where: s
         for s, actions in core.P.items()
     }
     start = {s: p for s, p in enumerate(core.initial_state_distrib) if p}
-    transitions, rewards, notes = _episodic(table, list(start))
-    if limit := getattr(env.spec, "max_episode_steps", None):
-        notes.append(f"the time limit of {limit} steps is not part of the imported environment")
+    transitions, rewards, changes = _episodic(table, list(start))
     columns = getattr(core, "ncol", None) or (core.shape[1] if len(getattr(core, "shape", ())) == 2 else None)
     layout = {s: (s % columns, s // columns) for s in table} if columns else None
-    return Environment._read(transitions, start, discount, layout, Reward("transition", rewards), where, notes)
+    native = Reward("transition", rewards)
+    environment = Environment._read(transitions, start, discount, layout, native, where, [*changes, *notes])
+    vars(environment).update(_map=_map_digest(core, transitions))
+    return environment
+
+
+def _map_digest(core: Any, transitions: Mapping[str, Mapping[str, object]]) -> str:
+    """Tells one map from another, whatever the chance of slipping: by its drawing, its states and their actions."""
+    drawing = np.asarray(getattr(core, "desc", ())).tolist()
+    actions = sorted((state, sorted(offered)) for state, offered in transitions.items())
+    return hashlib.sha256(repr((drawing, actions)).encode()).hexdigest()[:16]
 
 
 def _make(identifier: str, options: Mapping[str, Any], where: str) -> Any:
