@@ -5,16 +5,24 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from typing import NamedTuple
 
+from rewardsmith._formats.counters import Column, is_nameless, without_counters
 from rewardsmith._formats.files import Source, label, read_text
-from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.numbers import exact
 
-_COUNTERS = ("step", "t", "time", "timestep")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+
+
+class _Sighting(NamedTuple):
+    """A cell that shows a decimal mark. It is `sure` unless the mark could also part thousands."""
+
+    place: str
+    cell: str
+    sure: bool
 
 
 class _Sheet:
@@ -58,38 +66,60 @@ class _Sheet:
             yield cells + [""] * (len(self.header) - len(cells))
 
 
-def read_steps(source: Source) -> tuple[list[str], dict[str, list[list[Fraction]]]]:
-    """The terms, and each trajectory's rows. A column with no name, such as a data frame's index, is no term."""
+def read_steps(
+    source: Source, terms: Sequence[str] | None = None, notes: list[str] | None = None
+) -> tuple[list[str], dict[str, list[list[Fraction]]]]:
+    """The terms, and each trajectory's rows. Unless `terms` picks them, they are all columns but an index."""
     sheet = _Sheet(source, ["trajectory"])
     owner = sheet.keys.index("trajectory")
-    columns = [at for at, key in enumerate(sheet.keys) if key and at != owner]
+    if terms is None:
+        columns = [at for at, key in enumerate(sheet.keys) if at != owner and not is_nameless(key)]
+    else:
+        columns = chosen_columns(sheet.header, terms, sheet.where)
+    logs = _numbers_by_owner(sheet, owner, columns)
+    if not logs:
+        raise InputError(f"{sheet.where}: there are no steps below the header")
+    names = [sheet.header[at] for at in columns]
+    if terms is not None:
+        return names, logs
+
+    def column(name: str) -> Column:
+        at = names.index(name)
+        return [[row[at] for row in rows] for rows in logs.values()]
+
+    kept = without_counters(names, column, sheet.where, [] if notes is None else notes)
+    places = list(map(names.index, kept))
+    return kept, {key: [[row[at] for at in places] for row in rows] for key, rows in logs.items()}
+
+
+def chosen_columns(header: Sequence[str], terms: Sequence[str], where: str) -> list[int]:
+    for term in terms:
+        if term not in header:
+            raise unknown(where, "column", term, filter(None, header))
+    return [header.index(term) for term in terms]
+
+
+def _numbers_by_owner(sheet: _Sheet, owner: int, columns: Sequence[int]) -> dict[str, list[list[Fraction]]]:
     logs: dict[str, list[list[Fraction]]] = {}
-    marks: dict[str, tuple[str, str, bool]] = {}  # For each decimal mark: a place, its cell, and whether it is sure.
+    marks: dict[str, _Sighting] = {}
     for cells in sheet:
-        place, row = sheet.place, []
+        place = sheet.place
         if not cells[owner]:
             raise InputError(f"{place}: the trajectory's name is missing; write it on every row")
+        row = []
         for at in columns:
             if not (cell := cells[at]):
                 raise InputError(f"{place}: the cell for {excerpt(sheet.header[at])} is empty; write 0 if it is 0")
             number, mark = _ungrouped(cell)
-            if mark and not marks.get(mark, ("", "", False))[2]:
-                marks[mark] = place, cell, not _AMBIGUOUS.fullmatch(cell)
+            if mark and not (mark in marks and marks[mark].sure):
+                marks[mark] = _Sighting(place, cell, sure=not _AMBIGUOUS.fullmatch(cell))
             try:
                 row.append(exact(number, f"{place}, {sheet.header[at]}"))
             except InputError as error:
                 raise InputError(f"{error}{'' if logs else ', or delete the column if it is no term'}") from None
         logs.setdefault(cells[owner], []).append(row)
     _check_marks(marks, sheet.separator)
-    if not logs:
-        raise InputError(f"{sheet.where}: there are no steps below the header")
-    for at, column in enumerate(columns):
-        counts = all(len(rows) < 2 or all(b[at] - a[at] == 1 for a, b in pairwise(rows)) for rows in logs.values())
-        if sheet.keys[column] in _COUNTERS and counts and max(map(len, logs.values())) > 1:
-            raise InputError(
-                f"{sheet.where}: '{sheet.header[column]}' counts steps; delete the column, or rename it if it is a term"
-            )
-    return [sheet.header[at] for at in columns], logs
+    return logs
 
 
 def _ungrouped(cell: str) -> tuple[str, str | None]:
@@ -100,12 +130,12 @@ def _ungrouped(cell: str) -> tuple[str, str | None]:
     return cell.replace(",", "."), next((mark for mark in ",." if mark in cell), implied)
 
 
-def _check_marks(marks: dict[str, tuple[str, str, bool]], separator: str) -> None:
+def _check_marks(marks: dict[str, _Sighting], separator: str) -> None:
     """1,250 may be a thousand and more, or one and a quarter. Only the rest of the file can say."""
     usual = "," if separator == ";" else "."
     for mark, (place, cell, sure) in marks.items():
         if len(marks) > 1 and mark != usual:
-            other = marks[usual][1]
+            other = marks[usual].cell
             raise InputError(f"{place}: {excerpt(cell)} and {excerpt(other)} disagree; use one decimal mark")
         if mark != usual and not sure:
             raise InputError(
@@ -113,13 +143,12 @@ def _check_marks(marks: dict[str, tuple[str, str, bool]], separator: str) -> Non
             )
 
 
-def read_preferences(source: Source) -> list[tuple[str, tuple[str, str]]]:
-    """Each pair, better first, after its place in the file."""
-    sheet = _Sheet(source, ["better", "worse"])
-    better, worse = sheet.keys.index("better"), sheet.keys.index("worse")
-    if not (pairs := [(sheet.place, (cells[better], cells[worse])) for cells in sheet]):
-        raise InputError(f"{sheet.where}: there are no preferences below the header")
-    return pairs
+def read_columns(source: Source, wanted: Sequence[str]) -> tuple[list[str], list[tuple[str, list[str]]]]:
+    """Each row's place in the file, and each column's name and cells."""
+    sheet = _Sheet(source, wanted)
+    rows = [(sheet.place, cells) for cells in sheet]
+    columns = [(key, [cells[at] for _, cells in rows]) for at, key in enumerate(sheet.header)]
+    return [place for place, _ in rows], columns
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

@@ -1,6 +1,5 @@
 """`fit`: a trajectory order in which each trajectory is one step, and the features are its totals."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,13 +11,13 @@ from rewardsmith._design.dropping import DEFAULT_SECONDS
 from rewardsmith._design.engine import Engine, Refuted
 from rewardsmith._design.report import report
 from rewardsmith._design.search import decide
-from rewardsmith._formats.spreadsheets import read_preferences, read_steps
+from rewardsmith._formats.logs import read_log, read_preferences
 from rewardsmith._logs.ranges import weight_ranges
 from rewardsmith._logs.totals import Totals
 from rewardsmith._result import Result, Status
 from rewardsmith.core.deadline import Deadline, TimeUp, within
-from rewardsmith.core.errors import InputError, excerpt, listing, unknown
-from rewardsmith.core.names import Frozen, listed, name, named
+from rewardsmith.core.errors import excerpt, listing
+from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import ONE, ZERO, Number
 from rewardsmith.core.vector import Vector
 from rewardsmith.proofs.certificates import Ordered, Weighting
@@ -48,18 +47,13 @@ def fit(
     `preferences` is a CSV file, or pairs (better, worse) of names or indices. `terms` names the columns of arrays.
     """
     gamma = read_discount(discount, "discount")
-    if isinstance(steps, str | os.PathLike):
-        terms, steps = read_steps(steps)
-    logs = (
-        named(steps, "steps", "") if isinstance(steps, Mapping) else _numbered(listed(steps, "steps", "trajectories"))
-    )
-    comparisons = _comparisons(preferences, logs)
+    remarks: list[str] = []
+    labels, logs = read_log(steps, terms, remarks)
+    pairs = read_preferences(preferences, logs, remarks)
+    comparisons = [Comparison(better, ">", worse, line) for line, (better, worse) in enumerate(pairs)]
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
             totals = Totals(logs, gamma)
-            labels = [name(term, "terms") for term in (range(totals.width) if terms is None else terms)]
-            if len(set(labels)) != totals.width or len(labels) != totals.width:
-                raise InputError(f"terms: expected {totals.width} different names, one for each column")
             result = (
                 _compromise(totals, labels, comparisons) if drop_conflicts else _decided(totals, labels, comparisons)
             )
@@ -68,34 +62,11 @@ def fit(
     except TimeUp as late:
         return Result(status=Status.UNKNOWN, backend="exact", reason=str(late))
     reward = result.reward and Reward(weights=result.reward.weights)
-    notes = [note for note in result.notes if not note.startswith("auto")]
+    notes = remarks + [note for note in result.notes if not note.startswith("auto")]
     compared = {label for each in comparisons for label in (each.better, each.worse)}
     if idle := [excerpt(label) for label in logs if label not in compared]:  # A misspelt row splits its trajectory.
         notes.append(f"no preference names {listing(idle, 4)}, so those steps play no part")
     return replace(result, reward=reward, notes=tuple(notes))
-
-
-def _numbered(logs: list[Any]) -> dict[str, Any]:
-    return {str(i): log for i, log in enumerate(logs)}
-
-
-def _comparisons(preferences: Any, logs: Mapping[str, Any]) -> list[Comparison]:
-    pairs: Sequence[tuple[str, Any]]
-    if isinstance(preferences, str | os.PathLike):
-        pairs = read_preferences(preferences)
-    else:
-        rows = preferences.tolist() if hasattr(preferences, "tolist") else listed(preferences, "preferences", "pairs")
-        pairs = [(f"preferences[{i}]", row) for i, row in enumerate(rows)]
-    comparisons = []
-    for line, (where, pair) in enumerate(pairs):
-        items = pair if type(pair) is list else listed(pair, where, "two trajectories")
-        if len(names := [str(item) if type(item) is int else name(item, where) for item in items]) != 2:
-            raise InputError(f"{where}: expected two trajectories, the better one first")
-        for label in names:
-            if label not in logs:
-                raise unknown(where, "trajectory", label, logs)
-        comparisons.append(Comparison(names[0], ">", names[1], line))
-    return comparisons
 
 
 def _model(totals: Totals, terms: Sequence[str], comparisons: Sequence[Comparison], count: int) -> Model:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.core.deadline import checkpoint
-from rewardsmith.core.errors import InputError
 from rewardsmith.core.numbers import ZERO, exact
 from rewardsmith.core.vector import weighted_sum
 from rewardsmith.tasks.orders import powers
@@ -23,10 +22,9 @@ class Totals:
     """`rows[name][k]` is within `errors[k]` of the true total, and equal to it unless the name is in `rough`."""
 
     def __init__(self, logs: Mapping[str, Any], discount: Fraction) -> None:
-        self._logs = {name: _table(log, f"steps.{name}") for name, log in logs.items()}
-        if len(widths := {log.shape[1] for log in self._logs.values() if log.size}) != 1:
-            raise InputError("steps: every step needs the same terms, and at least one")
-        self.width, self._discount = widths.pop(), discount
+        self._logs = logs
+        self.width = next(log.shape[1] for log in logs.values() if log.size)
+        self._discount = discount
         self.rows: dict[str, Sequence[Fraction]] = {}
         self.errors, self.rough = [ZERO] * self.width, set(logs)
         arrays = {name: log for name, log in self._logs.items() if log.size and log.dtype.kind in "iuf"}
@@ -72,14 +70,3 @@ class Totals:
         tiny = max((float(np.finfo(log.dtype).tiny) for log in arrays.values() if log.dtype.kind == "f"), default=0.0)
         step = 1 + Fraction(8 * blur) * 2**bits
         self.errors = [longest * (step * unit + 8 * Fraction(tiny * blur)) for unit in units]
-
-
-def _table(log: Any, where: str) -> Any:
-    """Steps by terms. Lists stay objects, so that NumPy does not round their numbers or turn them into text."""
-    try:
-        table = np.asarray(log) if hasattr(log, "__array__") else np.array(log, dtype=object)
-    except ValueError:
-        table = np.zeros(1)
-    if table.ndim != 2 and table.size:
-        raise InputError(f"{where}: expected a row for each step, with a number for each term")
-    return table.astype(int) if table.dtype.kind == "b" else table
