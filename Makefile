@@ -1,33 +1,44 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-LAYERS := bench core examples proofs reductions solvers tasks
 
-.PHONY: demo test lint test-backends test-wheel
+# The package installs as a tree of links under build/, which editors and type checkers can follow. A new source file
+# needs a new link, so the stamp of an install is named after the list of files.
+SOURCES := $(shell find api bench core examples formats mdp planning proofs reductions search solvers tasks \
+	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
+WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-demo: $(VENV)/with-all
+.PHONY: demo test test-whole lint test-backends test-wheel mutation
+
+demo: $(WITH)-all
 	$(BIN)/rewardsmith design examples/frozen-lake.yaml
 
-test: $(VENV)/with-dev
-	$(BIN)/pytest -q -n auto
+test: $(WITH)-dev
+	$(BIN)/pytest -q -n auto -m "not whole"
 
-# The checkers need the installed shape of the package, which this tree of links gives them.
-lint: $(VENV)/with-dev
-	rm -rf build/tree && mkdir -p build/tree/rewardsmith
-	ln -s $(addprefix ../../../,$(LAYERS) $(filter-out %/__pycache__,$(wildcard api/*))) build/tree/rewardsmith/
+test-whole: $(WITH)-dev
+	$(BIN)/pytest -q -n auto -m whole
+
+lint: $(WITH)-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict -p rewardsmith
-	PYTHONPATH=build/tree $(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache
 
 # With another PYTHON and VENV, this tries the engines' versions for that interpreter.
-test-backends: $(VENV)/with-test
+test-backends: $(WITH)-test
 	$(BIN)/pytest -q -n auto tests/solvers
 
-test-wheel: $(VENV)/with-dev
+test-wheel: $(WITH)-dev
 	PYTHON=$(PYTHON) bash tests/wheel.sh
 
-$(VENV)/with-%: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+mutation: $(WITH)-dev
+	$(BIN)/python tests/mutation/run.py $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	rm -f build/installed-$(subst /,-,$(VENV))-*
+
+$(WITH)-%: pyproject.toml $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict --editable ".[$*]"
 	touch $@

@@ -3,23 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import product
-from typing import Any
+from typing import Any, assert_never
 
-from rewardsmith._formats.sections import FORMAT
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InternalError, listing, printable
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import brief, text
-from rewardsmith.proofs.certificates import Ordered
-from rewardsmith.proofs.realization import breaches
-from rewardsmith.proofs.violations import Offender, broken_comparisons, offenders
-from rewardsmith.tasks.acceptable import SoapRule
-from rewardsmith.tasks.mdp import Layout
-from rewardsmith.tasks.model import Model
-from rewardsmith.tasks.orders import Order
-from rewardsmith.tasks.space import Weights
+from rewardsmith.formats.sections import FORMAT
+from rewardsmith.mdp.numbering import Numbering
+from rewardsmith.proofs.checker import Misordered, Witness
+from rewardsmith.proofs.kinds import checker_for
+from rewardsmith.proofs.offenders import Offender
+from rewardsmith.tasks.rule import Rule
 
 _SHOWN = 10
 
@@ -74,50 +70,48 @@ class Audit:
 def audit(problem: Problem, reward: RewardLike) -> Audit:
     """Check a reward of any kind against the task, exactly."""
     model = as_problem(problem)._model
-    space, weights = model.space.locate(as_reward(reward))
-    notes = [*problem.notes, *(note for note in space.notes if space is not model.space)]
-    in_class = space is model.space or (space.of == model.space.of and model.space.features is None)
-    if in_class and (outside := [j for j, domain in enumerate(model.space.domains) if not domain.admits(weights[j])]):
+    home = model.rule.space
+    space, weights = home.locate(as_reward(reward))
+    notes = [*problem.notes, *(note for note in space.notes if space is not home)]
+    is_in_class = space is home or (space.of == home.of and home.features is None)
+    if is_in_class and (outside := [j for j, domain in enumerate(model.domains) if not domain.admits(weights[j])]):
         notes.append(f"outside the problem's bounds or values: {listing(map(space.label, outside), 3)}")
-    if space is not model.space:
-        model = problem._model_over(space)
-    if not isinstance(rule := model.rule, SoapRule):
-        violations = _order_violations(model, rule, weights)
-        return Audit(
-            realizes=not violations, violations=violations, optimal_policies_acceptable=None, notes=tuple(notes)
-        )
-    entries = space.entries(weights)
+    checker = checker_for(model if is_in_class else problem._model_over(space))
+    rule = checker.rule
     violations = tuple(
-        _violation(model.layout, e, _prefix(model, e), offender)
-        for e, good in enumerate(rule.sets)
-        for offender in offenders(good, rule.equal, space.pay(good.mdp, entries))
+        _violation(rule, e, witness) for e in range(rule.environments) for witness in checker.witnesses(e, weights)
     )
-    if not violations and any(breaches(model, weights)):
-        raise InternalError("the audit and the checker disagree")
-    acceptable = all(violation.kind != "unacceptable_optimal" for violation in violations)
+    acceptable = None
+    if not rule.droppable:  # An order's witnesses are its breaches, and it calls no policy acceptable.
+        if not violations and any(checker.breaches(weights)):
+            raise InternalError("the audit and the checker disagree")
+        acceptable = all(violation.kind != "unacceptable_optimal" for violation in violations)
     return Audit(
         realizes=not violations, violations=violations, optimal_policies_acceptable=acceptable, notes=tuple(notes)
     )
 
 
-def _prefix(model: Model, e: int) -> str:
-    return f"environment {e + 1}: " if len(model.mdps) > 1 else ""
-
-
-def _order_violations(model: Model, rule: Order, weights: Weights) -> tuple[Violation, ...]:
-    gaps, violations = broken_comparisons(model, weights), []
-    for e, link in product(range(len(model.mdps)), rule.comparisons):
-        if (gap := gaps.get(Ordered(e, *link[:3]))) is not None:
+def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
+    prefix = f"environment {e + 1}: " if rule.environments > 1 else ""
+    match witness:
+        case Misordered(link, gap):
             outcome = f"{link.better if gap > 0 else link.worse} is ahead by {brief(abs(gap))}" if gap else "they tie"
-            message, line = f"{_prefix(model, e)}line {link.line + 1} asks {link}, but {outcome}", rule.lines[link.line]
-            violations.append(Violation(kind="order", environment=e, message=message, gap=gap, line=line))
-    return tuple(violations)
+            message = f"{prefix}line {link.line + 1} asks {link}, but {outcome}"
+            return Violation(kind="order", environment=e, message=message, gap=gap, line=rule.lines[link.line])
+        case Offender():
+            return _offence(rule.numbering, e, prefix, witness)
+        case _:
+            assert_never(witness)
 
 
-def _violation(layout: Layout, e: int, prefix: str, offender: Offender) -> Violation:
+def _offence(numbering: Numbering, e: int, prefix: str, offender: Offender) -> Violation:
     kind, policy, wrong, gap, good = offender
-    deviations = Frozen({layout.states[s]: tuple(layout.action_of[k] for k in pairs) for s, pairs in wrong.items()})
-    steps = listing((f"{layout.label(policy[s])} (not {' or '.join(deviations[layout.states[s]])})" for s in wrong), 3)
+    deviations = Frozen(
+        {numbering.states[s]: tuple(numbering.action_of[k] for k in pairs) for s, pairs in wrong.items()}
+    )
+    steps = listing(
+        (f"{numbering.label(policy[s])} (not {' or '.join(deviations[numbering.states[s]])})" for s in wrong), 3
+    )
     rival = good or "the best acceptable one"
     outcome = f"beats {rival} by {brief(gap)}" if gap else f"ties with {rival}"
     headline = {
@@ -125,5 +119,6 @@ def _violation(layout: Layout, e: int, prefix: str, offender: Offender) -> Viola
         "unacceptable_not_worse": f"an unacceptable policy {outcome}",
         "acceptable_suboptimal": f"{good or 'an acceptable policy'} falls short of optimal by {brief(gap)}",
     }[kind]
-    message, names = f"{prefix}{headline}: it takes {steps}", Frozen(layout.names(policy))
+    message = f"{prefix}{headline}: it takes {steps}"
+    names = Frozen(numbering.names(policy))
     return Violation(kind=kind, environment=e, message=message, gap=gap, policy=names, deviations=deviations)

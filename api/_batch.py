@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rewardsmith._design.design import design
-from rewardsmith._formats.files import Source
+from rewardsmith._design import design
 from rewardsmith._problem import Problem, load
-from rewardsmith._result import Result, Status
+from rewardsmith._result import Result
 from rewardsmith.core.deadline import Deadline
 from rewardsmith.core.errors import InputError
+from rewardsmith.formats.files import Source
+from rewardsmith.formats.results import Status
 from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend
 
@@ -49,7 +50,8 @@ def design_many(
         backend if isinstance(backend, str) else (type(resolve(backend)).__name__, getattr(backend, "__dict__", None))
     )
     given = [_loaded(problem) for problem in problems]
-    work, keys = {}, []
+    work = {}
+    keys = []
     for at, problem in enumerate(given):
         content = problem.to_dict() if journal is not None and isinstance(problem, Problem) else at
         keys.append(
@@ -106,7 +108,8 @@ def run_batch(
 def _on(
     executor: Executor, function: Callable[..., Any], work: Mapping[str, Sequence[Any]], window: int
 ) -> Iterator[tuple[str, Any]]:
-    waiting, running = deque(work), dict[Future[Any], str]()
+    waiting = deque(work)
+    running: dict[Future[Any], str] = {}
     try:
         while waiting or running:
             while waiting and len(running) < window:
@@ -128,7 +131,9 @@ def _local(
     """A job that kills its process takes the pool along. Those that were running are then tried one at a time."""
     import loky
 
-    waiting, size, suspects = dict(work), jobs or loky.cpu_count(), 0
+    waiting = dict(work)
+    size = jobs or loky.cpu_count()
+    suspects = 0
     while waiting:
         lot = dict(list(waiting.items())[:1]) if suspects else dict(waiting)
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

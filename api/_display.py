@@ -1,15 +1,12 @@
 """Results for people: in a terminal and in a notebook."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 from rewardsmith.core.errors import listing, printable
 from rewardsmith.core.numbers import brief
+from rewardsmith.formats.results import WIDEST, ResultFields
 from rewardsmith.tasks.machine import RewardMachine
 from rewardsmith.tasks.rewards import Reward, flattened
-
-if TYPE_CHECKING:
-    from rewardsmith._result import Result
 
 _ROWS = 70
 _OBJECTIVES = {
@@ -21,7 +18,7 @@ _OBJECTIVES = {
 }
 
 
-def result_text(result: "Result") -> str:
+def result_text(result: ResultFields) -> str:
     table = []
     if result.machine is not None:
         table = _machine_lines(result.machine)
@@ -30,7 +27,7 @@ def result_text(result: "Result") -> str:
     return "\n".join(map(printable, [_headline(result), *result.explanation, *table, *_details(result)]))
 
 
-def result_html(result: "Result") -> str:
+def result_html(result: ResultFields) -> str:
     lines = [*result.explanation, *(_machine_lines(result.machine) if result.machine else ()), *_details(result)]
     parts = [f"<p><strong>{_html(_headline(result))}</strong></p>"]
     if result.reward is not None:
@@ -47,7 +44,7 @@ def _html(line: str) -> str:
     return escape(printable(line))
 
 
-def _headline(result: "Result") -> str:
+def _headline(result: ResultFields) -> str:
     if result.status == "unknown":
         return f"Unknown: {result.reason}."
     support = "checked" if result.proof == "checked" else "by a complete search"
@@ -57,13 +54,13 @@ def _headline(result: "Result") -> str:
     return f"{result.status.capitalize()}{terms} ({support}; backend {result.backend}{judge})."
 
 
-def _details(result: "Result") -> list[str]:
+def _details(result: ResultFields) -> list[str]:
     lines = []
     if result.changes is not None:
         rows = [(change.term, f"{brief(change.before)} -> {brief(change.after)}") for change in result.changes]
         lines += ["Changes:", *_aligned(rows)] if rows else ["The reward needs no change."]
     if result.objective_value is not None and result.changes != ():
-        widest = result.objective in ("margin", "action-gap")
+        widest = result.objective in WIDEST
         quality = (
             f"the {'most' if widest else 'least'} possible" if result.optimal else "the best within the time limit"
         )

@@ -6,6 +6,8 @@ from functools import cached_property
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.formats.dimacs import read_cnf
+from rewardsmith.formats.files import Source
 from rewardsmith.reductions.formula import Formula, Monotone
 from rewardsmith.reductions.hardness import policy_order, reward_table, variable_state
 from rewardsmith.tasks.rewards import Reward
@@ -38,11 +40,17 @@ class FormulaTask:
 
     def assignment(self, reward: RewardLike) -> dict[int, bool]:
         """The satisfying assignment behind a reward that realizes the task."""
-        table, variables = as_reward(reward).table or {}, range(1, self.formula.variables + 1)
+        table = as_reward(reward).table or {}
+        variables = range(1, self.formula.variables + 1)
         found = {v: table.get(variable_state(self._monotone, v)) == 1 for v in variables}
         if not self.formula.satisfied_by(found):
             raise InputError("reward: it does not satisfy this formula; was it designed for another?")
         return found
+
+
+def load_cnf(path: Source) -> Formula:
+    """Read a DIMACS file, plain or gzipped. "-" is standard input."""
+    return Formula(*read_cnf(path))
 
 
 def reduce(formula: Formula) -> FormulaTask:

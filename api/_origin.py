@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from rewardsmith._environment import Environment
-from rewardsmith._formats.gymnasium import twin_of
-from rewardsmith._plans.objectives import Objectives
+from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError
+from rewardsmith.formats.gymnasium import ended
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Origin:
     def check_step(self, state: str, arrival: str) -> None:
         """An environment with no table shows what it is only step by step."""
         paid_for = arrival if self.on_arrival else state
-        if paid_for not in self.states and twin_of(paid_for) not in self.states:
+        if paid_for not in self.states and ended(paid_for) not in self.states:
             raise _foreign(f"it has no entry for the state '{paid_for}'")
 
     def check_environment(self, environment: Environment, same_actions: bool) -> None:
@@ -33,8 +33,8 @@ class Origin:
         if self.maps and environment._map is not None and environment._map not in self.maps:
             raise _foreign("that had another map")
         mdp = environment._mdp
-        names = mdp.layout.states
-        plain = {twin_of(state): state for state in names}
+        names = mdp.numbering.states
+        plain = {ended(state): state for state in names}
         for s, pairs in mdp.reachable.items():
             for t in {t for pair in pairs for t in mdp.moves[pair].outcomes}:
                 self.check_step(names[s], plain.get(names[t], names[t]))

@@ -8,8 +8,10 @@ from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, printable, require
 from rewardsmith.core.numbers import brief
-from rewardsmith.tasks.mdp import Choices, Mdp
-from rewardsmith.tasks.optimal import optimal_pairs
+from rewardsmith.mdp.loops import endless_loop
+from rewardsmith.mdp.numbering import Choices
+from rewardsmith.mdp.optimal import optimal_pairs
+from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.space import RewardSpace
 
 if TYPE_CHECKING:
@@ -30,14 +32,16 @@ def plot(problem: Problem, reward: RewardLike) -> "Figure":
     space, weights = as_problem(problem)._space.locate(as_reward(reward))
     if any(abs(weight) > 1e300 for weight in weights):
         raise InputError("reward: an entry is too large to draw")
-    figure, mdp, entries = Figure(layout="constrained"), space.mdps[0], space.entries(weights)
+    figure = Figure(layout="constrained")
+    mdp = space.mdps[0]
+    entries = space.entries(weights)
     if space.feature_names:
         _bars(figure, space.feature_names, weights)
         return figure
     pay = space.pay(mdp, entries)
-    best = {} if mdp.discount == 1 and mdp.endless_loop(mdp.reachable) else optimal_pairs(mdp, pay, mdp.reachable)
+    best = {} if mdp.discount == 1 and endless_loop(mdp, mdp.reachable) else optimal_pairs(mdp, pay, mdp.reachable)
     if layout := problem.environments[0].layout:
-        _grid(figure, space, entries, best, {mdp.layout.index[state]: cell for state, cell in layout.items()})
+        _grid(figure, space, entries, best, {mdp.numbering.index[state]: cell for state, cell in layout.items()})
     else:
         _table(figure, space, entries, best, problem.environments[0].actions)
     return figure
@@ -78,16 +82,19 @@ def _table(
     import numpy as np
     from matplotlib.patches import Rectangle
 
-    layout, pay = space.layout, space.pay(space.mdps[0], entries)
-    row_of = {s: row for row, s in enumerate(s for s, options in enumerate(layout.options) if options)}
+    numbering = space.numbering
+    pay = space.pay(space.mdps[0], entries)
+    row_of = {s: row for row, s in enumerate(s for s, options in enumerate(numbering.options) if options)}
     column_of = {action: column for column, action in enumerate(actions)}
     small = max(len(row_of), len(actions)) <= _LABELS_UP_TO
     figure.set_size_inches((3 + 0.9 * len(actions), 1.8 + 0.35 * len(row_of)) if small else (7, 8))
     axes = figure.subplots()
     scale = _colours(figure, axes, pay, "expected reward" if space.on_arrival else "reward")
     image = np.full((len(row_of) or 1, len(actions) or 1), np.nan)
-    for pair, (s, action) in enumerate(zip(layout.state_of, layout.action_of)):
-        x, y, optimal = column_of[action], row_of[s], pair in best.get(s, ())
+    for pair, (s, action) in enumerate(zip(numbering.state_of, numbering.action_of)):
+        x = column_of[action]
+        y = row_of[s]
+        optimal = pair in best.get(s, ())
         image[y, x] = float(pay[pair])
         if small:
             axes.text(x, y, brief(pay[pair]), ha="center", va="center", fontsize=9)
@@ -98,41 +105,47 @@ def _table(
     if len(actions) <= _LABELS_UP_TO:
         axes.set_xticks(range(len(actions)), list(map(_label, actions)), parse_math=False, rotation=30, ha="right")
     if small:
-        axes.set_yticks(range(len(row_of)), [_label(layout.states[s]) for s in row_of], parse_math=False)
+        axes.set_yticks(range(len(row_of)), [_label(numbering.states[s]) for s in row_of], parse_math=False)
     axes.set(xlabel="action", ylabel="state", title="Optimal actions are boxed" if small and best else "")
 
 
 def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], best: Choices, cells: Cells) -> None:
     from matplotlib.collections import PolyCollection
 
-    mdp, layout = space.mdps[0], space.layout
-    pay, headings = space.pay(mdp, entries), _headings(mdp, cells)
+    mdp = space.mdps[0]
+    numbering = space.numbering
+    pay = space.pay(mdp, entries)
+    headings = _headings(mdp, cells)
     xs, ys = zip(*cells.values())
-    width, height = max(xs) - min(xs) + 1, max(ys) - min(ys) + 1
+    width = max(xs) - min(xs) + 1
+    height = max(ys) - min(ys) + 1
     inch = min(0.9, 8 / max(width, height))
     figure.set_size_inches(max(width * inch + 1.3, 4.5), max(height * inch + 0.7, 2.5))
     axes = figure.subplots()
     by_state = len(space.paths[0]) == 1
     wedges = not by_state and all(any(h) for h in headings.values()) and len(set(headings.values())) == len(headings)
-    own = {layout.index[path[0]]: value for path, value in zip(space.paths, entries)} if by_state else {}
+    own = {numbering.index[path[0]]: value for path, value in zip(space.paths, entries)} if by_state else {}
     if not by_state:
-        own = {s: pay[best.get(s, options)[0]] for s, options in enumerate(layout.options) if options}
+        own = {s: pay[best.get(s, options)[0]] for s, options in enumerate(numbering.options) if options}
     title = {"state": "reward in the state", "next_state": "reward on arrival"}.get(
         space.of, "reward of the optimal action"
     )
     scale = _colours(figure, axes, pay if wedges else list(own.values()), "reward of each action" if wedges else title)
-    shapes, fills, arrows, reached = [], [], [], set(mdp.walk(best.__getitem__) if best else ())
+    shapes = []
+    fills = []
+    arrows = []
+    reached = set(mdp.walk(best.__getitem__) if best else ())
     for s, (x, y) in cells.items():
         shapes.append([(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)])
         fills.append(scale.to_rgba(float(own[s])) if s in own else (0.85, 0.85, 0.85, 1))
-        for pair in layout.options[s]:
-            dx, dy = headings.get(layout.action_of[pair], (0, 0))
+        for pair in numbering.options[s]:
+            dx, dy = headings.get(numbering.action_of[pair], (0, 0))
             if wedges:
                 shapes.append([(x, y), (x + (dx - dy) / 2, y + (dy + dx) / 2), (x + (dx + dy) / 2, y + (dy - dx) / 2)])
                 fills.append(scale.to_rgba(float(pay[pair])))
             if pair in best.get(s, ()):
                 arrows.append((x, y, 0.4 * dx, 0.4 * dy, ("black", 1 if s in reached else 0.25)))
-        if not layout.options[s] and inch > 0.3:
+        if not numbering.options[s] and inch > 0.3:
             axes.text(x, y, "end", ha="center", va="center", fontsize=9)
         if by_state and own.get(s) and inch > 0.3:
             axes.text(x - 0.44, y - 0.44, brief(own[s]), va="top", fontsize=8)
@@ -149,8 +162,8 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
 
 def _headings(mdp: Mdp, cells: Cells) -> dict[str, tuple[int, int]]:
     """The compass direction of each action: that of its mean step to a neighbouring cell, over all states."""
-    drift: dict[str, complex] = dict.fromkeys(mdp.layout.action_of, 0)
-    for s, action, (outcomes, weights, total) in zip(mdp.layout.state_of, mdp.layout.action_of, mdp.moves):
+    drift: dict[str, complex] = dict.fromkeys(mdp.numbering.action_of, 0)
+    for s, action, (outcomes, weights, total) in zip(mdp.numbering.state_of, mdp.numbering.action_of, mdp.moves):
         for t, weight in zip(outcomes, weights):
             if s in cells and t in cells and abs(step := complex(*cells[t]) - complex(*cells[s])) < 1.5:
                 drift[action] += step * (weight / total)

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, Self
 
 from rewardsmith._environment import Environment
-from rewardsmith._formats.documents import read_document
-from rewardsmith._formats.files import Source
-from rewardsmith._formats.problems import read_problem, write_problem
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.names import listed
-from rewardsmith.tasks.model import Model, build_model
+from rewardsmith.core.numbers import text
+from rewardsmith.formats.documents import read_document
+from rewardsmith.formats.files import Source
+from rewardsmith.formats.problems import read_problem
+from rewardsmith.formats.rewards import write_class
+from rewardsmith.formats.sections import FORMAT
+from rewardsmith.formats.tasks import write_task
+from rewardsmith.mdp.distribution import shares
+from rewardsmith.mdp.transitions import aligned
+from rewardsmith.tasks.model import Model, model_of
 from rewardsmith.tasks.rewards import RewardClass
+from rewardsmith.tasks.rule import MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
-from rewardsmith.tasks.task import Task
-from rewardsmith.tasks.transitions import aligned
 
 
 @dataclass(frozen=True, init=False)
@@ -26,7 +32,7 @@ class Problem:
     reward: RewardClass
     notes: tuple[str, ...] = field(compare=False, repr=False)
     _space: RewardSpace = field(compare=False, repr=False)
-    _built: Model | None = field(compare=False, repr=False)
+    _built: Model[MdpRule] | None = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -40,8 +46,10 @@ class Problem:
             raise InputError("environments: expected one Environment or more")
         if not isinstance(reward := reward or RewardClass(), RewardClass):
             raise InputError(f"reward: expected a RewardClass, not {excerpt(reward)}")
+        if task is not None and not isinstance(task, Task):
+            raise InputError("task: expected a Soap, a PolicyOrder or a TrajectoryOrder")
         first, *others = (each._mdp for each in environments)
-        mdps = [first, *(aligned(mdp, first.layout, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
+        mdps = [first, *(aligned(mdp, first.numbering, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
         space = RewardSpace(mdps, reward)
         vars(self).update(environments=environments, task=task, reward=reward, _space=space)
         built = None if task is None else self._model_over(space)
@@ -51,14 +59,28 @@ class Problem:
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """From the contents of a problem file."""
-        return cls(*read_problem(document))
+        environments, task, rewards = read_problem(document)
+        return cls(map(Environment._of, environments), task, rewards)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a problem file, with imported environments written out."""
-        return write_problem(self.environments, self.task, self.reward)
+        sections = [environment.to_dict() for environment in self.environments]
+        places = {"environments": sections} if len(sections) > 1 else {"environment": sections[0]}
+        task = {} if self.task is None else {"task": write_task(self.task)}
+        return {"format": FORMAT, **places, **task, "reward": write_class(self.reward)}
+
+    def _mended_dict(self) -> dict[str, Any]:
+        """For readers that mend nothing: the same, with a policy's rounded probabilities as they are understood."""
+        document = self.to_dict() | {"task": write_task(self._posed_task)}
+        for policy in document["task"].get("policies", {}).values():
+            for state, choice in policy.items():
+                if not isinstance(choice, str):
+                    row = shares(choice, state)
+                    policy[state] = {a: text(Fraction(weight, row.total)) for a, weight in zip(choice, row.weights)}
+        return document
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> Model[MdpRule]:
         return self._built or self._model_over(self._space)
 
     @property
@@ -67,10 +89,15 @@ class Problem:
         digests = [each._map for each in self.environments]
         return tuple(dict.fromkeys(filter(None, digests))) if all(digests) else ()
 
-    def _model_over(self, space: RewardSpace) -> Model:
+    @property
+    def _posed_task(self) -> Task:
         if self.task is None:
             raise InputError("problem: the key 'task' is missing; say what the reward must achieve")
-        return build_model(space, self.task, [each.native_reward for each in self.environments], self._space)
+        return self.task
+
+    def _model_over(self, space: RewardSpace) -> Model[MdpRule]:
+        natives = [each.native_reward for each in self.environments]
+        return model_of(self._posed_task._rule(Setting(space, self._space, natives)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, (self.environments, self.task, self.reward)

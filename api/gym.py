@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any, SupportsFloat
 
 from rewardsmith._environment import Environment
-from rewardsmith._formats.gymnasium import from_table, has_table, twin_of
+from rewardsmith._objectives import Objectives
 from rewardsmith._origin import origin_of
-from rewardsmith._plans.objectives import Objectives
 from rewardsmith._result import Result, RewardLike, as_reward
 from rewardsmith.core.errors import InputError, require, unknown
 from rewardsmith.core.names import folded
 from rewardsmith.core.numbers import Number
-from rewardsmith.tasks.distribution import Distribution
+from rewardsmith.formats.gymnasium import ended, from_table, has_table
+from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.tasks.machine import RewardMachine
 from rewardsmith.tasks.rewards import flattened
 
@@ -32,8 +32,10 @@ class TabularEnv(gymnasium.Env[int, int]):
     """
 
     def __init__(self, environment: Environment) -> None:
-        self.environment, self._mdp = environment, environment._mdp
-        self.states, self.actions = environment.states, environment.actions
+        self.environment = environment
+        self._mdp = environment._mdp
+        self.states = environment.states
+        self.actions = environment.actions
         self.observation_space = spaces.Discrete(len(self.states))  # type: ignore[assignment]
         self.action_space = spaces.Discrete(max(len(self.actions), 1))  # type: ignore[assignment]
         self._state: int | None = None
@@ -48,20 +50,21 @@ class TabularEnv(gymnasium.Env[int, int]):
             raise gymnasium.error.ResetNeeded("call reset() before step()")
         if not 0 <= action < self.action_space.n:  # type: ignore[attr-defined]
             raise InputError(f"action: expected an index below {len(self.actions)}, not {action}")
-        layout, native = self._mdp.layout, self.environment.native_reward
-        if not layout.options[s]:
+        numbering = self._mdp.numbering
+        native = self.environment.native_reward
+        if not numbering.options[s]:
             return s, 0.0, True, False, self._info(s) | {"action": None}
-        pair = layout.pairs[s].get(self.actions[action], layout.options[s][0])
+        pair = numbering.pairs[s].get(self.actions[action], numbering.options[s][0])
         self._state = t = self._draw(self._mdp.moves[pair])
-        reward = float(native(self.states[s], layout.action_of[pair], self.states[t])) if native else 0.0
-        return t, reward, not layout.options[t], False, self._info(t) | {"action": layout.action_of[pair]}
+        reward = float(native(self.states[s], numbering.action_of[pair], self.states[t])) if native else 0.0
+        return t, reward, not numbering.options[t], False, self._info(t) | {"action": numbering.action_of[pair]}
 
     def _draw(self, row: Distribution) -> int:
         left = int(self.np_random.integers(1 << 62)) * row.total >> 62
         return next(outcome for outcome, weight in zip(row.outcomes, row.weights) if (left := left - weight) < 0)
 
     def _info(self, s: int) -> dict[str, Any]:
-        offered = self._mdp.layout.pairs[s]
+        offered = self._mdp.numbering.pairs[s]
         return {"action_mask": np.array([action in offered for action in self.actions], dtype=np.int8)}
 
 
@@ -83,21 +86,22 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         gymnasium.Wrapper.__init__(self, env)
         if not isinstance(env.observation_space, spaces.Discrete) or not isinstance(env.action_space, spaces.Discrete):
             raise InputError("env: its observations and actions must be Discrete; apply this wrapper before any other")
-        core, first = env.unwrapped, int(env.observation_space.start)
+        core = env.unwrapped
+        first = int(env.observation_space.start)
         numbers = range(first, first + int(env.observation_space.n))
         self._own = isinstance(core, TabularEnv)
         self._states = dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
         if isinstance(reward, Mapping) and "status" in map(folded, map(str, reward)):
             reward = Result.from_dict(reward)
         self._payer, self.discount = _payer(reward, discount)
-        known = {*self._states.values(), *map(twin_of, numbers)}
+        known = {*self._states.values(), *map(ended, numbers)}
         for state in self._payer.states - known:
             raise unknown("reward", "state", state, self._states.values())
         self._origin = origin_of(reward)
         if self._origin is not None and isinstance(core, TabularEnv):
             self._origin.check_environment(core.environment, same_actions=True)
         elif self._origin is not None and has_table(core):
-            self._origin.check_environment(from_table(core, 1, "env"), same_actions=False)
+            self._origin.check_environment(Environment._of(from_table(core, 1, "env")), same_actions=False)
         if self._payer.space is not None:
             self.observation_space = spaces.Tuple((env.observation_space, self._payer.space))
         self._state = ""
@@ -110,8 +114,9 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, native, terminated, truncated, info = self.env.step(action)
-        before, self._state = self._state, self._states[int(observation)]
-        arrival = twin_of(self._state) if terminated and twin_of(self._state) in self._payer.states else self._state
+        before = self._state
+        self._state = self._states[int(observation)]
+        arrival = ended(self._state) if terminated and ended(self._state) in self._payer.states else self._state
         taken = info["action"] if self._own else str(int(action))
         if self._origin is not None and taken is not None:
             self._origin.check_step(before, self._state)
@@ -140,11 +145,10 @@ class _Table:
 
 class _Machine:
     def __init__(self, machine: RewardMachine) -> None:
-        self._machine, self._numbers = machine, {memory: at for at, memory in enumerate(machine.steps)}
-        self.space, self.states = (
-            spaces.Discrete(len(machine.steps)),
-            {s for row in machine.steps.values() for s in row},
-        )
+        self._machine = machine
+        self._numbers = {memory: at for at, memory in enumerate(machine.steps)}
+        self.space = spaces.Discrete(len(machine.steps))
+        self.states = {s for row in machine.steps.values() for s in row}
         self.reset()
 
     def reset(self) -> None:
@@ -162,9 +166,11 @@ class _Sum:
     """`RunningWeights` in floats, since exact weights would grow longer with every step of training."""
 
     def __init__(self, objectives: Objectives, discount: float) -> None:
-        self._objectives, self._discount = list(objectives.objectives.values()), discount
+        self._objectives = list(objectives.objectives.values())
+        self._discount = discount
         self._first = np.array([float(each.weight) for each in self._objectives])
-        reach, self.states = np.abs(self._first).max() or 1.0, set(objectives.environment.states)
+        reach = np.abs(self._first).max() or 1.0
+        self.states = set(objectives.environment.states)
         self.space = spaces.Box(-reach, reach, self._first.shape, np.float64)
         self.reset()
 

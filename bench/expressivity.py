@@ -20,7 +20,8 @@ _PANELS: dict[str, tuple[str, tuple[float, ...]]] = {
     "entropy": ("entropy of each transition (bits)", (0, 0.25, 0.5, 1, 1.5, 2)),
     "spread": ("spread (chance of redrawing an action)", (0, 0.2, 0.4, 0.6, 0.8, 1)),
 }
-_CRITERIA, _CHUNK = ("equal", "range"), 50
+_CRITERIA = ("equal", "range")
+_CHUNK = 50
 
 
 def closed_form(states: int, actions: int) -> Fraction:
@@ -31,10 +32,8 @@ def closed_form(states: int, actions: int) -> Fraction:
 def sample(panel: str, x: float, seed: int, index: int) -> dict[str, Any]:
     """A problem with no criterion yet. Each sample has its own environment, the same one along a panel where it can."""
     setting = DEFAULTS | {panel: x}
-    states, actions = (
-        [f"s{i}" for i in range(int(setting["states"]))],
-        [f"a{i}" for i in range(int(setting["actions"]))],
-    )
+    states = [f"s{i}" for i in range(int(setting["states"]))]
+    actions = [f"a{i}" for i in range(int(setting["actions"]))]
     rng = random.Random(f"{seed} {index}")
     rows = {
         s: {a: _peaked(states, x, rng) if panel == "entropy" else _dirichlet(states, rng) for a in actions}
@@ -80,14 +79,17 @@ def _peaked(states: list[str], bits: float, rng: random.Random) -> dict[str, str
 
 
 def _count(panel: str, x: float, seed: int, first: int, count: int) -> list[Record]:
-    records, problems = [], [sample(panel, x, seed, index) for index in range(first, first + count)]
+    records = []
+    problems = [sample(panel, x, seed, index) for index in range(first, first + count)]
     for criterion in _CRITERIA:
         yes = false_yes = false_no = 0
         for problem in problems:
             problem["task"]["criterion"] = criterion
             exact = rewardsmith.design(rewardsmith.Problem.from_dict(problem)).status == "realizable"
             floats = recipe.realizable(problem)
-            yes, false_yes, false_no = yes + exact, false_yes + (floats > exact), false_no + (floats < exact)
+            yes = yes + exact
+            false_yes = false_yes + (floats > exact)
+            false_no = false_no + (floats < exact)
         counts = {"samples": count, "realizable": yes, "recipe_false_yes": false_yes, "recipe_false_no": false_no}
         records.append({"panel": panel, "x": x, "criterion": criterion, **counts})
     return records

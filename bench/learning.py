@@ -11,8 +11,14 @@ from rewardsmith.bench.running import Record, Run, Summary, grouped, mean_interv
 from rewardsmith.bench.workloads import MOVES
 from rewardsmith.gym import DesignedReward, TabularEnv
 
-_GOAL, _FIRE, _WALL = (4, 3), (4, 2), (2, 2)
-_SLIP, _DISCOUNT, _EPSILON, _RATE, _STEPS = Fraction(35, 100), 0.95, 0.2, 0.1, 10
+_GOAL = (4, 3)
+_FIRE = (4, 2)
+_WALL = (2, 2)
+_SLIP = Fraction(35, 100)
+_DISCOUNT = 0.95
+_EPSILON = 0.2
+_RATE = 0.1
+_STEPS = 10
 
 # Beside the fire both face away from it, so that no slip can lead in. They differ in the way round the wall.
 _CAUTIOUS = {"1,2": "up", "1,3": "right", "2,3": "right", "3,3": "right", "3,2": "left", "4,1": "down"}
@@ -73,14 +79,16 @@ def policy_match(environment: Environment, policy: Mapping[str, str]) -> float:
 
 def _train(label: str, reward: Mapping[str, Any], episodes: int, seed: int) -> list[Record]:
     environment = grid_problem().environments[0]
-    states, actions = environment.states, environment.actions
+    states = environment.states
+    actions = environment.actions
     policies = q_learning(DesignedReward(TabularEnv(environment), reward), _DISCOUNT, episodes, _STEPS, seed)
     matches = [policy_match(environment, {s: actions[a] for s, a in zip(states, greedy)}) for greedy in policies]
     return [{"reward": label, "matches": matches}]
 
 
 def main(run: Run) -> Summary:
-    problem, (runs, episodes) = grid_problem(), (4, 40) if run.quick else (50, 250)
+    problem = grid_problem()
+    runs, episodes = (4, 40) if run.quick else (50, 250)
     rewards = {
         "designed": rewardsmith.design(problem, objective="margin").reward,
         "action gap": rewardsmith.design(problem, objective="action-gap").reward,

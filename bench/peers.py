@@ -36,8 +36,10 @@ class _Recorder:
 def write_programs(problem: Mapping[str, Any], folder: Path) -> None:
     """All rows must be strict, with constant 0. They are solvable exactly when they are with 1 in place of 0."""
     rewardsmith.design(rewardsmith.Problem.from_dict(problem), recorder := _Recorder())
-    rows, width = [row.terms for row in recorder.system.rows], len(recorder.system.domains)
-    lp, smt = ["Minimize", " cost: 0 x0", "Subject To"], [f"(declare-const x{j} Real)" for j in range(width)]
+    rows = [row.terms for row in recorder.system.rows]
+    width = len(recorder.system.domains)
+    lp = ["Minimize", " cost: 0 x0", "Subject To"]
+    smt = [f"(declare-const x{j} Real)" for j in range(width)]
     for i, terms in enumerate(rows):
         largest = max(map(abs, terms.values()))
         lp += [f" r{i}:", *(f"  {'-+'[c > 0]} {Fraction(abs(c), largest)} x{j}" for j, c in terms.items()), "  >= 1"]
@@ -74,14 +76,16 @@ def installed() -> dict[str, Callable[[Path, float], Timing]]:
 
 
 def _run(peer: _Peer, program: str, folder: Path, limit: float) -> Timing:
-    began, megabytes = time.perf_counter(), None
+    began = time.perf_counter()
+    megabytes = None
     with (folder / "log").open("w") as log:
         process = subprocess.Popen([program, *peer.command[1:]], cwd=folder, stdout=log, stderr=log)
         try:
             while process.poll() is None and time.perf_counter() - began < limit:
                 megabytes = peak_megabytes(process.pid) or megabytes
                 time.sleep(0.005)
-            seconds, finished = time.perf_counter() - began, process.poll() is not None
+            seconds = time.perf_counter() - began
+            finished = process.poll() is not None
         finally:
             process.kill()
             process.wait()

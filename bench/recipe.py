@@ -26,14 +26,17 @@ def _number(written: str) -> float:
 
 class _World:
     def __init__(self, environment: Mapping[str, Any], of: str) -> None:
-        table, start = environment["transitions"], environment["start"]
-        self.discount, index = _number(environment["discount"]), {state: s for s, state in enumerate(table)}
+        table = environment["transitions"]
+        start = environment["start"]
+        self.discount = _number(environment["discount"])
+        index = {state: s for s, state in enumerate(table)}
         self.pair = {pair: k for k, pair in enumerate((state, action) for state in table for action in table[state])}
         self.options = {state: [self.pair[state, action] for action in table[state]] for state in table if table[state]}
         rows = [table[state][action] for state, action in self.pair]
         cells = [(k, index[t], _number(p)) for k, row in enumerate(rows) for t, p in _chances(row).items()]
         pairs, targets, chances = map(np.array, zip(*cells))
-        live, self.dense = [index[state] for state in self.options], len(table) <= _DENSE_UP_TO
+        live = [index[state] for state in self.options]
+        self.dense = len(table) <= _DENSE_UP_TO
         moves: Any = np.zeros((len(rows), len(table))) if len(table) <= 10 else None
         if moves is None:
             moves = csr_array((chances, (pairs, targets)), shape=(len(rows), len(table)))
@@ -49,7 +52,8 @@ class _World:
             self.basis = csr_array((np.ones(len(rows)), (range(len(rows)), owners)), shape=(len(rows), len(table)))
 
     def visits(self, policies: Sequence[Sequence[int]]) -> np.ndarray:
-        counts, size = np.zeros((len(policies), len(self.pair))), len(self.start)
+        counts = np.zeros((len(policies), len(self.pair)))
+        size = len(self.start)
         identity: Any = np.eye(size) if self.dense else eye_array(size, format="csr")
         for row, policy in zip(counts, map(list, policies)):
             matrix = (identity - self.ahead[policy]).T
@@ -62,12 +66,14 @@ def _chances(row: str | Mapping[str, str]) -> Mapping[str, str]:
 
 
 def realizable(problem: Mapping[str, Any]) -> bool:
-    world, task = _World(problem["environment"], problem.get("reward", {}).get("of", "state_action")), problem["task"]
+    world = _World(problem["environment"], problem.get("reward", {}).get("of", "state_action"))
+    task = problem["task"]
     strict, ties = _soap_rows(world, task) if task["type"] == "soap" else (_order_rows(world, task), None)
     if not strict.shape[0]:
         return True
     if world.basis is not None:
-        strict, ties = strict @ world.basis, None if ties is None else ties @ world.basis
+        strict = strict @ world.basis
+        ties = None if ties is None else ties @ world.basis
     count, width = strict.shape
     thresholds = len(task["policies"]) if task.get("criterion") == "range" else 0
     margin = np.r_[np.zeros(thresholds), np.ones(count - thresholds)][:, None]
@@ -96,7 +102,8 @@ def _soap_rows(world: _World, task: Mapping[str, Any]) -> tuple[Any, Any]:
         for pair in pairs
     )
     fringe = [policy for policy in dict.fromkeys(changed) if policy not in good]
-    above, below = world.visits(good), world.visits(fringe)
+    above = world.visits(good)
+    below = world.visits(fringe)
     if task.get("criterion") == "range" and fringe:
         return np.r_[above, -below], None
     return above[0] - below, above[1:] - above[0] if len(good) > 1 else None

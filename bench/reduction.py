@@ -15,14 +15,17 @@ from rewardsmith.core.errors import unknown
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.solvers.registry import resolve
 
-REFERENCE, MONOTONE, REAL = "CaDiCaL", "CaDiCaL, monotone", "real rewards"
+REFERENCE = "CaDiCaL"
+MONOTONE = "CaDiCaL, monotone"
+REAL = "real rewards"
 THRESHOLD = 4.26
 
 
 def random_formula(variables: int, ratio: float, seed: int, planted: bool = False) -> Formula:
     """Uniform 3-SAT; if `planted`, only clauses that a hidden assignment satisfies."""
     rng = random.Random(f"{variables} {ratio} {seed} {planted}")
-    hidden, clauses = {rng.choice((v, -v)) for v in range(1, variables + 1)}, list[list[int]]()
+    hidden = {rng.choice((v, -v)) for v in range(1, variables + 1)}
+    clauses: list[list[int]] = []
     while len(clauses) < round(ratio * variables):
         clause = [rng.choice((v, -v)) for v in rng.sample(range(1, variables + 1), 3)]
         if not planted or hidden.intersection(clause):
@@ -93,7 +96,8 @@ def _contest(source: Record, backends: Sequence[str], limit: float) -> list[Reco
     }
     records = []
     for solver, solve in contenders.items():
-        began, verdict = time.perf_counter(), solve()
+        began = time.perf_counter()
+        verdict = solve()
         records.append(label | {"solver": solver, "verdict": verdict, "seconds": round(time.perf_counter() - began, 5)})
     return records
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith import InputError, __version__
 from rewardsmith._batch import Failure, run_batch
-from rewardsmith._formats.outputs import write_figure, write_text
-from rewardsmith._formats.spreadsheets import csv_text
 from rewardsmith.core.errors import require
+from rewardsmith.formats.outputs import write_figure, write_text
+from rewardsmith.formats.spreadsheets import csv_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -98,7 +98,8 @@ def grouped(records: Sequence[Record], *keys: str) -> dict[tuple[Any, ...], list
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
     """The 95% score interval of a proportion."""
-    middle, half = successes + _Z**2 / 2, _Z * sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
+    middle = successes + _Z**2 / 2
+    half = _Z * sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
     return (middle - half) / (trials + _Z**2), (middle + half) / (trials + _Z**2)
 
 

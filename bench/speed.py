@@ -23,8 +23,10 @@ from rewardsmith.bench import peers, recipe, workloads
 from rewardsmith.bench.peers import Timing
 from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
 
-OURS, RECIPE = "rewardsmith", "float recipe"
-_REPEATS, _ENOUGH_SECONDS = 5, 15
+OURS = "rewardsmith"
+RECIPE = "float recipe"
+_REPEATS = 5
+_ENOUGH_SECONDS = 15
 
 
 def _design(documents: Sequence[Any]) -> list[str]:
@@ -95,7 +97,8 @@ def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
     names = [name for name in _CASES if name.startswith(tuple(only))] if only else list(_QUICK if run.quick else _FULL)
     if not names:
         raise rewardsmith.InputError(f"--only: no problem's name begins so; they are {', '.join(_FULL)}")
-    records, failures = list[Record](), []
+    records: list[Record] = []
+    failures = []
     for name in tqdm(
         [name for name in names if "Taxi" not in name or find_spec("gymnasium")], disable=None, leave=False
     ):
@@ -124,7 +127,8 @@ def _peak(name: str, seed: int, solver: str) -> int | None:
 
 
 def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
-    case, verdicts = _CASES[name], dict[str, list[str]]()
+    case = _CASES[name]
+    verdicts: dict[str, list[str]] = {}
     given = case.make(seed)
 
     def timed(solver: str, solve: Callable[[Any], list[str]]) -> Timing:
@@ -169,7 +173,8 @@ def _lines(records: list[Record]) -> list[str]:
         memory = f", {ours['peak_mb']} MB" if ours["peak_mb"] else ""
         lines.append(f"{name}: {ours['seconds']:.3g} s{memory}, {ours['verdict']}")
         for other in others:
-            over, ratio = "over " * (other["verdict"] == "time limit"), other["seconds"] / ours["seconds"]
+            over = "over " * (other["verdict"] == "time limit")
+            ratio = other["seconds"] / ours["seconds"]
             flaw = f", WRONG on {other['wrong']}" if other["wrong"] else ", no verdict" * (other["verdict"] == "failed")
             lines.append(f"  {other['solver']}: {over}{other['seconds']:.3g} s, {over}{ratio:.3g} times ours{flaw}")
     return lines

@@ -19,7 +19,8 @@ def maze(side: int, rng: random.Random) -> tuple[Document, dict[str, list[str]]]
     """A grid with one cell in ten walled off, where one move in five slips sideways; and its shortest moves."""
     goal = (side - 1, side - 1)
     free = {(x, y) for x in range(side) for y in range(side) if rng.random() > 0.1 or x == 0 or y == side - 1}
-    distance, queue = {goal: 0}, deque([goal])
+    distance = {goal: 0}
+    queue = deque([goal])
     while queue:
         x, y = cell = queue.popleft()
         for dx, dy in MOVES.values():
@@ -38,7 +39,8 @@ def maze(side: int, rng: random.Random) -> tuple[Document, dict[str, list[str]]]
             tenths[near] = tenths.get(near, 0) + share
         return {names[near]: f"{share}/10" for near, share in tenths.items()}
 
-    names, cells = {cell: f"c{cell[0]}_{cell[1]}" for cell in distance}, sorted(distance.keys() - {goal})
+    names = {cell: f"c{cell[0]}_{cell[1]}" for cell in distance}
+    cells = sorted(distance.keys() - {goal})
     transitions: Document = {names[goal]: {}}
     transitions |= {names[cell]: {action: row(cell, *move) for action, move in MOVES.items()} for cell in cells}
     shortest = {
@@ -82,7 +84,8 @@ def _tangle(states: int, rng: random.Random, actions: int = 4) -> Document:
 
 def _chances(environment: Document) -> np.ndarray:
     table = environment["transitions"]
-    index, chances = {s: i for i, s in enumerate(table)}, np.zeros((len(table), len(_ACTIONS), len(table)))
+    index = {s: i for i, s in enumerate(table)}
+    chances = np.zeros((len(table), len(_ACTIONS), len(table)))
     for s, rows in table.items():
         for a, row in enumerate(rows.values()):
             chances[index[s], a, [index[t] for t in row]] = [float(Fraction(p)) for p in row.values()]
@@ -99,7 +102,8 @@ def order(states: int, policies: int, seed: int = 0, planted: bool = True) -> Do
     rng = random.Random(seed)
     environment = _tangle(states, rng)
     ranked = {f"p{i}": {s: rng.choice(_ACTIONS) for s in environment["transitions"]} for i in range(policies)}
-    rewards, chances = np.array([[rng.uniform(-1, 1)] * 4 for _ in range(states)]), _chances(environment)
+    rewards = np.array([[rng.uniform(-1, 1)] * 4 for _ in range(states)])
+    chances = _chances(environment)
     worth = {
         key: _values(chances, rewards, list(map(_ACTIONS.index, each.values())))[0] for key, each in ranked.items()
     }
@@ -118,15 +122,19 @@ def paths(side: int, comparisons: int, seed: int = 0) -> Document:
     environment, _ = maze(side, rng)
     table = environment["transitions"]
     reward = {(s, a): rng.uniform(-1, 1) for s in table for a in table[s]}
-    walks, returns = {}, {}
+    walks = {}
+    returns = {}
     for i in range(max(2, comparisons // 2)):
-        steps, total = ["c0_0"], 0.0
+        steps = ["c0_0"]
+        total = 0.0
         while len(steps) < 60 and table[steps[-1]]:
-            state, action = steps[-1], rng.choice(["up", "right", *MOVES])
+            state = steps[-1]
+            action = rng.choice(["up", "right", *MOVES])
             total += 0.95 ** (len(steps) // 2) * reward[state, action]
             row = table[state][action]
             steps += [action, rng.choices(list(row), [float(Fraction(p)) for p in row.values()])[0]]
-        walks[f"t{i}"], returns[f"t{i}"] = steps, total
+        walks[f"t{i}"] = steps
+        returns[f"t{i}"] = total
     names = list(walks)
     pairs = (sorted(rng.sample(names, 2), key=returns.__getitem__, reverse=True) for _ in range(comparisons))
     lines = [f"{a} > {b}" for a, b in pairs if returns[a] - returns[b] > 1e-9]
@@ -135,7 +143,8 @@ def paths(side: int, comparisons: int, seed: int = 0) -> Document:
 
 def small_soaps(count: int, seed: int = 0, criterion: str = "equal") -> list[Document]:
     """Each has two random policies, in its own environment of four states and three actions."""
-    rng, documents = random.Random(seed), []
+    rng = random.Random(seed)
+    documents = []
     for _ in range(count):
         environment = _tangle(4, rng, actions=3)
         numbers = rng.sample(range(3**4), 2)
@@ -150,12 +159,14 @@ def best_policies(states: int, count: int, seed: int = 0, of: str = "state_actio
     """A range SOAP of the best few policies under a hidden reward, from a uniform start."""
     rng = random.Random(seed)
     environment = _tangle(states, rng)
-    names, chances = list(environment["transitions"]), _chances(environment)
+    names = list(environment["transitions"])
+    chances = _chances(environment)
     rewards = np.array([[rng.uniform(-1, 1) for _ in range(1 if of == "state" else 4)] for _ in names]) * np.ones(4)
     values = np.zeros(states)
     for _ in range(30):
         values = _values(chances, rewards, best := (rewards + 0.95 * chances @ values).argmax(axis=1))
-    chosen, rivals = [tuple(best)], dict[tuple[Any, ...], float]()
+    chosen = [tuple(best)]
+    rivals: dict[tuple[Any, ...], float] = {}
     while len(chosen) < count:  # The next best policy is always one change away from a better one.
         policy = chosen[-1]
         inverse = np.linalg.inv(np.eye(states) - 0.95 * chances[np.arange(states), policy])
@@ -200,6 +211,7 @@ def logs(trajectories: int, steps: int, terms: int, preferences: int, seed: int 
     """Normal random terms, and pairs ranked by hidden weights."""
     rng = np.random.default_rng(seed)
     table = rng.normal(size=(trajectories, steps, terms))
-    returns, first = table.sum(axis=1) @ rng.normal(size=terms), rng.integers(trajectories, size=preferences)
+    returns = table.sum(axis=1) @ rng.normal(size=terms)
+    first = rng.integers(trajectories, size=preferences)
     pairs = np.stack([first, (first + rng.integers(1, trajectories, size=preferences)) % trajectories], axis=1)
     return table, np.where((returns[pairs[:, 0]] > returns[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])

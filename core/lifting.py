@@ -35,7 +35,10 @@ def lift(rows: Sequence[Mapping[int, int]], keys: list[int], right: list[int]) -
 
     # Throughout, matrix @ numerators + residual == right << precision.
     target = residual = np.array(right, dtype=object)
-    numerators, precision, next_try, previous = np.zeros(len(rows), dtype=object), 0, 1, math.inf
+    numerators = np.zeros(len(rows), dtype=object)
+    precision = 0
+    next_try = 1
+    previous = math.inf
     enough = 2 * (sum(n.bit_length() + 4 for n in norms) + max(map(abs, right)).bit_length()) + 200
     while precision <= 2 * enough:
         checkpoint()
@@ -59,16 +62,19 @@ def lift(rows: Sequence[Mapping[int, int]], keys: list[int], right: list[int]) -
         gain = max(_BITS - size, 0)
         if size > _BITS:
             digits <<= size - _BITS
-        numerators, precision = (numerators << gain) + digits, precision + gain
+        numerators = (numerators << gain) + digits
+        precision = precision + gain
         residual = (residual << gain) - np.add.reduceat(entries * digits[columns], starts[:-1])
     return None
 
 
 def _reconstruct(approximations: list[int], precision: int, error: int) -> tuple[list[int], int] | None:
     """Simple fractions within `error` of each approximation, all in units of 2**-precision."""
-    denominator, unit = 1, 1 << precision
+    denominator = 1
+    unit = 1 << precision
     for approximation in approximations:
-        scaled, slack = approximation * denominator & (unit - 1), error * denominator
+        scaled = approximation * denominator & (unit - 1)
+        slack = error * denominator
         if slack < scaled < unit - slack:
             denominator *= simplest(scaled - slack, scaled + slack, unit)[1]
             if 2 * denominator.bit_length() + error.bit_length() + 4 > precision:

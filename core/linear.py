@@ -28,7 +28,8 @@ def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
         return Vector({})
     if len(rows) == 1 and len(rows[0]) == 1:
         ((key, coefficient),) = rows[0].items()
-        top, bottom = right[0].numerator, right[0].denominator * coefficient
+        top = right[0].numerator
+        bottom = right[0].denominator * coefficient
         common = gcd([top, bottom]) * (1 if bottom > 0 else -1)
         return Vector({key: top // common}, bottom // common)
     if len(rows) >= _PEEL_FROM:
@@ -97,7 +98,8 @@ def _substitute(
 
 
 def _solve_core(rows: Rows, right: Vector) -> Vector:
-    size, keys = len(rows), list({j: None for row in rows for j in row})
+    size = len(rows)
+    keys = list({j: None for row in rows for j in row})
     if len(keys) != size:
         raise Singular
     if not right.entries:
@@ -114,7 +116,8 @@ def _solve_core(rows: Rows, right: Vector) -> Vector:
 
 def _solve_tiny(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
     """Bareiss's elimination, carried above the diagonal too, so that each pivot ends as the determinant."""
-    table, previous = [[*[row.get(j, 0) for j in keys], b] for row, b in zip(rows, column)], 1
+    table = [[*[row.get(j, 0) for j in keys], b] for row, b in zip(rows, column)]
+    previous = 1
     for k in range(len(keys)):
         if (i := next((i for i in range(k, len(keys)) if table[i][0]), None)) is None:
             raise Singular
@@ -132,7 +135,8 @@ def _solve_tiny(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[in
 def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
     from flint import fmpz_mat
 
-    size, place = len(rows), {j: at for at, j in enumerate(keys)}
+    size = len(rows)
+    place = {j: at for at, j in enumerate(keys)}
     matrix = fmpz_mat(size, size)
     for i, row in enumerate(rows):
         for j, coefficient in row.items():

@@ -33,6 +33,14 @@ def name(value: object, where: str) -> str:
     raise InputError(f"{where}: expected a name, not {excerpt(value)}")
 
 
+def names(items: object, where: str) -> tuple[str, ...]:
+    """A list of names, where a single name may stand bare."""
+    if isinstance(items, str | int):
+        return (name(items, where),)
+    every = items if type(items) is list else listed(items, where, "names")
+    return tuple([item if type(item) is str else name(item, where) for item in every])
+
+
 def named(value: object, where: str, what: str) -> Mapping[str, Any]:
     """A mapping with its keys as names. A key with nothing after it, as in YAML's `goal:`, is an empty one."""
     if type(value) is not dict and not isinstance(value, Mapping):

@@ -15,7 +15,8 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt
 
 Number = int | float | str | Fraction | Decimal
-ZERO, ONE = Fraction(0), Fraction(1)
+ZERO = Fraction(0)
+ONE = Fraction(1)
 
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
 _LONG_BITS = 2_000  # Under 640 digits, the lowest limit that an interpreter can be given.
@@ -53,7 +54,8 @@ def _parse(written: str) -> Fraction:
         divisor, scale = _decimal(below, written)
         if not divisor:
             raise ValueError(f"{excerpt(written)} divides by zero")
-        top, bottom = top * scale, bottom * divisor
+        top = top * scale
+        bottom = bottom * divisor
     return ratio(top, bottom)
 
 
@@ -66,7 +68,8 @@ def _decimal(part: str, written: str) -> tuple[int, int]:
     sign, units, decimals, power = match.groups("")
     if len(power) > 12 or abs(int(power or 0)) > limits.EXPONENT:
         raise ValueError(f"the exponent of {excerpt(written)} is past the limit of {limits.EXPONENT:,}")
-    digits, shift = units + decimals, int(power or 0) - len(decimals)
+    digits = units + decimals
+    shift = int(power or 0) - len(decimals)
     if len(digits) < 600:
         mantissa = int(digits)
     else:
@@ -78,21 +81,25 @@ def _decimal(part: str, written: str) -> tuple[int, int]:
 
 def _from_float(value: Real) -> Fraction:
     """A float means its repr if that has at most 15 significant digits, else the simplest fraction within 4 ulps."""
-    number, written = float(value), str(value)
+    number = float(value)
+    written = str(value)
     if not math.isfinite(number):
         raise ValueError(f"expected a finite number, not {written}")
     if len(written.partition("e")[0].replace(".", "").strip("-0")) <= 15:
         return _parse_short(written)
     ulp = math.ulp(number)
-    units, (top, bottom) = int(abs(number) / ulp), ulp.as_integer_ratio()
+    units = int(abs(number) / ulp)
+    top, bottom = ulp.as_integer_ratio()
     top, bottom = simplest(max(units - 4, 1) * top, (units + 4) * top, bottom)
     return Fraction(top if number > 0 else -top, bottom)
 
 
 def simplest(low: int, high: int, denominator: int) -> tuple[int, int]:
     """The fraction with the least denominator in [low, high] / denominator, by continued fractions."""
-    a, b, c, d = low, denominator, high, denominator
-    p0, q0, p1, q1 = 0, 1, 1, 0
+    a, b = low, denominator  # What is left of the interval is [a / b, c / d].
+    c, d = high, denominator
+    p0, q0 = 0, 1  # The last two convergents.
+    p1, q1 = 1, 0
     while True:
         floor, rest = divmod(a, b)
         if not rest or (floor + 1) * d <= c:
@@ -112,6 +119,10 @@ class _Reduced(NamedTuple):
 Rational.register(_Reduced)
 
 
+def sign_of(number: int | Fraction) -> int:
+    return (number > 0) - (number < 0)
+
+
 def ratio(numerator: int, denominator: int) -> Fraction:
     if denominator.bit_length() < _LONG_BITS:
         return Fraction(numerator, denominator)
@@ -123,7 +134,8 @@ def ratio(numerator: int, denominator: int) -> Fraction:
 
 def text(number: Fraction | int | Integral) -> str:
     """A number as files hold it: "3" or "-1/7", at any length."""
-    top, bottom = int(number.numerator), int(number.denominator)
+    top = int(number.numerator)
+    bottom = int(number.denominator)
     if max(top.bit_length(), bottom.bit_length()) < _LONG_BITS:
         return str(number)
     from flint import fmpz
@@ -133,7 +145,8 @@ def text(number: Fraction | int | Integral) -> str:
 
 def brief(number: Fraction | int) -> str:
     """A number for reading: exact while that is short, and otherwise marked as rounded."""
-    top, bottom = number.numerator, number.denominator
+    top = number.numerator
+    bottom = number.denominator
     if bottom > 100 and 10**12 % bottom == 0 and abs(top) < 10**12:
         return f"{Decimal(top) / Decimal(bottom):f}"
     if top.bit_length() + bottom.bit_length() <= 50:
@@ -141,3 +154,14 @@ def brief(number: Fraction | int) -> str:
     shift = math.floor(math.log10(abs(top)) - math.log10(bottom)) - 8
     leading = top * 10 ** max(-shift, 0) // (bottom * 10 ** max(shift, 0))
     return f"~{Decimal(f'{leading}e{shift}'):.6g}"
+
+
+@lru_cache(maxsize=256)
+def powers(discount: Fraction, length: int) -> tuple[list[int], int]:
+    """discount**t for each t below `length`, over one denominator."""
+    p, q = discount.as_integer_ratio()
+    denominator = q ** max(length - 1, 0)
+    numerators = [denominator]
+    for _ in range(length - 1):
+        numerators.append(numerators[-1] // q * p)
+    return numerators, denominator

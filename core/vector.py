@@ -61,7 +61,9 @@ def combine(terms: Sequence[tuple[int, Vector]], denominator: int = 1) -> Vector
 def _combine_long(terms: Sequence[tuple[int, Vector]], scale: int, denominator: int) -> Vector:
     from flint import fmpz
 
-    total, common, zero = dict[int, fmpz](), fmpz(scale), fmpz(0)
+    total: dict[int, fmpz] = {}
+    common = fmpz(scale)
+    zero = fmpz(0)
     for weight, vector in terms:
         factor = common // vector.denominator * weight
         for key, top in vector.entries.items():
@@ -71,13 +73,15 @@ def _combine_long(terms: Sequence[tuple[int, Vector]], scale: int, denominator: 
 
 def weighted_sum(weights: Iterable[int], values: Sequence[Fraction], denominator: int = 1) -> Fraction:
     """The sum of weight * value, divided by `denominator`, with one reduction to lowest terms."""
-    total, scale = 0, 1
+    total = 0
+    scale = 1
     for weight, value in zip(weights, values):
         top, bottom = value.as_integer_ratio()
         if bottom != scale:
             if scale % bottom:
                 widen = bottom // math.gcd(scale, bottom)
-                total, scale = total * widen, scale * widen
+                total = total * widen
+                scale = scale * widen
             top *= scale // bottom
         total += weight * top
     return ratio(total, scale * denominator)

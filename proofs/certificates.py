@@ -7,11 +7,10 @@ and what remains is false for every reward within the bounds.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rewardsmith.core.domain import Relation
-from rewardsmith.tasks.mdp import Policy
+from rewardsmith.mdp.numbering import Policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +50,6 @@ class Gap:
 Fact = Ordered | Above | Below | Gap
 
 
-class Margin(NamedTuple):
-    """How far every strict fact must hold: as a gap between start values, or between the actions of a state."""
-
-    kind: Literal["value", "action"]
-    size: Fraction
-
-
 @dataclass(frozen=True)
 class Weighting:
     weights: Mapping[Fact, int]
@@ -88,7 +80,15 @@ class Mimic:
     policy: Policy
 
 
-Certificate = Weighting | Twin | Blend | Mimic
+Obstruction = Twin | Blend | Mimic
+Certificate = Weighting | Obstruction
+
+
+def facts_of(certificate: Certificate) -> list[Fact]:
+    """The facts that count in it."""
+    return (
+        [fact for fact, weight in certificate.weights.items() if weight] if isinstance(certificate, Weighting) else []
+    )
 
 
 class Breach(NamedTuple):

@@ -3,38 +3,32 @@
 from itertools import islice
 
 from rewardsmith.core.errors import InputError
-from rewardsmith.tasks.acceptable import Acceptable, SoapRule
-from rewardsmith.tasks.backtracking import permitted_behaviours
+from rewardsmith.mdp.backtracking import permitted_behaviours
+from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.optimal import optimal_pairs
+from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.machine import RewardMachine, product
-from rewardsmith.tasks.mdp import Policy
-from rewardsmith.tasks.model import Model
-from rewardsmith.tasks.optimal import optimal_pairs
 
 
-def machine_realizes(model: Model, machine: RewardMachine) -> bool:
-    """Whether the good policies are optimal among all, and no other deterministic memoryless one is."""
-    rule = model.rule
-    return isinstance(rule, SoapRule) and all(
-        not any(good.twins()) and _singles_out(good, machine) for good in rule.sets
-    )
-
-
-def _singles_out(good: Acceptable, machine: RewardMachine) -> bool:
-    mdp, layout = good.mdp, good.mdp.layout
+def singles_out(good: Acceptable, machine: RewardMachine) -> bool:
+    """Whether the good behaviours are optimal among all policies, and no other deterministic memoryless one is."""
+    mdp = good.mdp
+    numbering = good.mdp.numbering
     try:
         joint, pay, nodes = product(mdp, machine)
     except InputError:
         return False
-    best, places = optimal_pairs(joint, pay, joint.reachable), list(nodes)
+    best = optimal_pairs(joint, pay, joint.reachable)
+    places = list(nodes)
 
     def optimal(node: int) -> set[int]:
-        shift = layout.options[places[node][1]][0] - joint.layout.options[node][0]
+        shift = numbering.options[places[node][1]][0] - joint.numbering.options[node][0]
         return {pair + shift for pair in best[node]}
 
     def step(memory: str, pair: int) -> str | None:
-        s = layout.state_of[pair]
+        s = numbering.state_of[pair]
         taken = pair in optimal(nodes[memory, s])
-        return machine.step(memory, layout.states[s], layout.action_of[pair]).next if taken else None
+        return machine.step(memory, numbering.states[s], numbering.action_of[pair]).next if taken else None
 
     nodes_met = joint.walk(best.__getitem__)
     if not good.listed and all(optimal(node) == set(good.used.get(places[node][1], ())) for node in nodes_met):
@@ -44,7 +38,7 @@ def _singles_out(good: Acceptable, machine: RewardMachine) -> bool:
         if not good.accepts(behaviour):
             return False
         count += 1
-    allowed = permitted_behaviours(mdp, 0, lambda _, pair: 0 if pair in good.used[layout.state_of[pair]] else None)
+    allowed = permitted_behaviours(mdp, 0, lambda _, pair: 0 if pair in good.used[numbering.state_of[pair]] else None)
     return count == len(good.distinct or list(islice(allowed, count + 1)))
 
 

@@ -41,7 +41,8 @@ class Monotone:
     """An equisatisfiable formula in which each clause has three different variables, all plain or all negated.
 
     The original variables keep their numbers and their meaning. Long clauses are split; a negated literal in a
-    mixed clause gives way to a twin variable; short clauses are padded with variables that a gadget forces.
+    mixed clause gives way to a variable that is held opposite to it; short clauses are padded with variables that a
+    gadget forces.
     """
 
     def __init__(self, original: Formula) -> None:
@@ -50,7 +51,7 @@ class Monotone:
         self.original = original
         self._meanings: list[Clause] = []  # Each new variable, as a disjunction of earlier ones.
         self._clauses: list[Clause] = []
-        self._twins: dict[int, int] = {}
+        self._negations: dict[int, int] = {}
         self._padding: dict[int, list[int]] = {}
         for clause in original.clauses:
             literals = dict.fromkeys(clause)
@@ -80,15 +81,15 @@ class Monotone:
 
     def _add(self, literals: list[int]) -> None:
         sign = -1 if literals and max(literals) < 0 else 1
-        literals = [literal if literal * sign > 0 else self._twin(-literal) for literal in literals]
+        literals = [literal if literal * sign > 0 else self._negation(-literal) for literal in literals]
         self._clauses.append((*literals, *(self._false(sign, at) for at in range(3 - len(literals)))))
 
-    def _twin(self, variable: int) -> int:
-        if variable not in self._twins:
-            self._twins[variable] = twin = self._fresh(-variable)
-            self._add([variable, twin])
-            self._add([-variable, -twin])
-        return self._twins[variable]
+    def _negation(self, variable: int) -> int:
+        if variable not in self._negations:
+            self._negations[variable] = negation = self._fresh(-variable)
+            self._add([variable, negation])
+            self._add([-variable, -negation])
+        return self._negations[variable]
 
     def _false(self, sign: int, at: int) -> int:
         """A literal of this sign that must be false: else three of four helpers are false, which is forbidden."""

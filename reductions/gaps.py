@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from rewardsmith.core.domain import Relation
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector, combine
+from rewardsmith.mdp.evaluation import FLOATS_FROM, Chain, Pay, Values
+from rewardsmith.mdp.numbering import Policy
 from rewardsmith.proofs.certificates import Breach, Fact, Gap
-from rewardsmith.reductions.bellman import alternatives, gap_relation
+from rewardsmith.reductions.bellman import alternatives
 from rewardsmith.reductions.reduction import Reduction
-from rewardsmith.tasks.acceptable import SoapRule
-from rewardsmith.tasks.evaluation import FLOATS_FROM, Chain, Pay, Values
-from rewardsmith.tasks.mdp import Policy
 from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.soap import SoapRule
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -29,22 +29,22 @@ class Deviation(NamedTuple):
     plan: int  # Which of the policies met so far is followed afterwards.
 
 
-class GapReduction(Reduction[Deviation]):
-    def __init__(self, model: Model, rule: SoapRule) -> None:
+class GapReduction(Reduction[SoapRule, Deviation]):
+    def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
-        self.rule, self._by_feature = rule, model.space.features is not None and model.space.size <= FEW_FEATURES
+        self._by_feature = self.rule.space.features is not None and self.rule.space.size <= FEW_FEATURES
         self._plans: list[Chain] = []
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
         self._features: dict[int, list[tuple[Pay, Values]]] = {}
         self._last: tuple[int, Policy, int] = -1, {}, 0
-        for e, good in enumerate(rule.sets):
+        for e, good in enumerate(self.rule.sets):
             self._plan(e, {s: good.reference.get(s, pairs[0]) for s, pairs in good.mdp.reachable.items()})
 
     def _plan(self, e: int, policy: Policy) -> int:
         if self._last[0] != e or self._last[1] is not policy:  # One round's breaches share their continuation.
             number = self._numbers.setdefault((e, frozenset(policy.values())), len(self._plans))
             if number == len(self._plans):
-                self._plans.append(Chain(self.model.mdps[e], policy))
+                self._plans.append(Chain(self.rule.mdps[e], policy))
             self._last = e, policy, number
         return self._last[2]
 
@@ -55,22 +55,25 @@ class GapReduction(Reduction[Deviation]):
         gap, continuation = breach
         if not isinstance(gap, Gap) or continuation is None:
             return []
-        tie = gap_relation(self.rule, gap) == "="
+        tie = self.rule.sets[gap.environment].gap_relation(gap.pair) == "="
         return [Deviation(gap, gap.environment if tie else self._plan(gap.environment, continuation))]
 
     def relation(self, key: Deviation) -> Relation:
-        return gap_relation(self.rule, key.gap)
+        return self.rule.sets[key.gap.environment].gap_relation(key.gap.pair)
 
     def fact(self, key: Deviation) -> Fact:
         return key.gap
 
     def _derive(self, key: Deviation) -> Vector:
-        pair, chain = key.gap.pair, self._plans[key.plan]
+        pair = key.gap.pair
+        chain = self._plans[key.plan]
         if not self._by_feature:
-            return self.space.form(chain.mdp, self._saving(key.plan, {pair: 1})).reduced()
+            return self.rule.space.form(chain.mdp, self._saving(key.plan, {pair: 1})).reduced()
         if key.plan not in self._features:
-            units = ([ONE if j == k else ZERO for j in range(self.space.size)] for k in range(self.space.size))
-            pays = [self.space.pay(chain.mdp, self.space.entries(unit)) for unit in units]
+            units = (
+                [ONE if j == k else ZERO for j in range(self.rule.space.size)] for k in range(self.rule.space.size)
+            )
+            pays = [self.rule.space.pay(chain.mdp, self.rule.space.entries(unit)) for unit in units]
             self._features[key.plan] = [(pay, chain.values(pay)) for pay in pays]
         return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
 
@@ -81,23 +84,25 @@ class GapReduction(Reduction[Deviation]):
         return chain.occupancy(origin).minus(Vector(dict(deviations)))
 
     def _facts(self, weights: Mapping[Deviation, int]) -> Iterable[tuple[Fact, int]]:
-        count, flows = len(self.space.layout.state_of), []
+        count = len(self.rule.space.numbering.state_of)
+        flows = []
         for e, plan in {(key.gap.environment, key.plan) for key in weights}:
             counts, denominator = self._saving(plan, {k.gap.pair: y for k, y in weights.items() if k.plan == plan})
             flows.append((-1, Vector({e * count + pair: top for pair, top in counts.items()}, denominator)))
         return ((Gap(*divmod(at, count)), weight) for at, weight in sorted(combine(flows).entries.items()))
 
     def sketch(self, keys: Sequence[Deviation]) -> "csr_array | None":
-        if not self._by_feature or all(len(mdp.reachable) < FLOATS_FROM for mdp in self.model.mdps):
+        if not self._by_feature or all(len(mdp.reachable) < FLOATS_FROM for mdp in self.rule.mdps):
             return None
         import numpy as np
         from scipy.sparse import csr_array
 
         from rewardsmith.reductions.sketches import action_gaps
 
-        rows = np.zeros((len(keys), self.space.size))
+        rows = np.zeros((len(keys), self.rule.space.size))
         for plan in {key.plan for key in keys}:
-            places, chain = [at for at, key in enumerate(keys) if key.plan == plan], self._plans[plan]
+            places = [at for at, key in enumerate(keys) if key.plan == plan]
+            chain = self._plans[plan]
             policy = {s: pair for s, pair in chain.policy.items() if isinstance(pair, int)}
-            rows[places] = action_gaps(self.space, chain.mdp, policy, [keys[at].gap.pair for at in places])
+            rows[places] = action_gaps(self.rule.space, chain.mdp, policy, [keys[at].gap.pair for at in places])
         return csr_array(rows)

@@ -21,7 +21,8 @@ def policy_order(monotone: Monotone) -> dict[str, Any]:
     """The problem, as a problem file holds it."""
     states = {v: variable_state(monotone, v) for v in range(1, monotone.formula.variables + 1)}
     choices: dict[str, Any] = {"zero": "low", "one": "high"}
-    ends, order = ["low", "high"], ["zero < one"]
+    ends = ["low", "high"]
+    order = ["zero < one"]
     for v, state in states.items():
         ends += [state, f"not_{state}"]
         choices[f"v{v}"] = dict.fromkeys(ends[-2:], "1/2")
@@ -42,5 +43,6 @@ def reward_table(monotone: Monotone, assignment: Assignment) -> Mapping[str, int
     table = {"low": 0, "high": 1}
     for variable, true in monotone.extend(assignment).items():
         state = variable_state(monotone, variable)
-        table[state], table[f"not_{state}"] = int(true), int(not true)
+        table[state] = int(true)
+        table[f"not_{state}"] = int(not true)
     return table

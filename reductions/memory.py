@@ -9,12 +9,12 @@ from functools import cache
 
 from rewardsmith.core import limits
 from rewardsmith.core.deadline import checkpoint
+from rewardsmith.mdp.backtracking import permitted_behaviours
+from rewardsmith.mdp.process import Mdp
 from rewardsmith.proofs.certificates import Mimic, Twin
-from rewardsmith.reductions.selection import penalized
-from rewardsmith.tasks.acceptable import SoapRule
-from rewardsmith.tasks.backtracking import permitted_behaviours
+from rewardsmith.reductions.soap import penalized
 from rewardsmith.tasks.machine import RewardMachine
-from rewardsmith.tasks.mdp import Mdp
+from rewardsmith.tasks.soap import SoapRule
 
 # For each memory and each state met with it before any penalty, the next memory after each free pair.
 Table = list[dict[int, dict[int, int]]]
@@ -47,7 +47,7 @@ def machine_for(rule: SoapRule) -> RewardMachine:
     """A machine that realizes the SOAP, given that there is no `impossibility`."""
     mdps = [good.mdp for good in rule.sets]
     if (forbidden := penalized(rule)) is not None and all(good.blend is None for good in rule.sets):
-        options = enumerate(mdps[0].layout.options)
+        options = enumerate(mdps[0].numbering.options)
         return _completed(mdps, [{s: {pair: 0 for pair in pairs if pair not in forbidden} for s, pairs in options}])
     check_buildable(rule)
     return _completed(mdps, _merged(_agreement(rule)))
@@ -64,15 +64,17 @@ def _takers(rule: SoapRule) -> dict[int, frozenset[str]]:
 
 
 def _agreement(rule: SoapRule) -> Table:
-    takers, everyone = _takers(rule), frozenset(rule.sets[0].listed)
-    numbers, table = {everyone: 0}, Table([{}])
+    takers = _takers(rule)
+    everyone = frozenset(rule.sets[0].listed)
+    numbers = {everyone: 0}
+    table = Table([{}])
     for good in rule.sets:
         mdp = good.mdp
         order = [(everyone, s) for s in mdp.start.outcomes]
         seen = set(order)
         for keys, s in order:
             checkpoint()
-            for pair in mdp.layout.options[s]:
+            for pair in mdp.numbering.options[s]:
                 if not (agreeing := keys & takers.get(pair, frozenset())):
                     continue
                 if numbers.setdefault(agreeing, len(numbers)) == len(table):
@@ -88,7 +90,8 @@ def _agreement(rule: SoapRule) -> Table:
 
 def _merged(table: Table) -> Table:
     """Merge memories that nothing tells apart in the states where both occur, greedily."""
-    leader, kept = list(range(len(table))), [0]
+    leader = list(range(len(table)))
+    kept = [0]
 
     def find(memory: int, moved: dict[int, int]) -> int:
         while (further := moved.get(memory, leader[memory])) != memory:
@@ -96,16 +99,20 @@ def _merged(table: Table) -> Table:
         return memory
 
     def try_merge(first: int, second: int) -> bool:
-        moved, rows, waiting = dict[int, int](), dict[int, dict[int, dict[int, int]]](), [(first, second)]
+        moved: dict[int, int] = {}
+        rows: dict[int, dict[int, dict[int, int]]] = {}
+        waiting = [(first, second)]
         while waiting:
             low, high = sorted(find(memory, moved) for memory in waiting.pop())
             if low != high:
-                ours, theirs = rows.get(low, table[low]), rows.get(high, table[high])
+                ours = rows.get(low, table[low])
+                theirs = rows.get(high, table[high])
                 for s in ours.keys() & theirs.keys():
                     if ours[s].keys() != theirs[s].keys():
                         return False
                     waiting += [(following, theirs[s][pair]) for pair, following in ours[s].items()]
-                moved[high], rows[low] = low, theirs | ours
+                moved[high] = low
+                rows[low] = theirs | ours
         for high, low in moved.items():
             leader[high] = low
         for low, row in rows.items():
@@ -127,15 +134,16 @@ def _completed(mdps: Iterable[Mdp], table: Table) -> RewardMachine:
     """After a penalty nothing more is at stake, so the memory stays, and a state new to it pays nothing."""
     steps: dict[str, dict[str, dict[str, object]]] = {f"m{memory}": {} for memory in range(len(table))}
     for mdp in mdps:
-        layout, order = mdp.layout, [(0, s) for s in mdp.start.outcomes]
+        numbering = mdp.numbering
+        order = [(0, s) for s in mdp.start.outcomes]
         seen = set(order)
         for memory, s in order:
             checkpoint()
-            free = table[memory].get(s, dict.fromkeys(layout.options[s], memory))
-            for pair in layout.options[s]:
+            free = table[memory].get(s, dict.fromkeys(numbering.options[s], memory))
+            for pair in numbering.options[s]:
                 following = free.get(pair, memory)
                 step = {"next": f"m{following}", "reward": 0 if pair in free else -1}
-                steps[f"m{memory}"].setdefault(layout.states[s], {})[layout.action_of[pair]] = step
+                steps[f"m{memory}"].setdefault(numbering.states[s], {})[numbering.action_of[pair]] = step
                 fresh = [(following, t) for t in mdp.moves[pair].outcomes if (following, t) not in seen]
                 seen.update(fresh)
                 order += fresh

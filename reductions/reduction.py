@@ -5,7 +5,6 @@ Rows are made on demand, so a search can start from a few and add those that its
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from fractions import Fraction
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rewardsmith.core.deadline import checkpoint
@@ -13,8 +12,8 @@ from rewardsmith.core.domain import Domain, Relation
 from rewardsmith.core.vector import Vector, gcd
 from rewardsmith.proofs.certificates import Breach, Fact, Weighting
 from rewardsmith.solvers.system import Point, Row
-from rewardsmith.tasks.model import Model
-from rewardsmith.tasks.space import Weights
+from rewardsmith.tasks.model import Margin, Model, R
+from rewardsmith.tasks.unknowns import Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -22,14 +21,16 @@ if TYPE_CHECKING:
 K = TypeVar("K", bound=Hashable)
 
 
-class Reduction(ABC, Generic[K]):
+class Reduction(ABC, Generic[R, K]):
     """The variables are the reward's unknowns, followed by any that the reduction adds."""
 
     cuts_per_round: int | None = None  # For where each breach is dear to find.
+    seeds_are_all = False  # Whether the seeds say all that the task does.
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.space = model, model.space
-        self.domains: list[Domain] = list(model.space.domains)
+    def __init__(self, model: Model[R]) -> None:
+        self.model = model
+        self.rule = model.rule
+        self.domains: list[Domain] = list(model.domains)
         self._forms: dict[K, Vector] = {}
 
     @abstractmethod
@@ -64,7 +65,7 @@ class Reduction(ABC, Generic[K]):
         return None
 
     def weights(self, point: Point) -> Weights:
-        return point[: self.space.size]
+        return point[: self.model.space.size]
 
     def form(self, key: K) -> Vector:
         if key not in self._forms:
@@ -72,12 +73,15 @@ class Reduction(ABC, Generic[K]):
             self._forms[key] = self._derive(key)
         return self._forms[key]
 
-    def row(self, key: K, margin: Fraction | None = None) -> Row:
-        (terms, denominator), relation = self.form(key), self.relation(key)
-        if not margin:
+    def row(self, key: K, margin: Margin | None = None) -> Row:
+        """The row, under the model's margin unless another is being tried."""
+        margin = margin or self.model.margin
+        terms, denominator = self.form(key)
+        relation = self.relation(key)
+        if relation != ">" or not margin.size:
             return Row(terms, relation)
-        terms = {j: coefficient * margin.denominator for j, coefficient in terms.items()}
-        return Row(terms, ">=", margin.numerator * denominator) if relation == ">" else Row(terms, relation)
+        scaled = {j: coefficient * margin.size.denominator for j, coefficient in terms.items()}
+        return Row(scaled, margin.relation, margin.size.numerator * denominator)
 
     def weighting(self, keys: Sequence[K], multipliers: Mapping[int, int]) -> Weighting:
         """The certificate behind multipliers on the rows of these keys. Those on later rows are ignored."""

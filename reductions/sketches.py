@@ -7,9 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rewardsmith.core.vector import Vector
-from rewardsmith.tasks.evaluation import Chain, MixedPolicy
-from rewardsmith.tasks.floating import Floats
-from rewardsmith.tasks.mdp import Mdp, Policy
+from rewardsmith.mdp.evaluation import Chain, MixedPolicy
+from rewardsmith.mdp.floating import FloatMdp, Floats
+from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.space import RewardSpace
 
 
@@ -27,14 +28,17 @@ def pair_forms(space: RewardSpace, mdp: Mdp) -> csr_array:
 
 def policy_values(space: RewardSpace, mdp: Mdp, policies: Sequence[MixedPolicy]) -> csr_array:
     """Each policy's start value, as a form in the unknowns."""
-    counts, pairs, starts = [np.zeros(0)], [np.zeros(0, dtype=np.int64)], [0]
+    counts = [np.zeros(0)]
+    pairs = [np.zeros(0, dtype=np.int64)]
+    starts = [0]
     for policy in policies:
         if policy:
-            visits = Chain(mdp, policy).float_solver(mdp.floats.start[list(policy)], True)
+            visits = Chain(mdp, policy).float_solver(mdp.derived(FloatMdp).start[list(policy)], True)
             choices = [choice for choice in policy.values() if isinstance(choice, int)]
             if len(choices) < len(policy):
-                mixing = mdp.floats.mixing(policy)
-                visits, choices = np.repeat(visits, np.diff(mixing.indptr)) * mixing.data, mixing.indices.tolist()
+                mixing = mdp.derived(FloatMdp).mixing(policy)
+                visits = np.repeat(visits, np.diff(mixing.indptr)) * mixing.data
+                choices = mixing.indices.tolist()
             counts.append(visits)
             pairs.append(np.array(choices))
         starts.append(starts[-1] + (len(pairs[-1]) if policy else 0))
@@ -55,8 +59,11 @@ def trajectory_values(space: RewardSpace, discount: float, walks: Sequence[Seque
 
 def action_gaps(space: RewardSpace, mdp: Mdp, policy: Policy, pairs: Sequence[int]) -> Floats:
     """V(s) - Q(s, a) under a policy, as forms in a few unknowns."""
-    paid, solver = pair_forms(space, mdp).toarray(), Chain(mdp, policy).float_solver
-    values = np.zeros((len(mdp.layout.states), space.size))
+    paid = pair_forms(space, mdp).toarray()
+    solver = Chain(mdp, policy).float_solver
+    values = np.zeros((len(mdp.numbering.states), space.size))
     values[list(policy)] = solver(paid[list(policy.values())], False)
     chosen = np.array(pairs, dtype=np.int64)
-    return np.asarray(values[np.array(mdp.layout.state_of)[chosen]] - paid[chosen] - mdp.floats.ahead[chosen] @ values)
+    return np.asarray(
+        values[np.array(mdp.numbering.state_of)[chosen]] - paid[chosen] - mdp.derived(FloatMdp).ahead[chosen] @ values
+    )

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith.core.domain import FREE, Relation
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector, combine
+from rewardsmith.mdp.evaluation import FLOATS_FROM, Chain
+from rewardsmith.mdp.numbering import Policy
 from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.solvers.system import Point
-from rewardsmith.tasks.acceptable import Acceptable, SoapRule
-from rewardsmith.tasks.evaluation import FLOATS_FROM, Chain
-from rewardsmith.tasks.mdp import Policy
+from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.model import Model
-from rewardsmith.tasks.space import Weights
+from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.unknowns import Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -27,13 +28,13 @@ Side = Above | Below
 _SEEDS = 400
 
 
-class ThresholdReduction(Reduction[Side]):
+class ThresholdReduction(Reduction[SoapRule, Side]):
     cuts_per_round = 200
 
-    def __init__(self, model: Model, rule: SoapRule) -> None:
+    def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
-        self.rule, self._sketched = rule, dict[Side, tuple[Any, Any]]()
-        self.domains += [FREE] * len(rule.sets)
+        self._sketched: dict[Side, tuple[Any, Any]] = {}
+        self.domains += [FREE] * len(self.rule.sets)
 
     def seeds(self) -> list[Side]:
         keys: list[Side] = []
@@ -60,12 +61,13 @@ class ThresholdReduction(Reduction[Side]):
     def _policy(self, key: Side) -> Policy:
         if isinstance(key, Above):
             return self.rule.sets[key.environment].behaviours[key.good]
-        return self.space.layout.policy(key.pairs)
+        return self.rule.space.numbering.policy(key.pairs)
 
     def _derive(self, key: Side) -> Vector:
-        mdp, sign = self.model.mdps[key.environment], 1 if isinstance(key, Above) else -1
-        value = self.space.form(mdp, Chain(mdp, self._policy(key)).occupancy())
-        return combine([(sign, value), (-sign, Vector({self.space.size + key.environment: 1}))])
+        mdp = self.rule.mdps[key.environment]
+        sign = 1 if isinstance(key, Above) else -1
+        value = self.rule.space.form(mdp, Chain(mdp, self._policy(key)).occupancy())
+        return combine([(sign, value), (-sign, Vector({self.rule.space.size + key.environment: 1}))])
 
     def sketch(self, keys: Sequence[Side]) -> "csr_array | None":
         if all(len(good.used) < FLOATS_FROM for good in self.rule.sets):
@@ -75,15 +77,16 @@ class ThresholdReduction(Reduction[Side]):
 
         from rewardsmith.reductions.sketches import policy_values
 
-        for e, mdp in enumerate(self.model.mdps):
+        for e, mdp in enumerate(self.rule.mdps):
             if fresh := [key for key in keys if key.environment == e and key not in self._sketched]:
-                block = policy_values(self.space, mdp, list(map(self._policy, fresh)))
+                block = policy_values(self.rule.space, mdp, list(map(self._policy, fresh)))
                 self._sketched |= {
                     key: (block.data[a:b], block.indices[a:b]) for key, (a, b) in zip(fresh, pairwise(block.indptr))
                 }
         entries, columns = zip(*map(self._sketched.__getitem__, keys))
         parts = np.concatenate(entries), np.concatenate(columns), np.cumsum([0, *map(len, entries)])
-        values, homes = csr_array(parts, shape=(len(keys), self.space.size)), [key.environment for key in keys]
+        values = csr_array(parts, shape=(len(keys), self.rule.space.size))
+        homes = [key.environment for key in keys]
         signs = diags_array([1.0 if isinstance(key, Above) else -1.0 for key in keys])
         return csr_array(signs @ hstack([values, csr_array(-np.eye(len(self.rule.sets))[homes])], format="csr"))
 
@@ -100,29 +103,29 @@ def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
 class BlendReduction(ThresholdReduction):
     """For a free reward of each pair, only blends need rows: a large enough penalty rules out every other action."""
 
-    def __init__(self, model: Model, rule: SoapRule, forbidden: Iterable[int], least_reach: Fraction) -> None:
-        super().__init__(model, rule)
-        steps = ((pair, t) for mdp in model.mdps for pair in forbidden for t in mdp.moves[pair].outcomes)
-        self._penalized = {self.space.entry(pair, t) for pair, t in steps}
-        self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in model.mdps))
+    def __init__(self, model: Model[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
+        super().__init__(model)
+        steps = ((pair, t) for mdp in self.rule.mdps for pair in forbidden for t in mdp.moves[pair].outcomes)
+        self._penalized = {self.rule.space.entry(pair, t) for pair, t in steps}
+        self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in self.rule.mdps))
 
     def _others(self, good: Acceptable) -> list[Policy]:
         return []
 
     def weights(self, point: Point) -> Weights:
-        free = {j: x for j, x in enumerate(point[: self.space.size]) if j not in self._penalized}
+        free = {j: x for j, x in enumerate(point[: self.rule.space.size]) if j not in self._penalized}
         penalty = -ONE
         while -penalty < self._factor * max(map(abs, free.values()), default=ZERO):
             penalty *= 10
-        return [free.get(j, penalty) for j in range(self.space.size)]
+        return [free.get(j, penalty) for j in range(self.rule.space.size)]
 
 
-class PairReduction(Reduction[tuple[Above, Side]]):
+class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
     """The same with the threshold eliminated, for finite values: a good policy against a bad one, or its equal."""
 
-    def __init__(self, model: Model, rule: SoapRule) -> None:
+    def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
-        self.rule, self.sides = rule, ThresholdReduction(model, rule)
+        self.sides = ThresholdReduction(model)
 
     def seeds(self) -> list[tuple[Above, Side]]:
         return [key for side in self.sides.seeds() for key in self.cuts(Breach(side))]

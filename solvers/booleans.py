@@ -66,7 +66,8 @@ class BooleanForm:
         self._variables = [self._encode(whole[id(domain)], sums) for domain in system.domains]
         for terms, relation, constant in system.rows:
             checkpoint()
-            weights, bound = {}, constant * scale + (relation == ">")
+            weights = {}
+            bound = constant * scale + (relation == ">")
             for j, coefficient in terms.items():
                 least, steps = self._variables[j]
                 bound -= coefficient * least
@@ -81,7 +82,8 @@ class BooleanForm:
         if not values:
             sums.append(_FALSE)
             return 0, {}
-        steps, first = [high - low for low, high in pairwise(values)], self.count + 1
+        steps = [high - low for low, high in pairwise(values)]
+        first = self.count + 1
         if len(values) >= _BINARY_FROM and len(set(steps)) == 1:
             bits = range(len(steps).bit_length())
             sums.append(Sum({-first - bit: 1 << bit for bit in bits}, (1 << len(bits)) - len(values)))
@@ -99,9 +101,11 @@ class BooleanForm:
 
 
 def _simplified(sums: list[Sum]) -> list[Sum]:
-    true, settled = set[int](), set[int]()
+    true: set[int] = set()
+    settled: set[int] = set()
     for _ in range(4):  # Longer chains of forced literals are left to the engine.
-        known, kept = len(true), []
+        known = len(true)
+        kept = []
         for given in sums:
             weights, bound, equal = given
             if not settled.isdisjoint(weights):

@@ -13,7 +13,8 @@ from pysat.card import CardEnc, EncType
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.solvers.booleans import BooleanForm, Sum
 
-_DIAGRAM_LITERALS, _DIAGRAM_NODES = 200, 3_000
+_DIAGRAM_LITERALS = 200
+_DIAGRAM_NODES = 3_000
 
 
 class _TooLarge(Exception):
@@ -57,7 +58,8 @@ class Clauses:
         terms = sorted(given.weights.items(), key=lambda term: -term[1])
         rests = list(accumulate((weight for _, weight in reversed(terms)), initial=0))[::-1]
         levels: list[list[tuple[int, int, int]]] = [[] for _ in terms]
-        far, last = 2 * rests[0] + 1, self._top + _DIAGRAM_NODES
+        far = 2 * rests[0] + 1
+        last = self._top + _DIAGRAM_NODES
 
         def node(at: int, need: int) -> tuple[int, int, int]:
             """A literal that implies that terms[at:] reach `need`, after the range of needs that it serves."""
@@ -69,7 +71,8 @@ class Clauses:
                 if known[0] <= need <= known[1]:
                     return known
             literal, weight = terms[at]
-            (low, high, without), (low2, high2, with_it) = node(at + 1, need), node(at + 1, need - weight)
+            low, high, without = node(at + 1, need)
+            low2, high2, with_it = node(at + 1, need - weight)
             name = without
             if with_it != without:
                 if (name := self._fresh()) > last:
@@ -99,7 +102,8 @@ class Clauses:
         return bits
 
     def _adder(self, inputs: list[int]) -> tuple[int, int]:
-        digit, carry = self._fresh(), self._fresh()
+        digit = self._fresh()
+        carry = self._fresh()
         for signs in product((1, -1), repeat=len(inputs)):
             self.clauses.append([*_negated(inputs, signs), digit if signs.count(1) % 2 else -digit])
         a, b, c = [*inputs, -self._true][:3]
@@ -115,7 +119,8 @@ class Clauses:
             if given.equal:
                 self.clauses.append([bit if wanted else -bit])
             else:
-                lower, reached = reached, self._fresh()
+                lower = reached
+                reached = self._fresh()
                 self.clauses += [[-reached, bit], [-reached, lower]] if wanted else [[-reached, bit, lower]]
         self.clauses.append([reached])
 

@@ -35,7 +35,8 @@ Hint = Inside | Blocked | None
 class Cone:
     def __init__(self, system: System, rough: csr_array | None = None) -> None:
         """`rough` holds more rows that should be positive, known only in floats. They come first in `above`."""
-        rows, self.size = [*system.rows, *bound_rows(system.domains)], len(system.domains)
+        rows = [*system.rows, *bound_rows(system.domains)]
+        self.size = len(system.domains)
         self.scaled = any(row.constant for row in rows)
         self.width = self.size + self.scaled
         forms = [{**row.terms, self.size: -row.constant} if row.constant else row.terms for row in rows]

@@ -23,7 +23,8 @@ def small_conflict(domains: Sequence[Domain], groups: Mapping[G, Sequence[Row]])
     total = sum(sizes.values()) + 1
     if total > _LARGEST:
         return None
-    engine, spent = Sat(conflicts=min(20_000, 200 + 8 * _LARGEST // total)), 0
+    engine = Sat(conflicts=min(20_000, 200 + 8 * _LARGEST // total))
+    spent = 0
 
     def refuted(chosen: list[G]) -> bool:
         nonlocal spent
@@ -35,7 +36,8 @@ def small_conflict(domains: Sequence[Domain], groups: Mapping[G, Sequence[Row]])
         return None
     chunk = len(kept)
     while chunk > 1:
-        chunk, at = (chunk + 1) // 2, 0
+        chunk = (chunk + 1) // 2
+        at = 0
         while at < len(kept) and spent < 40_000 + 8 * total:
             if refuted(rest := kept[:at] + kept[at + chunk :]):
                 kept = rest

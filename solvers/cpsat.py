@@ -32,10 +32,14 @@ class CpSat:
     def solve(self, system: System, deadline: Deadline) -> Outcome:
         from ortools.sat.python import cp_model
 
-        model, solver = cp_model.CpModel(), cp_model.CpSolver()
+        model = cp_model.CpModel()
+        solver = cp_model.CpSolver()
         options = solver.parameters
-        options.cp_model_presolve, options.linearization_level, options.catch_sigint_signal = False, 0, False
-        options.num_workers, options.random_seed = self.threads, self.seed
+        options.cp_model_presolve = False
+        options.linearization_level = 0
+        options.catch_sigint_signal = False
+        options.num_workers = self.threads
+        options.random_seed = self.seed
         try:
             with within(deadline):
                 form = BooleanForm.of(system)
@@ -59,12 +63,14 @@ def _add(model: "CpModel", variables: Mapping[int, "IntVar"], given: Sum) -> Non
     if bound == 1 and not equal:
         model.add_bool_or(literals)
         return
-    base, rests = 1 << _LIMB, list(weights.values())
+    base = 1 << _LIMB
+    rests = list(weights.values())
     carry = LinearExpr.constant(0)
     while max(rests, default=0) >= base:
         digits = LinearExpr.weighted_sum(literals, [rest % base for rest in rests]) + carry - bound % base
         carry = model.new_int_var(-1, len(literals), "")
         model.add_linear_constraint(digits - base * carry, 0, 0 if equal else base - 1)
-        rests, bound = [rest >> _LIMB for rest in rests], bound >> _LIMB
+        rests = [rest >> _LIMB for rest in rests]
+        bound = bound >> _LIMB
     top = LinearExpr.weighted_sum(literals, rests) + carry
     model.add(top == bound if equal else top >= bound)

@@ -1,7 +1,8 @@
 """A point inside a large cone. Any will do, so both methods stop long before a linear program would.
 
 L-BFGS on the squared hinge loss costs only products with the matrix, and settles most systems in a hundred steps.
-The others get Mehrotra's predictor-corrector method on min |z|^2 with above @ z >= 1, and stiff springs for equalities.
+The others get Mehrotra's predictor-corrector method on min |z|^2 with above @ z >= 1, and stiff penalties for
+equalities.
 """
 
 from collections.abc import Callable
@@ -16,8 +17,10 @@ from rewardsmith.core.deadline import checkpoint
 from rewardsmith.solvers.cone import Cone, Floats, Inside
 
 _ROOM = 0.25
-_CHEAP_STEPS, _DEAR_STEPS = 150, 60
-_RIDGE, _STIFF = 1e-6, 1e6
+_CHEAP_STEPS = 150
+_DEAR_STEPS = 60
+_RIDGE = 1e-6
+_STIFF = 1e6
 _NARROW = 300  # Columns. Up to here a factorization costs less than the cheap steps.
 
 
@@ -54,10 +57,14 @@ def _hinge_descent(rows: csr_array) -> Inside | None:
 
 
 def _predictor_corrector(cone: Cone) -> Inside | None:
-    rows, level = cone.above, cone.level
-    count, springs = rows.shape[0], np.full(level.shape[0], _STIFF)
+    rows = cone.above
+    level = cone.level
+    count = rows.shape[0]
+    penalties = np.full(level.shape[0], _STIFF)
     factor = _normal_equations(csr_array(vstack([rows, level], format="csr")))
-    z, slack, price = np.zeros(cone.width), np.ones(count), np.ones(count)
+    z = np.zeros(cone.width)
+    slack = np.ones(count)
+    price = np.ones(count)
     for _ in range(_DEAR_STEPS):
         checkpoint()
         heights = rows @ z
@@ -65,7 +72,8 @@ def _predictor_corrector(cone: Cone) -> Inside | None:
             return Inside(z)
         if not price.mean() < 1e9:  # Prices grow without bound when there is no such point.
             break
-        solve, lag = factor(np.concatenate([price / slack, springs])), 1 + slack - heights
+        solve = factor(np.concatenate([price / slack, penalties]))
+        lag = 1 + slack - heights
         pull = rows.T @ price - _RIDGE * z - _STIFF * (level.T @ (level @ z))
         aim = -slack * price
         for correcting in (False, True):
@@ -74,9 +82,12 @@ def _predictor_corrector(cone: Cone) -> Inside | None:
             raise_ = (aim - price * widen) / slack
             length = 0.99 / max(0.99, (-widen / slack).max(), (-raise_ / price).max())
             if not correcting:
-                gap, predicted = slack @ price, (slack + length * widen) @ (price + length * raise_)
+                gap = slack @ price
+                predicted = (slack + length * widen) @ (price + length * raise_)
                 aim += (predicted / gap) ** 3 * gap / count - length * widen * raise_
-        z, slack, price = z + length * move, slack + length * widen, price + length * raise_
+        z = z + length * move
+        slack = slack + length * widen
+        price = price + length * raise_
     return None
 
 

@@ -22,7 +22,8 @@ class _Solved(NamedTuple):
 
 def interior(cone: Cone) -> Hint:
     """The point of the unit box with the most room."""
-    count, ties = cone.above.shape[0], cone.level.shape[0]
+    count = cone.above.shape[0]
+    ties = cone.level.shape[0]
     room = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
     matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), room], format="csr"))
     gains = np.zeros(cone.width + 1)
@@ -42,9 +43,11 @@ def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list
     norms = [max(map(abs, row.terms.values()), default=1) for row in rows]
     constants = [max(-norm << 60, min(row.constant, norm << 60)) / norm for row, norm in zip(rows, norms)]
     equal = np.array([row.relation == "=" for row in rows], dtype=bool)
-    matrix, gains = float_rows([row.terms for row in rows], width), float_rows([objective], width).toarray()[0]
+    matrix = float_rows([row.terms for row in rows], width)
+    gains = float_rows([objective], width).toarray()[0]
     engine, held, _ = _maximize(matrix, np.array(constants), equal, gains, highspy.kHighsInf)
-    found, basic = engine.getBasis(), highspy.HighsBasisStatus.kBasic
+    found = engine.getBasis()
+    basic = highspy.HighsBasisStatus.kBasic
     if not found.valid:
         return []
     tight = [i for i, status in zip(held.tolist(), found.row_status) if status != basic]
@@ -65,12 +68,14 @@ def _maximize(matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Fl
     engine.changeColsCost(width, np.arange(width, dtype=np.int32), -gains)
     batch = 4 * width + 200
     waiting = np.zeros(count, dtype=bool) if count < 3 * batch else ~equal & (np.diff(matrix.indptr) > 2)
-    fresh, held = np.flatnonzero(~waiting), np.zeros(0, dtype=np.int64)
+    fresh = np.flatnonzero(~waiting)
+    held = np.zeros(0, dtype=np.int64)
     while True:
         block = matrix if len(fresh) == count else matrix[fresh]
         ceilings = np.where(equal[fresh], constants[fresh], highspy.kHighsInf)
         engine.addRows(len(fresh), constants[fresh], ceilings, block.nnz, block.indptr, block.indices, block.data)
-        held, waiting[fresh] = np.concatenate([held, fresh]), False
+        held = np.concatenate([held, fresh])
+        waiting[fresh] = False
         _run(engine)
         optimal = engine.getModelStatus() == highspy.HighsModelStatus.kOptimal
         if not waiting.any() or engine.getModelStatus() == highspy.HighsModelStatus.kInfeasible:

@@ -16,16 +16,17 @@ def majority_point(system: System, rough: csr_array) -> Point:
     """Minimize a smoothed count of broken rows, ever less smoothed."""
     cone = Cone(system, rough)
     rows = cone.above
-    heft = np.where(np.arange(rows.shape[0]) < rough.shape[0], 1.0, rough.shape[0])  # Bounds are not to be traded.
+    is_bound = np.arange(rows.shape[0]) >= rough.shape[0]
+    importance = np.where(is_bound, rough.shape[0], 1.0)  # Bounds are not to be traded.
 
     def count(z: Floats, sharpness: float) -> tuple[float, Floats]:
         checkpoint()
         length = float(np.linalg.norm(z))
         broken = expit(rows @ z * (-sharpness / length))
-        slope = rows.T @ (heft * broken * (broken - 1)) * (sharpness / length)
-        return float(heft @ broken), slope - z * (slope @ z) / length**2
+        slope = rows.T @ (importance * broken * (broken - 1)) * (sharpness / length)
+        return float(importance @ broken), slope - z * (slope @ z) / length**2
 
-    z = rows.T @ heft + 1e-9
+    z = rows.T @ importance + 1e-9
     for sharpness in 3.0 ** np.arange(1, 10):
         z = minimize(
             count, z / np.linalg.norm(z), args=(sharpness,), jac=True, method="L-BFGS-B", options={"maxiter": 40}

@@ -44,12 +44,14 @@ class Mip:
         try:
             with within(deadline):
                 if system.continuous:
-                    judge, outcome = "exact", guided(system, self._interior)
+                    judge = "exact"
+                    outcome = guided(system, self._interior)
                 elif found := self._search(BooleanForm.of(system)):
                     return found
                 else:
                     backend, _ = by_shape(system)
-                    judge, outcome = backend.name, backend.solve(system, deadline)
+                    judge = backend.name
+                    outcome = backend.solve(system, deadline)
         except TimeUp as late:
             return Unknown(str(late))
         return Infeasible(outcome.multipliers, by=judge) if isinstance(outcome, Infeasible) else outcome

@@ -80,7 +80,7 @@ def resolve(backend: str | Backend) -> Backend:
     return made
 
 
-def insist(backend: Backend, system: System) -> None:
+def require_support(backend: Backend, system: System) -> None:
     """Fail unless the backend takes the system, and say which do."""
     if reason := backend.refuses(system):
         able = [info.name for info in backends() if not info.missing and not resolve(info.name).refuses(system)]

@@ -25,7 +25,8 @@ def roundings(cone: Cone, point: Floats) -> Iterator[Point]:
     if not 0 < (size := np.abs(point).max(initial=0)) < np.inf:
         return
     pivots = _pivots(cone)
-    rows, fixed = list(pivots), list(pivots.values())
+    rows = list(pivots)
+    fixed = list(pivots.values())
     if pivots:
         level = cone.level[rows]
         try:
@@ -48,7 +49,9 @@ def roundings(cone: Cone, point: Floats) -> Iterator[Point]:
 
 def _completed(cone: Cone, whole: list[int], pivots: dict[int, int]) -> Point:
     if pivots:
-        forms, fixed, known = [cone.equalities[i] for i in pivots], set(pivots.values()), dict(enumerate(whole))
+        forms = [cone.equalities[i] for i in pivots]
+        fixed = set(pivots.values())
+        known = dict(enumerate(whole))
         block = [{j: c for j, c in form.items() if j in fixed} for form in forms]
         found = solve(block, [-inner(form, known) for form in forms])
         whole = [found.entries.get(j, top * found.denominator) for j, top in known.items()]
@@ -64,7 +67,9 @@ def _pivots(cone: Cone) -> dict[int, int]:
     crowding = np.bincount(level.indices, minlength=cone.width).tolist()
     if cone.scaled:
         crowding[-1] = level.shape[0] + 1
-    columns, entries, starts = level.indices.tolist(), level.data.tolist(), level.indptr.tolist()
+    columns = level.indices.tolist()
+    entries = level.data.tolist()
+    starts = level.indptr.tolist()
     pivots: dict[int, int] = {}
     turn_of: dict[int, int] = {}
     reduced: list[tuple[int, dict[int, float]]] = []
@@ -82,6 +87,7 @@ def _pivots(cone: Cone) -> dict[int, int]:
         if (largest := max(map(abs, row.values()), default=0.0)) > 1e-10:
             pivot = min((j for j, entry in row.items() if abs(entry) >= largest / 10), key=crowding.__getitem__)
             lead = row.pop(pivot)
-            pivots[i], turn_of[pivot] = pivot, len(reduced)
+            pivots[i] = pivot
+            turn_of[pivot] = len(reduced)
             reduced.append((pivot, {j: entry / lead for j, entry in row.items() if abs(entry) > 1e-15}))
     return pivots

@@ -37,7 +37,9 @@ class Sat:
 
         try:
             with within(deadline):
-                form, solver, stop = BooleanForm.of(system), Cadical195(), threading.Event()
+                form = BooleanForm.of(system)
+                solver = Cadical195()
+                stop = threading.Event()
                 solver.configure({"seed": self.seed})
                 for clause in Clauses(form).clauses:
                     checkpoint()
@@ -50,7 +52,8 @@ class Sat:
         return Feasible(form.point(set(solver.get_model()))) if verdict else Infeasible()
 
     def _search(self, solver: "Solver", stop: threading.Event) -> bool | None:
-        size, spent = 1_000, 0
+        size = 1_000
+        spent = 0
         while not stop.is_set() and (self.conflicts is None or spent < self.conflicts):
             began = time.monotonic()
             solver.conf_budget(size if self.conflicts is None else min(size, self.conflicts - spent))

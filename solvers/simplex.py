@@ -49,7 +49,10 @@ class _Simplex:
     def __init__(
         self, rows: Sequence[Row], objective: Mapping[int, int], width: int, basis: Sequence[int], floor: int | None
     ) -> None:
-        self.rows, self.objective, self.width, self.floor = rows, objective, width, floor
+        self.rows = rows
+        self.objective = objective
+        self.width = width
+        self.floor = floor
         self.basis = list(basis) if len(basis) == width else [~j for j in range(width)]
         self.norms = [max(map(abs, row.terms.values()), default=1) for row in rows]
         self.stalls = 0
@@ -67,10 +70,12 @@ class _Simplex:
             ray = Vector({i: -part for i, part in parts.entries.items()} | {entering: sign * parts.denominator})
             if (leaving := self._dual_ratio(shifted, parts)) is None:
                 return Refuted(ray)
-            price, part = shifted.entries.get(leaving, 0), abs(parts.entries[leaving])
+            price = shifted.entries.get(leaving, 0)
+            part = abs(parts.entries[leaving])
             shifted = combine([(part, Vector(shifted.entries)), (price, ray)], part * shifted.denominator).reduced()
             self._pivot(leaving, entering, progress=price != 0)
-            point, prices = self._vertex(), Vector({}, 0)
+            point = self._vertex()
+            prices = Vector({}, 0)
         if not prices.denominator:
             prices = self._express(costs)
         while wrong := self._mispriced(prices):
@@ -80,7 +85,8 @@ class _Simplex:
             step = [0 if i != leaving else 1 if prices.entries[i] < 0 else -1 for i in self.basis]
             entering, moved = self._primal_ratio(point, solve(self._matrix(), step))
             self._pivot(leaving, entering, progress=moved)
-            point, prices = self._vertex() if moved else point, self._express(costs)
+            point = self._vertex() if moved else point
+            prices = self._express(costs)
         return Refuted(prices) if self._settled(prices) else Optimal(point, prices)
 
     def _matrix(self) -> list[Mapping[int, int]]:
@@ -128,7 +134,8 @@ class _Simplex:
 
     def _primal_ratio(self, point: Vector, direction: Vector) -> tuple[int, bool]:
         """The first row in the way, and whether the point moves before it."""
-        tight, blocking = set(self.basis), {}
+        tight = set(self.basis)
+        blocking = {}
         for i, row in enumerate(self.rows):
             rate = 0 if i in tight else inner(row.terms, direction.entries)
             if rate < 0 or (rate and row.relation == "="):

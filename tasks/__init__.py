@@ -1,1 +1,1 @@
-"""Environments, policies, tasks, reward classes and their exact evaluation. Private: import from `rewardsmith`."""
+"""What is asked: tasks, reward classes and conditions. Private: import from `rewardsmith`."""

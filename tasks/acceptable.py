@@ -6,14 +6,15 @@ bad behaviour made wholly of actions that good ones use; it is optimal whenever 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 from rewardsmith.core.deadline import checkpoint
-from rewardsmith.tasks.mdp import Choices, Mdp, Policy
+from rewardsmith.core.domain import Relation
+from rewardsmith.mdp.numbering import Choices, Policy
+from rewardsmith.mdp.process import Mdp
 
 _UNIT = 1 << 60
 
@@ -34,7 +35,9 @@ class Acceptable:
     """The good policies: those `listed`, or else all that keep to the `allowed` pairs wherever they go."""
 
     def __init__(self, mdp: Mdp, listed: Mapping[str, Policy], allowed: Choices | None, literal: bool) -> None:
-        self.mdp, self.listed, self.literal = mdp, listed, literal
+        self.mdp = mdp
+        self.listed = listed
+        self.literal = literal
         self.behaviours = {key: mdp.behaviour(policy) for key, policy in listed.items()}
         self._allowed = allowed
 
@@ -54,7 +57,7 @@ class Acceptable:
     def used(self) -> Choices:
         """The pairs that good policies take, in each state that one of them reaches."""
         if (allowed := self._allowed) is not None:
-            options = self.mdp.layout.options
+            options = self.mdp.numbering.options
             return {s: allowed.get(s, options[s]) for s in self.mdp.walk(lambda s: allowed.get(s, options[s]))}
         used: dict[int, list[int]] = {}
         for behaviour in self.distinct.values():
@@ -71,7 +74,7 @@ class Acceptable:
     @cached_property
     def forbidden(self) -> list[int]:
         """The pairs that no good policy takes, in states that one reaches."""
-        options = self.mdp.layout.options
+        options = self.mdp.numbering.options
         return [pair for s, pairs in self.used.items() for pair in options[s] if pair not in pairs]
 
     @cached_property
@@ -79,6 +82,11 @@ class Acceptable:
         """Whether each good policy reaches every state in which any policy has a choice to make."""
         forks = [s for s, pairs in self.mdp.reachable.items() if len(pairs) > 1]
         return all(s in behaviour for behaviour in self.distinct.values() for s in forks)
+
+    def gap_relation(self, pair: int) -> Relation:
+        """How V(s) - Q(s, a) stands to 0, if exactly the good policies are optimal."""
+        used = self.used.get(self.mdp.numbering.state_of[pair])
+        return ">=" if used is None else "=" if pair in used else ">"
 
     def accepts(self, behaviour: Policy) -> bool:
         if self._allowed is None:
@@ -89,7 +97,7 @@ class Acceptable:
         """Good policies, each with a whole unlisted one that differs from it only where neither goes."""
         if not self.literal:
             return
-        options = self.mdp.layout.options
+        options = self.mdp.numbering.options
         wholes = {frozenset(policy.values()) for policy in self.listed.values()}
         for key, behaviour in self.distinct.items():
             policy = self.listed[key]
@@ -106,7 +114,8 @@ class Acceptable:
 
         Each branch's `fixed` is valid only until the next branch is drawn.
         """
-        mdp, options = self.mdp, self.mdp.layout.options
+        mdp = self.mdp
+        options = self.mdp.numbering.options
         outcomes, weights, total = mdp.start
         start = {s: weight * _UNIT // total for s, weight in zip(outcomes, weights) if options[s]}
         stack: list[tuple[Sequence[Policy], dict[int, int], dict[int, int]]] = [
@@ -130,11 +139,14 @@ class Acceptable:
 
     def _fix(self, pair: int, fixed: dict[int, int], waiting: dict[int, int]) -> None:
         """Settle a state's choice, and pass the visits that wait there on to the states still open."""
-        mdp, s = self.mdp, self.mdp.layout.state_of[pair]
-        (p, q), (outcomes, weights, total) = mdp.discount.as_integer_ratio(), mdp.moves[pair]
-        fixed[s], visits = pair, waiting.pop(s)
+        mdp = self.mdp
+        s = self.mdp.numbering.state_of[pair]
+        p, q = mdp.discount.as_integer_ratio()
+        outcomes, weights, total = mdp.moves[pair]
+        fixed[s] = pair
+        visits = waiting.pop(s)
         for t, weight in zip(outcomes, weights):
-            if p and t not in fixed and mdp.layout.options[t]:
+            if p and t not in fixed and mdp.numbering.options[t]:
                 waiting[t] = waiting.get(t, 0) + visits * p * weight // (q * total)
 
     @cached_property
@@ -146,20 +158,3 @@ class Acceptable:
                     if pair in self.used[s]:
                         return self.mdp.behaviour({**self.reference, **fixed, s: pair})
         return None
-
-
-@dataclass(frozen=True)
-class SoapRule:
-    """A SOAP in each environment."""
-
-    sets: Sequence[Acceptable]
-    equal: bool
-
-    @property
-    def tied(self) -> bool:
-        """Whether the good policies must all be optimal. With one behaviour, range asks no less than equal."""
-        return self.equal or all(len(good.distinct) == 1 for good in self.sets)
-
-    @property
-    def literal(self) -> bool:
-        return self.sets[0].literal

@@ -9,7 +9,8 @@ from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.names import Frozen, name, named
 from rewardsmith.core.numbers import exact, text
-from rewardsmith.tasks.mdp import Layout, Mdp
+from rewardsmith.mdp.numbering import Numbering
+from rewardsmith.mdp.process import Mdp
 
 
 class MachineStep(NamedTuple):
@@ -91,12 +92,15 @@ class Product(NamedTuple):
 
 
 def product(mdp: Mdp, machine: RewardMachine) -> Product:
-    layout, order = mdp.layout, [(machine.start, s) for s in mdp.start.outcomes]
-    nodes, moves, pay = {node: at for at, node in enumerate(order)}, [], []
+    numbering = mdp.numbering
+    order = [(machine.start, s) for s in mdp.start.outcomes]
+    nodes = {node: at for at, node in enumerate(order)}
+    moves = []
+    pay = []
     for memory, s in order:
         checkpoint()
-        for pair in layout.options[s]:
-            following, reward = machine.step(memory, layout.states[s], layout.action_of[pair])
+        for pair in numbering.options[s]:
+            following, reward = machine.step(memory, numbering.states[s], numbering.action_of[pair])
             for t in mdp.moves[pair].outcomes:
                 if nodes.setdefault((following, t), len(nodes)) == len(order):
                     order.append((following, t))
@@ -105,6 +109,6 @@ def product(mdp: Mdp, machine: RewardMachine) -> Product:
             )
             pay.append(reward)
     prefix = {memory: memory.replace("%", "%25").replace("|", "%7C") for memory in machine.steps}
-    joint = Layout({f"{prefix[memory]}|{layout.states[s]}": layout.pairs[s] for memory, s in order})
+    joint = Numbering({f"{prefix[memory]}|{numbering.states[s]}": numbering.pairs[s] for memory, s in order})
     start = mdp.start._replace(outcomes=tuple(range(len(mdp.start.outcomes))))
     return Product(Mdp(joint, moves, start, mdp.discount), pay, nodes)

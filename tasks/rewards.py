@@ -72,7 +72,8 @@ class Reward:
         """The reward for one step."""
         if self.table is None or self.of is None:
             raise InputError("reward: this has only weights; a step's reward needs a table")
-        step, found = (state, action, next_state), self.table
+        step = (state, action, next_state)
+        found = self.table
         for part in _PARTS[self.of]:
             found = found.get(name(step[part], "step"), {})
         return found if isinstance(found, Fraction) else ZERO

@@ -13,20 +13,21 @@ from rewardsmith.core.domain import Domain
 from rewardsmith.core.errors import InputError, listing, unknown
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector, combine, weighted_sum, without_zeros
-from rewardsmith.tasks.mdp import Mdp
+from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.rewards import Reward, RewardClass, Table, flattened
+from rewardsmith.tasks.unknowns import Unknowns, Weights
 
-Weights = Sequence[Fraction]  # A value for each unknown.
 
-
-class RewardSpace:
+class RewardSpace(Unknowns):
     def __init__(self, mdps: Sequence[Mdp], rewards: RewardClass) -> None:
-        self.mdps, self.layout, self.of = mdps, mdps[0].layout, rewards.of
+        super().__init__(list(rewards.features or ()))
+        self.mdps = mdps
+        self.numbering = mdps[0].numbering
+        self.of = rewards.of
         self.on_arrival = self.of in ("next_state", "transition")
         self.notes: list[str] = []
         self._keys = self._payable()
         self._entry: Any = self._keys if isinstance(self._keys, range) else {k: i for i, k in enumerate(self._keys)}
-        self.feature_names = None if rewards.features is None else list(rewards.features)
         self.features: list[Vector] | None = None  # For each entry, its form in the weights.
         if rewards.features is not None:
             columns = [self.read(table, f"reward.features.{key}") for key, table in rewards.features.items()]
@@ -38,15 +39,16 @@ class RewardSpace:
     def _payable(self) -> Sequence[Any]:
         match self.of:
             case "state":
-                return [s for s, options in enumerate(self.layout.options) if options]
+                return [s for s, options in enumerate(self.numbering.options) if options]
             case "next_state":
                 return sorted({t for mdp in self.mdps for move in mdp.moves for t in move.outcomes})
             case "transition":
                 return sorted({(k, t) for mdp in self.mdps for k, move in enumerate(mdp.moves) for t in move.outcomes})
-        return range(len(self.layout.state_of))
+        return range(len(self.numbering.state_of))
 
     def _domains(self, rewards: RewardClass) -> list[Domain]:
-        base, bounds = Domain(values=rewards.values), rewards.bounds
+        base = Domain(values=rewards.values)
+        bounds = rewards.bounds
         if bounds is None:
             return [base] * self.size
         if isinstance(bounds, tuple):
@@ -60,7 +62,7 @@ class RewardSpace:
         return domains
 
     def feature(self, name: str, where: str) -> int:
-        if name not in (names := self.feature_names or []):
+        if name not in (names := self.feature_names):
             raise unknown(where, "feature", name, names)
         return names.index(name)
 
@@ -73,7 +75,7 @@ class RewardSpace:
             case "state_action":
                 return pair
             case "state":
-                return self.layout.state_of[pair]
+                return self.numbering.state_of[pair]
             case "next_state":
                 return next_state
         return pair, next_state
@@ -81,13 +83,19 @@ class RewardSpace:
     @cached_property
     def paths(self) -> list[tuple[str, ...]]:
         """Each entry's place in a table."""
-        states, state_of, action_of = self.layout.states, self.layout.state_of, self.layout.action_of
+        states = self.numbering.states
+        state_of = self.numbering.state_of
+        action_of = self.numbering.action_of
         match self.of:
             case "state_action":
                 return [(states[s], action) for s, action in zip(state_of, action_of)]
             case "transition":
                 return [(states[state_of[k]], action_of[k], states[t]) for k, t in self._keys]
         return [(states[s],) for s in self._keys]
+
+    @property
+    def description(self) -> str:
+        return super().description if self.feature_names else f"reward of {self.of}"
 
     def label(self, j: int) -> str:
         return self.feature_names[j] if self.feature_names else f"R({', '.join(self.paths[j])})"
@@ -110,14 +118,16 @@ class RewardSpace:
 
     def read(self, table: Table, where: str) -> list[Fraction]:
         """A table as a list of entries."""
-        entries, unpaid, layout = [ZERO] * len(self._keys), [], self.layout
+        entries = [ZERO] * len(self._keys)
+        unpaid = []
+        numbering = self.numbering
         for path, value in flattened(table):
-            s = layout.state(path[0], where)
+            s = numbering.state(path[0], where)
             key: object = s
             if len(path) > 1:
-                key = pair = layout.pair(s, path[1], f"{where}.{path[0]}")
+                key = pair = numbering.pair(s, path[1], f"{where}.{path[0]}")
                 if len(path) > 2:
-                    key = pair, layout.state(path[2], f"{where}.{path[0]}.{path[1]}")
+                    key = pair, numbering.state(path[2], f"{where}.{path[0]}.{path[1]}")
             if key in self._entry:
                 entries[self._entry[key]] = value
             elif value:
@@ -137,7 +147,7 @@ class RewardSpace:
             case "state_action":
                 return entries
             case "state":
-                return [entries[entry[s]] for s in self.layout.state_of]
+                return [entries[entry[s]] for s in self.numbering.state_of]
             case "next_state":
                 return [weighted_sum(w, [entries[entry[t]] for t in to], total) for to, w, total in mdp.moves]
         moves = enumerate(mdp.moves)
@@ -150,7 +160,7 @@ class RewardSpace:
         if self.of == "state":
             counts: dict[int, int] = {}
             for pair, count in visits.entries.items():
-                j = self._entry[self.layout.state_of[pair]]
+                j = self._entry[self.numbering.state_of[pair]]
                 counts[j] = counts.get(j, 0) + count
             return self.of_entries(Vector(without_zeros(counts), visits.denominator))
         terms = []

@@ -3,9 +3,14 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+from hypothesis import Phase, given, settings
+
 import rewardsmith
+import rewardsmith._design
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -30,3 +35,27 @@ def saved(result):
 
 def run(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def drawn(strategy, count):
+    """Seeded examples, for several tests to share."""
+    examples = []
+
+    @settings(max_examples=count * settings.default.max_examples // 40, phases=[Phase.generate])
+    @given(strategy)
+    def collect(example):
+        examples.append(example)
+
+    collect()
+    return examples
+
+
+@contextmanager
+def with_floats(wanted=True):
+    """Send small problems down the paths that large ones take."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, module in list(sys.modules.items()):
+            for threshold in ("FLOATS_FROM", "MANY"):
+                if wanted and name.startswith("rewardsmith.") and threshold in vars(module):
+                    patch.setattr(module, threshold, 1)
+        yield patch

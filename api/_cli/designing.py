@@ -63,7 +63,7 @@ def design(
 
 def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | None, dot: str | None) -> None:
     import rewardsmith
-    from rewardsmith._formats.outputs import write_figure, write_text
+    from rewardsmith.formats.outputs import write_figure, write_text
 
     for path, wanted in ((plot, "reward"), (csv, "reward"), (dot, "machine")):
         if path is not None and getattr(result, wanted) is None:
@@ -79,16 +79,18 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
 @click.command()
 @click.argument("problem")
 @click.argument("result")
+@click.option("--plain", is_flag=True, help="Use the second checker: small, independent and slow.")
 @json_option
-def verify(problem: str, result: str, as_json: bool) -> int:
+def verify(problem: str, result: str, plain: bool, as_json: bool) -> int:
     """Recheck a result against the problem, with no solver."""
     from rewardsmith import load, load_result
     from rewardsmith._verify import recheck
 
-    found = recheck(load(problem), load_result(result))
+    found = recheck(load(problem), load_result(result), plain=plain)
     word, status = {True: ("Verified", YES), False: ("Rejected", NO), None: ("Nothing to check", UNKNOWN)}[found.holds]
-    answer = {"format": 1, "verified": found.holds, "message": found.message}
-    click.echo(json_text(answer) if as_json else printable(f"{word}: {found.message}."))
+    answer = {"format": 1, "verified": found.holds, "message": found.message, "unchecked": found.unchecked}
+    lines = [f"{word}: {found.message}.", *([f"Not checked: {', '.join(found.unchecked)}."] if found.unchecked else [])]
+    click.echo(json_text(answer) if as_json else "\n".join(map(printable, lines)))
     return status
 
 

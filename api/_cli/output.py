@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from rewardsmith._result import Result
 
 YES, NO, BAD_INPUT, UNKNOWN, INTERNAL_ERROR = range(5)
-INTERRUPTED, PIPE_CLOSED = 130, 141
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 output_option = click.option("-o", "--output", metavar="FILE", help="Also save the answer as JSON.")
@@ -33,7 +34,7 @@ def note(message: str, kind: str = "note") -> None:
 
 def protect(inputs: Iterable[str | None], output: str | None, **others: str | None) -> None:
     """Before any work, refuse outputs that would replace an input or each other. `others` go by their options."""
-    from rewardsmith._formats.outputs import refuse_clashes
+    from rewardsmith.formats.outputs import refuse_clashes
 
     refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
 
@@ -44,7 +45,7 @@ def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str]
         note(message)
     try:
         if output not in (None, "-"):
-            from rewardsmith._formats.outputs import write_text
+            from rewardsmith.formats.outputs import write_text
 
             write_text(str(output), json_text(answer.to_dict()) + "\n")
     finally:  # An answer that cannot be saved is still shown.

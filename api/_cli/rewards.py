@@ -20,7 +20,7 @@ from rewardsmith.core.errors import InputError
 
 
 def _read(path: str) -> Any:
-    from rewardsmith._formats.documents import read_document
+    from rewardsmith.formats.documents import read_document
 
     return read_document(path)
 

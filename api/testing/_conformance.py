@@ -18,7 +18,8 @@ class BackendFault(AssertionError):
 
 def check_backend(backend: str | Backend, examples: int = 100) -> None:
     """Raise `BackendFault` unless the backend is right on seeded systems of each kind that it takes."""
-    engine, decided = resolve(backend), list[bool]()
+    engine = resolve(backend)
+    decided: list[bool] = []
 
     def run(finite: bool, low: int, high: int) -> None:
         @settings(

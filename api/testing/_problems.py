@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem
+from rewardsmith.tasks.policy_order import PolicyOrder
 from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass
-from rewardsmith.tasks.task import PolicyOrder, Soap, Task, TrajectoryOrder
+from rewardsmith.tasks.rule import Task
+from rewardsmith.tasks.soap import Soap
+from rewardsmith.tasks.trajectory_order import TrajectoryOrder
 
 KINDS = ("equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order")
 
@@ -34,7 +37,8 @@ def environments(draw: st.DrawFn, like: Environment | None = None, max_states: i
     random = draw(st.randoms(use_true_random=True))  # Hypothesis's own choices would leave most states unreached.
 
     def row(first: Sequence[str]) -> dict[str, Fraction]:
-        likely, other = random.choice(first), random.choice(states)
+        likely = random.choice(first)
+        other = random.choice(states)
         chance = draw(st.sampled_from(_CHANCES))
         return {likely: Fraction(1)} if other == likely else {likely: 1 - chance, other: chance}
 
@@ -51,7 +55,8 @@ def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KIND
     actions = {state: list(offered) for state, offered in environment.transitions.items() if offered}
     match kind := draw(st.sampled_from(kinds)):
         case "equal" | "range":
-            random, count = draw(st.randoms(use_true_random=True)), draw(st.sampled_from([2, 1, 3, 4]))
+            random = draw(st.randoms(use_true_random=True))
+            count = draw(st.sampled_from([2, 1, 3, 4]))
             good = [{state: random.choice(offered) for state, offered in actions.items()} for _ in range(count)]
             return Soap(_numbered("p", good), criterion=kind, ignore_unreached=draw(st.booleans()))
         case "allowed":
@@ -75,7 +80,8 @@ def problems(draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False
     """One or two environments, a task and a reward class; with `finite`, a class with `values`."""
     worlds = [draw(environments())]
     worlds += [draw(environments(like=worlds[0]))] if draw(st.integers(0, 3)) == 3 else []
-    of, features = draw(st.sampled_from(list(LEVELS))), None
+    of = draw(st.sampled_from(list(LEVELS)))
+    features = None
     if draw(st.integers(0, 2)) == 2 or (finite and of == "transition"):
         features = _numbered("f", draw(st.lists(_tables(worlds[0], of), min_size=1, max_size=3)))
     values = draw(st.sampled_from(_VALUES)) if finite else None

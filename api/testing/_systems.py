@@ -17,20 +17,20 @@ _BOXES = (Domain(), Domain(), Domain(Fraction(0)), Domain(Fraction(-1), Fraction
 @st.composite
 def systems(draw: st.DrawFn, finite: bool = True, min_bits: int = 1, max_bits: int = 200) -> System:
     """Up to six variables. One point meets each row exactly, or meets or misses it by 1."""
-    count, bits, random = (
-        draw(st.integers(1, 6)),
-        draw(st.integers(min_bits, max_bits)),
-        draw(st.randoms(use_true_random=True)),
-    )
+    count = draw(st.integers(1, 6))
+    bits = draw(st.integers(min_bits, max_bits))
+    random = draw(st.randoms(use_true_random=True))
     if finite:
         sets = [tuple(map(Fraction, draw(st.sampled_from(_SETS)))) for _ in range(count)]
         if draw(st.integers(0, 4)) == 4:
             sets[0] = tuple(map(Fraction, range(-3, 8)))
-        domains, point = [Domain(values=values) for values in sets], list(map(random.choice, sets))
+        domains = [Domain(values=values) for values in sets]
+        point = list(map(random.choice, sets))
     else:
         domains = [draw(st.sampled_from(_BOXES)) for _ in range(count)]
         point = [Fraction(random.randint(0, 2), 2) for _ in range(count)]
-    rows, scale = list[Row](), lcm(*(x.denominator for x in point))
+    rows: list[Row] = []
+    scale = lcm(*(x.denominator for x in point))
     for _ in range(draw(st.integers(1, 6))):
         terms = {
             j: random.choice((-scale, scale)) * random.randint(1, 2**bits)

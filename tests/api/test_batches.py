@@ -65,6 +65,7 @@ def test_another_file_is_not_taken_for_a_journal(tmp_path):
     assert (tmp_path / "notes").read_text() == "precious"
 
 
+@pytest.mark.whole
 def test_a_dask_cluster_survives_a_worker_killed_mid_run_and_serves_the_command(tmp_path):
     (fuse := tmp_path / "fuse").touch()
     options = {

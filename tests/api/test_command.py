@@ -8,9 +8,10 @@ from support import CASES, COMMAND, EXAMPLES, run
 
 import rewardsmith
 from rewardsmith import _cli
-from rewardsmith._formats.outputs import replacing
+from rewardsmith.formats.outputs import replacing
 
-COMMUTE, XOR = EXAMPLES / "commute.yaml", EXAMPLES / "xor.yaml"
+COMMUTE = EXAMPLES / "commute.yaml"
+XOR = EXAMPLES / "xor.yaml"
 
 
 @pytest.fixture

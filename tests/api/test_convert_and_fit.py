@@ -11,14 +11,15 @@ from support import EXAMPLES, problem, run, saved
 
 import rewardsmith
 from rewardsmith import InputError, Problem, RewardClass, convert, fit
-from rewardsmith._formats.spreadsheets import read_steps
-from rewardsmith._logs import totals
 from rewardsmith.bench import workloads
+from rewardsmith.formats.spreadsheets import read_steps
+from rewardsmith.tasks import totals
 from rewardsmith.testing import environments
 
 DOMAINS = ["state", "next_state", "state_action", "transition"]
 NOTE = {"s0": {"b": {"s1": 0.4, "s2": 0.6}, "o": "s2"}, "s1": {"b": "s2"}, "s2": {"b": "s0"}}
-STEPS, PREFERENCES = EXAMPLES / "steps.csv", EXAMPLES / "preferences.csv"
+STEPS = EXAMPLES / "steps.csv"
+PREFERENCES = EXAMPLES / "preferences.csv"
 
 
 def draw_reward(data, environment, of):
@@ -52,8 +53,10 @@ def test_a_conversion_keeps_each_expected_reward_or_names_pairs_that_cannot_be_k
     def rank(rows):
         return fmpq_mat([[fmpq(x.numerator, x.denominator) for x in row] for row in rows]).rank()
 
-    reward, world = draw_reward(data, environment, of), World(environment.to_dict())
-    found, wanted = convert(Problem(environment), reward, to), expected(world, reward)
+    reward = draw_reward(data, environment, of)
+    world = World(environment.to_dict())
+    found = convert(Problem(environment), reward, to)
+    wanted = expected(world, reward)
     empty = {"environment": environment.to_dict(), "task": {"type": "policy_order", "order": []}, "reward": {"of": to}}
     columns = [expected(world, {"of": to, "table": unit}) for unit in Oracle(empty).basis.values()]
     rows = [[column[pair] for column in columns] for pair in found.conflict or wanted]
@@ -66,7 +69,8 @@ def test_a_conversion_keeps_each_expected_reward_or_names_pairs_that_cannot_be_k
 
 @given(environments(), st.sampled_from(DOMAINS), st.data())
 def test_shaping_lowers_every_value_by_the_potential_of_the_start(environment, of, data):
-    reward, world = draw_reward(data, environment, of), World(environment.to_dict())
+    reward = draw_reward(data, environment, of)
+    world = World(environment.to_dict())
     potential = {s: data.draw(st.integers(-5, 5)) for s in world.live}
     shaped = rewardsmith.shape(Problem(environment), reward, potential).to_dict()
     drops = {worth(world.steps(policy), reward) - worth(world.steps(policy), shaped) for policy in world.policies()}
@@ -192,3 +196,11 @@ def test_the_command_names_preferences_that_contradict_each_other(tmp_path):
     (tmp_path / "p.csv").write_text("better,worse\ncareful,fast\nparked,reckless\nfast,careful\n")
     done = run("fit", STEPS, tmp_path / "p.csv", "--json")
     assert (done.returncode, json.loads(done.stdout)["conflict"]) == (1, ["careful > fast", "fast > careful"])
+
+
+def test_no_preference_is_dropped_from_a_large_log_that_differs_only_in_its_last_digits():
+    logs = np.repeat(np.random.default_rng(5).integers(1, 64, (1, 1000, 4)) / 64, 100, axis=0).astype(np.float32)
+    logs[:, 0, 0] += np.arange(100, dtype=np.float32) / 8192
+    result = fit(logs, [(i + 1, i) for i in range(99)], drop_conflicts=True)
+    assert (result.status, result.dropped) == ("realizable", {})
+    assert result.reward.weights["0"] > 0

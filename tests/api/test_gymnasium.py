@@ -24,10 +24,8 @@ WORLDS = [
 def optimal_values(environment):
     """Value iteration in floats."""
     index = {state: s for s, state in enumerate(environment.states)}
-    chances, pay = (
-        np.zeros((len(index), len(environment.actions), len(index))),
-        np.zeros((len(index), len(environment.actions))),
-    )
+    chances = np.zeros((len(index), len(environment.actions), len(index)))
+    pay = np.zeros((len(index), len(environment.actions)))
     for state, rows in environment.transitions.items():
         for action, row in rows.items():
             chances[index[state], int(action), [index[t] for t in row]] = list(map(float, row.values()))
@@ -107,11 +105,10 @@ def test_what_cannot_be_imported_is_refused(section, message):
 
 @pytest.mark.filterwarnings("ignore:.*WARN")
 def test_environments_and_wrappers_pass_gymnasiums_checker():
-    commute, xor = rewardsmith.load(EXAMPLES / "commute.yaml"), problem("xor-equal")
-    peril, lake = (
-        rewardsmith.load_objectives(EXAMPLES / "procrastinator.yaml"),
-        rewardsmith.load(EXAMPLES / "frozen-lake.yaml"),
-    )
+    commute = rewardsmith.load(EXAMPLES / "commute.yaml")
+    xor = problem("xor-equal")
+    peril = rewardsmith.load_objectives(EXAMPLES / "procrastinator.yaml")
+    lake = rewardsmith.load(EXAMPLES / "frozen-lake.yaml")
     for env in (
         TabularEnv(commute.environments[0]),
         DesignedReward(TabularEnv(commute.environments[0]), design(commute)),

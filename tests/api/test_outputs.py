@@ -25,7 +25,8 @@ def test_an_array_follows_the_order_of_states_and_actions():
 
 def test_rounding_that_breaks_a_tie_warns_and_harmless_rounding_does_not():
     fork = Environment({"s": {"a": {"x": "1/3", "y": "2/3"}, "b": "z"}, "x": {}, "y": {}, "z": {}}, "s", 0.9)
-    policies, reward = {"a": {"s": "a"}, "b": {"s": "b"}}, {"of": "next_state", "table": {"x": 1, "z": "1/3"}}
+    policies = {"a": {"s": "a"}, "b": {"s": "b"}}
+    reward = {"of": "next_state", "table": {"x": 1, "z": "1/3"}}
     with pytest.warns(rewardsmith.RoundingWarning):
         rewardsmith.to_numpy(Problem(fork, PolicyOrder(policies, ["a = b"])), reward)
     with warnings.catch_warnings(action="error"):

@@ -22,7 +22,8 @@ def interface():
     found = {}
     for module in (rewardsmith, rewardsmith.gym, rewardsmith.testing):
         for name in module.__all__:
-            item, label = getattr(module, name), f"{module.__name__}.{name}"
+            item = getattr(module, name)
+            label = f"{module.__name__}.{name}"
             built = inspect.isfunction(item) or inspect.isfunction(item.__init__) or hasattr(item, "_fields")
             found[label] = parameters(item) if built and name != "Backend" else []
             for member, value in vars(item).items() if inspect.isclass(item) else ():
@@ -39,7 +40,8 @@ def interface():
 
 
 def test_released_names_parameters_and_flags_are_all_still_there():
-    released, now = json.loads((SAVED / "interface.json").read_text()), interface()
+    released = json.loads((SAVED / "interface.json").read_text())
+    now = interface()
     assert now.keys() == released.keys(), "a new public name is a new promise: add it to interface.json"
     for label, before in released.items():
         ordered = [] if label.startswith("$") else [name for name in before if not name.startswith("*")]

@@ -10,7 +10,7 @@ from support import EXAMPLES, run
 
 import rewardsmith
 from rewardsmith import Formula, InputError, audit, design, load_cnf
-from rewardsmith._formats.dimacs import parse_cnf
+from rewardsmith.formats.dimacs import parse_cnf
 from rewardsmith.testing import formulas
 
 CLEAN = Formula([[1, -2], [2, 3], [-1]], 3)
@@ -36,7 +36,8 @@ def test_a_formula_is_satisfiable_exactly_when_its_task_is_realizable(formula, b
 
 @given(formulas(), st.data())
 def test_an_assignments_reward_realizes_the_task_exactly_when_it_satisfies_the_formula(formula, data):
-    task, assignment = rewardsmith.reduce(formula), data.draw(st.sampled_from(assignments(formula)))
+    task = rewardsmith.reduce(formula)
+    assignment = data.draw(st.sampled_from(assignments(formula)))
     assert audit(task.problem, task.reward(assignment)).realizes == satisfies(assignment, formula)
     assert not satisfies(assignment, formula) or task.assignment(task.reward(assignment)) == assignment
 
@@ -83,7 +84,7 @@ def test_a_faulty_file_is_refused_with_its_line(content, message, tmp_path):
 @given(st.text("0123 -\n\rc%p\t\x00é").map("p cnf 3 2\n".__add__) | st.text())
 def test_any_text_gives_a_formula_or_an_input_error(content):
     with suppress(InputError):
-        assert isinstance(parse_cnf(content, "f"), Formula)
+        assert isinstance(Formula(*parse_cnf(content, "f")), Formula)
 
 
 def test_the_commands_pipe_from_a_formula_to_its_assignment():

@@ -13,7 +13,9 @@ from rewardsmith.testing import problems
 
 def joint(world, machine):
     """The product, built apart from the product code, and its reward."""
-    moves, table, order = {}, {}, [(machine["start"], s) for s in world.start]
+    moves = {}
+    table = {}
+    order = [(machine["start"], s) for s in world.start]
     for memory, s in order:
         steps = machine["steps"][memory][s] if world.moves[s] else {}
         moves[memory, s] = {a: {(steps[a]["next"], t): p for t, p in row.items()} for a, row in world.moves[s].items()}
@@ -66,7 +68,8 @@ def test_what_no_markov_reward_realizes_a_machine_does(name, memories):
 
 @given(problems(["equal", "allowed"]))
 def test_memory_helps_unless_a_bad_policy_has_only_good_histories(given_problem):
-    oracle, result = Oracle(given_problem.to_dict()), design(given_problem, memory=True)
+    oracle = Oracle(given_problem.to_dict())
+    result = design(given_problem, memory=True)
     assert result.status == (
         "unrealizable" if any(has_mimic(oracle, world) for world in oracle.worlds) else "realizable"
     )
@@ -92,7 +95,8 @@ def test_a_machine_with_any_reward_changed_the_wrong_way_is_rejected():
     result = saved(design(problem("xor-equal"), memory=True))
     for memory, state, action in product(["m1", "m2"], ["s1"], ["a1", "a2"]):
         step = result["machine"]["steps"][memory][state][action]
-        before, step["reward"] = step["reward"], "-1" if step["reward"] == "0" else "1"
+        before = step["reward"]
+        step["reward"] = "-1" if step["reward"] == "0" else "1"
         assert not verify(problem("xor-equal"), result)
         step["reward"] = before
 
@@ -100,7 +104,8 @@ def test_a_machine_with_any_reward_changed_the_wrong_way_is_rejected():
 @pytest.mark.parametrize(("allowed", "holds"), [(["a"], True), (["a", "b"], False), (["b"], False)])
 def test_a_machine_may_leave_policies_with_memory_optimal_too(allowed, holds):
     environment = {"discount": 0.5, "start": "s", "transitions": {"s": {"a": "s", "b": "s"}}}
-    free, costly = {"next": "m1", "reward": 0}, {"next": "m1", "reward": -1}
+    free = {"next": "m1", "reward": 0}
+    costly = {"next": "m1", "reward": -1}
     machine = {"start": "m0", "steps": {"m0": {"s": {"a": free, "b": costly}}, "m1": {"s": {"a": free, "b": free}}}}
     soap = problem({"environment": environment, "task": {"type": "soap", "allowed": {"s": allowed}}})
     assert verify(soap, {"status": "realizable", "machine": machine}) == holds

@@ -60,7 +60,8 @@ def test_adders_agree_with_enumeration(system):
 
 @given(systems(finite=False), st.booleans())
 def test_real_systems_agree_with_an_independent_simplex(system, guidance):
-    width, rows = len(system.domains), []
+    width = len(system.domains)
+    rows = []
     for terms, relation, constant in system.rows:
         form = [terms.get(j, 0) for j in range(width)]
         rows += [([*form, -(relation == ">")], constant)] + [([*(-c for c in form), 0], -constant)] * (relation == "=")
@@ -162,6 +163,7 @@ def test_ctrl_c_ends_a_search_quietly(backend):
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
 
 
+@pytest.mark.whole
 def test_the_documented_plug_in_installs_and_is_checked(tmp_path):
     page = (ROOT / "docs" / "backends.md").read_text()
     for name, content in re.findall(r"```\w+ title=\"(\S+)\"\n(.*?)```", page, re.DOTALL):

@@ -1,0 +1,117 @@
+"""`design`: a reward that realizes a task, or a proof that none does."""
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._report import Reporter
+from rewardsmith._result import Result
+from rewardsmith.core.deadline import Deadline, TimeUp, within
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.names import keyword
+from rewardsmith.core.numbers import ONE, ZERO, Number, exact
+from rewardsmith.formats.results import WIDEST
+from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.search.deciding import decide
+from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.memory import find_machine, memory_would_help
+from rewardsmith.search.nearest import Target, nearest, nearest_by_default, with_usual_margin
+from rewardsmith.search.optimizing import Best
+from rewardsmith.search.verdicts import Exhausted, Refuted
+from rewardsmith.search.widest import widest
+from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.rule import Rule
+
+
+def design(
+    problem: Problem,
+    backend: str | Backend = "auto",
+    time_limit: float | None = None,
+    *,
+    objective: str | None = None,
+    margin: Number | None = None,
+    memory: bool = False,
+    drop_conflicts: bool = False,
+) -> Result:
+    """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
+
+    `objective` picks among the rewards that do: "margin" or "action-gap" for the widest gap within [-1, 1], or
+    "sparse" for the least L1 norm at `margin` (default 1). With `memory`, an equal SOAP that no Markov reward
+    realizes gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found.
+    """
+    model = as_problem(problem)._model
+    if objective is not None:
+        objective = keyword(objective, "objective", [*WIDEST, "sparse"])
+    _check_options(model.rule, objective, margin, memory, drop_conflicts)
+    margin_size = read_margin(margin)
+    engine = Engine(backend, model)
+    report = Reporter(engine, problem.notes, problem._maps)
+    try:
+        with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
+            if drop_conflicts:
+                return report.compromise(fewest_dropped(model, engine))
+            verdict = decide(model, engine)
+            if isinstance(verdict, Refuted | Exhausted) and model.rule.demands_ties:
+                return _beyond_markov(model, verdict, memory, report)
+            if not isinstance(verdict, CheckedReward) or objective is None:
+                return report.verdict(model, verdict)
+            if objective == "sparse":
+                return report_nearest(
+                    verdict, Target([ZERO] * model.space.size, "l1"), margin_size, ONE, objective, report
+                )
+            return _report_widest(verdict, objective, report)
+    except TimeUp as late:
+        return report.verdict(model, Unknown(str(late)))
+
+
+def read_margin(margin: Number | None) -> Fraction | None:
+    if margin is None:
+        return None
+    if (size := exact(margin, "margin")) <= 0:
+        raise InputError("margin: must be above 0, since a strict task has no nearest reward without one")
+    return size
+
+
+def _check_options(rule: Rule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:
+    if (objective is not None) + memory + drop > 1:
+        raise InputError("choose one of objective, memory and drop-conflicts")
+    if margin is not None and objective != "sparse":
+        raise InputError("margin: only the objective `sparse` takes one")
+    if memory and not rule.demands_ties:
+        raise InputError("--memory covers only SOAPs with the `equal` criterion, and this task is not one")
+    if objective == "action-gap" and not rule.demands_ties:
+        raise InputError("objective: `action-gap` is for SOAPs with the `equal` criterion; use `margin`")
+    if objective == "margin" and rule.margin_kinds[0] != "value":
+        raise InputError("objective: `margin` is for orders and literal SOAPs; here use `action-gap`")
+
+
+def _beyond_markov(model: Model[Any], verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
+    """A reward machine if one is wanted; otherwise the "no", with a hint where a machine would do."""
+    if memory:
+        return report.verdict(model, find_machine(model))
+    result = report.verdict(model, verdict)
+    if not memory_would_help(model):
+        return result
+    return replace(result, explanation=(*result.explanation, "A reward with memory can do it: try --memory."))
+
+
+def _report_widest(known: CheckedReward, objective: str, report: Reporter) -> Result:
+    if (best := widest(known, WIDEST[objective], report.engine)) is None:
+        report.engine.notes.append("nothing in the task is strict, so there is no gap to widen")
+        return report.verdict(known.model, known)
+    return report.best(best, objective)
+
+
+def report_nearest(
+    known: CheckedReward, target: Target, size: Fraction | None, default: Fraction, objective: str, report: Reporter
+) -> Result:
+    """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
+    if size is None:
+        model, found = nearest_by_default(known, default, target, report.engine)
+    else:
+        model = with_usual_margin(known.model, size)
+        found = nearest(model, target, report.engine)
+    return report.best(found, objective) if isinstance(found, Best) else report.verdict(model, found)

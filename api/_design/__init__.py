@@ -1,1 +1,0 @@
-"""The search for a reward: it joins reductions, backends and the checker."""

@@ -1,0 +1,72 @@
+"""`fit`: weights for logged reward terms, from preferences between trajectories."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from rewardsmith._report import Reporter
+from rewardsmith._result import Result
+from rewardsmith.core.deadline import Deadline, TimeUp, within
+from rewardsmith.core.errors import excerpt, listing
+from rewardsmith.core.names import Frozen
+from rewardsmith.core.numbers import Number
+from rewardsmith.formats.logs import read_log, read_preferences
+from rewardsmith.formats.results import Status
+from rewardsmith.mdp.transitions import read_discount
+from rewardsmith.search.deciding import decide
+from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.ranges import weight_ranges
+from rewardsmith.tasks.model import model_of
+from rewardsmith.tasks.preferences import LogRanking
+from rewardsmith.tasks.totals import Totals
+
+
+def fit(
+    steps: Any,
+    preferences: Any,
+    discount: Number = 1,
+    *,
+    terms: Sequence[str] | None = None,
+    drop_conflicts: bool = False,
+    time_limit: float | None = None,
+) -> Result:
+    """Weights for reward terms that rank every pair of trajectories as asked, or the preferences that conflict.
+
+    `steps` is a CSV file or a data frame, an array [trajectory, step, term], or a list or mapping of arrays
+    [step, term] or of data frames. `preferences` is a CSV file, a data frame, or pairs (better, worse) of names or
+    indices. `terms` picks the columns of a table, and names those of arrays.
+    """
+    gamma = read_discount(discount, "discount")
+    notes: list[str] = []
+    log = read_log(steps, terms, notes)
+    pairs = read_preferences(preferences, log.steps, notes)
+    try:
+        with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
+            rule = LogRanking(log.terms, Totals(log.steps, len(log.terms), gamma), pairs)
+            model = model_of(rule)
+            engine = Engine("exact", model)
+            report = Reporter(engine, notes)
+            if drop_conflicts:
+                result = report.compromise(fewest_dropped(model, engine))
+            else:
+                result = report.verdict(model, decide(model, engine))
+            with suppress(TimeUp):
+                result = _with_ranges(result, rule)
+    except TimeUp as late:
+        return Result(status=Status.UNKNOWN, backend="exact", reason=str(late))
+    if idle := [excerpt(key) for key in log.steps if key not in rule.compared]:  # A misspelt row splits a trajectory.
+        note = f"no preference names {listing(idle, 4)}, so those steps play no part"
+        return replace(result, notes=(*result.notes, note))
+    return result
+
+
+def _with_ranges(result: Result, rule: LogRanking) -> Result:
+    weights = result.reward and result.reward.weights
+    if not weights or not any(weights.values()):
+        return result
+    kept = [each for each in rule.comparisons if each.line not in (result.dropped or ())]
+    ranges = weight_ranges(rule.totals.known, kept, list(weights.values()))
+    notes = ("the ranges, but not the verdict, rest on totals rounded to about 12 digits",) if rule.totals.rough else ()
+    return replace(result, ranges=Frozen(zip(weights, ranges)), notes=(*result.notes, *notes))

@@ -1,1 +1,0 @@
-"""Files: how each kind is read and written."""

@@ -1,1 +1,0 @@
-"""Weights from logs of reward terms and a list of preferences, with no model of the environment."""

@@ -1,0 +1,222 @@
+"""Objectives, the plans that they value, and the weights that keep their sum consistent over time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
+
+from rewardsmith._environment import Environment
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.core.names import Frozen, listed, name, named
+from rewardsmith.core.numbers import ONE, ZERO, Number, exact, text
+from rewardsmith.formats.documents import read_document
+from rewardsmith.formats.files import Source
+from rewardsmith.formats.problems import read_environment
+from rewardsmith.formats.rewards import read_reward
+from rewardsmith.formats.sections import ObjectiveSection, ObjectivesFile, check_format
+from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.transitions import read_discount
+from rewardsmith.planning.streams import Stream
+from rewardsmith.tasks.policies import deterministic, index_policy, read_policy
+from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass, Table, flattened, read_table
+from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.tasks.trajectory_order import read_steps
+
+
+@dataclass(frozen=True, init=False)
+class Objective:
+    """A reward, its weight in the sum, and its discount: a number, or a table state -> action -> number."""
+
+    reward: Reward
+    discount: Fraction | Table
+    weight: Fraction
+
+    def __init__(self, reward: Reward | Mapping[str, Any], discount: Number | Table, weight: Number = 1) -> None:
+        if isinstance(discount, Mapping):
+            discount = read_table(discount, LEVELS["state_action"], "discount")
+            for path, value in flattened(discount):
+                read_discount(value, ".".join(["discount", *path]))
+        else:
+            discount = read_discount(discount, "discount")
+        vars(self).update(reward=read_reward(reward, "reward"), discount=discount, weight=exact(weight, "weight"))
+
+    def _discount(self, state: str, action: str) -> Fraction:
+        return self.discount if isinstance(self.discount, Fraction) else self.discount.get(state, {}).get(action, ZERO)
+
+
+@dataclass(frozen=True, init=False)
+class Plan:
+    """One policy for each early step, then one for ever. Where an early policy is silent, the tail decides."""
+
+    prefix: tuple[Mapping[str, str], ...]
+    tail: Mapping[str, str]
+
+    def __init__(self, prefix: Iterable[Mapping[Any, Any]], tail: Mapping[Any, Any]) -> None:
+        early = tuple(read_policy(each, f"prefix[{t}]") for t, each in enumerate(listed(prefix, "prefix", "policies")))
+        vars(self).update(prefix=early, tail=read_policy(tail, "tail"))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"prefix": list(map(dict, self.prefix)), "tail": dict(self.tail)}
+
+
+class Valuation(NamedTuple):
+    """The weighted sum, and each objective's own value before weighting."""
+
+    total: Fraction
+    parts: Mapping[str, Fraction]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"value": text(self.total), "parts": {key: text(part) for key, part in self.parts.items()}}
+
+
+@dataclass(frozen=True, init=False)
+class Objectives:
+    """Named objectives in one environment, whose own discount plays no part."""
+
+    environment: Environment
+    objectives: Mapping[str, Objective]
+    notes: tuple[str, ...] = field(compare=False, repr=False)
+    _world: Mdp = field(compare=False, repr=False)
+    _streams: Sequence[Stream] = field(compare=False, repr=False)
+
+    def __init__(self, environment: Environment, objectives: Mapping[Any, Objective]) -> None:
+        if not (given := Frozen(named(objectives, "objectives", "names to objectives"))):
+            raise InputError("objectives: there are none; name at least one")
+        world = replace(environment._mdp, discount=ONE)
+        notes = list(environment.notes)
+        streams = [_stream(world, objective, f"objectives.{key}", notes) for key, objective in given.items()]
+        vars(self).update(environment=environment, objectives=given, notes=tuple(notes), _world=world, _streams=streams)
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Self:
+        check_format(document, "objectives file")
+        file = ObjectivesFile.read(document, "objectives file")
+        objectives = {}
+        for key, item in named(file.objectives, "objectives", "names to objectives").items():
+            section = ObjectiveSection.read(item, f"objectives.{key}")
+            try:
+                objectives[key] = Objective(**dict(section))
+            except InputError as error:
+                raise InputError(f"objectives.{key}.{error}") from None
+        return cls(Environment._of(read_environment(file.environment, "environment", default_discount=1)), objectives)
+
+    def trajectory_value(self, steps: Iterable[Any] = (), loop: Iterable[Any] = ()) -> Valuation:
+        """The value of [s0, a0, s1, a1, ...], followed for ever by the loop [s, a, s', a', ...] if there is one."""
+        first, again = (
+            [name(item, "trajectory") for item in listed(part, "trajectory", "names")] for part in (steps, loop)
+        )
+        if len(again) % 2:
+            if again[-1] != again[0] or len(again) == 1:
+                raise InputError("loop: write it as [s, a, s', a', ...], where the last action leads back to s")
+            again.pop()
+        if again and len(first) % 2 and first.pop() != again[0]:
+            raise InputError(f"loop: it begins in '{again[0]}', which is not where the steps end")
+        walk = first + again + again[:1]
+        parts = {}
+        for key, objective in self.objectives.items():
+            read_steps(walk, RewardSpace([self._world], RewardClass(str(objective.reward.of))), "trajectory")
+            parts[key], carried = _collected(objective, first + again[:1])
+            if again:
+                lap, shrink = _collected(objective, again + again[:1])
+                if shrink == 1:
+                    raise InputError(f"loop: {key} does not discount it, so it has no value")
+                parts[key] += carried * lap / (1 - shrink)
+        return self._valuation(parts.values())
+
+    def plan_value(self, plan: Plan) -> Valuation:
+        """The expected value of a plan from the start."""
+        world = self._world
+        numbering = self._world.numbering
+
+        def indexed(policy: Mapping[str, str], where: str) -> dict[int, int]:
+            return deterministic(index_policy(policy, numbering, where, []), numbering, where)
+
+        stated = indexed(plan.tail, "tail")
+        early = [indexed(each, f"prefix[{t}]") for t, each in enumerate(plan.prefix)]
+        tail = {s: stated.get(s, pairs[0]) for s, pairs in world.reachable.items()}
+        here = set(world.start.outcomes)
+        silent: set[int] = set()
+        for policy in early:
+            silent |= here - policy.keys()
+            here = {t for s in here & tail.keys() for t in world.moves[policy.get(s, tail[s])].outcomes}
+        silent = (silent | world.behaviour(tail, here).keys()) - stated.keys()
+        if forks := sorted(numbering.states[s] for s in silent if len(numbering.options[s]) > 1):
+            raise InputError(f"tail: the plan reaches {listing(forks)} but has no action there")
+        return self._worth([tail | policy for policy in early], tail)
+
+    def running_weights(self, discount: Number = 1) -> "RunningWeights":
+        return RunningWeights(self, discount)
+
+    def _worth(self, prefix: Sequence[Policy], tail: Policy) -> Valuation:
+        return self._valuation(stream.worth(prefix, tail, self._world.start) for stream in self._streams)
+
+    def _valuation(self, values: Iterable[Fraction]) -> Valuation:
+        parts = Frozen(zip(self.objectives, values))
+        return Valuation(sum((self.objectives[key].weight * part for key, part in parts.items()), ZERO), parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Objectives, (self.environment, self.objectives)
+
+
+class RunningWeights:
+    """Theorem 5: after each step, every weight is multiplied by its objective's discount for that step.
+
+    The rewards that `step` returns, discounted by the learner's own `discount`, add up to the weighted sum of the
+    objectives. A learner that sees `weights` beside the state therefore never wants to change its plan.
+    """
+
+    def __init__(self, objectives: Objectives, discount: Number = 1) -> None:
+        self._objectives = objectives.objectives
+        self._discount = read_discount(discount, "discount")
+        self._numbering = objectives._world.numbering
+        if not self._discount:
+            raise InputError("discount: must be above 0")
+        self.reset()
+
+    def reset(self) -> None:
+        self.weights: Mapping[str, Fraction] = Frozen({key: each.weight for key, each in self._objectives.items()})
+
+    def step(self, state: object, action: object, next_state: object = None) -> Fraction:
+        s = name(state, "state")
+        a = name(action, "action")
+        total = ZERO
+        weights = {}
+        self._numbering.pair(self._numbering.state(s, "step"), a, "step")
+        for key, objective in self._objectives.items():
+            total += self.weights[key] * objective.reward(s, a, next_state)
+            weights[key] = self.weights[key] * objective._discount(s, a) / self._discount
+        self.weights = Frozen(weights)
+        return total
+
+
+def load_objectives(path: Source) -> Objectives:
+    """Read an environment and its objectives from a JSON or YAML file."""
+    return Objectives.from_dict(read_document(path))
+
+
+def _stream(world: Mdp, objective: Objective, where: str, notes: list[str]) -> Stream:
+    pairs = RewardSpace([world], RewardClass())
+    space, weights = pairs.locate(objective.reward, f"{where}.reward")
+    notes += space.notes
+    if isinstance(objective.discount, Fraction):
+        discounts = [objective.discount] * pairs.size
+    else:
+        discounts = pairs.read(objective.discount, f"{where}.discount")
+        given = dict(flattened(objective.discount))
+        if missing := [world.numbering.label(pair) for pair, path in enumerate(pairs.paths) if path not in given]:
+            notes.append(f"{where}.discount: left out, and so 0, for {listing(missing, 3)}")
+    stream = Stream(world, space.pay(world, weights), discounts)
+    if loop := stream.endless_loop():
+        raise InputError(f"{where}.discount: it is 1 along a loop that never ends ({loop}); lower it")
+    return stream
+
+
+def _collected(objective: Objective, walk: Sequence[str]) -> tuple[Fraction, Fraction]:
+    """The discounted reward along a walk, and the discount at its end."""
+    total = ZERO
+    carried = ONE
+    for state, action, following in zip(walk[::2], walk[1::2], [*walk[2::2], None]):
+        total += carried * objective.reward(state, action, following)
+        carried *= objective._discount(state, action)
+    return total, carried

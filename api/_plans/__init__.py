@@ -1,1 +1,0 @@
-"""Several objectives with different discounts, after Pitis, Bailey and Ba."""

@@ -1,0 +1,82 @@
+"""`repair`: the nearest reward that realizes the task."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+
+from rewardsmith._design import read_margin, report_nearest
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._report import Reporter
+from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith.core.deadline import Deadline, TimeUp, within
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.core.names import keyword, listed, name
+from rewardsmith.core.numbers import ZERO, Number
+from rewardsmith.formats.results import Change
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.search.deciding import decide
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.matching import matching
+from rewardsmith.search.nearest import Target, with_usual_margin
+from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.tasks.unknowns import Weights
+
+DEFAULT_MARGIN = Fraction(1, 100)
+
+
+def repair(
+    problem: Problem,
+    reward: RewardLike,
+    *,
+    norm: str = "l1",
+    margin: Number | None = None,
+    pin: Iterable[str] = (),
+    backend: str | Backend = "auto",
+    time_limit: float | None = None,
+) -> Result:
+    """The reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
+
+    Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100.
+    `pin` names terms that must not change: features, entries such as "home.walk", or whole states.
+    """
+    model = as_problem(problem)._model
+    space = model.rule.space
+    is_max = keyword(norm, "norm", ("l1", "max")) == "max"
+    margin_size = read_margin(margin)
+    given, notes = _in_class(space, reward)
+    pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
+    model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
+    report = Reporter(Engine(backend, model), [*problem.notes, *notes], problem._maps)
+    try:
+        with within(Deadline.after(time_limit)):
+            result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, report)
+    except TimeUp as late:
+        return report.verdict(model, Unknown(str(late)))
+    if result.reward is None:
+        return result
+    pairs = enumerate(zip(given, space.locate(result.reward)[1]))
+    return replace(result, changes=tuple(Change(space.label(j), old, new) for j, (old, new) in pairs if old != new))
+
+
+def _repaired(model: Model[Rule], target: Target, margin_size: Fraction | None, report: Reporter) -> Result:
+    asked = model if margin_size is None else with_usual_margin(model, margin_size)
+    if unchanged := check_reward(asked, target.weights):
+        return replace(report.verdict(asked, unchanged), objective=target.norm, objective_value=ZERO, optimal=True)
+    verdict = decide(model, report.engine)
+    if not isinstance(verdict, CheckedReward):
+        return report.verdict(model, verdict)
+    return report_nearest(verdict, target, margin_size, DEFAULT_MARGIN, target.norm, report)
+
+
+def _in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
+    own, weights = space.locate(as_reward(reward))
+    if own is space or (own.of == space.of and space.features is None):
+        return weights, [] if own is space else own.notes
+    kind = "weights over the features" if space.features is not None else f"a reward of {space.of}"
+    if isinstance(found := matching(space, own, weights), dict):
+        clash = listing(space.numbering.label(pair) for _, pair in found)
+        raise InputError(f"reward: it cannot be written as {kind} (see {clash}); set the problem's `of` to {own.of}")
+    return found, [*own.notes, f"the reward was first rewritten as {kind}, with the same expected rewards"]

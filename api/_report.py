@@ -1,0 +1,92 @@
+"""From what a search found to a `Result`. Nothing is called checked here but what the checker has sealed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, assert_never
+
+from rewardsmith._explanation import explain, explain_values
+from rewardsmith._result import Result
+from rewardsmith.core.names import Frozen
+from rewardsmith.formats.certificates import write_certificate
+from rewardsmith.formats.results import Status
+from rewardsmith.proofs.certificates import Fact, facts_of
+from rewardsmith.proofs.checked import CheckedMachine, CheckedRefutation, CheckedReward, check_refutation
+from rewardsmith.search.dropping import Compromise
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.optimizing import Best
+from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
+from rewardsmith.solvers.system import Unknown
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.rule import Rule
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """`notes` and `maps` are those of the input."""
+
+    engine: Engine
+    notes: Sequence[str]
+    maps: tuple[str, ...] = ()
+
+    def verdict(self, model: Model[Rule], verdict: Verdict | CheckedMachine) -> Result:
+        """`model` is the question that a "no" or an "unknown" answers. A "yes" knows its own."""
+        match verdict:
+            case CheckedReward() | CheckedMachine():
+                return self._checked(verdict)
+            case Refuted(certificate):
+                return self._checked(passed(check_refutation(model, certificate), "a certificate"))
+            case Exhausted(facts):
+                return self._no(model, facts, explain_values(model, verdict), proof="solver")
+            case Unknown(reason):
+                return self._result(model, Status.UNKNOWN, reason=reason)
+            case _:
+                assert_never(verdict)
+
+    def best(self, best: Best, objective: str) -> Result:
+        model = best.reward.model
+        if not model.finite and self.engine.name != "exact":
+            self.engine.notes.append(f"{self.engine.name} decided the task, and exact found the optimum")
+        certificate = None if best.certificate is None else write_certificate(best.certificate, model.rule)
+        result = self._checked(best.reward)
+        return replace(
+            result, objective=objective, objective_value=best.value, optimal=best.optimal, certificate=certificate
+        )
+
+    def compromise(self, compromise: Compromise) -> Result:
+        result = self._checked(compromise.reward)
+        return replace(result, dropped=result.dropped or Frozen(), objective="drop-conflicts", optimal=compromise.least)
+
+    def _checked(self, checked: CheckedReward | CheckedMachine | CheckedRefutation) -> Result:
+        model = checked.model
+        match checked:
+            case CheckedReward():
+                reward = model.space.reward(checked.weights)
+                return self._result(model, Status.REALIZABLE, proof="checked", reward=reward, maps=self.maps)
+            case CheckedMachine():
+                result = self._result(
+                    model, Status.REALIZABLE, proof="checked", machine=checked.machine, maps=self.maps
+                )
+                note = "no reward in the class realizes the task; the machine pays 0 or -1, whatever the class"
+                return replace(result, notes=(*self.notes, note))
+            case CheckedRefutation():
+                certificate = write_certificate(checked.certificate, model.rule)
+                story = explain(model, checked.certificate)
+                return self._no(model, facts_of(checked.certificate), story, proof="checked", certificate=certificate)
+            case _:
+                assert_never(checked)
+
+    def _no(self, model: Model[Rule], facts: Iterable[Fact], story: Sequence[str], **keys: Any) -> Result:
+        keys["explanation"] = tuple(story)
+        keys["conflict"] = tuple(model.rule.lines[line] for line in blamed_lines(model, facts))
+        return self._result(model, Status.UNREALIZABLE, confirmed_by=self.engine.confirmed_by, **keys)
+
+    def _result(self, model: Model[Rule], status: Status, **keys: Any) -> Result:
+        """Every result states the conditions of its model."""
+        if model.margin.kind is not None:
+            keys |= {"margin": model.margin.size, "margin_kind": model.margin.kind}
+        if model.pins:
+            keys["pinned"] = Frozen({model.space.label(j): value for j, value in model.pins.items()})
+        if model.dropped:
+            keys["dropped"] = Frozen({line: model.rule.lines[line] for line in sorted(model.dropped)})
+        notes = (*self.engine.choice, *self.notes, *self.engine.notes)
+        return Result(status=status, backend=self.engine.name, notes=notes, **keys)

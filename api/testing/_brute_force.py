@@ -1,0 +1,42 @@
+"""`brute_force`: the status of a small problem, straight from the definitions."""
+
+from math import prod
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith.core.errors import InputError
+from rewardsmith.formats.results import Status
+from rewardsmith.testing._definitions import Definitions
+
+_STATES = 32
+_POLICIES = 2_200
+_ROWS = 5_000
+_UNKNOWNS = 100
+_POINTS = 100_000
+
+
+def brute_force(problem: Problem) -> Status:
+    """Whether the task is realizable, by listing every policy and every choice among finite values.
+
+    It shares no code with `design` or `verify`, so it can test them. A large problem raises `InputError`.
+    """
+    model = as_problem(problem)._model
+    numbering = model.rule.numbering
+    _limit(len(numbering.states), _STATES, "states")
+    _limit(model.space.size, _UNKNOWNS, "unknowns")
+    _limit(prod(len(domain.values or [0]) for domain in model.domains), _POINTS, "choices of values")
+    document = problem._mended_dict()
+    rows = len(model.comparisons)
+    if document["task"]["type"] == "soap":
+        policies = prod(max(len(options), 1) for options in numbering.options)
+        _limit(policies, _POLICIES, "policies")
+        rows = policies * (len(document["task"]["policies"]) if document["task"].get("criterion") == "range" else 1)
+    _limit(rows * len(problem.environments), _ROWS, "comparisons")
+    try:
+        return Status.REALIZABLE if Definitions(document).realizable() else Status.UNREALIZABLE
+    except ValueError:  # Python's own limit on the digits of a number.
+        raise InputError("problem: its numbers are too long for brute force; use `design`") from None
+
+
+def _limit(count: int, most: int, things: str) -> None:
+    if count > most:
+        raise InputError(f"problem: it has more than {most:,} {things}, too many for brute force; use `design`")

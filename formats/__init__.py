@@ -1,0 +1,1 @@
+"""Files, arrays, logs and Gymnasium, to and from what they describe. Private: import from `rewardsmith`."""

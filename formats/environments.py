@@ -1,0 +1,44 @@
+"""What an environment consists of, however it came."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.names import Frozen, listed, named
+from rewardsmith.core.numbers import whole
+from rewardsmith.mdp.numbering import Numbering
+from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.transitions import read_mdp
+from rewardsmith.tasks.rewards import Reward
+
+Layout = Mapping[str, tuple[int, int]]
+
+
+class EnvironmentParts(NamedTuple):
+    """`map`, for an import from Gymnasium, is a digest that tells its map from others."""
+
+    mdp: Mdp
+    layout: Layout | None = None
+    native_reward: Reward | None = None
+    notes: tuple[str, ...] = ()
+    map: str | None = None
+
+
+def from_tables(
+    transitions: object, start: object, discount: object, layout: object, native_reward: Reward | None, where: str
+) -> EnvironmentParts:
+    mdp, notes = read_mdp(transitions, start, discount, where)
+    cells = None if layout is None else _read_layout(layout, mdp.numbering, f"{where}.layout")
+    return EnvironmentParts(mdp, cells, native_reward, tuple(notes))
+
+
+def _read_layout(layout: object, numbering: Numbering, where: str) -> Layout:
+    taken: dict[tuple[int, int], str] = {}
+    for state, cell in named(layout, where, "states to [column, row]").items():
+        numbering.state(state, where)
+        numbers = [whole(n, f"{where}.{state}") for n in listed(cell, f"{where}.{state}", "two numbers, [column, row]")]
+        if len(numbers) != 2 or max(map(abs, numbers)) > 10**6:
+            raise InputError(f"{where}.{state}: expected [column, row], each at most a million")
+        if (first := taken.setdefault((numbers[0], numbers[1]), state)) != state:
+            raise InputError(f"{where}.{state}: '{first}' is in the same cell; move one")
+    return Frozen({state: cell for cell, state in taken.items()})

@@ -1,0 +1,138 @@
+"""The keys of each file. Pydantic checks them and describes them; the tables inside are read by `tasks`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+
+from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.names import folded, is_blank, named
+from rewardsmith.core.numbers import brief, whole
+
+FORMAT = 1
+
+T = TypeVar("T")
+Shape = Annotated[T, SkipValidation]  # A shape for editors only: our own readers give better messages.
+
+_Name = str | float
+_Number = str | float
+_Row = _Name | dict[str, _Number]
+_Table = dict[str, _Number | dict[str, _Number | dict[str, _Number]]]
+_Range = tuple[_Number | None, _Number | None]
+_Of = Literal["state", "next_state", "state_action", "transition"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    _names: ClassVar[tuple[str, ...]] = ("start",)  # Keys whose value may be a name such as `null`.
+
+    @classmethod
+    def read(cls, value: object, where: str) -> Self:
+        """Keys may come in any letter case, and one with nothing after it counts as left out."""
+        fields = cls.__pydantic_fields__
+        given: dict[str, Any] = {}
+        for key, item in named(value, where, f"keys such as {', '.join(list(fields)[:4])}").items():
+            if (word := key if key in fields else folded(key)) not in fields:
+                if key.startswith(("x-", "$")):  # For YAML anchors, and for `$schema`.
+                    continue
+                raise unknown(where, "key", key, fields)
+            if word in given:
+                raise InputError(f"{where}: the key '{word}' is given twice; keep one")
+            if item is not None and (word in cls._names or not is_blank(item)):
+                given[word] = item
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = str(first["loc"][0])
+            if first["type"] == "missing":
+                raise InputError(
+                    f"{where}: the key '{key}' is missing. {fields[key].description or ''}".strip()
+                ) from None
+            raise InputError(f"{where}.{key}: {first['msg'].lower()}, not {excerpt(first['input'])}") from None
+
+
+def check_format(document: object, where: str) -> None:
+    """Before anything else, since a newer file may hold keys that we do not know."""
+    for key, value in document.items() if isinstance(document, Mapping) else ():
+        if str(key).lower() == "format" and (version := whole(value, f"{where}.format")) != FORMAT:
+            mend = "upgrade rewardsmith" if version > FORMAT else f"write `format: {FORMAT}`"
+            raise InputError(f"{where}: format {brief(version)} is not one that this version reads ({FORMAT}); {mend}")
+
+
+class RewardSection(Section):
+    """A reward: `of` with a `table`, or `weights` over the problem's features."""
+
+    of: Shape[_Of | None] = Field(None, description="What the reward for a step depends on.")
+    table: Shape[_Table | None] = Field(None, description="Nested as `of` says. A missing entry is 0.")
+    weights: Shape[dict[str, _Number] | None] = Field(None, description="feature -> weight")
+
+
+class EnvironmentSection(Section):
+    """A finite environment: either `transitions` with `start`, or a `gymnasium` id."""
+
+    discount: Shape[_Number | None] = Field(None, description="At least 0, and below 1 unless episodes end.")
+    start: Shape[_Row | None] = Field(None, description="A state, or states with their probabilities.")
+    transitions: Shape[dict[str, dict[str, _Row] | None] | None] = Field(
+        None, description="state -> action -> next state -> probability. A state with no actions ends the episode."
+    )
+    gymnasium: str | None = Field(None, description="A registered id, such as FrozenLake-v1.")
+    options: Shape[dict[str, Any] | None] = Field(None, description="Passed to gymnasium.make.")
+    layout: Shape[dict[str, tuple[int, int]] | None] = Field(None, description="state -> [column, row], for plots.")
+    native_reward: Shape[RewardSection | None] = Field(None, description="What `optimal_for: native` means.")
+
+
+class TaskSection(Section):
+    """What the reward must achieve."""
+
+    type: Shape[Literal["soap", "policy_order", "trajectory_order"]] = Field(
+        description="It is soap, policy_order or trajectory_order."
+    )
+    policies: Shape[dict[str, dict[str, _Row] | None] | None] = Field(None, description="name -> state -> action")
+    criterion: Shape[Literal["equal", "range"] | None] = Field(None, description="Whether good policies must tie.")
+    ignore_unreached: bool | None = Field(None, description="Judge a policy only in the states that it reaches.")
+    allowed: Shape[dict[str, _Name | list[_Name]] | None] = Field(None, description="state -> acceptable actions")
+    optimal_for: Shape[RewardSection | Literal["native"] | None] = Field(
+        None, description="The reward whose optimal actions are the acceptable ones."
+    )
+    trajectories: Shape[dict[str, list[_Name]] | None] = Field(None, description="name -> [s0, a0, s1, a1, ...]")
+    order: Shape[list[str] | str | None] = Field(None, description="Lines such as 'a > b = c'.")
+
+
+class ClassSection(Section):
+    """The rewards to search."""
+
+    of: Shape[_Of] = Field("state_action", description="What the reward for a step depends on.")
+    features: Shape[dict[str, _Table | None] | None] = Field(None, description="name -> table")
+    values: Shape[list[_Number] | None] = Field(None, description="Each unknown takes one of these.")
+    bounds: Shape[_Range | dict[str, _Range] | None] = Field(None, description="[low, high], for all or by feature.")
+
+
+class ProblemFile(Section):
+    """A rewardsmith problem: an environment, a task, and the class of rewards to search."""
+
+    environment: Shape[EnvironmentSection | None] = None
+    task: Shape[TaskSection | None] = None
+    reward: Shape[ClassSection | None] = None
+    environments: Shape[list[EnvironmentSection] | None] = Field(None, description="With the same states and actions.")
+    format: Shape[Literal[1]] = 1
+
+
+class ObjectiveSection(Section):
+    reward: Any = Field(description="Write it as {of: ..., table: ...}.")
+    discount: Any = Field(description="It is a number, or a table state -> action -> number.")
+    weight: Any = 1
+
+
+class ObjectivesFile(Section):
+    environment: Any
+    objectives: Any = Field(description="It maps names to a reward, a discount and a weight.")
+    format: Any = 1
+
+
+def problem_schema() -> dict[str, Any]:
+    """A JSON Schema of the problem file, for editors."""
+    schema = ProblemFile.model_json_schema()
+    for section in (schema, *schema["$defs"].values()):
+        section["patternProperties"] = {r"^(x-|\$)": {}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,0 +1,31 @@
+"""Loops in which an episode never ends, and which discount 1 therefore gives no value."""
+
+from rewardsmith.core.errors import listing
+from rewardsmith.mdp.numbering import Choices
+from rewardsmith.mdp.process import Mdp
+
+
+def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | None:
+    """A loop in which some policy over `choices` stays for ever; `together`, the policy that mixes them all."""
+    entering: dict[int, list[int]] = {}
+    for pairs in choices.values():
+        for pair in pairs:
+            for t in mdp.moves[pair].outcomes:
+                entering.setdefault(t, []).append(pair)
+    staying = {s: set(pairs) for s, pairs in choices.items()}
+    ending = [t for t in entering if t not in choices]
+    for t in ending:
+        for pair in entering.get(t, ()):
+            if (s := mdp.numbering.state_of[pair]) in staying:
+                staying[s].discard(pair)
+                if together or not staying[s]:
+                    del staying[s]
+                    ending.append(s)
+    if not staying:
+        return None
+    path: dict[int, int] = {}
+    s = next(iter(staying))
+    while s not in path:
+        path[s] = min(staying[s])
+        s = mdp.moves[path[s]].outcomes[0]
+    return listing(map(mdp.numbering.label, list(path.values())[list(path).index(s) :]))

@@ -1,0 +1,1 @@
+"""Several objectives with different discounts, after Pitis, Bailey and Ba. Private: import from `rewardsmith`."""

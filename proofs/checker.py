@@ -1,0 +1,59 @@
+"""What the checker must know of a kind of task. Everything is rederived from the model, and whatever a kind does
+not know, it rejects."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Generic, NamedTuple
+
+from rewardsmith.core.domain import Relation
+from rewardsmith.core.vector import Vector
+from rewardsmith.proofs.certificates import Breach, Fact, Obstruction
+from rewardsmith.proofs.offenders import Offender
+from rewardsmith.tasks.machine import RewardMachine
+from rewardsmith.tasks.model import Model, R
+from rewardsmith.tasks.rule import Comparison
+from rewardsmith.tasks.unknowns import Weights
+
+
+class Unfounded(Exception):
+    """The task does not imply this fact, or this sum of facts says nothing of the reward alone."""
+
+
+class Misordered(NamedTuple):
+    """A comparison that fails, with the value of its better side less that of its worse."""
+
+    comparison: Comparison
+    gap: Fraction
+
+
+Witness = Misordered | Offender
+
+
+class Checker(ABC, Generic[R]):
+    def __init__(self, model: Model[R]) -> None:
+        self.model = model
+        self.rule = model.rule
+        self.margin = model.margin
+
+    @abstractmethod
+    def breaches(self, weights: Weights) -> Iterator[Breach]:
+        """Facts that the weights fail. There is one at least unless they realize the task with the margin."""
+
+    @abstractmethod
+    def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
+        """What goes wrong, with exact gaps, for an audit."""
+
+    @abstractmethod
+    def relation(self, fact: Fact) -> Relation:
+        """How the fact's left side stands to 0 under every realizing reward. Raises `Unfounded`."""
+
+    @abstractmethod
+    def total(self, environment: int, weights: Mapping[Fact, int]) -> Vector:
+        """The weighted left sides of founded facts, as a form in the unknowns. Raises `Unfounded`."""
+
+    def is_obstructed_by(self, certificate: Obstruction) -> bool:
+        return False
+
+    def accepts(self, machine: RewardMachine) -> bool:
+        return False

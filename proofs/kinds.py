@@ -1,0 +1,31 @@
+"""The checker of each kind of task."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rewardsmith.core.errors import InternalError
+from rewardsmith.proofs.checker import Checker
+from rewardsmith.proofs.policy_order import PolicyOrderChecker
+from rewardsmith.proofs.preferences import PreferenceChecker
+from rewardsmith.proofs.soap import SoapChecker
+from rewardsmith.proofs.trajectory_order import TrajectoryOrderChecker
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.policy_order import PolicyRanking
+from rewardsmith.tasks.preferences import LogRanking
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.trajectory_order import TrajectoryRanking
+
+_CHECKERS: dict[type[Rule], Callable[[Model[Any]], Checker[Rule]]] = {
+    SoapRule: SoapChecker,
+    PolicyRanking: PolicyOrderChecker,
+    TrajectoryRanking: TrajectoryOrderChecker,
+    LogRanking: PreferenceChecker,
+}
+
+
+def checker_for(model: Model[Rule]) -> Checker[Rule]:
+    """By the exact type, since a subclass of a rule may ask for anything."""
+    if type(model.rule) not in _CHECKERS:
+        raise InternalError(f"there is no checker for {type(model.rule).__name__}")
+    return _CHECKERS[type(model.rule)](model)

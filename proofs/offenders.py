@@ -1,0 +1,100 @@
+"""How a reward fails a SOAP: witnesses with exact value gaps, found without listing policies."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from rewardsmith.mdp.evaluation import Pay, StartValue
+from rewardsmith.mdp.numbering import Choices, Policy
+from rewardsmith.mdp.optimal import optimal_pairs, optimum
+from rewardsmith.proofs.rivals import rivals
+from rewardsmith.tasks.acceptable import Acceptable
+from rewardsmith.tasks.model import ANY_LEAD
+
+_MOST_RIVALS = 20
+
+
+class Offender(NamedTuple):
+    """A policy on the wrong side. `gap` is how much the side that should lose is ahead, so 0 for a tie."""
+
+    kind: str
+    policy: Policy
+    deviations: Mapping[int, Sequence[int]]  # In each state where it goes wrong, the pairs that would be right.
+    gap: Fraction
+    good: str | None = None
+
+
+def offenders(good: Acceptable, equal: bool, pay: Pay) -> Iterator[Offender]:
+    best = optimal_pairs(good.mdp, pay, good.mdp.reachable)
+    return _listed(good, equal, pay, best) if good.listed else _allowed(good, pay, best)
+
+
+def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Offender]:
+    mdp = good.mdp
+    used = good.used
+
+    def value(policy: Policy) -> Fraction:
+        return StartValue.of(mdp, mdp.behaviour(policy), pay).exact()
+
+    greedy = {s: pairs[0] for s, pairs in best.items()}
+    if (stray := _stray(good, best)) is not None:
+        behaviour = mdp.behaviour(greedy | stray)
+        wrong = {s: used[s] for s, pair in behaviour.items() if s in used and pair not in used[s]}
+        yield Offender("unacceptable_optimal", behaviour, wrong, value(greedy) - value(optimum(mdp, pay, used).policy))
+    if any(pair not in best[s] for s, pairs in used.items() for pair in pairs):
+        worst = mdp.behaviour(optimum(mdp, [-reward for reward in pay], used).policy)
+        wrong = {s: best[s] for s, pair in worst.items() if pair not in best[s]}
+        yield Offender("acceptable_suboptimal", worst, wrong, value(greedy) - value(worst))
+
+
+def _stray(good: Acceptable, best: Choices) -> dict[int, int] | None:
+    """Optimal steps that lead by allowed actions to one that is not, ending with it."""
+    mdp = good.mdp
+    state_of = good.mdp.numbering.state_of
+    came_by: dict[int, int | None] = dict.fromkeys(mdp.start.outcomes)
+    for s in mdp.walk(best.__getitem__):
+        for pair in best[s]:
+            if pair not in good.used[s]:
+                path = {s: pair}
+                step = came_by[s]
+                while step is not None:
+                    path[state_of[step]] = step
+                    step = came_by[state_of[step]]
+                return path
+            for t in mdp.moves[pair].outcomes:
+                came_by.setdefault(t, pair)
+    return None
+
+
+def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[Offender]:
+    mdp = good.mdp
+    greedy = {s: pairs[0] for s, pairs in best.items()}
+    values = {key: StartValue.of(mdp, behaviour, pay) for key, behaviour in good.distinct.items()}
+    top = StartValue.of(mdp, mdp.behaviour(greedy), pay)
+    lowest = min(values, key=lambda key: values[key].exact())
+
+    def missteps(policy: Policy) -> dict[int, Sequence[int]]:
+        return {s: best[s] for s, pair in policy.items() if pair not in best[s]}
+
+    def bad(kind: str, policy: Policy, gap: Fraction, key: str) -> Offender:
+        differences = ({s: [k] for s, k in other.items() if policy.get(s, k) != k} for other in good.listed.values())
+        return Offender(kind, policy, min(differences, key=len), gap, key)
+
+    for key, twin in good.twins():
+        if not missteps(good.behaviours[key]):
+            yield bad("unacceptable_optimal", twin, Fraction(0), key)
+        elif not equal:
+            yield bad("unacceptable_not_worse", twin, Fraction(0), key)
+    for fixed, s, leaving, _ in good.branches():
+        if (open_pairs := [pair for pair in leaving if pair in best[s]]) and not missteps(fixed):
+            key = max(values, key=lambda key: values[key].exact())
+            behaviour = mdp.behaviour({**greedy, **fixed, s: open_pairs[0]})
+            yield bad("unacceptable_optimal", behaviour, top.exact() - values[key].exact(), key)
+            break
+    else:
+        for _, rival in zip(range(0 if equal else _MOST_RIVALS), rivals(good, pay, values[lowest], ANY_LEAD)):
+            gap = StartValue.of(mdp, rival, pay).exact() - values[lowest].exact()
+            yield bad("unacceptable_not_worse", rival, gap, lowest)
+    for key, behaviour in good.distinct.items() if equal else ():
+        if wrong := missteps(behaviour):
+            yield Offender("acceptable_suboptimal", behaviour, wrong, top.exact() - values[key].exact(), key)

@@ -1,0 +1,69 @@
+"""The checker of every order. A kind of order says only how its items are valued."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple, TypeVar
+
+from rewardsmith.core.domain import Relation, holds
+from rewardsmith.core.numbers import ZERO
+from rewardsmith.core.vector import Vector, combine
+from rewardsmith.proofs.certificates import Breach, Fact, Ordered
+from rewardsmith.proofs.checker import Checker, Misordered, Unfounded
+from rewardsmith.tasks.orders import Order
+from rewardsmith.tasks.rule import Comparison
+from rewardsmith.tasks.unknowns import Weights
+
+R = TypeVar("R", bound=Order, covariant=True)
+
+
+class Valuation(NamedTuple):
+    """The values of the items, under one reward in one environment."""
+
+    sign: Callable[[str, str, Fraction], int]  # That of the first item's value, less the second's, less the number.
+    exact: Callable[[str], Fraction]
+
+
+class OrderChecker(Checker[R]):
+    @abstractmethod
+    def valuation(self, environment: int, weights: Weights) -> Valuation: ...
+
+    def breaches(self, weights: Weights) -> Iterator[Breach]:
+        for e in range(self.rule.environments):
+            for comparison in self._failed(self.valuation(e, weights)):
+                yield Breach(Ordered(e, *comparison[:3]))
+
+    def witnesses(self, environment: int, weights: Weights) -> Iterator[Misordered]:
+        valuation = self.valuation(environment, weights)
+        for comparison in self._failed(valuation):
+            yield Misordered(comparison, valuation.exact(comparison.better) - valuation.exact(comparison.worse))
+
+    def _failed(self, valuation: Valuation) -> Iterator[Comparison]:
+        for comparison in self.model.comparisons:
+            better, relation, worse, _ = comparison
+            if relation == ">":
+                met = self.margin.clears(valuation.sign(better, worse, self.margin.size))
+            else:
+                met = holds(relation, valuation.sign(better, worse, ZERO))
+            if not met:
+                yield comparison
+
+    def relation(self, fact: Fact) -> Relation:
+        if isinstance(fact, Ordered) and (fact.better, fact.relation, fact.worse) in self.model.first_lines:
+            return fact.relation
+        raise Unfounded
+
+    def total(self, environment: int, weights: Mapping[Fact, int]) -> Vector:
+        items = item_weights(weights)
+        return combine([(weight, self.rule.form(environment, item)) for item, weight in items.items()])
+
+
+def item_weights(weights: Mapping[Fact, int]) -> dict[str, int]:
+    """The weight that comparisons put on each item, where it does not cancel."""
+    items: defaultdict[str, int] = defaultdict(int)
+    for fact, weight in weights.items():
+        assert isinstance(fact, Ordered)
+        items[fact.better] += weight
+        items[fact.worse] -= weight
+    return {item: weight for item, weight in items.items() if weight}

@@ -1,0 +1,212 @@
+"""Every key of a result: confirmed, rejected, or named as unchecked."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
+from rewardsmith.proofs.plain.refutations import Link, add_up, kind, largest, need_inseparable
+from rewardsmith.proofs.plain.rewards import holds, line_demands, need_working_machine, soap_demands
+from rewardsmith.proofs.plain.worlds import Rejected, need, number
+
+_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps"}  # Nothing can confirm these.
+_ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps"}
+_CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
+_OF_REWARDS = {"proof", "reward", "objective", "objective_value", "optimal", "changes", "ranges", "certificate"}
+_WIDEST = {"margin": "value", "action-gap": "action"}
+
+
+class Finding(NamedTuple):
+    """`holds` is None where there is nothing that this checker can check."""
+
+    holds: bool | None
+    message: str
+    unchecked: set[str]
+
+
+def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
+    if problem["task"]["type"] not in ("soap", "policy_order", "trajectory_order"):
+        return Finding(None, "the plain checker does not cover this kind of task", result.keys() - {"format"})
+    try:
+        claims = _Claims(Problem(problem), result)
+        proved = claims.confirm()
+    except Rejected as fault:
+        return Finding(False, str(fault), set())
+    if not proved:
+        return Finding(None, "the result holds no proof", result.keys() - {"format"})
+    return Finding(True, "the plain checker confirms the result", claims.unchecked)
+
+
+class _Claims:
+    def __init__(self, problem: Problem, result: Mapping[str, Any]) -> None:
+        self.problem = problem
+        self.result = result
+        self.unchecked = result.keys() & _REMARKS
+        self.dropped = {int(line): text for line, text in result.get("dropped", {}).items()}
+        need(self.dropped.items() <= dict(enumerate(problem.lines)).items(), "the order has no such line to drop")
+        self.kept = [line for at, line in enumerate(problem.lines) if at not in self.dropped]
+        self.pins = self._pin()
+        self.margin = number(result.get("margin", 0))
+        self.margin_kind = result.get("margin_kind", "value" if "margin" in result else None)
+        if self.margin_kind is not None:
+            by_start = "order" in problem.task or "policies" in problem.task
+            meant = tied(problem) if self.margin_kind == "action" else self.margin_kind == "value" and by_start
+            need(self.margin > 0 and meant, "this task has no such margin")
+
+    def _pin(self) -> set[Unknown]:
+        pins = set()
+        for name, written in self.result.get("pinned", {}).items():
+            for unknown in self.problem.named(name):
+                need(self.problem.admits(unknown, number(written)), "a pin lies outside the class, or against another")
+                self.problem.confine(unknown, number(written), number(written))
+                pins.add(unknown)
+        return pins
+
+    def _only(self, keys: set[str]) -> None:
+        stray = self.result.keys() - _ALWAYS - keys
+        need(not stray, f"such a result cannot have {', '.join(sorted(stray))}")
+
+    def _links(self, lines: list[str]) -> set[Link]:
+        return {link for line in lines for link in self.problem.comparisons(line)}
+
+    def confirm(self) -> bool:
+        """Whether there is a proof. Raises `Rejected` if anything is false."""
+        status = self.result["status"]
+        if status == "unknown":
+            self._only(_CONDITIONS | {"reason"})
+            return False
+        if status == "unrealizable" and self.result.get("proof") == "solver":
+            self._only(_CONDITIONS | {"proof", "confirmed_by", "conflict"})
+            need(set(self.result.get("conflict", ())) <= set(self.kept), "the order has no such line")
+            return False
+        need(self.result.get("proof", "checked") == "checked", "only a 'no' can rest on a solver")
+        if status == "unrealizable":
+            self._only(_CONDITIONS | {"proof", "confirmed_by", "conflict", "certificate"})
+            self._refutation()
+        elif "machine" in self.result:
+            need(status == "realizable", "there is no such status")
+            self._only({"proof", "machine"})
+            need_working_machine(self.problem, self.result["machine"])
+        else:
+            need(status == "realizable" and "reward" in self.result, "the result has no reward")
+            self._only(_CONDITIONS | _OF_REWARDS)
+            self._realization()
+        return True
+
+    def _refutation(self) -> None:
+        certificate = self._certificate()
+        conflict = self.result.get("conflict", [])
+        need(set(conflict) <= set(self.kept), "the order has no such line")
+        if kind(certificate) != "weighting":
+            need_inseparable(self.problem, certificate)
+            return
+        total = add_up(self.problem, certificate, self._links(self.kept), self.margin_kind)
+        most = largest(self.problem, total.form)
+        need(most < total.strict * self.margin or most == self.margin == 0 < total.strict, "the facts can all hold")
+        need(not conflict or total.links <= self._links(conflict), "the certificate needs lines beyond `conflict`")
+        if any(total.links.isdisjoint(self._links([line])) for line in conflict):
+            self.unchecked.add("conflict")
+
+    def _certificate(self) -> Mapping[str, Any]:
+        certificate: Mapping[str, Any] = self.result.get("certificate", {})
+        need(certificate.get("format", 1) == 1, "the certificate is of another format")
+        return certificate
+
+    def _weights(self) -> dict[Unknown, Fraction]:
+        problem = self.problem
+        reward = self.result["reward"]
+        need(reward.get("of", problem.of) == problem.of, "the reward is of another kind than the problem asks for")
+        need(("weights" in reward) == bool(problem.features), "weights are for a problem with features, and only that")
+        table = flat(reward.get("table", {}))
+        moves = problem.worlds[0].moves
+        for s, *rest in table:
+            need(s in moves and all(map(dict.__contains__, (moves[s], moves), rest)), "the table names a stranger")
+        given = flat(reward["weights"]) if problem.features else table
+        need(not problem.features or given.keys() <= problem.features.keys(), "a weight is for no feature")
+        weights = {unknown: given.get(unknown, Fraction(0)) for unknown in problem.unknowns}
+        for entry in problem.entries if problem.features and "table" in reward else ():
+            total = sum(weights[key] * feature.get(entry, 0) for key, feature in problem.features.items())
+            need(table.get(entry, 0) == total, "the table is not what the weights give")
+        return weights
+
+    def _realization(self) -> None:
+        problem = self.problem
+        objective = self.result.get("objective")
+        if objective in _WIDEST and not problem.values:
+            for unknown in problem.unknowns:
+                problem.confine(unknown, Fraction(-1), Fraction(1))
+        weights = self._weights()
+        need(all(problem.admits(*item) for item in weights.items()), "the reward lies outside its class")
+        by_line = line_demands(problem, problem.pay(weights))
+        demands = [demand for at, own in enumerate(by_line) if at not in self.dropped for demand in own]
+        if problem.task["type"] == "soap":
+            demands = soap_demands(problem, problem.pay(weights), self.margin_kind == "action")
+        leads = [lead for relation, lead in demands if relation == ">"]
+        need(all(map(holds, demands)), "the reward does not realize the task")
+        need(all(lead >= self.margin for lead in leads), "the reward falls short of the margin")
+        self._ranges(weights)
+        moved = self._changes(weights)
+        if objective in _WIDEST:
+            self._widest(leads)
+            return
+        need("certificate" not in self.result, "a certificate proves nothing here")
+        sizes = {
+            "sparse": sum(map(abs, weights.values())),
+            "l1": None if moved is None else sum(moved),
+            "max": None if moved is None else max(moved, default=0),
+        }
+        if "order" in problem.task:
+            sizes["drop-conflicts"] = len(self.dropped)
+        self._least(sizes)
+        if objective == "drop-conflicts" and self.result.get("optimal"):
+            met = [all(map(holds, own)) and all(r != ">" or x >= self.margin for r, x in own) for own in by_line]
+            need(not any(met[line] for line in self.dropped), "the reward obeys a dropped line, so fewer would do")
+
+    def _least(self, sizes: Mapping[str, Fraction | int | None]) -> None:
+        """An objective that is minimized, or none. `sizes` has the reward's value for each, where that can be told."""
+        if "objective" not in self.result:
+            need(not self.result.keys() & {"objective_value", "optimal"}, "there is no objective")
+            return
+        need(self.result["objective"] in sizes, "the task has no such objective")
+        size = sizes[self.result["objective"]]
+        if "objective_value" in self.result and size is None:
+            self.unchecked.add("objective_value")
+        elif "objective_value" in self.result:
+            need(number(self.result["objective_value"]) == size, "the objective has another value")
+        if self.result.get("optimal") and size != 0:
+            self.unchecked.add("optimal")
+
+    def _widest(self, leads: list[Fraction]) -> None:
+        need(self.margin_kind == _WIDEST[self.result["objective"]], "the margin is not that of the objective")
+        need(number(self.result.get("objective_value", 0)) == self.margin, "the objective's value is not the margin")
+        optimal = self.result.get("optimal")
+        need(not optimal or self.margin in leads, "the reward itself has a wider margin")
+        if "certificate" in self.result or (optimal and not self.problem.values):
+            total = add_up(self.problem, self._certificate(), self._links(self.kept), self.margin_kind)
+            need(total.strict and largest(self.problem, total.form) <= total.strict * self.margin, "wider may be")
+        elif optimal:
+            self.unchecked.add("optimal")
+
+    def _changes(self, weights: Mapping[Unknown, Fraction]) -> list[Fraction] | None:
+        """The size of each change. What the reward was before, nothing here can tell."""
+        if "changes" not in self.result:
+            return None
+        self.unchecked.add("changes")
+        free = weights.keys() - self.pins
+        sizes = []
+        for change in self.result["changes"]:
+            named = self.problem.named(change["term"])
+            meant = [each for each in named if len(named) == 1 or self.problem.label(each) == change["term"]]
+            fitting = [each for each in meant if each in free and weights[each] == number(change["after"])]
+            sizes.append(abs(number(change["after"]) - number(change["before"])))
+            need(fitting and sizes[-1], "a change contradicts the reward, a pin or another change")
+            free.remove(fitting[0])
+        return sizes
+
+    def _ranges(self, weights: Mapping[Unknown, Fraction]) -> None:
+        """Each must at least hold the reward's own weight, as a share of the largest."""
+        scale = max(map(abs, weights.values()), default=0)
+        for name, (low, high) in self.result.get("ranges", {}).items():
+            need(scale and (name,) in self.problem.features, "a range is for no weight")
+            need(number(low) <= weights[name,] / scale <= number(high), "a weight lies outside its range")
+            self.unchecked.add("ranges")

@@ -1,0 +1,127 @@
+"""Checking a "yes": by how much a reward meets each demand of the task, and whether a reward machine does."""
+
+from collections.abc import Collection, Iterator, Mapping
+from fractions import Fraction
+from functools import cache
+from math import prod
+from typing import Any
+
+from rewardsmith.proofs.plain.problems import Problem, Soap, soaps
+from rewardsmith.proofs.plain.worlds import Pay, Policy, Step, World, need, number
+
+Demand = tuple[str, Fraction]  # A relation, and a number that must stand in it to 0.
+
+
+def holds(demand: Demand) -> bool:
+    relation, lead = demand
+    return {">": lead > 0, ">=": lead >= 0, "=": lead == 0}[relation]
+
+
+def _value(counts: Mapping[Step, Fraction], pay: Pay) -> Fraction:
+    return sum((count * pay(*step) for step, count in counts.items()), Fraction(0))
+
+
+def line_demands(problem: Problem, pay: Pay) -> list[list[Demand]]:
+    """For each line of an order, its comparisons in every environment."""
+
+    @cache
+    def value(e: int, name: str) -> Fraction:
+        return _value(problem.counts(problem.worlds[e], name), pay)
+
+    return [
+        [
+            (relation, value(e, better) - value(e, worse))
+            for e in range(len(problem.worlds))
+            for better, relation, worse in problem.comparisons(line)
+        ]
+        for line in problem.lines
+    ]
+
+
+def soap_demands(problem: Problem, pay: Pay, by_action: bool) -> list[Demand]:
+    """With `by_action` the strict demands are gaps between actions; otherwise, between values from the start."""
+    demands: list[Demand] = []
+    for soap in soaps(problem):
+        _need_no_twin(soap)
+        by_start = list(_start_demands(soap, pay, problem.task["criterion"] == "equal")) if soap.listed else []
+        need(all(map(holds, by_start)), "the good policies do not beat the bad ones, or do not tie")
+        demands += _action_demands(soap, pay) if by_action or not soap.listed else by_start
+    return demands
+
+
+def _need_no_twin(soap: Soap) -> None:
+    """In a literal SOAP, every policy that behaves as a good one does has its value, so it must be listed too."""
+    for behaviour in soap.behaviours.values() if soap.literal else ():
+        alike = prod(len(rows) for s, rows in soap.world.moves.items() if rows and s not in behaviour)
+        listed = {soap.whole(policy) for key, policy in soap.listed.items() if soap.behaviours[key] == behaviour}
+        need(len(listed) == alike, "an unlisted policy ties with a good one")
+
+
+def _action_demands(soap: Soap, pay: Pay) -> Iterator[Demand]:
+    """A policy is optimal from the start exactly when it takes optimal actions wherever it goes."""
+    gaps = soap.world.gaps(pay)
+    for s, used in soap.used.items():
+        for a, gap in gaps[s].items():
+            yield "=" if a in used else ">", gap
+
+
+def _start_demands(soap: Soap, pay: Pay, equal: bool) -> Iterator[Demand]:
+    values = [_value(soap.world.visits(behaviour), pay) for behaviour in soap.behaviours.values()]
+    if equal:
+        yield "=", max(values) - min(values)
+    for limits in _bad_families(soap):
+        yield ">", min(values) - soap.world.best_start_value(pay, limits)
+
+
+def _bad_families(soap: Soap) -> Iterator[Mapping[Any, Collection[str]]]:
+    """Fix actions in the order in which states are reached. Each bad behaviour parts from all good ones somewhere."""
+    world = soap.world
+    waiting: list[dict[str, list[str]]] = [{}]
+    for fixed in waiting:
+        if (s := next((s for s in world.reach(lambda s, own=fixed: own.get(s, ())) if s not in fixed), None)) is None:  # type: ignore[misc]
+            continue
+        agreeing = (each for each in soap.behaviours.values() if all([each.get(t)] == fixed[t] for t in fixed))
+        taken = {each[s] for each in agreeing}
+        if others := [a for a in world.moves[s] if a not in taken]:
+            yield fixed | {s: others}
+        waiting += [fixed | {s: [a]} for a in taken]
+
+
+def need_working_machine(problem: Problem, machine: Mapping[str, Any]) -> None:
+    """A memoryless policy must be optimal, among those with memory too, exactly when it is good."""
+    for soap in soaps(problem):
+        _need_no_twin(soap)
+        joint = _product(soap.world, machine)
+        gaps = joint.gaps(lambda node, a, _: number(machine["steps"][node[0]][node[1]][a]["reward"]))
+        best = {node: {a for a, gap in own.items() if not gap} for node, own in gaps.items()}
+        if soap.listed or any(best[node] != soap.used.get(node[1]) for node in joint.reach(best.__getitem__)):
+            _need_good_is_optimal(soap, joint, best)
+
+
+def _product(world: World, machine: Mapping[str, Any]) -> World:
+    """The environment whose states are (memory, state)."""
+    start = {(machine["start"], s): p for s, p in world.start.items()}
+    moves: dict[Any, Any] = {}
+    waiting = list(start)
+    for memory, s in waiting:
+        if (memory, s) not in moves:
+            steps = machine["steps"][memory].get(s, {})
+            need(steps.keys() >= world.moves[s].keys(), "the machine lacks a step")
+            moves[memory, s] = {
+                a: {(steps[a]["next"], t): p for t, p in row.items()} for a, row in world.moves[s].items()
+            }
+            waiting += [node for row in moves[memory, s].values() for node in row]
+    return World(moves, start, world.discount)
+
+
+def _need_good_is_optimal(soap: Soap, joint: World, best: Mapping[Any, Collection[str]]) -> None:
+    """Go through the behaviours, and leave one as soon as it can be neither good nor optimal."""
+    waiting: list[Policy] = [{}]
+    while waiting:
+        fixed = waiting.pop()
+        nodes = joint.reach(lambda node, own=fixed: [own[node[1]]] if node[1] in own else [])  # type: ignore[misc]
+        optimal = all(fixed[s] in best[memory, s] for memory, s in nodes if s in fixed)
+        if (s := next((s for _, s in nodes if s not in fixed), None)) is None:
+            need(optimal == soap.is_good(fixed), "the machine does not realize the task")
+        elif optimal or soap.takes_only_used(fixed):
+            waiting += [{**fixed, s: a} for a in soap.world.moves[s]]

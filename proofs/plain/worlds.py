@@ -1,0 +1,125 @@
+"""An environment, and the textbook's ways to value policies in it, in fractions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+Chances = Mapping[Any, Fraction]
+Step = tuple[Any, str, Any]  # A state, an action and the next state.
+Pay = Callable[[Any, str, Any], Fraction]
+Policy = Mapping[Any, str]
+
+
+class Rejected(Exception):
+    """A claim is false, or makes no sense. The message says which."""
+
+
+def need(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise Rejected(otherwise)
+
+
+def number(written: object) -> Fraction:
+    """Read through `Decimal`, which has no limit on digits."""
+    parts = str(written).split("/")
+    decimal = r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?\s*"
+    need(len(parts) <= 2 and all(re.fullmatch(decimal, part) for part in parts), "a number cannot be read")
+    top, *bottom = (Fraction(Decimal(part)) for part in parts)
+    need(all(bottom), "a number divides by zero")
+    return top / bottom[0] if bottom else top
+
+
+def chances(row: str | Mapping[str, str]) -> Chances:
+    """A bare name is certain. A policy's row may have been rounded, and the problem's dict then holds it mended."""
+    return {row: Fraction(1)} if isinstance(row, str) else {key: number(p) for key, p in row.items() if number(p)}
+
+
+def solve(equations: dict[Any, dict[Any, Fraction]]) -> dict[Any, Fraction]:
+    """Gaussian elimination. Equation k says: x[k] = the sum of coefficient * x[j], where x[None] is 1."""
+    for k, row in equations.items():
+        rest = 1 - row.pop(k, 0)
+        for j in row:
+            row[j] /= rest
+        for other in equations.values():
+            if factor := other.pop(k, 0):
+                for j, coefficient in row.items():
+                    other[j] = other.get(j, 0) + factor * coefficient
+    return {k: row.get(None, Fraction(0)) for k, row in equations.items()}
+
+
+@dataclass(frozen=True)
+class World:
+    """`moves[s][a][t]` is a probability. A state with no actions ends the episode."""
+
+    moves: Mapping[Any, Mapping[str, Chances]]
+    start: Chances
+    discount: Fraction
+
+    def reach(self, actions_in: Callable[[Any], Iterable[str]]) -> list[Any]:
+        """The states with actions that these actions lead to. At discount 0 only the start counts."""
+        order = [s for s in self.start if self.moves[s]]
+        seen = set(order)
+        for s in order if self.discount else ():
+            for t in (t for a in actions_in(s) for t in self.moves[s][a]):
+                if self.moves[t] and t not in seen:
+                    seen.add(t)
+                    order.append(t)
+        return order
+
+    def action(self, policy: Mapping[Any, Any], s: Any) -> Any:
+        """Where a policy is silent, it takes the first action."""
+        return policy.get(s, next(iter(self.moves[s])))
+
+    def behaviour(self, policy: Policy) -> dict[Any, str]:
+        """What a deterministic policy does in the states that it reaches."""
+        return {s: self.action(policy, s) for s in self.reach(lambda s: [self.action(policy, s)])}
+
+    def visits(self, policy: Mapping[Any, Any]) -> dict[Step, Fraction]:
+        """The discounted count of each step, under a policy that may mix actions."""
+        states = self.reach(lambda s: chances(self.action(policy, s)))
+        odds = {
+            (s, a, t): share * p
+            for s in states
+            for a, share in chances(self.action(policy, s)).items()
+            for t, p in self.moves[s][a].items()
+        }
+        arrivals: dict[Any, dict[Any, Fraction]] = {s: {None: self.start.get(s, Fraction(0))} for s in states}
+        for (s, _, t), p in odds.items():
+            if t in arrivals:
+                arrivals[t][s] = arrivals[t].get(s, 0) + self.discount * p
+        counts = solve(arrivals)
+        return {step: counts[step[0]] * p for step, p in odds.items()}
+
+    def worth(self, s: Any, a: str, pay: Pay, values: Mapping[Any, Fraction]) -> Fraction:
+        """Q(s, a)."""
+        parts = (p * (pay(s, a, t) + self.discount * values.get(t, 0)) for t, p in self.moves[s][a].items())
+        return sum(parts, Fraction(0))
+
+    def best_values(self, pay: Pay, limits: Mapping[Any, Collection[str]]) -> dict[Any, Fraction]:
+        """The optimal values, by policy iteration, where some states are limited to some of their actions."""
+        offered = {s: limits.get(s, self.moves[s]) for s in self.reach(lambda s: limits.get(s, self.moves[s]))}
+        policy = {s: next(iter(actions)) for s, actions in offered.items()}
+        while True:
+            equations: dict[Any, dict[Any, Fraction]] = defaultdict(dict)
+            for s, a in policy.items():
+                equations[s] = {t: self.discount * p for t, p in self.moves[s][a].items() if t in policy}
+                equations[s][None] = self.worth(s, a, pay, {})
+            values = solve(equations)
+            worths = {s: {a: self.worth(s, a, pay, values) for a in actions} for s, actions in offered.items()}
+            better = {s: max(own, key=own.__getitem__) for s, own in worths.items() if max(own.values()) > values[s]}
+            if not better:
+                return values
+            policy |= better
+
+    def best_start_value(self, pay: Pay, limits: Mapping[Any, Collection[str]]) -> Fraction:
+        values = self.best_values(pay, limits)
+        return sum((p * values.get(s, 0) for s, p in self.start.items()), Fraction(0))
+
+    def gaps(self, pay: Pay) -> dict[Any, dict[str, Fraction]]:
+        """V(s) - Q(s, a) for the optimal values, wherever a policy can go. An optimal action has 0."""
+        values = self.best_values(pay, {})
+        return {s: {a: values[s] - self.worth(s, a, pay, values) for a in self.moves[s]} for s in values}

@@ -1,0 +1,42 @@
+"""How each kind of task is reduced."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from rewardsmith.proofs.certificates import Certificate
+from rewardsmith.reductions import soap
+from rewardsmith.reductions.policy_order import PolicyOrderReduction
+from rewardsmith.reductions.preferences import PreferenceReduction
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.reductions.trajectory_order import TrajectoryOrderReduction
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.policy_order import PolicyRanking
+from rewardsmith.tasks.preferences import LogRanking
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.trajectory_order import TrajectoryRanking
+from rewardsmith.tasks.unknowns import Weights
+
+
+class Method(NamedTuple):
+    """Before any system is made, an `obstruction` may refute the task, or one of the `guesses` realize it."""
+
+    reduction: Callable[[Model[Any]], Reduction[Rule, Any]]
+    obstruction: Callable[[Model[Any]], Certificate | None] = lambda _: None
+    guesses: Callable[[Model[Any]], Iterable[Weights]] = lambda _: ()
+
+
+_METHODS: dict[type[Rule], Method] = {
+    SoapRule: Method(soap.reduction, soap.obstruction, soap.guesses),
+    PolicyRanking: Method(PolicyOrderReduction),
+    TrajectoryRanking: Method(TrajectoryOrderReduction),
+    LogRanking: Method(PreferenceReduction),
+}
+
+
+def method_for(model: Model[Rule]) -> Method:
+    return _METHODS[type(model.rule)]
+
+
+def reduction_for(model: Model[Rule]) -> Reduction[Rule, Any]:
+    return method_for(model).reduction(model)

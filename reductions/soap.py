@@ -1,0 +1,84 @@
+"""Which reduction suits a SOAP, and the answers that need none."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rewardsmith.core.domain import FREE
+from rewardsmith.core.numbers import ONE, ZERO
+from rewardsmith.mdp.evaluation import FLOATS_FROM
+from rewardsmith.proofs.certificates import Blend, Twin
+from rewardsmith.reductions.bellman import BellmanReduction, PotentialReduction
+from rewardsmith.reductions.gaps import FEW_FEATURES, GapReduction
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.reductions.thresholds import BlendReduction, PairReduction, ThresholdReduction
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.unknowns import Weights
+
+_OF_PAIRS = ("state_action", "transition")
+
+
+def reduction(model: Model[SoapRule]) -> Reduction[SoapRule, Any]:
+    """Where a margin is measured, the variables begin with the reward itself."""
+    rule = model.rule
+    space = rule.space
+    is_free = model.margin.kind is None and space.features is None and all(each == FREE for each in model.domains)
+    if model.margin.kind == "value" or not rule.tied:
+        if model.finite:
+            return PairReduction(model)
+        return (is_free and _blends_only(model)) or ThresholdReduction(model)
+    if model.finite or (space.features is not None and space.size <= FEW_FEATURES):
+        return GapReduction(model)
+    has_potential = space.of == "next_state" or (space.of == "state" and rule.mdps[0].discount)
+    if is_free and len(rule.mdps) == 1 and has_potential:
+        return PotentialReduction(model)
+    return BellmanReduction(model)
+
+
+def _blends_only(model: Model[SoapRule]) -> BlendReduction | None:
+    """Small problems do without it, since its penalty is no small number."""
+    rule = model.rule
+    is_large = all(mdp.discount < 1 and len(mdp.reachable) >= FLOATS_FROM for mdp in rule.mdps)
+    if not is_large or rule.space.of not in _OF_PAIRS or (forbidden := penalized(rule)) is None:
+        return None
+    reach = min((branch.reach for good in rule.sets for branch in good.branches()), default=ZERO)
+    return BlendReduction(model, forbidden, reach) if reach else None
+
+
+def obstruction(model: Model[SoapRule]) -> Twin | Blend | None:
+    """A bad policy that no Markov reward of any class can tell from the good ones."""
+    for e, good in enumerate(model.rule.sets):
+        for key, policy in good.twins():
+            return Twin(e, key, policy)
+        if model.rule.tied and good.blend is not None:
+            return Blend(e, good.blend)
+    return None
+
+
+def penalized(rule: SoapRule) -> set[int] | None:
+    """The forbidden pairs, unless one of them is needed in another environment."""
+    forbidden = {pair for good in rule.sets for pair in good.forbidden}
+    clash = len(rule.sets) > 1 and any(k in forbidden for good in rule.sets for ks in good.used.values() for k in ks)
+    return None if clash else forbidden
+
+
+def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
+    """Rewards worth a try before any system: -1 on each forbidden action, and the reward that defined the task."""
+    rule = model.rule
+    space = rule.space
+    tabular = space.features is None
+    unblended = rule.tied or all(good.blend is None for good in rule.sets)
+    if tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
+        weights = [ZERO] * space.size
+        penalty = -ONE
+        for mdp in rule.mdps:
+            for pair in pairs:
+                for t in mdp.moves[pair].outcomes if space.on_arrival else (0,):
+                    weights[space.entry(pair, t)] = penalty
+        yield weights
+    for source in rule.sources[:1]:
+        own, given = space.locate(source)
+        if own is space:
+            yield given
+        elif tabular:
+            yield space.imitation(own, own.entries(given))

@@ -1,0 +1,142 @@
+"""Give up as few lines of an order as possible.
+
+Every conflict must lose a line, so the smallest set that meets all conflicts found so far is a lower bound. If the
+rest of the order is realizable, that set is least; if not, there is a new conflict (implicit hitting sets).
+Meanwhile any reward gives an upper bound: the lines that it breaks.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, assert_never
+
+from rewardsmith.core.deadline import TimeUp, current
+from rewardsmith.core.domain import Domain
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.numbers import ONE, ZERO
+from rewardsmith.proofs.certificates import facts_of
+from rewardsmith.proofs.checked import CheckedReward, check_kept_lines, check_refutation
+from rewardsmith.reductions.kinds import reduction_for
+from rewardsmith.search.deciding import decide
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.loop import Candidates, Cuts, cutting_planes
+from rewardsmith.search.verdicts import Exhausted, Refuted, blamed_lines, passed
+from rewardsmith.solvers.sat import Sat
+from rewardsmith.solvers.system import Feasible, Row, System, Unknown
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.unknowns import Weights
+
+DEFAULT_SECONDS = 30
+
+Lines = frozenset[int]
+
+
+class Compromise(NamedTuple):
+    """The lines given up are those that the reward's model has dropped. `least` says that no fewer will do."""
+
+    reward: CheckedReward
+    least: bool
+
+
+def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise:
+    if not model.rule.droppable:
+        raise InputError("drop_conflicts: only an order has lines to give up; this task is a SOAP")
+    search = _HittingSets(model, engine)
+    with suppress(TimeUp):
+        cutting_planes(search.conflicts, search.choose_lines, search.try_without)
+    return Compromise(search.best, search.is_settled)
+
+
+class _HittingSets:
+    """The rows are conflicts, and a candidate is a set of lines that meets each."""
+
+    def __init__(self, model: Model[Rule], engine: Engine) -> None:
+        self._model = model
+        self._engine = engine
+        self._at_least = 0
+        self._chosen: Lines = frozenset()
+        self.conflicts: list[Lines] = []
+        self.best = self._kept([domain.closest(ZERO) for domain in model.domains])
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.best.model.dropped) <= self._at_least
+
+    def _kept(self, weights: Weights) -> CheckedReward:
+        return passed(check_kept_lines(self._model, weights), "a reward of the class")
+
+    def _consider(self, weights: Weights) -> None:
+        self.best = min(self.best, self._kept(weights), key=lambda reward: len(reward.model.dropped))
+
+    def choose_lines(self) -> Candidates[Lines] | None:
+        if len(self.conflicts) == 1:
+            for weights in _guesses(self._model):
+                self._consider(weights)
+        self._at_least = max(self._at_least, _disjoint(self.conflicts))
+        return None if self.is_settled else Candidates(self._hitting_sets())
+
+    def _hitting_sets(self) -> Iterator[Lines]:
+        """First the last set with one more line, which is quick. If that leaves no conflict, a smallest set."""
+        if self.conflicts:
+            blame = Counter(line for conflict in self.conflicts for line in conflict)
+            likeliest = max(self.conflicts[-1], key=lambda line: (line in self.best.model.dropped, blame[line], line))
+            self._chosen |= {likeliest}
+        yield self._chosen
+        while not self.is_settled and (smallest := _hitting_set(self.conflicts, self._at_least)) is None:
+            self._at_least += 1
+        if not self.is_settled and smallest is not None:
+            self._chosen = smallest
+        yield self._chosen
+
+    def try_without(self, lines: Lines) -> Cuts[Lines] | None:
+        """A new conflict, or none; or None once the best reward is known to be so."""
+        if self.is_settled:
+            return None
+        rest = self._model.without(lines)
+        match verdict := decide(rest, self._engine):
+            case CheckedReward():
+                self._consider(verdict.weights)
+                return None if self.is_settled else Cuts([])
+            case Refuted(certificate):
+                passed(check_refutation(rest, certificate), "a certificate")
+                return Cuts([frozenset(blamed_lines(rest, facts_of(certificate)))])
+            case Exhausted(facts):
+                return Cuts([frozenset(blamed_lines(rest, facts))])
+            case Unknown():
+                raise TimeUp
+            case _:
+                assert_never(verdict)
+
+
+def _disjoint(conflicts: Sequence[Lines]) -> int:
+    """How many of the conflicts, taken greedily, share no line."""
+    taken: set[int] = set()
+    count = 0
+    for conflict in sorted(conflicts, key=len):
+        if taken.isdisjoint(conflict):
+            taken.update(conflict)
+            count += 1
+    return count
+
+
+def _hitting_set(conflicts: Sequence[Lines], size: int) -> Lines | None:
+    column = {line: j for j, line in enumerate(sorted({line for conflict in conflicts for line in conflict}))}
+    rows = [Row({column[line]: 1 for line in sorted(conflict)}, ">=", 1) for conflict in conflicts]
+    rows.append(Row(dict.fromkeys(column.values(), -1), ">=", -size))
+    outcome = Sat().solve(System([Domain(values=(ZERO, ONE))] * len(column), rows), current())
+    if isinstance(outcome, Unknown):
+        raise TimeUp
+    return frozenset(line for line, j in column.items() if outcome.point[j]) if isinstance(outcome, Feasible) else None
+
+
+def _guesses(model: Model[Rule]) -> Iterator[Weights]:
+    """Rewards that break few lines in floats, where the order is too long to drop one conflict at a time."""
+    reduction = reduction_for(model)
+    with suppress(FloatingPointError, OverflowError):
+        keys = [key for key in reduction.seeds() if reduction.relation(key) != "="]
+        if keys and reduction.domains and not model.finite and (sketch := reduction.sketch(keys)) is not None:
+            from rewardsmith.solvers.majority import majority_point
+
+            point = majority_point(System(reduction.domains, []), sketch)
+            yield [domain.closest(x) for domain, x in zip(reduction.domains, point)]

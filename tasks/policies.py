@@ -1,0 +1,75 @@
+"""Policies as the user writes them, and by index."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.core.names import Frozen, name, named
+from rewardsmith.mdp.distribution import Distribution, shares
+from rewardsmith.mdp.evaluation import MixedPolicy
+from rewardsmith.mdp.loops import endless_loop
+from rewardsmith.mdp.numbering import Numbering
+from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.transitions import mended_note
+from rewardsmith.tasks.rewards import read_table
+
+NamedPolicy = Mapping[str, str | Mapping[str, Fraction]]
+
+
+def read_policies(policies: object) -> Mapping[str, NamedPolicy]:
+    if not (given := named(policies, "task.policies", "names to policies")):
+        raise InputError("task.policies: there are none; list at least one, as in hurry: {home: walk}")
+    return Frozen({key: read_policy(policy, f"task.policies.{key}") for key, policy in given.items()})
+
+
+def read_policy(policy: object, where: str) -> NamedPolicy:
+    choices = named(policy, where, "states to actions").items()
+    return Frozen({s: choice if type(choice) is str else _choice(choice, f"{where}.{s}") for s, choice in choices})
+
+
+def _choice(choice: object, where: str) -> str | Mapping[str, Fraction]:
+    return read_table(choice, ("actions",), where) if isinstance(choice, Mapping) else name(choice, where)
+
+
+def index_policy(policy: NamedPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
+    choices: dict[int, int | Distribution] = {}
+    index = numbering.index
+    pairs = numbering.pairs
+    for state, choice in policy.items():
+        s = index[state] if state in index else numbering.state(state, where)
+        if isinstance(choice, str):
+            choices[s] = pairs[s][choice] if choice in pairs[s] else numbering.pair(s, choice, f"{where}.{state}")
+            continue
+        row = shares(choice, f"{where}.{state}")
+        mixed = row.over(tuple(numbering.pair(s, action, f"{where}.{state}") for action in choice))
+        choices[s] = mixed if len(mixed.outcomes) > 1 else mixed.outcomes[0]
+        if row.mended:
+            notes.append(mended_note([f"{where}.{state}"]))
+    return choices
+
+
+def deterministic(policy: MixedPolicy, numbering: Numbering, where: str) -> dict[int, int]:
+    pure = {s: choice for s, choice in policy.items() if isinstance(choice, int)}
+    if mixed := policy.keys() - pure.keys():
+        raise InputError(f"{where}.{numbering.states[min(mixed)]}: this policy must be deterministic; name one action")
+    return pure
+
+
+def followed(mdp: Mdp, policy: MixedPolicy, where: str, must_end: bool) -> MixedPolicy:
+    """The policy on the states that it reaches, all of which it must cover."""
+    options = mdp.numbering.options
+
+    def pairs_in(s: int) -> Sequence[int]:
+        choice = policy.get(s, options[s][0])
+        return (choice,) if isinstance(choice, int) else choice.outcomes
+
+    reached = mdp.walk(pairs_in)
+    for s in reached:
+        if s not in policy and len(options[s]) > 1:
+            raise InputError(
+                f"{where}: it reaches '{mdp.numbering.states[s]}' but has no action there; "
+                f"choose from {listing(mdp.numbering.pairs[s])}"
+            )
+    if must_end and mdp.discount == 1 and (loop := endless_loop(mdp, {s: pairs_in(s) for s in reached}, together=True)):
+        raise InputError(f"{where}: it never ends ({loop}), so discount 1 gives it no value; lower the discount")
+    return {s: policy.get(s, options[s][0]) for s in reached}

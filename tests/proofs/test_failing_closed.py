@@ -1,0 +1,79 @@
+"""What the checker does not know, it rejects; and only it can call a claim checked."""
+
+import ast
+import sys
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import pytest
+from corpus import LINE, XOR, shop, soap
+from support import ROOT
+
+from rewardsmith import InternalError, design
+from rewardsmith.proofs import checked
+from rewardsmith.proofs.certificates import Blend, Ordered, Weighting
+from rewardsmith.proofs.plain.claims import check
+from rewardsmith.proofs.refutation import refutes
+from rewardsmith.tasks.model import Margin
+
+CIRCLE = shop("tea > jam", "jam > tea")
+BOTH = {Ordered(0, "tea", ">", "jam"): 1, Ordered(0, "jam", ">", "tea"): 1}
+
+
+@dataclass(frozen=True)
+class Stranger:
+    environment: int = 0
+
+
+@pytest.mark.parametrize("problem", [CIRCLE, soap(LINE, XOR)], ids=["order", "soap"])
+def test_an_unknown_certificate_or_fact_refutes_nothing(problem):
+    assert not refutes(problem._model, Stranger())
+    assert not refutes(problem._model, Weighting({Stranger(): 1}))
+
+
+def test_one_unknown_or_misplaced_fact_spoils_a_true_certificate():
+    assert refutes(CIRCLE._model, Weighting(BOTH))
+    assert not refutes(CIRCLE._model, Weighting(BOTH | {Stranger(): 0}))
+    assert not refutes(CIRCLE._model, Weighting(BOTH | {Ordered(-1, "tea", ">", "jam"): 0}))
+    assert not refutes(soap(LINE, XOR)._model, Blend(-1, {0: 0, 1: 2}))
+
+
+def test_an_unknown_kind_of_task_is_never_checked():
+    model = shop("tea = jam")._model
+    model.rule.__class__ = type("Subclass", (type(model.rule),), {})
+    with pytest.raises(InternalError, match="no checker"):
+        checked.check_reward(model, [Fraction(0)] * 3)
+    assert check({"task": {"type": "wish"}}, {"status": "realizable"})[::2] == (None, {"status"})
+
+
+def test_only_the_checker_can_call_a_claim_checked():
+    model = shop("tea > jam")._model
+    honest = checked.check_reward(model, [Fraction(1), Fraction(0), Fraction(0)])
+    with pytest.raises(InternalError, match="only the checker"):
+        checked.CheckedReward(object(), model, honest.weights)
+    with pytest.raises((ValueError, TypeError), match="seal"):
+        replace(honest, weights=[Fraction(0)] * 3)
+
+
+def test_a_machine_is_checked_under_no_conditions():
+    problem = soap(LINE, XOR)
+    machine = design(problem, memory=True).machine
+    assert checked.check_machine(problem._model, machine)
+    assert not checked.check_machine(problem._model.pinned({0: Fraction(5)}), machine)
+    assert not checked.check_machine(problem._model.with_margin(Margin("value", Fraction(5))), machine)
+
+
+def test_lines_are_kept_only_for_an_order_and_a_reward_of_the_class():
+    zeros = [Fraction(0)] * 4
+    assert checked.check_kept_lines(CIRCLE._model, zeros[:3]).model.dropped == {0, 1}
+    assert not checked.check_kept_lines(shop("tea > jam", bounds=[1, 2])._model, zeros[:3])
+    assert not checked.check_kept_lines(soap(LINE, XOR)._model, zeros)
+
+
+def test_the_plain_checker_imports_only_the_standard_library():
+    trees = [ast.parse(path.read_text()) for path in (ROOT / "proofs" / "plain").glob("*.py")]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    others = {module for module in modules if module.partition(".")[0] not in sys.stdlib_module_names}
+    assert {module.rpartition(".")[0] for module in others} == {"rewardsmith.proofs.plain"}

@@ -1,0 +1,380 @@
+"""One small forged result for each guard of the checkers, and beside them honest results that lie on the guards."""
+
+import pytest
+from corpus import (
+    COIN,
+    FEATURES,
+    FORK,
+    LINE,
+    SHOP,
+    XOR,
+    above,
+    allowed,
+    below,
+    change,
+    diets,
+    gap,
+    machine,
+    no,
+    obstructed,
+    ordered,
+    pays,
+    refuted,
+    shop,
+    soap,
+    weighs,
+    weighting,
+    widest,
+    yes,
+)
+
+from rewardsmith._verify import recheck
+
+TEA = shop("tea > jam")
+CIRCLE = shop("tea > jam", "jam > tea", "tea > oats")
+BOTH = [ordered("tea > jam"), ordered("jam > tea")]
+BOXED = shop("tea > jam", bounds=[0, 1])
+BINARY = shop("tea > jam", values=[0, 1])
+TASTES = shop("tea > jam", features=FEATURES)
+DROP = {"dropped": {"1": "jam > tea"}, "objective": "drop-conflicts"}
+MOVED = [change("shop.tea", 0, 2), change("R(shop, jam)", 4, 1)]
+
+LEFT = {"top": "l", "left": "x", "right": "x"}
+LEFT_TWIN = LEFT | {"right": "y"}
+RIGHT = {"top": "r", "left": "x", "right": "x"}
+LITERAL = soap(FORK, {"p": LEFT})
+WITH_TWIN = soap(FORK, {"p": LEFT, "q": LEFT_TWIN})
+LOOSE = soap(FORK, {"p": LEFT}, ignore_unreached=True)
+KEEP_LEFT = allowed(FORK, {"top": ["l"], "left": ["x"]})
+LEFT_PAYS = {"top": {"r": -1}, "left": {"y": -1}}
+XX, YY = {"a": "x", "b": "x"}, {"a": "y", "b": "y"}
+ONE = soap(LINE, {"xx": XX})
+ONE_BY_STATE = soap(LINE, {"xx": XX}, of="state")
+TWO = {"xx": XX, "xy": XOR["xy"]}
+EQUAL, RANGE = soap(LINE, TWO), soap(LINE, TWO, "range")
+XOR_EQUAL, XOR_RANGE = soap(LINE, XOR), soap(LINE, XOR, "range")
+XOR_FACTS = [above("xy"), above("yx"), below(XX), below(YY)]
+X_PAYS = {"a": {"x": 1, "y": -1}, "b": {"x": 1, "y": -1}}
+REMEMBERS = {"m": {"a x": ("x", 0), "a y": ("y", 0)}}
+XOR_MACHINE = REMEMBERS | {"x": {"b x": ("x", -1), "b y": ("x", 0)}, "y": {"b x": ("y", 0), "b y": ("y", -1)}}
+X_MACHINE = {"m": {"a x": ("m", 0), "a y": ("m", -1), "b x": ("m", 0), "b y": ("m", -1)}}
+FORK_STEPS = {"top l": 0, "top r": -1, "left x": 0, "left y": -1, "right x": 0, "right y": 0}
+FORK_MACHINE = {"m": {move: ("m", paid) for move, paid in FORK_STEPS.items()}}
+
+FORGED = {
+    # Rewards
+    "a tie for a strict line": (TEA, pays()),
+    "a tie of policies for a strict line": (diets("tea > jam"), pays()),
+    "a lead for a tie": (shop("tea = jam"), pays(tea=1)),
+    "a loss for a tie": (shop("tea = jam"), pays(jam=1)),
+    "a loss for a weak line": (shop("jam <= tea"), pays(jam=1)),
+    "the second link of a line": (shop("tea > jam > oats"), pays(tea=1)),
+    "above the bounds": (BOXED, pays(tea=2)),
+    "below the bounds": (BOXED, pays(jam=-1)),
+    "outside a bound by name": (shop("tea > jam", features=FEATURES, bounds={"hot": [0, 1]}), weighs(0, 2)),
+    "not among the values": (BINARY, pays(tea="1/2")),
+    "of another kind": (shop("tea = jam"), yes({"shop": 1}, of="state")),
+    "a table for features": (TASTES, pays(tea=1)),
+    "weights with no features": (TEA, weighs(0, 1)),
+    "weights beside a table, with no features": (
+        TEA,
+        pays(tea=1) | {"reward": pays(tea=1)["reward"] | {"weights": {}}},
+    ),
+    "a table that its weights do not give": (
+        TASTES,
+        pays() | {"reward": pays(tea=2)["reward"] | weighs(0, 1)["reward"]},
+    ),
+    "a weight for no feature": (TASTES, pays() | {"reward": {"weights": {"hot": 1, "cold": 1}}}),
+    "a state that is not there": (TEA, yes({"shop": {"tea": 1}, "mill": {"tea": 1}})),
+    "an action that is not there": (TEA, yes({"shop": {"tea": 1, "ale": 1}})),
+    "no reward": (shop("tea = jam"), {"status": "realizable"}),
+    "a yes on a solver's word": (TEA, pays(tea=1, proof="solver")),
+    "a yes with a conflict": (TEA, pays(tea=1, conflict=["tea > jam"])),
+    "a yes with a reason": (TEA, pays(tea=1, reason="tired")),
+    "a yes with a certificate": (TEA, pays(tea=1, certificate=weighting())),
+    "a twin ties": (LITERAL, yes(LEFT_PAYS)),
+    "a blend ties": (XOR_EQUAL, yes({})),
+    "a blend ties, by range": (XOR_RANGE, yes({})),
+    "good policies differ": (EQUAL, yes({"a": {"x": 9}, "b": {"x": 1}})),
+    "good policies differ, by start values": (EQUAL, yes({"a": {"x": 9}, "b": {"y": 1}}, margin=1)),
+    "a bad policy beats the lesser good one": (RANGE, yes({"a": {"x": 1}, "b": {"x": 9}})),
+    "a bad policy beats the lesser good one, listed first": (RANGE, yes({"a": {"x": 1}, "b": {"y": 9}})),
+    "a forbidden action ties": (KEEP_LEFT, yes({"top": {"r": -1}})),
+    "a detour pays": (KEEP_LEFT, yes(LEFT_PAYS | {"right": {"y": 2}})),
+    "allowed actions differ": (allowed(FORK, {"top": ["l"]}), yes(LEFT_PAYS)),
+    "it fails in the second environment": (
+        allowed([FORK, FORK | {"discount": "0.9"}], {"top": ["l"]}),
+        yes({"top": {"r": -3}, "right": {"x": 4, "y": 4}}),
+    ),
+    # Margins
+    "short of the margin": (TEA, pays(tea=1, margin=2)),
+    "policies short of the margin": (diets("tea > jam"), pays(tea=1, margin="2.1")),
+    "a SOAP short of the margin": (ONE, yes(X_PAYS, margin="1.1")),
+    "short of the action gap": (ONE, yes(X_PAYS, margin="2.1", margin_kind="action")),
+    "a margin of 0": (TEA, pays(tea=1, margin=0)),
+    "a negative margin": (TEA, pays(jam=1, margin=-2)),
+    "a kind with no margin": (TEA, pays(tea=1, margin_kind="value")),
+    "an action gap for an order": (TEA, pays(tea=1, margin=1, margin_kind="action")),
+    "an action gap for a range": (RANGE, yes({"a": {"x": 1}}, margin=1, margin_kind="action")),
+    "start values for allowed actions": (KEEP_LEFT, yes(LEFT_PAYS, margin="1/9", margin_kind="value")),
+    # Objectives
+    "a narrow margin called the widest": (TEA, pays(tea=1, **widest(1, ordered("tea > jam")))),
+    "the widest with no certificate": (TEA, pays(tea=1, jam=-1, **widest(2))),
+    "the widest by an empty weighting": (TEA, pays(tea=1, **widest(1, certificate=weighting()))),
+    "a false certificate beside no claim of optimality": (
+        TEA,
+        pays(tea=1, **widest(1, ordered("tea > jam"), optimal=False)),
+    ),
+    "the widest outside the unit box": (TEA, pays(tea=3, **widest(3, ordered("tea > jam")))),
+    "the widest below the unit box": (TEA, pays(jam=-2, **widest(2, ordered("tea > jam")))),
+    "an inflated margin": (TEA, pays(tea=1, jam=-1, **widest(2, ordered("tea > jam"), objective_value=500))),
+    "an inflated margin with a capital": (
+        TEA,
+        pays(tea=1, jam=-1, **widest(2, ordered("tea > jam"), objective_value=500) | {"objective": "Margin"}),
+    ),
+    "another objective's optimum": (
+        ONE,
+        yes(X_PAYS, **widest(2, gap("b", "y"), gap("b", "x", -1), objective="action-gap") | {"objective": "margin"}),
+    ),
+    "finite values with a wider margin than stated": (shop("tea > jam", values=[0, 5]), pays(tea=5, **widest(1))),
+    "an objective that there is not": (TEA, pays(tea=1, objective="prettiest")),
+    "a value with no objective": (TEA, pays(tea=1, objective_value=1)),
+    "an optimum with no objective": (TEA, pays(tea=1, optimal=True)),
+    "a false norm": (TEA, pays(tea=1, jam=-1, objective="sparse", objective_value=0)),
+    "a false distance": (TEA, pays(tea=2, jam=1, objective="l1", objective_value=3, changes=MOVED)),
+    "a false largest change": (TEA, pays(tea=2, jam=1, objective="max", objective_value=5, changes=MOVED)),
+    "dropping lines of a SOAP": (ONE, yes(X_PAYS, objective="drop-conflicts")),
+    "a false count of lines": (CIRCLE, pays(tea=1, **DROP, objective_value=2)),
+    "a line dropped for nothing": (
+        CIRCLE,
+        pays(tea=1, **DROP | {"dropped": {"1": "jam > tea", "2": "tea > oats"}}, optimal=True),
+    ),
+    # Conditions and reports
+    "a dropped line that is not there": (TEA, pays(tea=1, dropped={"40": "oats > jam"})),
+    "a dropped line with other text": (CIRCLE, pays(tea=1, dropped={"1": "tea > oats"})),
+    "a broken line that is not dropped": (CIRCLE, pays(tea=1, oats=1, **DROP)),
+    "a pin that the reward leaves": (TEA, pays(tea=1, pinned={"shop.tea": 2})),
+    "a pin that the reward exceeds": (TEA, pays(tea=3, pinned={"shop.tea": 2})),
+    "a pin of a whole state": (TEA, pays(tea=1, pinned={"shop": 1})),
+    "a pin of nothing": (TEA, pays(tea=1, pinned={"mill": 0})),
+    "a pin outside the bounds": (BOXED, no(ordered("tea > jam"), pinned={"shop.tea": -5})),
+    "two pins of one entry": (TEA, no(ordered("tea > jam"), pinned={"shop.tea": 1, "shop": 0})),
+    "a change to another value": (TEA, pays(tea=1, changes=[change("shop.tea", 0, 2)])),
+    "a change of nothing": (TEA, pays(tea=1, changes=[change("shop.tea", 1, 1)])),
+    "a change twice": (TEA, pays(tea=1, changes=[change("shop.tea", 0, 1)] * 2)),
+    "a change of a pin": (TEA, pays(tea=1, pinned={"shop.tea": 1}, changes=[change("shop.tea", 0, 1)])),
+    "a change of a whole state": (TEA, pays(tea=1, changes=[change("shop", 0, 1)])),
+    "a weight below its range": (TASTES, weighs(1, 4, ranges={"sweet": ["1/2", 1]})),
+    "a weight above its range": (TASTES, weighs(1, 4, ranges={"sweet": [0, "1/5"]})),
+    "a range of no feature": (TEA, pays(tea=1, ranges={"shop": [-1, 1]})),
+    "a range of nothing but zeros": (shop("tea = jam", features=FEATURES), weighs(0, 0, ranges={"hot": [-1, 1]})),
+    "an unknown with a reward": (TEA, pays(tea=1, status="unknown")),
+    "a solver's no with a certificate": (BINARY, no(ordered("tea > jam"), proof="solver")),
+    "a solver's no with a line that is not there": (
+        BINARY,
+        {"status": "unrealizable", "proof": "solver", "conflict": ["oats > tea"]},
+    ),
+    # Weightings
+    "no certificate": (CIRCLE, {"status": "unrealizable", "proof": "checked"}),
+    "an empty weighting": (TEA, no()),
+    "an empty weighting under a margin": (TEA, no(margin=1)),
+    "a strict fact of weight 0": (TEA, no(ordered("tea > jam", 0))),
+    "a sum that does not cancel": (TEA, no(ordered("tea > jam"))),
+    "uneven weights": (CIRCLE, no(ordered("tea > jam", 2), ordered("jam > tea"))),
+    "only weak facts": (shop("tea >= jam", "jam >= tea"), no(ordered("tea >= jam"), ordered("jam >= tea"))),
+    "a negative weight on a strict fact": (
+        shop("tea > jam", "tea > oats", "jam > oats"),
+        no(ordered("tea > jam"), ordered("jam > oats"), ordered("tea > oats", -1)),
+    ),
+    "a negative weight on a weak fact": (
+        shop("tea > jam", "tea >= jam"),
+        no(ordered("tea > jam"), ordered("tea >= jam", -1)),
+    ),
+    "a weight that is not whole": (CIRCLE, no(ordered("tea > jam", "1/2"), ordered("jam > tea", "1/2"))),
+    "a line that the order lacks": (TEA, no(*BOTH)),
+    "a weak line taken as strict": (shop("tea >= jam", "jam >= tea"), no(*BOTH)),
+    "a dropped line used": (CIRCLE, no(*BOTH, dropped={"1": "jam > tea"})),
+    "an environment that is not there": (CIRCLE, no(ordered("tea > jam"), ordered("jam > tea", environment=1))),
+    "a negative environment": (CIRCLE, no(ordered("tea > jam"), ordered("jam > tea", environment=-1))),
+    "bounds that leave room": (BOXED, no(ordered("tea > jam"))),
+    "a margin that the bounds just allow": (BOXED, no(ordered("tea > jam"), margin=1)),
+    "a margin that the bounds just allow, weighted": (BOXED, no(ordered("tea > jam", 3), margin=1)),
+    "a margin counted on a weak fact": (shop("tea >= jam", bounds=[0, 1]), no(ordered("tea >= jam"), margin=2)),
+    "a bound on the wrong side": (shop("tea > jam", bounds=[0, None]), no(ordered("tea > jam"))),
+    "a fact of a SOAP in an order": (diets("tea > jam"), no(above("tea"), below({"shop": "tea"}))),
+    "a gap in an order": (diets("tea > jam"), no(gap("shop", "tea"))),
+    "a fact of an order in a SOAP": (ONE, no(ordered("xx > xx"))),
+    "a fact of no kind": (CIRCLE, no(*BOTH, ordered("tea > oats", 0) | {"kind": "obvious"})),
+    "a certificate of no kind": (CIRCLE, refuted(weighting(*BOTH) | {"kind": "obvious"})),
+    "a certificate of a later format": (CIRCLE, refuted(weighting(*BOTH) | {"format": 2})),
+    "a no with a reward": (CIRCLE, no(*BOTH, reward=pays()["reward"])),
+    "a no with an objective": (CIRCLE, no(*BOTH, objective="margin")),
+    "a conflict that is not in the order": (CIRCLE, no(*BOTH, conflict=["tea > jam", "jam > tea", "jam > oats"])),
+    "a conflict of lines that agree": (CIRCLE, no(*BOTH, conflict=["tea > jam", "tea > oats"])),
+    "a good policy called bad": (ONE, no(above("xx"), below(XX))),
+    "an unlisted policy called good": (ONE, no(above("yy"), below(YY))),
+    "a threshold that does not cancel": (soap(LINE, {"xx": XX}, bounds=[0, 1]), no(below(YY))),
+    "thresholds of two environments": (
+        soap([LINE, LINE], XOR, "range"),
+        no(above("xy"), above("yx"), below(XX, environment=1), below(YY, environment=1)),
+    ),
+    "a negative weight on a range": (
+        soap(LINE, TWO, "range", features={"f": {"a": {"y": -1}, "b": {"x": "1/9"}}}),
+        no(above("xx", -17), above("xy", 18), below(XOR["yx"])),
+    ),
+    "values that do not cancel": (soap(LINE, {"xx": XX}, bounds=[0, 1]), no(gap("b", "y"))),
+    "a gap where good policies need not tie": (
+        soap(LINE, TWO, "range", of="state"),
+        no(gap("a", "y"), gap("a", "x", -1)),
+    ),
+    "a gap under a margin of start values": (ONE_BY_STATE, no(gap("a", "y"), gap("a", "x", -1), margin=1)),
+    "start values under an action gap": (ONE_BY_STATE, no(above("xx"), below(YY), margin=1, margin_kind="action")),
+    "start values for allowed actions, as facts": (
+        allowed(LINE, {"a": ["x"]}, bounds=[0, 0]),
+        no(below(YY), below(XOR["yx"], -1)),
+    ),
+    "a strict gap where no good policy goes": (
+        allowed(FORK, {"top": ["l"]}, of="state"),
+        no(gap("right", "y"), gap("right", "x", -1)),
+    ),
+    "a gap where no policy goes": (
+        allowed(LINE | {"discount": 0}, {"a": ["x"]}, bounds=[1, 2]),
+        no(gap("b", "x"), gap("b", "y", 0)),
+    ),
+    # Obstructions
+    "a twin that is listed": (WITH_TWIN, obstructed("twin", LEFT_TWIN, good="p")),
+    "a twin that behaves otherwise": (WITH_TWIN, obstructed("twin", RIGHT, good="p")),
+    "a twin with a state left out": (WITH_TWIN, obstructed("twin", {"top": "l", "left": "x"}, good="p")),
+    "a twin where unreached states are ignored": (LOOSE, obstructed("twin", LEFT_TWIN, good="p")),
+    "a twin of no policy": (LITERAL, obstructed("twin", LEFT_TWIN, good="q")),
+    "a twin in no environment": (LITERAL, obstructed("twin", LEFT_TWIN, 1, good="p")),
+    "a twin in an order": (diets("tea > jam"), obstructed("twin", {"shop": "jam"}, good="tea")),
+    "a twin with an action that is not there": (LITERAL, obstructed("twin", LEFT | {"right": "z"}, good="p")),
+    "a blend that is good": (EQUAL, obstructed("blend", XX)),
+    "a blend with an unused action": (EQUAL, obstructed("blend", YY)),
+    "a blend where good policies need not tie": (XOR_RANGE, obstructed("blend", XX)),
+    "a mimic that memory tells apart": (XOR_EQUAL, obstructed("mimic", XX)),
+    "a mimic that is good": (soap(COIN, XOR), obstructed("mimic", XOR["xy"])),
+    "a mimic where good policies need not tie": (soap(COIN, XOR, "range"), obstructed("mimic", XX)),
+    "an obstruction of no kind": (XOR_EQUAL, obstructed("cousin", XX)),
+    # Machines
+    "a machine that pays nothing": (
+        XOR_EQUAL,
+        machine(**REMEMBERS, x={"b x": ("x", 0), "b y": ("x", 0)}, y={"b x": ("y", 0), "b y": ("y", 0)}),
+    ),
+    "a machine that misses a good policy": (EQUAL, machine(**X_MACHINE)),
+    "a machine that misses an allowed policy": (allowed(LINE, {"a": ["x"]}), machine(**X_MACHINE)),
+    "a machine for another policy": (soap(LINE, {"yy": YY}), machine(**X_MACHINE)),
+    "a machine that lacks a step": (XOR_EQUAL, machine(**XOR_MACHINE | {"y": {"b x": ("y", 0)}})),
+    "a machine beside a twin": (LITERAL, machine(**FORK_MACHINE)),
+    "a machine for an order": (diets("tea = jam"), machine(m={f"shop {a}": ("m", 0) for a in ("tea", "jam", "oats")})),
+    "a machine with pins": (XOR_EQUAL, machine(**XOR_MACHINE) | {"pinned": {"a.x": 5}}),
+    "a machine with a margin": (XOR_EQUAL, machine(**XOR_MACHINE) | {"margin": 500}),
+    "a machine with an objective": (XOR_EQUAL, machine(**XOR_MACHINE) | {"objective": "sparse"}),
+    "a machine beside a reward": (XOR_EQUAL, machine(**XOR_MACHINE) | {"reward": yes({})["reward"]}),
+}
+
+# Each with the keys that must be named as unchecked.
+HONEST = {
+    "a strict line": (TEA, pays(tea="1e-30")),
+    "weak lines at a tie": (shop("tea >= jam", "tea <= oats", "jam = oats"), pays()),
+    "weak lines with a lead": (shop("tea \u2265 jam", "oats \u2264 tea", "jam == oats", "jam < tea"), pays(tea=1)),
+    "at the bounds": (BOXED, pays(tea=1)),
+    "a bound by name holds only its own": (shop("tea > jam", features=FEATURES, bounds={"hot": [0, 1]}), weighs(-9, 1)),
+    "weights with their table": (TASTES, pays() | {"reward": pays(tea=2)["reward"] | weighs(0, 2)["reward"]}),
+    "remarks": (TEA, pays(tea=1, backend="oracle", notes=["hm"]), "backend", "notes"),
+    "at the margin": (TEA, pays(tea=2, margin=2)),
+    "a margin leaves weak lines alone": (shop("tea > jam >= oats"), pays(tea=2, margin=2)),
+    "policies at the margin": (diets("tea > jam"), pays(tea=1, margin=2)),
+    "a SOAP at the margin": (ONE, yes(X_PAYS, margin=1)),
+    "a SOAP at the action gap": (ONE, yes(X_PAYS, margin=2, margin_kind="action")),
+    "a range whose good policies differ": (RANGE, yes({"a": {"x": 9}, "b": {"x": 1}}, margin="17/2")),
+    "a range of one behaviour has an action gap": (
+        soap(LINE, {"xx": XX}, "range"),
+        yes(X_PAYS, margin=2, margin_kind="action"),
+    ),
+    "twins that are both listed": (WITH_TWIN, yes(LEFT_PAYS)),
+    "unreached states ignored": (LOOSE, yes(LEFT_PAYS | {"right": {"y": "1.9"}})),
+    "the widest margin": (TEA, pays(tea=1, jam=-1, **widest(2, ordered("tea > jam", 3)))),
+    "the widest action gap": (ONE, yes(X_PAYS, **widest(2, gap("b", "y"), gap("b", "x", -1), objective="action-gap"))),
+    "a margin not called the widest": (TEA, pays(tea=1, **widest(1, optimal=False))),
+    "the widest among values": (shop("tea > jam", values=[0, 5]), pays(tea=5, **widest(5)), "optimal"),
+    "a norm": (TEA, pays(tea=1, jam=-1, objective="sparse", objective_value=2, optimal=True), "optimal"),
+    "a norm of 0 is least": (shop("tea = jam"), pays(objective="sparse", objective_value=0, optimal=True)),
+    "an objective with no value": (TEA, pays(tea=1, objective="sparse", optimal=False)),
+    "a distance": (TEA, pays(tea=2, jam=1, objective="l1", objective_value=5, changes=MOVED), "changes"),
+    "a largest change": (TEA, pays(tea=2, jam=1, objective="max", objective_value=3, changes=MOVED), "changes"),
+    "no change": (TEA, pays(tea=2, objective="max", objective_value=0, optimal=True, changes=[]), "changes"),
+    "a distance from who knows where": (TEA, pays(tea=2, objective="l1", objective_value=7), "objective_value"),
+    "a dropped line": (CIRCLE, pays(tea=1, **DROP, objective_value=1, optimal=True), "optimal"),
+    "a line dropped for its margin": (
+        CIRCLE,
+        pays(tea=2, oats=1, margin=2, **DROP | {"dropped": {"1": "jam > tea", "2": "tea > oats"}}, optimal=True),
+        "optimal",
+    ),
+    "more lines dropped than need be": (
+        CIRCLE,
+        pays(tea=1, **DROP | {"dropped": {"1": "jam > tea", "2": "tea > oats"}}),
+    ),
+    "a pin, under two names": (TEA, pays(tea=1, pinned={"shop.tea": 1, "R(shop, tea)": 1})),
+    "weights at the ends of their ranges": (
+        TASTES,
+        weighs(-4, 1, ranges={"sweet": [-1, -1], "hot": ["1/4"] * 2}),
+        "ranges",
+    ),
+    "a circle": (CIRCLE, no(*BOTH, conflict=["tea > jam", "jam > tea"])),
+    "a circle across environments": (
+        shop("tea > jam", "jam > tea", environment=[SHOP, SHOP]),
+        no(ordered("tea > jam"), ordered("jam > tea", environment=1)),
+    ),
+    "a fact given in two parts": (CIRCLE, no(*BOTH, ordered("tea > jam", 2), ordered("jam > tea", 2))),
+    "a conflict with a spare line": (
+        CIRCLE,
+        no(*BOTH, ordered("tea > oats", 0), conflict=["tea > jam", "jam > tea", "tea > oats"]),
+        "conflict",
+    ),
+    "a negative weight on a tie": (shop("tea > jam", "tea = jam"), no(ordered("tea > jam"), ordered("tea = jam", -1))),
+    "bounds that leave no room": (shop("tea > jam", bounds=[1, 1]), no(ordered("tea > jam"))),
+    "a margin past the bounds": (BOXED, no(ordered("tea > jam", 3), margin="1.1")),
+    "a weak line past the pins": (shop("tea >= jam"), no(ordered("tea >= jam"), pinned={"shop.tea": 0, "shop.jam": 1})),
+    "thresholds": (XOR_RANGE, no(*XOR_FACTS)),
+    "a negative weight on an equal SOAP": (
+        soap(LINE, TWO, features={"f": {"a": {"y": -1}, "b": {"x": "1/9"}}}),
+        no(above("xx", -17), above("xy", 18), below(XOR["yx"])),
+    ),
+    "gaps": (ONE_BY_STATE, no(gap("a", "y"), gap("a", "x", -1))),
+    "a twin": (LITERAL, obstructed("twin", LEFT_TWIN, good="p")),
+    "a blend": (XOR_EQUAL, obstructed("blend", XX)),
+    "a mimic": (soap(COIN, XOR), obstructed("mimic", XX)),
+    "a machine": (XOR_EQUAL, machine(**XOR_MACHINE)),
+    "a machine for allowed actions": (KEEP_LEFT, machine(**FORK_MACHINE)),
+}
+
+by_checker = pytest.mark.parametrize("plain", [False, True], ids=["main", "plain"])
+
+
+@by_checker
+@pytest.mark.parametrize("name", FORGED)
+def test_a_forged_result_is_rejected(name, plain):
+    assert recheck(*FORGED[name], plain=plain).holds is False
+
+
+@by_checker
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_result_verifies_and_what_is_not_confirmed_is_named(name, plain):
+    problem, result, *unchecked = HONEST[name]
+    found = recheck(problem, result, plain=plain)
+    assert (found.holds, found.unchecked) == (True, tuple(unchecked)), found.message
+
+
+@by_checker
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"status": "unknown", "reason": "tired"},
+        {"status": "unrealizable", "proof": "solver", "conflict": ["tea > jam"]},
+    ],
+)
+def test_a_result_with_no_proof_is_neither_verified_nor_rejected(result, plain):
+    found = recheck(BINARY, result, plain=plain)
+    assert (found.holds, set(found.unchecked)) == (None, set(result))
