@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from rewardsmith._objectives import Objective, Objectives, Plan
+from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError, excerpt, listing, printable
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import ONE, ZERO, Number, brief, exact, text
@@ -119,12 +120,24 @@ def _told(plan: Plan) -> str:
     return "; then ".join([*map(acts, changed), f"{acts(plan.tail)} for ever"])
 
 
-def aggregate(objectives: Objectives, tolerance: Number = "1e-6") -> Aggregation:
-    """Plan for the weighted sum. With constant discounts that is exact; otherwise it aims for `tolerance`."""
+def aggregate(objectives: Objectives, tolerance: Number = "1e-6", *, time_limit: float | None = None) -> Aggregation:
+    """Plan for the weighted sum. With constant discounts that is exact; otherwise it aims for `tolerance`.
+
+    Within a `time_limit` it gives the best plan so far with its proved error, or if there is none raises
+    `TimeoutError`.
+    """
     if not isinstance(objectives, Objectives):
         raise InputError(f"expected Objectives, not {excerpt(objectives)}; make them with load_objectives")
     if (aim := exact(tolerance, "tolerance")) <= 0:
         raise InputError("tolerance: must be above 0")
+    try:
+        with within(Deadline.after(time_limit)):
+            return _aggregated(objectives, aim)
+    except TimeUp:
+        raise TimeoutError("the time limit ran out before any plan was found") from None
+
+
+def _aggregated(objectives: Objectives, aim: Fraction) -> Aggregation:
     world = objectives._world
     streams = merged(objectives._streams, [each.weight for each in objectives.objectives.values()])
     found = plan_sum(streams, aim)

@@ -16,6 +16,7 @@ from rewardsmith.proofs.checker import Misordered, Witness
 from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.proofs.offenders import Offender
 from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.unknowns import outside
 
 _SHOWN = 10
 
@@ -25,8 +26,8 @@ class Violation:
     """One way in which a reward fails.
 
     `kind` is "order", "unacceptable_optimal", "unacceptable_not_worse" or the milder "acceptable_suboptimal".
-    `gap` is the exact difference of start values. `deviations` maps each state where `policy` goes wrong to the
-    actions that would be right.
+    `gap` is the difference of start values. It is exact, unless the problem is so large that it has a `gap_error`.
+    `deviations` maps each state where `policy` goes wrong to the actions that would be right.
     """
 
     kind: str
@@ -36,11 +37,13 @@ class Violation:
     line: str | None = None
     policy: Mapping[str, str] | None = None
     deviations: Mapping[str, tuple[str, ...]] | None = None
+    gap_error: Fraction | None = None
 
     def to_dict(self) -> dict[str, Any]:
         deviations = None if self.deviations is None else {s: list(actions) for s, actions in self.deviations.items()}
         policy = None if self.policy is None else dict(self.policy)
-        parts = vars(self) | {"gap": text(self.gap), "policy": policy, "deviations": deviations}
+        gaps = {"gap": text(self.gap), "gap_error": self.gap_error and text(self.gap_error)}
+        parts = vars(self) | gaps | {"policy": policy, "deviations": deviations}
         return {key: part for key, part in parts.items() if part is not None}
 
 
@@ -73,19 +76,18 @@ def audit(problem: Problem, reward: RewardLike) -> Audit:
     home = model.rule.space
     space, weights = home.locate(as_reward(reward))
     notes = [*problem.notes, *(note for note in space.notes if space is not home)]
-    is_in_class = space is home or (space.of == home.of and home.features is None)
-    if is_in_class and (outside := [j for j, domain in enumerate(model.domains) if not domain.admits(weights[j])]):
-        notes.append(f"outside the problem's bounds or values: {listing(map(space.label, outside), 3)}")
+    is_in_class = space is home or (space.of == home.of and not home.columns)
+    if is_in_class and (strays := list(outside(model.domains, weights))):
+        notes.append(f"outside the problem's bounds or values: {listing(map(space.label, strays), 3)}")
     checker = checker_for(model if is_in_class else problem._model_over(space))
     rule = checker.rule
-    violations = tuple(
-        _violation(rule, e, witness) for e in range(rule.environments) for witness in checker.witnesses(e, weights)
-    )
-    acceptable = None
-    if not rule.droppable:  # An order's witnesses are its breaches, and it calls no policy acceptable.
-        if not violations and any(checker.breaches(weights)):
+    violations: tuple[Violation, ...] = ()
+    if any(checker.breaches(weights)):
+        witnesses = ((e, witness) for e in range(rule.environments) for witness in checker.witnesses(e, weights))
+        if not (violations := tuple(_violation(rule, e, witness) for e, witness in witnesses)):
             raise InternalError("the audit and the checker disagree")
-        acceptable = all(violation.kind != "unacceptable_optimal" for violation in violations)
+    # An order calls no policy acceptable.
+    acceptable = None if rule.droppable else all(each.kind != "unacceptable_optimal" for each in violations)
     return Audit(
         realizes=not violations, violations=violations, optimal_policies_acceptable=acceptable, notes=tuple(notes)
     )
@@ -94,10 +96,11 @@ def audit(problem: Problem, reward: RewardLike) -> Audit:
 def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
     prefix = f"environment {e + 1}: " if rule.environments > 1 else ""
     match witness:
-        case Misordered(link, gap):
+        case Misordered(link, (gap, error)):
             outcome = f"{link.better if gap > 0 else link.worse} is ahead by {brief(abs(gap))}" if gap else "they tie"
             message = f"{prefix}line {link.line + 1} asks {link}, but {outcome}"
-            return Violation(kind="order", environment=e, message=message, gap=gap, line=rule.lines[link.line])
+            line = rule.lines[link.line]
+            return Violation(kind="order", environment=e, message=message, gap=gap, gap_error=error or None, line=line)
         case Offender():
             return _offence(rule.numbering, e, prefix, witness)
         case _:
@@ -105,7 +108,7 @@ def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
 
 
 def _offence(numbering: Numbering, e: int, prefix: str, offender: Offender) -> Violation:
-    kind, policy, wrong, gap, good = offender
+    kind, policy, wrong, (gap, error), good = offender
     deviations = Frozen(
         {numbering.states[s]: tuple(numbering.action_of[k] for k in pairs) for s, pairs in wrong.items()}
     )
@@ -121,4 +124,6 @@ def _offence(numbering: Numbering, e: int, prefix: str, offender: Offender) -> V
     }[kind]
     message = f"{prefix}{headline}: it takes {steps}"
     names = Frozen(numbering.names(policy))
-    return Violation(kind=kind, environment=e, message=message, gap=gap, policy=names, deviations=deviations)
+    return Violation(
+        kind=kind, environment=e, message=message, gap=gap, gap_error=error or None, policy=names, deviations=deviations
+    )

@@ -9,7 +9,7 @@ from rewardsmith.formats.certificates import read_certificate
 from rewardsmith.formats.results import WIDEST, Change, ResultFields, Status, stated
 from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
 from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
-from rewardsmith.tasks.model import Margin, Model
+from rewardsmith.tasks.model import Margin, Model, Target
 from rewardsmith.tasks.rewards import Reward
 from rewardsmith.tasks.rule import MdpRule
 from rewardsmith.tasks.unknowns import Weights
@@ -18,7 +18,17 @@ _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps"}
 _ALWAYS = {"status", "backend", "explanation", "notes", "maps"}
 _CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
 _OF_A_NO = {"proof", "confirmed_by", "conflict"}
-_OF_A_REWARD = {"proof", "reward", "objective", "objective_value", "optimal", "changes", "ranges", "certificate"}
+_OF_A_REWARD = {
+    "proof",
+    "reward",
+    "objective",
+    "objective_value",
+    "optimal",
+    "bound",
+    "changes",
+    "ranges",
+    "certificate",
+}
 
 
 class Claims:
@@ -96,21 +106,19 @@ class Claims:
         if not check_reward(self._model, weights):
             raise InputError("the reward is outside the class, or does not realize the task; `audit` shows where")
         self._ranges(weights)
-        moves = None if result.changes is None else self._changes(result.changes, weights)
+        before = None if result.changes is None else self._changes(result.changes, weights)
         if result.objective in WIDEST:
             return self._widest(weights)
-        if result.certificate is not None:
-            raise InputError("certificate: it can prove nothing about this result")
         if result.objective is not None:
-            self._least(weights, moves)
-        elif result.objective_value is not None or result.optimal is not None:
-            raise InputError("objective: there is none, so there is no value or optimum")
+            return self._least(weights, before)
+        if self._keys & {"objective_value", "optimal", "bound", "certificate"}:
+            raise InputError("objective: there is none, so there is no value, optimum, bound or certificate")
         return "the reward realizes the task"
 
     def _weights(self, reward: Reward) -> Weights:
         space = self._model.rule.space
-        if reward.of not in (None, space.of) or (reward.weights is None) != (space.features is None):
-            wanted = "weights over its features" if space.features is not None else f"a reward of {space.of}"
+        if reward.of not in (None, space.of) or (reward.weights is None) != (not space.columns):
+            wanted = "weights over its features" if space.columns else f"a reward of {space.of}"
             raise InputError(f"the problem asks for {wanted}")
         return space.locate(reward)[1]
 
@@ -119,47 +127,70 @@ class Claims:
         margin = self._model.margin
         if margin.kind != WIDEST[str(result.objective)] or result.objective_value != margin.size:
             raise InputError("the objective's value is not the margin, or the margin is not the objective's")
-        wider = self._model.with_margin(margin._replace(exceeded=True))
+        bound = margin.size if result.bound is None else result.bound
+        if bound < margin.size or (result.optimal and bound != margin.size):
+            raise InputError("bound: it contradicts the objective's value")
+        wider = self._model.with_margin(Margin(margin.kind, bound, exceeded=True))
         if result.certificate is not None or (result.optimal and not wider.finite):
             if not check_refutation(wider, self._certificate()):
-                raise InputError("the certificate does not show that the margin is the largest")
+                raise InputError("the certificate does not show that no margin is larger")
             among = "of these values" if wider.finite else "within [-1, 1]"
-            return f"no reward {among} does better: the reward realizes the task"
-        if result.optimal:
+            better = "better" if bound == margin.size else f"better than {brief(bound)}"
+            return f"no reward {among} does {better}: the reward realizes the task"
+        if result.optimal or result.bound is not None:
             if check_reward(wider, weights):
-                raise InputError("optimal: the reward itself has a wider margin")
-            self.unchecked.add("optimal")
+                raise InputError("the reward itself has a wider margin than is said to be possible")
+            self.unchecked |= self._keys & {"bound", *["optimal"] * bool(result.optimal)}
         return "the reward realizes the task"
 
-    def _least(self, weights: Weights, moves: list[Fraction] | None) -> None:
-        """An objective that is minimized. `moves` are the sizes of the changes."""
+    def _least(self, weights: Weights, before: Weights | None) -> str:
+        """An objective that is minimized."""
         result = self._result
-        value: Fraction | int | None
+        target = None
         match result.objective:
             case "sparse":
-                value = sum(map(abs, weights))
-            case "l1":
-                value = None if moves is None else sum(moves)
-            case "max":
-                value = None if moves is None else max(moves, default=ZERO)
+                target = Target([ZERO] * len(weights), "l1")
+            case "l1" | "max" if before is not None:
+                target = Target(before, "l1" if result.objective == "l1" else "max")
+            case "l1" | "max":
+                self.unchecked |= self._keys & {"objective_value"}
             case "drop-conflicts" if self._model.rule.droppable:
-                value = len(self._model.dropped)
                 kept = check_kept_lines(self._unconditional.with_margin(self._model.margin), weights)
-                if result.optimal and not (kept and kept.model.dropped == self._model.dropped):
+                if result.optimal and (kept is None or kept.model.dropped != self._model.dropped):
                     raise InputError("optimal: the reward obeys a dropped line, so fewer would do")
             case _:
                 raise InputError(f"objective: this task has none called {excerpt(result.objective)}")
-        if result.objective_value is not None and value is None:
-            self.unchecked.add("objective_value")
-        elif result.objective_value is not None and result.objective_value != value:
-            raise InputError(f"objective_value: the result itself gives {brief(value or 0)}")
+        value = None if target is None else target.distance(weights)
+        if result.objective == "drop-conflicts":
+            value = Fraction(len(self._model.dropped))
+        if value is not None and result.objective_value not in (None, value):
+            raise InputError(f"objective_value: the result itself gives {brief(value)}")
+        return self._lower_bound(target, value)
+
+    def _lower_bound(self, target: Target | None, value: Fraction | None) -> str:
+        """Without a `bound`, a certificate must show that the value itself is the least."""
+        result = self._result
+        claimed = result.objective_value if value is None else value
+        bound = claimed if result.bound is None else result.bound
+        if bound is not None and claimed is not None and (bound > claimed or (result.optimal and bound != claimed)):
+            raise InputError("bound: it contradicts the objective's value")
+        if result.certificate is not None:
+            if target is None or bound is None:
+                raise InputError("certificate: it can prove nothing about this result")
+            if not check_refutation(self._model.nearer_than(target, bound), self._certificate()):
+                raise InputError("the certificate does not show that no reward is nearer")
+            return f"no reward is nearer than {brief(bound)}: the reward realizes the task"
         if result.optimal and value != 0:
             self.unchecked.add("optimal")
+        if result.bound is not None and result.bound > 0:
+            self.unchecked.add("bound")
+        return "the reward realizes the task"
 
-    def _changes(self, changes: Collection[Change], weights: Weights) -> list[Fraction]:
-        """The size of each. What the reward was before, nothing here can tell."""
+    def _changes(self, changes: Collection[Change], weights: Weights) -> Weights:
+        """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
         space = self._model.rule.space
         settled = set(self._model.pins)
+        former = list(weights)
         for term, before, after in changes:
             named = space.terms(term, "changes")
             meant = named if len(named) == 1 else [j for j in named if space.label(j) == term]
@@ -167,8 +198,9 @@ class Claims:
             if not fitting:
                 raise InputError(f"changes: that of {excerpt(term)} contradicts the reward, a pin or another change")
             settled.add(fitting[0])
+            former[fitting[0]] = before
         self.unchecked.add("changes")
-        return [abs(change.after - change.before) for change in changes]
+        return former
 
     def _ranges(self, weights: Weights) -> None:
         """Each must at least hold the reward's own weight, as a share of the largest."""

@@ -13,16 +13,16 @@ from rewardsmith.core.names import keyword
 from rewardsmith.core.numbers import ONE, ZERO, Number, exact
 from rewardsmith.formats.results import WIDEST
 from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.search.best import Best
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.memory import find_machine, memory_would_help
-from rewardsmith.search.nearest import Target, nearest, nearest_by_default, with_usual_margin
-from rewardsmith.search.optimizing import Best
+from rewardsmith.search.nearest import NearestSearch
 from rewardsmith.search.verdicts import Exhausted, Refuted
 from rewardsmith.search.widest import widest
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.model import Model, Target
 from rewardsmith.tasks.rule import Rule
 
 
@@ -35,18 +35,21 @@ def design(
     margin: Number | None = None,
     memory: bool = False,
     drop_conflicts: bool = False,
+    tolerance: Number | None = None,
 ) -> Result:
     """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
 
     `objective` picks among the rewards that do: "margin" or "action-gap" for the widest gap within [-1, 1], or
-    "sparse" for the least L1 norm at `margin` (default 1). With `memory`, an equal SOAP that no Markov reward
-    realizes gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found.
+    "sparse" for the least L1 norm at `margin` (default 1). With a `tolerance`, the search may stop once a proved
+    `bound` is within that share of the objective's value. With `memory`, an equal SOAP that no Markov reward realizes
+    gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found.
     """
     model = as_problem(problem)._model
     if objective is not None:
         objective = keyword(objective, "objective", [*WIDEST, "sparse"])
     _check_options(model.rule, objective, margin, memory, drop_conflicts)
     margin_size = read_margin(margin)
+    share = read_tolerance(tolerance)
     engine = Engine(backend, model)
     report = Reporter(engine, problem.notes, problem._maps)
     try:
@@ -54,15 +57,14 @@ def design(
             if drop_conflicts:
                 return report.compromise(fewest_dropped(model, engine))
             verdict = decide(model, engine)
-            if isinstance(verdict, Refuted | Exhausted) and model.rule.demands_ties:
+            if isinstance(verdict, Refuted | Exhausted) and model.rule.is_equal_soap:
                 return _beyond_markov(model, verdict, memory, report)
             if not isinstance(verdict, CheckedReward) or objective is None:
                 return report.verdict(model, verdict)
             if objective == "sparse":
-                return report_nearest(
-                    verdict, Target([ZERO] * model.space.size, "l1"), margin_size, ONE, objective, report
-                )
-            return _report_widest(verdict, objective, report)
+                search = NearestSearch(verdict, Target([ZERO] * model.space.size, "l1"), engine, share)
+                return report_nearest(search, margin_size, ONE, objective, report)
+            return _report_widest(verdict, objective, share, report)
     except TimeUp as late:
         return report.verdict(model, Unknown(str(late)))
 
@@ -75,14 +77,21 @@ def read_margin(margin: Number | None) -> Fraction | None:
     return size
 
 
+def read_tolerance(tolerance: Number | None) -> Fraction | None:
+    """0 asks for the exact optimum, as no tolerance does."""
+    if tolerance is not None and exact(tolerance, "tolerance") < 0:
+        raise InputError("tolerance: must be 0 or more, such as 1e-6")
+    return None if tolerance is None else exact(tolerance, "tolerance") or None
+
+
 def _check_options(rule: Rule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:
     if (objective is not None) + memory + drop > 1:
         raise InputError("choose one of objective, memory and drop-conflicts")
     if margin is not None and objective != "sparse":
         raise InputError("margin: only the objective `sparse` takes one")
-    if memory and not rule.demands_ties:
+    if memory and not rule.is_equal_soap:
         raise InputError("--memory covers only SOAPs with the `equal` criterion, and this task is not one")
-    if objective == "action-gap" and not rule.demands_ties:
+    if objective == "action-gap" and not rule.is_equal_soap:
         raise InputError("objective: `action-gap` is for SOAPs with the `equal` criterion; use `margin`")
     if objective == "margin" and rule.margin_kinds[0] != "value":
         raise InputError("objective: `margin` is for orders and literal SOAPs; here use `action-gap`")
@@ -98,20 +107,16 @@ def _beyond_markov(model: Model[Any], verdict: Refuted | Exhausted, memory: bool
     return replace(result, explanation=(*result.explanation, "A reward with memory can do it: try --memory."))
 
 
-def _report_widest(known: CheckedReward, objective: str, report: Reporter) -> Result:
-    if (best := widest(known, WIDEST[objective], report.engine)) is None:
+def _report_widest(known: CheckedReward, objective: str, tolerance: Fraction | None, report: Reporter) -> Result:
+    if (best := widest(known, WIDEST[objective], report.engine, tolerance)) is None:
         report.engine.notes.append("nothing in the task is strict, so there is no gap to widen")
         return report.verdict(known.model, known)
     return report.best(best, objective)
 
 
 def report_nearest(
-    known: CheckedReward, target: Target, size: Fraction | None, default: Fraction, objective: str, report: Reporter
+    search: NearestSearch, size: Fraction | None, default: Fraction, objective: str, report: Reporter
 ) -> Result:
     """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
-    if size is None:
-        model, found = nearest_by_default(known, default, target, report.engine)
-    else:
-        model = with_usual_margin(known.model, size)
-        found = nearest(model, target, report.engine)
+    model, found = search.by_default(default) if size is None else search.at(size)
     return report.best(found, objective) if isinstance(found, Best) else report.verdict(model, found)

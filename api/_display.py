@@ -61,15 +61,14 @@ def _details(result: ResultFields) -> list[str]:
         lines += ["Changes:", *_aligned(rows)] if rows else ["The reward needs no change."]
     if result.objective_value is not None and result.changes != ():
         widest = result.objective in WIDEST
-        quality = (
-            f"the {'most' if widest else 'least'} possible" if result.optimal else "the best within the time limit"
-        )
+        quality = f"the {'most' if widest else 'least'} possible" if result.optimal else "the best found"
         at = f" at a margin of {brief(result.margin)}" if result.margin and not widest else ""
-        lines.append(
-            f"{_OBJECTIVES.get(str(result.objective), 'Value')}: {brief(result.objective_value)}, {quality}{at}."
-        )
+        bound = "" if result.bound is None else f"; none is {'above' if widest else 'below'} {brief(result.bound)}"
+        title = _OBJECTIVES.get(str(result.objective), "Value")
+        lines.append(f"{title}: {brief(result.objective_value)}, {quality}{at}{bound}.")
     if result.dropped:
         proved = "no fewer will do" if result.optimal else "not proved to be the fewest"
+        proved += f"; at least {brief(result.bound)} must go" if result.bound else ""
         lines += [f"Dropped ({proved}):", *_aligned([(f"line {at + 1}", line) for at, line in result.dropped.items()])]
     if result.ranges and result.reward and result.reward.weights:
         anchor = max(result.reward.weights.items(), key=lambda item: abs(item[1]))[0]

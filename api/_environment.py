@@ -11,7 +11,8 @@ from rewardsmith.core.numbers import Number, text
 from rewardsmith.formats.environments import EnvironmentParts, from_tables
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.process import Mdp
-from rewardsmith.tasks.rewards import Reward, written
+from rewardsmith.tasks.rewards import Reward, RewardClass, written
+from rewardsmith.tasks.space import RewardSpace
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -71,8 +72,7 @@ class Environment:
         """
         from rewardsmith.formats.arrays import read_arrays
 
-        table, origin = read_arrays(transitions, start, first_axis, available, states, actions)
-        return cls(table, origin, discount)
+        return cls._of(read_arrays(transitions, start, discount, first_axis, available, states, actions))
 
     @staticmethod
     def from_gymnasium(env: Any, discount: Number, **options: Any) -> "Environment":
@@ -88,8 +88,7 @@ class Environment:
     @property
     def actions(self) -> tuple[str, ...]:
         """Every action that some state offers. Actions named by numbers come in their order."""
-        actions = list(dict.fromkeys(self._mdp.numbering.action_of))
-        return tuple(sorted(actions, key=lambda a: (len(a), a)) if all(map(str.isdecimal, actions)) else actions)
+        return self._mdp.numbering.actions
 
     @property
     def discount(self) -> Fraction:
@@ -117,10 +116,13 @@ class Environment:
         }
         if self.layout is not None:
             section["layout"] = {state: list(cell) for state, cell in self.layout.items()}
-        return section if self.native_reward is None else section | {"native_reward": self.native_reward.to_dict()}
+        if self.native_reward is not None:
+            section["native_reward"] = RewardSpace([self._mdp], RewardClass()).in_names(self.native_reward).to_dict()
+        return section
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Environment) and self.to_dict() == other.to_dict()
+        return self is other or (isinstance(other, Environment) and self.to_dict() == other.to_dict())
 
     def __repr__(self) -> str:
-        return f"<Environment: {len(self.states)} states, {len(self.actions)} actions, discount {text(self.discount)}>"
+        count = self._mdp.numbering.count
+        return f"<Environment: {count} states, {len(self.actions)} actions, discount {text(self.discount)}>"

@@ -11,6 +11,7 @@ from rewardsmith.proofs.certificates import (
     Below,
     Blend,
     Certificate,
+    Circuit,
     Fact,
     Gap,
     Mimic,
@@ -19,6 +20,7 @@ from rewardsmith.proofs.certificates import (
     Twin,
     Weighting,
 )
+from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.proofs.refutation import added_up
 from rewardsmith.search.verdicts import Exhausted, blamed_lines
 from rewardsmith.tasks.acceptable import Acceptable
@@ -34,6 +36,11 @@ def explain(model: Model[Any], certificate: Certificate) -> list[str]:
         return [_too_wide(model)]
     if isinstance(certificate, Weighting):
         return _weighting(model, certificate)
+    if isinstance(certificate, Circuit):
+        lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, certificate.facts)]
+        links = [f"{f.better} {f.relation} {f.worse}" for f in certificate.facts if isinstance(f, Ordered)]
+        ending = f"Under some positive weights, both sides collect the same under every {model.space.description}."
+        return ["These cannot all hold:", *_some(lines if len(lines) == len(links) else links), ending]
     return _obstruction(model.rule, certificate)
 
 
@@ -82,7 +89,7 @@ def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
 def _weighting(model: Model[Any], weighting: Weighting) -> list[str]:
     kind = model.space.description
     has_bounds = any(domain.low is not None or domain.high is not None for domain in model.domains)
-    total = added_up(model, weighting) if has_bounds else None
+    total = added_up(checker_for(model), weighting.weights) if has_bounds else None
     bounded = list(total.form.entries) if total else []  # The unknowns that do not cancel, so their bounds count.
     if bounded:
         kind += f" within the bounds on {listing(map(model.space.label, bounded))}"

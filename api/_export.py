@@ -10,6 +10,7 @@ from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.numbers import text
+from rewardsmith.core.rounded import Rounded, from_array
 from rewardsmith.formats.environments import EnvironmentParts
 from rewardsmith.formats.spreadsheets import csv_text
 from rewardsmith.proofs.checked import check_reward
@@ -36,37 +37,53 @@ def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArr
     """The table as an array whose axes follow `of`, in the order of the environment's `states` and `actions`."""
     import numpy as np
 
+    from rewardsmith.tasks.arrays import places, shape_of
+
     space, _, floats = _rounded(problem, reward, dtype)
-    actions = {action: a for a, action in enumerate(problem.environments[0].actions)}
-    axes = [actions if column == "action" else space.numbering.index for column in _COLUMNS[space.of]]
-    table = np.zeros([len(axis) for axis in axes], dtype=dtype)
-    for path, value in zip(space.paths, floats):
-        table[tuple(axis[key] for axis, key in zip(axes, path))] = value
+    table = np.zeros(shape_of(space.numbering, space.of), dtype=dtype)
+    table[places(space.numbering, space.of, space.keys)] = floats
     return table
 
 
 def to_csv(problem: Problem, reward: RewardLike) -> str:
     """The table as CSV text: a row for each entry, with its float and its exact numerator and denominator."""
     space, entries, floats = _rounded(problem, reward, float)
-    rows = ([*path, x, text(r.numerator), text(r.denominator)] for path, x, r in zip(space.paths, floats, entries))
+    cells = zip(space.paths, floats.tolist(), entries)
+    rows = ([*path, x, text(r.numerator), text(r.denominator)] for path, x, r in cells)
     return csv_text([[*_COLUMNS[space.of], "reward", "numerator", "denominator"], *rows])
 
 
-def _rounded(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpace, Sequence[Fraction], list[float]]:
+def _rounded(
+    problem: Problem, reward: RewardLike, dtype: Any
+) -> tuple[RewardSpace, Sequence[Fraction], "NDArray[Any]"]:
     import numpy as np
 
     source, weights = as_problem(problem)._space.locate(as_reward(reward))
-    space = RewardSpace(source.mdps, RewardClass(source.of))
+    space = source.plain(source.of)
     entries = source.entries(weights)
-    if max(map(abs, entries), default=0) > Fraction(float(np.finfo(dtype).max)):
-        raise InputError("reward: an entry is too large for a float; use the exact numbers of the JSON form")
-    floats: list[float] = np.array(list(map(float, entries)), dtype=dtype).tolist()
-    if problem.task is not None and (binary := list(map(Fraction, floats))) != list(entries):
+    try:
+        nearest, is_exact = _nearest_floats(entries, is_array=space.mdps[0].is_large and not source.columns)
+        if np.abs(nearest).max(initial=0) > np.finfo(dtype).max:
+            raise OverflowError
+    except OverflowError:
+        raise InputError("reward: an entry is too large for a float; use the exact numbers of the JSON form") from None
+    floats = nearest.astype(dtype)
+    if problem.task is not None and not (is_exact and (floats == nearest).all()):
         model = problem._model_over(space)
-        if not check_reward(model, binary) and check_reward(model, entries):
+        if not check_reward(model, from_array(floats, binary=True)) and check_reward(model, entries):
             message = "rounded to floats, this reward no longer realizes the task: a tie or a narrow lead is lost"
             warnings.warn(message, RoundingWarning, stacklevel=3)
     return space, entries, floats
+
+
+def _nearest_floats(entries: Sequence[Fraction], is_array: bool) -> tuple["NDArray[Any]", bool]:
+    """And whether they are certain to be the same numbers."""
+    import numpy as np
+
+    if is_array and isinstance(entries, Rounded):
+        return entries.approximation.floats, not entries.approximation.error
+    floats = list(map(float, entries))
+    return np.array(floats), floats == list(entries)
 
 
 def with_memory(environment: Environment, machine: RewardMachine) -> Environment:

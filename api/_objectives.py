@@ -1,7 +1,7 @@
 """Objectives, the plans that they value, and the weights that keep their sum consistent over time."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
@@ -83,7 +83,9 @@ class Objectives:
     def __init__(self, environment: Environment, objectives: Mapping[Any, Objective]) -> None:
         if not (given := Frozen(named(objectives, "objectives", "names to objectives"))):
             raise InputError("objectives: there are none; name at least one")
-        world = replace(environment._mdp, discount=ONE)
+        world = environment._mdp.with_discount(ONE)
+        space = RewardSpace([world], RewardClass())
+        given = Frozen({key: Objective(space.in_names(o.reward), o.discount, o.weight) for key, o in given.items()})
         notes = list(environment.notes)
         streams = [_stream(world, objective, f"objectives.{key}", notes) for key, objective in given.items()]
         vars(self).update(environment=environment, objectives=given, notes=tuple(notes), _world=world, _streams=streams)
@@ -135,11 +137,11 @@ class Objectives:
         stated = indexed(plan.tail, "tail")
         early = [indexed(each, f"prefix[{t}]") for t, each in enumerate(plan.prefix)]
         tail = {s: stated.get(s, pairs[0]) for s, pairs in world.reachable.items()}
-        here = set(world.start.outcomes)
+        here = set(world.origins)
         silent: set[int] = set()
         for policy in early:
             silent |= here - policy.keys()
-            here = {t for s in here & tail.keys() for t in world.moves[policy.get(s, tail[s])].outcomes}
+            here = {t for s in here & tail.keys() for t in world.successors[policy.get(s, tail[s])]}
         silent = (silent | world.behaviour(tail, here).keys()) - stated.keys()
         if forks := sorted(numbering.states[s] for s in silent if len(numbering.options[s]) > 1):
             raise InputError(f"tail: the plan reaches {listing(forks)} but has no action there")
@@ -199,6 +201,7 @@ def _stream(world: Mdp, objective: Objective, where: str, notes: list[str]) -> S
     pairs = RewardSpace([world], RewardClass())
     space, weights = pairs.locate(objective.reward, f"{where}.reward")
     notes += space.notes
+    discounts: Sequence[Fraction]
     if isinstance(objective.discount, Fraction):
         discounts = [objective.discount] * pairs.size
     else:

@@ -36,7 +36,7 @@ class Origin:
         names = mdp.numbering.states
         plain = {ended(state): state for state in names}
         for s, pairs in mdp.reachable.items():
-            for t in {t for pair in pairs for t in mdp.moves[pair].outcomes}:
+            for t in {t for pair in pairs for t in mdp.successors[pair]}:
                 self.check_step(names[s], plain.get(names[t], names[t]))
         for state, actions in self.actions.items() if same_actions else ():
             if set(actions) != environment.transitions.get(state, {}).keys():

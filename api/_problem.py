@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, Self
 
 from rewardsmith._environment import Environment
+from rewardsmith.core.collector import paused_collection
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.names import listed
 from rewardsmith.core.numbers import text
@@ -17,13 +18,14 @@ from rewardsmith.formats.sections import FORMAT
 from rewardsmith.formats.tasks import write_task
 from rewardsmith.mdp.distribution import shares
 from rewardsmith.mdp.transitions import aligned
+from rewardsmith.tasks.cells import is_array
 from rewardsmith.tasks.model import Model, model_of
 from rewardsmith.tasks.rewards import RewardClass
 from rewardsmith.tasks.rule import MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class Problem:
     """With several environments, one reward must realize the task in each. Only `convert` and `shape` need no task."""
 
@@ -51,7 +53,7 @@ class Problem:
         first, *others = (each._mdp for each in environments)
         mdps = [first, *(aligned(mdp, first.numbering, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
         space = RewardSpace(mdps, reward)
-        vars(self).update(environments=environments, task=task, reward=reward, _space=space)
+        vars(self).update(environments=environments, task=task, reward=reward, _space=space, _built=None)
         built = None if task is None else self._model_over(space)
         notes = dict.fromkeys([*(note for each in environments for note in each.notes), *space.notes])
         vars(self).update(_built=built, notes=tuple(notes))
@@ -59,19 +61,35 @@ class Problem:
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """From the contents of a problem file."""
-        environments, task, rewards = read_problem(document)
-        return cls(map(Environment._of, environments), task, rewards)
+        with paused_collection():
+            environments, task, rewards = read_problem(document)
+            return cls(map(Environment._of, environments), task, rewards)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a problem file, with imported environments written out."""
         sections = [environment.to_dict() for environment in self.environments]
         places = {"environments": sections} if len(sections) > 1 else {"environment": sections[0]}
-        task = {} if self.task is None else {"task": write_task(self.task)}
-        return {"format": FORMAT, **places, **task, "reward": write_class(self.reward)}
+        task, rewards = self._in_names()
+        stated = {} if task is None else {"task": write_task(task)}
+        return {"format": FORMAT, **places, **stated, "reward": write_class(rewards)}
+
+    def _in_names(self) -> tuple[Task | None, RewardClass]:
+        """With tables by name in place of any arrays."""
+        rewards = self.reward
+        if rewards.features is not None:
+            given = zip(rewards.features.items(), self._space.columns)
+            tables = {key: self._space.table(own) if is_array(table) else table for (key, table), own in given}
+            rewards = RewardClass(rewards.of, tables, rewards.values, rewards.bounds)
+        return None if self.task is None else self.task._in_names(self._space), rewards
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Problem):
+            return NotImplemented
+        return self.environments == other.environments and self._in_names() == other._in_names()
 
     def _mended_dict(self) -> dict[str, Any]:
         """For readers that mend nothing: the same, with a policy's rounded probabilities as they are understood."""
-        document = self.to_dict() | {"task": write_task(self._posed_task)}
+        document = self.to_dict() | {"task": write_task(self._posed_task._in_names(self._space))}
         for policy in document["task"].get("policies", {}).values():
             for state, choice in policy.items():
                 if not isinstance(choice, str):
@@ -81,7 +99,9 @@ class Problem:
 
     @property
     def _model(self) -> Model[MdpRule]:
-        return self._built or self._model_over(self._space)
+        if self._built is None:
+            raise _no_task()
+        return self._built
 
     @property
     def _maps(self) -> tuple[str, ...]:
@@ -92,15 +112,20 @@ class Problem:
     @property
     def _posed_task(self) -> Task:
         if self.task is None:
-            raise InputError("problem: the key 'task' is missing; say what the reward must achieve")
+            raise _no_task()
         return self.task
 
     def _model_over(self, space: RewardSpace) -> Model[MdpRule]:
         natives = [each.native_reward for each in self.environments]
-        return model_of(self._posed_task._rule(Setting(space, self._space, natives)))
+        at_home = None if self._built is None else self._built.rule
+        return model_of(self._posed_task._rule(Setting(space, self._space, natives, at_home)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, (self.environments, self.task, self.reward)
+
+
+def _no_task() -> InputError:
+    return InputError("problem: the key 'task' is missing; say what the reward must achieve")
 
 
 def load(path: Source) -> Problem:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from rewardsmith._design import read_margin, report_nearest
+from rewardsmith._design import read_margin, read_tolerance, report_nearest
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._report import Reporter
 from rewardsmith._result import Result, RewardLike, as_reward
@@ -17,9 +17,9 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.matching import matching
-from rewardsmith.search.nearest import Target, with_usual_margin
+from rewardsmith.search.nearest import NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.model import Model, Target
 from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.space import RewardSpace
 from rewardsmith.tasks.unknowns import Weights
@@ -36,23 +36,26 @@ def repair(
     pin: Iterable[str] = (),
     backend: str | Backend = "auto",
     time_limit: float | None = None,
+    tolerance: Number | None = None,
 ) -> Result:
     """The reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
 
     Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100.
     `pin` names terms that must not change: features, entries such as "home.walk", or whole states.
+    With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance.
     """
     model = as_problem(problem)._model
     space = model.rule.space
     is_max = keyword(norm, "norm", ("l1", "max")) == "max"
     margin_size = read_margin(margin)
+    share = read_tolerance(tolerance)
     given, notes = _in_class(space, reward)
     pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
     model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
     report = Reporter(Engine(backend, model), [*problem.notes, *notes], problem._maps)
     try:
         with within(Deadline.after(time_limit)):
-            result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, report)
+            result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, share, report)
     except TimeUp as late:
         return report.verdict(model, Unknown(str(late)))
     if result.reward is None:
@@ -61,21 +64,25 @@ def repair(
     return replace(result, changes=tuple(Change(space.label(j), old, new) for j, (old, new) in pairs if old != new))
 
 
-def _repaired(model: Model[Rule], target: Target, margin_size: Fraction | None, report: Reporter) -> Result:
+def _repaired(
+    model: Model[Rule], target: Target, margin_size: Fraction | None, tolerance: Fraction | None, report: Reporter
+) -> Result:
     asked = model if margin_size is None else with_usual_margin(model, margin_size)
     if unchanged := check_reward(asked, target.weights):
         return replace(report.verdict(asked, unchanged), objective=target.norm, objective_value=ZERO, optimal=True)
     verdict = decide(model, report.engine)
     if not isinstance(verdict, CheckedReward):
         return report.verdict(model, verdict)
-    return report_nearest(verdict, target, margin_size, DEFAULT_MARGIN, target.norm, report)
+    return report_nearest(
+        NearestSearch(verdict, target, report.engine, tolerance), margin_size, DEFAULT_MARGIN, target.norm, report
+    )
 
 
 def _in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
     own, weights = space.locate(as_reward(reward))
-    if own is space or (own.of == space.of and space.features is None):
+    if own is space or (own.of == space.of and not space.columns):
         return weights, [] if own is space else own.notes
-    kind = "weights over the features" if space.features is not None else f"a reward of {space.of}"
+    kind = "weights over the features" if space.columns else f"a reward of {space.of}"
     if isinstance(found := matching(space, own, weights), dict):
         clash = listing(space.numbering.label(pair) for _, pair in found)
         raise InputError(f"reward: it cannot be written as {kind} (see {clash}); set the problem's `of` to {own.of}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, assert_never
 
 from rewardsmith._explanation import explain, explain_values
@@ -10,11 +11,11 @@ from rewardsmith.core.names import Frozen
 from rewardsmith.formats.certificates import write_certificate
 from rewardsmith.formats.results import Status
 from rewardsmith.proofs.certificates import Fact, facts_of
-from rewardsmith.proofs.checked import CheckedMachine, CheckedRefutation, CheckedReward, check_refutation
+from rewardsmith.proofs.checked import CheckedMachine, CheckedRefutation, CheckedReward
+from rewardsmith.search.best import Best
 from rewardsmith.search.dropping import Compromise
 from rewardsmith.search.engine import Engine
-from rewardsmith.search.optimizing import Best
-from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
+from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, blamed_lines
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.rule import Rule
@@ -33,8 +34,8 @@ class Reporter:
         match verdict:
             case CheckedReward() | CheckedMachine():
                 return self._checked(verdict)
-            case Refuted(certificate):
-                return self._checked(passed(check_refutation(model, certificate), "a certificate"))
+            case Refuted():
+                return self._checked(verdict.checked(model))
             case Exhausted(facts):
                 return self._no(model, facts, explain_values(model, verdict), proof="solver")
             case Unknown(reason):
@@ -48,13 +49,14 @@ class Reporter:
             self.engine.notes.append(f"{self.engine.name} decided the task, and exact found the optimum")
         certificate = None if best.certificate is None else write_certificate(best.certificate, model.rule)
         result = self._checked(best.reward)
-        return replace(
-            result, objective=objective, objective_value=best.value, optimal=best.optimal, certificate=certificate
-        )
+        claims: dict[str, Any] = {"objective_value": best.value, "optimal": best.optimal, "certificate": certificate}
+        return replace(result, objective=objective, bound=None if best.optimal else best.bound, **claims)
 
     def compromise(self, compromise: Compromise) -> Result:
         result = self._checked(compromise.reward)
-        return replace(result, dropped=result.dropped or Frozen(), objective="drop-conflicts", optimal=compromise.least)
+        dropped = result.dropped or Frozen()
+        bound = Fraction(compromise.at_least) if compromise.at_least < len(dropped) else None
+        return replace(result, dropped=dropped, objective="drop-conflicts", optimal=bound is None, bound=bound)
 
     def _checked(self, checked: CheckedReward | CheckedMachine | CheckedRefutation) -> Result:
         model = checked.model

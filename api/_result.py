@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from rewardsmith._display import result_html, result_text
 from rewardsmith.core.errors import InputError
@@ -40,7 +40,13 @@ def load_result(path: Source) -> Result:
     return Result.from_dict(read_document(path))
 
 
-RewardLike = Reward | Result | Mapping[str, Any]
+class Array(Protocol):
+    """A NumPy array, named without importing NumPy."""
+
+    def __array__(self) -> Any: ...
+
+
+RewardLike = Reward | Result | Mapping[str, Any] | Array
 
 
 def as_reward(given: RewardLike) -> Reward:

@@ -12,8 +12,10 @@ from rewardsmith.core.names import folded
 from rewardsmith.core.numbers import Number
 from rewardsmith.formats.gymnasium import ended, from_table, has_table
 from rewardsmith.mdp.distribution import Distribution
+from rewardsmith.tasks.cells import Cells, is_array
 from rewardsmith.tasks.machine import RewardMachine
-from rewardsmith.tasks.rewards import flattened
+from rewardsmith.tasks.rewards import Reward, RewardClass, flattened
+from rewardsmith.tasks.space import RewardSpace
 
 __all__ = ["DesignedReward", "TabularEnv"]
 
@@ -93,6 +95,8 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._states = dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
         if isinstance(reward, Mapping) and "status" in map(folded, map(str, reward)):
             reward = Result.from_dict(reward)
+        if is_array(reward) or (isinstance(reward, Reward) and isinstance(reward._source, Cells)):
+            reward = _named(as_reward(reward), core)  # type: ignore[arg-type]
         self._payer, self.discount = _payer(reward, discount)
         known = {*self._states.values(), *map(ended, numbers)}
         for state in self._payer.states - known:
@@ -122,6 +126,17 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
             self._origin.check_step(before, self._state)
         paid = 0.0 if taken is None else self._payer.pay(before, taken, arrival)
         return self._payer.observe(observation), paid, terminated, truncated, info | {"native_reward": native}
+
+
+def _named(reward: Reward, core: gymnasium.Env[Any, Any]) -> Reward:
+    """An array has the axes of the environment's model, or where there is none, those of its observations and
+    actions."""
+    from rewardsmith.tasks.arrays import kind_of
+
+    if isinstance(core, TabularEnv) or has_table(core):
+        mdp = core.environment._mdp if isinstance(core, TabularEnv) else from_table(core, 1, "env").mdp
+        return RewardSpace([mdp], RewardClass()).in_names(reward)
+    return Reward(reward.of or kind_of(Cells(reward._source, "reward"), None, "reward"), reward.table)
 
 
 class _Table:

@@ -37,6 +37,29 @@ def _recipe(documents: Sequence[Any]) -> list[str]:
     return ["realizable" if recipe.realizable(document) else "unrealizable" for document in documents]
 
 
+def _load(environment: Any) -> list[str]:
+    return [f"{len(rewardsmith.Problem.from_dict({'environment': environment}).environments[0].states)} states"]
+
+
+def _from_arrays(world: workloads.ArrayWorld) -> rewardsmith.Problem:
+    environment = rewardsmith.Environment.from_arrays(world.chances, 0, 0.9)
+    return rewardsmith.Problem(environment, rewardsmith.Soap(allowed=world.allowed))
+
+
+def _audit_arrays(world: workloads.ArrayWorld) -> list[str]:
+    return ["realizes" if rewardsmith.audit(_from_arrays(world), world.rewards).realizes else "fails"]
+
+
+def _design_arrays(world: workloads.ArrayWorld) -> list[str]:
+    result = rewardsmith.design(problem := _from_arrays(world))
+    return [f"{result.status}, shape {rewardsmith.to_numpy(problem, result).shape}"]
+
+
+def _sweeps(world: workloads.ArrayWorld) -> list[str]:
+    workloads.value_iteration(world.chances, world.rewards)
+    return ["250 sweeps"]
+
+
 def _fit(logs: Sequence[Any]) -> list[str]:
     return [str(rewardsmith.fit(*logs).status)]
 
@@ -54,7 +77,7 @@ def _command(arguments: Sequence[str]) -> list[str]:
 class _Case(NamedTuple):
     make: Callable[[int], Any]
     ours: Callable[[Any], list[str]] = _design
-    recipe: bool = False
+    rival: Callable[[Any], list[str]] | None = None
     peers: bool = False
 
 
@@ -63,21 +86,25 @@ def _one(make: Callable[..., Any], *sizes: int, **options: Any) -> Callable[[int
 
 
 _QUICK = {
-    "grid 8": _Case(_one(workloads.grid, 8), recipe=True),
-    "order-conflict 8 24": _Case(_one(workloads.order_conflict, 8, 24), recipe=True, peers=True),
+    "grid 8": _Case(_one(workloads.grid, 8), rival=_recipe),
+    "order-conflict 8 24": _Case(_one(workloads.order_conflict, 8, 24), rival=_recipe, peers=True),
 }
 _FULL = {
-    "grid 20": _Case(_one(workloads.grid, 20), recipe=True, peers=True),
-    "grid-sa 20": _Case(_one(workloads.grid_sa, 20), recipe=True),
-    "corridor 400": _Case(lambda _: [workloads.corridor(400)], recipe=True),
-    "paths 20 10000": _Case(_one(workloads.paths, 20, 10_000), recipe=True),
-    "order 60 40": _Case(_one(workloads.order, 60, 40), recipe=True, peers=True),
-    "order 200 100": _Case(_one(workloads.order, 200, 100), recipe=True, peers=True),
-    "order-conflict 30 90": _Case(_one(workloads.order_conflict, 30, 90), recipe=True, peers=True),
-    "order-conflict 60 180": _Case(_one(workloads.order_conflict, 60, 180), recipe=True, peers=True),
-    "1000 small SOAPs, equal": _Case(lambda seed: workloads.small_soaps(1000, seed), recipe=True),
-    "1000 small SOAPs, range": _Case(lambda seed: workloads.small_soaps(1000, seed, "range"), recipe=True),
+    "grid 20": _Case(_one(workloads.grid, 20), rival=_recipe, peers=True),
+    "grid-sa 20": _Case(_one(workloads.grid_sa, 20), rival=_recipe),
+    "corridor 400": _Case(lambda _: [workloads.corridor(400)], rival=_recipe),
+    "paths 20 10000": _Case(_one(workloads.paths, 20, 10_000), rival=_recipe),
+    "order 60 40": _Case(_one(workloads.order, 60, 40), rival=_recipe, peers=True),
+    "order 200 100": _Case(_one(workloads.order, 200, 100), rival=_recipe, peers=True),
+    "order-conflict 30 90": _Case(_one(workloads.order_conflict, 30, 90), rival=_recipe, peers=True),
+    "order-conflict 60 180": _Case(_one(workloads.order_conflict, 60, 180), rival=_recipe, peers=True),
+    "order-conflict 100 300": _Case(_one(workloads.order_conflict, 100, 300), rival=_recipe),
+    "1000 small SOAPs, equal": _Case(lambda seed: workloads.small_soaps(1000, seed), rival=_recipe),
+    "1000 small SOAPs, range": _Case(lambda seed: workloads.small_soaps(1000, seed, "range"), rival=_recipe),
     **{f"grid {side}": _Case(_one(workloads.grid, side)) for side in (32, 100)},
+    **{f"load dense {size}": _Case(partial(workloads.dense, size), _load) for size in (100, 300)},
+    "arrays 1000, audit": _Case(partial(workloads.slippery_grid, 1000), _audit_arrays, rival=_sweeps),
+    "arrays 1000, design": _Case(partial(workloads.slippery_grid, 1000), _design_arrays),
     **{f"grid-sa {side}": _Case(_one(workloads.grid_sa, side)) for side in (32, 100, 316)},
     "rainy Taxi, state_action": _Case(lambda _: [workloads.rainy_taxi("state_action")]),
     "rainy Taxi, next_state": _Case(lambda _: [workloads.rainy_taxi("next_state")]),
@@ -122,7 +149,7 @@ def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _peak(name: str, seed: int, solver: str) -> int | None:
     case = _CASES[name]
-    (case.ours if solver == OURS else _recipe)(case.make(seed))
+    (case.ours if solver == OURS else case.rival or _recipe)(case.make(seed))
     return round(peak) if (peak := peers.peak_megabytes()) else None
 
 
@@ -140,8 +167,8 @@ def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
     _recipe(warm_up := [workloads.grid(7), workloads.grid(16), workloads.order_conflict(4, 9)]), _design(warm_up)
     with tempfile.TemporaryDirectory() as folder:
         contenders: dict[str, Callable[[], Timing]] = {OURS: lambda: timed(OURS, case.ours)}
-        if case.recipe:
-            contenders[RECIPE] = lambda: timed(RECIPE, _recipe)
+        if case.rival is not None:
+            contenders[RECIPE] = partial(timed, RECIPE, case.rival)
         if case.peers and (found := peers.installed()):
             peers.write_programs(given[0], Path(folder))
             contenders |= {peer: partial(solve, Path(folder), limit) for peer, solve in found.items()}

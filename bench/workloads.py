@@ -4,9 +4,10 @@ import random
 from collections import deque
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 Document = dict[str, Any]
 Cell = tuple[int, int]
@@ -110,6 +111,47 @@ def order(states: int, policies: int, seed: int = 0, planted: bool = True) -> Do
     ranking = sorted(ranked, key=worth.__getitem__, reverse=True) if planted else list(ranked)
     task = {"type": "policy_order", "policies": ranked, "order": [" > ".join(ranking)]}
     return {"environment": environment, "task": task, "reward": {"of": "state"}}
+
+
+def dense(states: int, seed: int = 0) -> Document:
+    """An environment as NumPy makes them: every probability is a float of full precision."""
+    names = [f"s{i}" for i in range(states)]
+    rows = np.random.default_rng(seed).dirichlet(np.ones(states), (states, len(_ACTIONS))).tolist()
+    table = {s: {a: dict(zip(names, row)) for a, row in zip(_ACTIONS, own)} for s, own in zip(names, rows)}
+    return {"discount": "0.95", "start": "s0", "transitions": table}
+
+
+class ArrayWorld(NamedTuple):
+    """`chances` has a row for each state and action, and `allowed` flags the greedy actions."""
+
+    chances: csr_array
+    rewards: np.ndarray
+    allowed: np.ndarray
+
+
+def slippery_grid(side: int, seed: int = 0) -> ArrayWorld:
+    """An open grid where one move in five slips sideways, with a random R(s, a), at discount 0.9."""
+    x, y = np.divmod(np.arange(side * side, dtype=np.int32), side)
+    ways = [way for dx, dy in MOVES.values() for way in ((dx, dy), (dy, dx), (-dy, -dx))]
+    targets = np.stack([np.clip(x + dx, 0, side - 1) * side + np.clip(y + dy, 0, side - 1) for dx, dy in ways], axis=1)
+    parts = (
+        np.tile([0.8, 0.1, 0.1], 4 * side * side),
+        targets.ravel(),
+        np.arange(0, targets.size + 1, 3, dtype=np.int32),
+    )
+    chances = csr_array(parts, shape=(4 * side * side, side * side))
+    chances.sum_duplicates()
+    rewards = np.random.default_rng(seed).normal(size=(side * side, 4))
+    return ArrayWorld(chances, rewards, np.eye(4, dtype=bool)[value_iteration(chances, rewards)])
+
+
+def value_iteration(chances: csr_array, rewards: np.ndarray) -> Any:
+    """The greedy actions after 250 sweeps at discount 0.9."""
+    values = np.zeros(len(rewards))
+    for _ in range(250):
+        worth = rewards + 0.9 * (chances @ values).reshape(rewards.shape)
+        values = worth.max(axis=1)
+    return worth.argmax(axis=1)
 
 
 def order_conflict(states: int, policies: int, seed: int = 0) -> Document:

@@ -64,12 +64,17 @@ def within(deadline: Deadline) -> Iterator[None]:
         _current.reset(token)
 
 
+def share_of_the_rest(share: float) -> Deadline:
+    """A deadline that leaves the other part of the time for what must follow."""
+    return Deadline(time.monotonic() + share * current().remaining)
+
+
 def checkpoint() -> None:
     if time.monotonic() >= _current.get()._at:
         raise TimeUp
 
 
-def interruptible(work: Callable[[], T], cancel: Callable[[], object]) -> T:
+def interruptible(work: Callable[[], T], cancel: Callable[[], object] | None = None) -> T:
     """Run native code on a thread, so that Ctrl-C and the deadline reach this one. `cancel` asks it to stop."""
     future: Future[T] = Future()
 
@@ -84,7 +89,9 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], object]) -> T:
         while not wait([future], timeout=0.05).done:
             checkpoint()
     except BaseException:
-        for _ in range(10):  # Repeated, since an engine that has not yet started forgets the request.
+        for _ in range(8):  # Repeated, since an engine that has not yet started forgets the request.
+            if cancel is None:
+                break
             cancel()
             if wait([future], timeout=0.05).done:
                 break

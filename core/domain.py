@@ -47,8 +47,19 @@ class Domain(NamedTuple):
 FREE = Domain()
 
 
+def ends(domain: Domain) -> tuple[Fraction | None, Fraction | None]:
+    """The tightest bounds. Any values are in order, as those of a reward class are."""
+    return (domain.values[0], domain.values[-1]) if domain.values else (domain.low, domain.high)
+
+
+def reach(domain: Domain) -> Fraction | None:
+    """No number of the domain is larger in size."""
+    low, high = ends(domain)
+    return None if low is None or high is None else max(-low, high)
+
+
 def supremum(form: Mapping[int, int], domains: Sequence[Domain]) -> Fraction | None:
     """The largest value of a linear form within the bounds, or None if it has none. The form holds no zeros."""
-    ends = [domains[j].high if coefficient > 0 else domains[j].low for j, coefficient in form.items()]
-    bounded = [end for end in ends if end is not None]
-    return weighted_sum(form.values(), bounded) if len(bounded) == len(ends) else None
+    limits = [domains[j].high if coefficient > 0 else domains[j].low for j, coefficient in form.items()]
+    bounded = [limit for limit in limits if limit is not None]
+    return weighted_sum(form.values(), bounded) if len(bounded) == len(limits) else None

@@ -15,6 +15,7 @@ Rows = Sequence[Mapping[int, int]]
 _TINY = 5  # Up to here Python is quicker than the way to FLINT and back.
 _PEEL_FROM = 16
 _LIFT_FROM = 150
+_APART_FROM = 150_000_000  # Operations on words, by the bound for p-adic lifting: about half a second.
 
 
 class Singular(ArithmeticError):
@@ -73,6 +74,7 @@ def _substitute(
     known: dict[int, fmpq] = {}
 
     def rest(i: int) -> fmpq:
+        checkpoint()
         total = fmpq(right[i].numerator, right[i].denominator)
         for j, coefficient in rows[i].items():
             if j in known:
@@ -133,6 +135,22 @@ def _solve_tiny(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[in
 
 
 def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
+    """One FLINT call cannot be interrupted, so a long one runs in a process of its own."""
+    lengths = [max(map(abs, row.values()), default=0).bit_length() for row in rows]
+    steps = (sum(lengths) + max(map(abs, column)).bit_length()) // 32
+    work = steps * len(rows) ** 2 * (1 + max(lengths) // 64) + len(rows) * steps**2 // 8
+    if work < _APART_FROM:
+        found = solve_by_flint(rows, keys, column)
+    else:
+        from rewardsmith.core.apart import apart
+
+        found = apart(solve_by_flint, rows, keys, column)
+    if found is None:
+        raise Singular
+    return found
+
+
+def solve_by_flint(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int] | None:
     from flint import fmpz_mat
 
     size = len(rows)
@@ -144,7 +162,7 @@ def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[i
     try:
         numerators, denominator = matrix.solve(fmpz_mat(size, 1, column)).numer_denom()  # type: ignore[attr-defined]
     except ZeroDivisionError:
-        raise Singular from None
+        return None
     return [int(top) for top in numerators.entries()], int(denominator)
 
 

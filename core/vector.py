@@ -1,10 +1,11 @@
 """Sparse rational vectors, fraction-free: integers over one positive denominator."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.numbers import ZERO, ratio
 
 _LONG_BITS = 4_000  # From here on, FLINT multiplies and divides faster than Python.
@@ -19,7 +20,7 @@ class Vector(NamedTuple):
     @staticmethod
     def of(items: Iterable[tuple[int, Fraction | int]]) -> "Vector":
         nonzero = [(key, value.numerator, value.denominator) for key, value in items if value]
-        scale = math.lcm(*{bottom for _, _, bottom in nonzero})
+        scale = lcm({bottom for _, _, bottom in nonzero})
         return Vector({key: top * (scale // bottom) for key, top, bottom in nonzero}, scale)
 
     def at(self, key: int) -> Fraction:
@@ -30,6 +31,11 @@ class Vector(NamedTuple):
 
     def dot(self, values: Sequence[Fraction]) -> Fraction:
         return weighted_sum(self.entries.values(), [values[key] for key in self.entries], self.denominator)
+
+    def norm(self, kind: str) -> Fraction:
+        """The "l1" or the "max" norm."""
+        sizes = list(map(abs, self.entries.values()))
+        return ratio(sum(sizes) if kind == "l1" else max(sizes, default=0), self.denominator)
 
     def minus(self, other: "Vector") -> "Vector":
         return combine([(1, self), (-1, other)])
@@ -46,7 +52,7 @@ def combine(terms: Sequence[tuple[int, Vector]], denominator: int = 1) -> Vector
     if len(terms) == 1:
         ((weight, (entries, scale)),) = terms
         return Vector({key: weight * top for key, top in entries.items() if weight}, scale * denominator)
-    scale = math.lcm(*{vector.denominator for _, vector in terms})
+    scale = lcm({vector.denominator for _, vector in terms})
     if scale.bit_length() > _LONG_BITS:
         return _combine_long(terms, scale, denominator)
     total: dict[int, int] = {}
@@ -65,6 +71,7 @@ def _combine_long(terms: Sequence[tuple[int, Vector]], scale: int, denominator: 
     common = fmpz(scale)
     zero = fmpz(0)
     for weight, vector in terms:
+        checkpoint()
         factor = common // vector.denominator * weight
         for key, top in vector.entries.items():
             total[key] = total.get(key, zero) + factor * top
@@ -79,7 +86,7 @@ def weighted_sum(weights: Iterable[int], values: Sequence[Fraction], denominator
         top, bottom = value.as_integer_ratio()
         if bottom != scale:
             if scale % bottom:
-                widen = bottom // math.gcd(scale, bottom)
+                widen = bottom // gcd([bottom, scale])
                 total = total * widen
                 scale = scale * widen
             top *= scale // bottom
@@ -110,6 +117,18 @@ def gcd(numbers: Sequence[int]) -> int:
     for number in numbers:
         if (common := common.gcd(fmpz(number))) == 1:
             break
+    return int(common)
+
+
+def lcm(numbers: Collection[int]) -> int:
+    if sum(map(int.bit_length, numbers)) < 10 * _LONG_BITS:
+        return math.lcm(*numbers)
+    from flint import fmpz
+
+    common = fmpz(1)
+    for number in numbers:
+        checkpoint()
+        common = common.lcm(fmpz(number))
     return int(common)
 
 

@@ -10,7 +10,20 @@ from rewardsmith.core.names import keyword, listed, name, named
 from rewardsmith.core.numbers import exact, text, whole
 from rewardsmith.formats.sections import FORMAT, check_format
 from rewardsmith.mdp.numbering import Policy
-from rewardsmith.proofs.certificates import Above, Below, Blend, Certificate, Fact, Gap, Mimic, Ordered, Twin, Weighting
+from rewardsmith.proofs.certificates import (
+    Above,
+    Below,
+    Blend,
+    Certificate,
+    Circuit,
+    Detour,
+    Fact,
+    Gap,
+    Mimic,
+    Ordered,
+    Twin,
+    Weighting,
+)
 from rewardsmith.tasks.rule import Rule
 
 _RELATIONS: dict[str, Relation] = {">": ">", ">=": ">=", "=": "="}
@@ -21,6 +34,8 @@ def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
     if isinstance(certificate, Weighting):
         facts = certificate.weights.items()
         return head | {"facts": [_write_fact(fact, rule) | {"weight": text(weight)} for fact, weight in facts]}
+    if isinstance(certificate, Circuit):
+        return head | {"facts": [_write_fact(fact, rule) for fact in certificate.facts]}
     good = {"good": certificate.good} if isinstance(certificate, Twin) else {}
     return head | {"environment": certificate.environment, **good, "policy": rule.numbering.names(certificate.policy)}
 
@@ -35,8 +50,9 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
         case Below(_, pairs):
             return head | {"policy": rule.numbering.names(rule.numbering.policy(pairs))}
         case Gap(_, pair):
-            numbering = rule.numbering
-            return head | {"state": numbering.states[numbering.state_of[pair]], "action": numbering.action_of[pair]}
+            return head | dict(zip(("state", "action"), rule.numbering.path(pair)))
+        case Detour(_, good, pair):
+            return head | {"good": good} | dict(zip(("state", "action"), rule.numbering.path(pair)))
         case _:
             assert_never(fact)
 
@@ -44,7 +60,9 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
 def read_certificate(value: object, rule: Rule) -> Certificate:
     check_format(value, "certificate")
     record = _Record(value, "certificate", rule)
-    match record.word("kind", ("weighting", "twin", "blend", "mimic")):
+    match record.word("kind", ("weighting", "circuit", "twin", "blend", "mimic")):
+        case "circuit":
+            return Circuit([entry.fact() for entry in record.records("facts")])
         case "twin":
             return Twin(record.environment(), record.name("good"), record.policy())
         case "blend":
@@ -52,8 +70,7 @@ def read_certificate(value: object, rule: Rule) -> Certificate:
         case "mimic":
             return Mimic(record.environment(), record.policy())
     weights: dict[Fact, int] = {}
-    for i, item in enumerate(listed(record.fields.get("facts"), "certificate.facts", "facts")):
-        entry = _Record(item, f"certificate.facts[{i}]", rule)
+    for entry in record.records("facts"):
         weight = exact(entry.fields.get("weight"), f"{entry.where}.weight", limits.RESULT_DIGITS)
         fact = entry.fact()
         if weight.denominator != 1:
@@ -70,6 +87,10 @@ class _Record:
 
     def name(self, key: str) -> str:
         return name(self.fields.get(key), f"{self.where}.{key}")
+
+    def records(self, key: str) -> list["_Record"]:
+        items = listed(self.fields.get(key), f"{self.where}.{key}", key)
+        return [_Record(item, f"{self.where}.{key}[{i}]", self.rule) for i, item in enumerate(items)]
 
     def word(self, key: str, choices: Any) -> str:
         return keyword(self.fields.get(key), f"{self.where}.{key}", choices)
@@ -90,7 +111,7 @@ class _Record:
 
     def fact(self) -> Fact:
         e = self.environment()
-        match self.word("kind", ("ordered", "above", "below", "gap")):
+        match self.word("kind", ("ordered", "above", "below", "detour", "gap")):
             case "ordered":
                 return Ordered(
                     e, self.name("better"), _RELATIONS[self.word("relation", _RELATIONS)], self.name("worse")
@@ -99,4 +120,6 @@ class _Record:
                 return Above(e, self.name("good"))
             case "below":
                 return Below(e, frozenset(self.policy().values()))
+            case "detour":
+                return Detour(e, self.name("good"), self.pair(self.name("state"), self.name("action")))
         return Gap(e, self.pair(self.name("state"), self.name("action")))  # `word` lets no other kind through.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import Frozen, listed, named
 from rewardsmith.core.numbers import whole
+from rewardsmith.formats.rewards import read_reward
 from rewardsmith.mdp.numbering import Numbering
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.mdp.transitions import read_mdp
@@ -25,11 +26,12 @@ class EnvironmentParts(NamedTuple):
 
 
 def from_tables(
-    transitions: object, start: object, discount: object, layout: object, native_reward: Reward | None, where: str
+    transitions: object, start: object, discount: object, layout: object, native_reward: object, where: str
 ) -> EnvironmentParts:
     mdp, notes = read_mdp(transitions, start, discount, where)
     cells = None if layout is None else _read_layout(layout, mdp.numbering, f"{where}.layout")
-    return EnvironmentParts(mdp, cells, native_reward, tuple(notes))
+    native = None if native_reward is None else read_reward(native_reward, f"{where}.native_reward")
+    return EnvironmentParts(mdp, cells, native, tuple(notes))
 
 
 def _read_layout(layout: object, numbering: Numbering, where: str) -> Layout:

@@ -3,7 +3,7 @@
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import listed, named
 from rewardsmith.formats.environments import EnvironmentParts, from_tables
-from rewardsmith.formats.rewards import read_class, read_reward
+from rewardsmith.formats.rewards import read_class
 from rewardsmith.formats.sections import EnvironmentSection, ProblemFile, check_format
 from rewardsmith.formats.tasks import read_task
 from rewardsmith.tasks.rewards import RewardClass
@@ -36,8 +36,7 @@ def read_environment(value: object, where: str, default_discount: int | None = N
             raise InputError(f"{where}: the key '{key}' is missing")
     if section.options is not None:
         raise InputError(f"{where}.options: this goes only with `gymnasium`")
-    native = None if section.native_reward is None else read_reward(section.native_reward, f"{where}.native_reward")
-    return from_tables(section.transitions, section.start, discount, section.layout, native, where)
+    return from_tables(section.transitions, section.start, discount, section.layout, section.native_reward, where)
 
 
 def _imported(section: EnvironmentSection, discount: object, where: str) -> EnvironmentParts:

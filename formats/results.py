@@ -53,6 +53,7 @@ class ResultFields:
     objective: str | None = None
     objective_value: Fraction | None = None
     optimal: bool | None = None
+    bound: Fraction | None = None
     margin: Fraction | None = None
     margin_kind: str | None = None
     pinned: Mapping[str, Fraction] | None = None
@@ -173,6 +174,7 @@ _SPECIAL: dict[str, Reader] = {
     "objective": _objective,
     "objective_value": _number,
     "optimal": _flag,
+    "bound": _number,
     "margin": _number,
     "margin_kind": lambda value, where: keyword(value, where, ("value", "action")),
     "pinned": _each(_number),

@@ -6,12 +6,15 @@ from typing import Any
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.numbers import text
 from rewardsmith.formats.sections import ClassSection, RewardSection
+from rewardsmith.tasks.cells import Cells, is_array
 from rewardsmith.tasks.rewards import Bounds, Reward, RewardClass, written
 
 
 def read_reward(value: object, where: str) -> Reward:
     if isinstance(value, Reward):
         return value
+    if is_array(value):
+        return Reward._held(None, Cells(value, where))
     section = RewardSection.read(value, where)
     try:
         return Reward(section.of, section.table, section.weights)

@@ -20,7 +20,7 @@ def _write_soap(task: Soap) -> dict[str, Any]:
     if task.policies is not None:
         options = {"criterion": task.criterion, "ignore_unreached": task.ignore_unreached}
         return {"policies": _write_policies(task.policies), **options}
-    if task.allowed is not None:
+    if isinstance(task.allowed, Mapping):
         return {"allowed": {state: list(actions) for state, actions in task.allowed.items()}}
     source = task.optimal_for
     return {"optimal_for": source.to_dict() if isinstance(source, Reward) else source}

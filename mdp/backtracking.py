@@ -18,7 +18,7 @@ def permitted_behaviours(
     Forced choices are made first, and the search branches only when there are none.
     """
     options = mdp.numbering.options
-    origins = [(start, s) for s in mdp.start.outcomes if options[s]]
+    origins = [(start, s) for s in mdp.origins if options[s]]
     stack: list[tuple[dict[Any, int], set[tuple[M, int]], list[tuple[M, int]]]] = [({}, set(origins), origins)]
     while stack:
         checkpoint()
@@ -34,7 +34,7 @@ def permitted_behaviours(
                 chosen[key] = open_pairs[0] if open_pairs else options[s][0]
             if (following := step(memory, chosen[key])) is None:
                 break
-            for t in mdp.moves[chosen[key]].outcomes if mdp.discount else ():
+            for t in mdp.successors[chosen[key]] if mdp.discount else ():
                 if options[t] and (following, t) not in seen:
                     seen.add((following, t))
                     waiting.append((following, t))

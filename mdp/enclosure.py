@@ -1,131 +1,128 @@
-"""Proved bounds on values that floats propose, in 64-bit integers.
+"""Proved bounds on values that floats propose.
 
-For any vector V, the true values lie within max |r + discount * P V - V| / (1 - discount) of it. Here V and r are
-in fixed point with 52 bits, and P V is a product of two limbs each, so that nothing overflows. Every rounding is
-counted into the error.
+For any vector V, the true values lie within max |r + discount * P V - V| * horizon of it, where the horizon is
+1 / (1 - discount), or the expected number of steps. The residual is computed in floats. To it are added the errors of
+the rounded rewards and probabilities, and the standard bound on the rounding of a sum of k products: k units of the
+last place of the sum of their sizes (Higham, "Accuracy and Stability of Numerical Algorithms", section 3.1).
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
+from rewardsmith.core.rounded import ULP, UNDERFLOW, Approximation
 from rewardsmith.mdp.distribution import Distribution
-from rewardsmith.mdp.floating import FloatMdp, Floats
-from rewardsmith.mdp.numbering import Choices, Policy
+from rewardsmith.mdp.floating import FloatMdp, Floats, Solver
+from rewardsmith.mdp.grids import Flags, Indices
+from rewardsmith.mdp.numbering import Policy
 from rewardsmith.mdp.process import Mdp
 
-Integers = NDArray[np.int64]
-
-_LIMB = 26
+UPWARD = 1 + 16 * ULP  # Turns the result of a few operations on positive floats into an upper bound.
 
 
-class FixedMdp:
-    """The discounted transitions, with the start as one more row. The discount is below 1."""
+def above(number: Fraction) -> float:
+    return math.nextafter(float(number), math.inf)
 
-    def __init__(self, mdp: Mdp) -> None:
-        p, q = mdp.discount.as_integer_ratio()
-        rows = [*mdp.moves, mdp.start]
-        self.mdp = mdp
-        self.state_of = np.array(mdp.numbering.state_of, dtype=np.int64)
-        lengths = [len(row.outcomes) for row in rows]
-        self._low_bits = min(_LIMB, 61 - _LIMB - max(lengths).bit_length())
-        # The most by which `ahead` is off.
-        self.rounding_error = max(lengths) * (1 + (1 << _LIMB - self._low_bits)) + 2
-        unit = 1 << _LIMB + self._low_bits
-        chances = [weight * p * unit // (total * q) for _, weights, total in mdp.moves for weight in weights]
-        whole = np.array(chances + [weight * unit // mdp.start.total for weight in mdp.start.weights], dtype=np.int64)
-        columns = np.fromiter(chain.from_iterable(row.outcomes for row in rows), np.int64)
-        starts = np.cumsum([0, *lengths])
-        self._high, self._low = (
-            csr_array((limb, columns, starts), shape=(len(rows), len(mdp.numbering.states)))
-            for limb in np.divmod(whole, 1 << self._low_bits)
-        )
 
-    def ahead(self, values: Integers) -> Integers:
-        high = values >> _LIMB
-        low = values & (1 << _LIMB) - 1
-        return np.asarray(self._high @ high + (self._high @ low >> _LIMB) + (self._low @ high >> self._low_bits))
+def discounted_horizon(mdp: Mdp) -> float:
+    """For a discount below 1. Raises `OverflowError` if floats cannot hold it."""
+    return above(1 / (1 - mdp.discount))
 
-    def shift(self, largest: Fraction) -> int:
-        """The power of two that gives 52 bits to the values of rewards up to this size."""
-        reach = largest / (1 - self.mdp.discount)
-        return 2 * _LIMB - 1 - reach.numerator.bit_length() + reach.denominator.bit_length()
 
-    def rounded(self, states: Sequence[int], floats: Floats, shift: int) -> Integers:
-        values = np.zeros((len(self.mdp.numbering.states), *floats.shape[1:]), dtype=np.int64)
-        values[states] = np.rint(np.clip(np.ldexp(floats, shift), -(2.0**52), 2.0**52))
-        return values
+def policy_horizon(mdp: Mdp, policy: Mapping[int, int | Distribution], solver: Solver) -> float:
+    """At discount 1, any h >= 0 with h - P h >= c > 0 shows that no more than max h / c steps are expected."""
+    if mdp.discount < 1:
+        return discounted_horizon(mdp)
+    steps = spread(mdp, policy, np.abs(solver(np.ones(len(policy)), False)))
+    enclosure = Enclosure(mdp, Approximation(np.ones(mdp.numbering.size), 0.0), steps)
+    if not (residual := enclosure.residual_of(policy)) < 0.5:
+        raise FloatingPointError
+    return float(steps.max()) / (1 - residual) * UPWARD
 
-    def error(self, residual: int) -> int:
-        """The error of values whose residual, as `ahead` and rounded rewards show it, is at most this."""
-        p, q = self.mdp.discount.as_integer_ratio()
-        return -(-(residual + self.rounding_error + 1) * q // (q - p))
 
-    def visit_ratios(self, policy: Policy, inverse: Floats) -> list[Fraction]:
-        """For each pair, a lower bound on the visits to its state by the policy, if it took that pair there.
+def spread(mdp: Mdp, policy: Mapping[int, object], values: Floats) -> Floats:
+    """From values in the order of a policy's states, to those of all states."""
+    everywhere = np.zeros((mdp.numbering.count, *values.shape[1:]))
+    everywhere[np.fromiter(policy, np.intp, len(policy))] = values
+    return everywhere
 
-        With N the inverse of I - discount * P, they are (start N)[s] / (N[s, s] - discount * P[pair] N[:, s]).
-        """
-        states = list(policy)
-        shift = self.shift(Fraction(1))
-        if shift < 0:
-            return [Fraction(0)] * len(self.state_of)
-        columns = self.rounded(states, inverse, shift)
-        onward = self.ahead(columns)
-        residual = onward[list(policy.values())] - columns[states] + (np.eye(len(states), dtype=np.int64) << shift)
-        doubt = 2 * self.error(int(np.abs(residual).max())) + self.rounding_error
-        ratios = [Fraction(0)] * len(self.state_of)
-        starts = onward[-1].tolist()
-        for at, s in enumerate(states):
-            for pair in self.mdp.numbering.options[s]:
-                ratios[pair] = Fraction(max(starts[at] - doubt, 0), int(columns[s, at] - onward[pair, at]) + doubt)
-        return ratios
+
+def rounding_error(mdp: Mdp, size: float) -> float:
+    """The most by which V(s) - r - discount * P V is off in floats, if |r| + 2 |V| is at most `size`."""
+    floats = mdp.derived(FloatMdp)
+    return (floats.row_error + (floats.longest + 4) * ULP) * size + UNDERFLOW
 
 
 class Enclosure:
-    """Values in units of 2**-shift, each off by at most `error`."""
+    """`gaps` is V(s) - Q(s, a) at `values`, to within `noise`. Once bounded, the true values are within `error`."""
 
-    def __init__(self, rewards: "FixedRewards", states: Sequence[int], floats: Floats) -> None:
-        fixed = rewards.fixed
-        self.fixed = fixed
-        self.shift = rewards.shift
-        self.values = fixed.rounded(states, floats, rewards.shift)
-        self.gaps = self.values[fixed.state_of] - rewards.whole - fixed.ahead(self.values)[:-1]
-        self.error = 0
+    def __init__(self, mdp: Mdp, pay: Approximation, values: Floats) -> None:
+        floats = mdp.derived(FloatMdp)
+        self.mdp = mdp
+        self.values = values
+        self.gaps = values[floats.state_of] - pay.floats - floats.ahead @ values
+        self.noise = pay.error + rounding_error(mdp, pay.largest + 2 * float(np.abs(values).max()))
+        self.error = math.inf
 
-    def of_policy(self, policy: Mapping[int, int | Distribution]) -> "Enclosure":
-        residual = int(np.abs(self.gaps[[pair for pair in policy.values() if type(pair) is int]]).max(initial=0))
-        for mixed in policy.values():
-            if isinstance(mixed, tuple):
-                mean = sum(weight * int(self.gaps[pair]) for pair, weight in zip(mixed.outcomes, mixed.weights))
-                residual = max(residual, abs(mean) // mixed.total + 1)
-        self.error = self.fixed.error(residual)
+    def residual_of(self, policy: Mapping[int, int | Distribution]) -> float:
+        pairs = [choice for choice in policy.values() if type(choice) is int]
+        if len(pairs) == len(policy):
+            return float(np.abs(self.gaps.take(pairs)).max()) + self.noise
+        mixing = self.mdp.derived(FloatMdp).mixing(policy)
+        rounding = (np.diff(mixing.indptr) + 2) * ULP * np.abs(self.gaps[mixing.indices]).max()
+        return float((np.abs(mixing @ self.gaps) + rounding).max()) + self.noise
+
+    def of_policy(self, policy: Mapping[int, int | Distribution], horizon: float) -> "Enclosure":
+        return self._bounded(self.residual_of(policy) * horizon)
+
+    def of_optimum(self, pairs: Indices, starts: Indices, chosen: Indices) -> "Enclosure":
+        """Over these pairs, of which each state's begin at one of the `starts`. It holds of the `chosen` policy too."""
+        least = np.minimum.reduceat(self.gaps[pairs], starts)
+        residual = float(max(np.abs(least).max(), np.abs(self.gaps[chosen]).max())) + self.noise
+        return self._bounded(residual * discounted_horizon(self.mdp))
+
+    def _bounded(self, error: float) -> "Enclosure":
+        if not error < 1e290:
+            raise FloatingPointError
+        self.error = error * UPWARD
         return self
 
-    def of_optimum(self, choices: Choices) -> "Enclosure":
-        counts = np.fromiter(map(len, choices.values()), np.int64)
-        gaps = self.gaps[np.fromiter(chain.from_iterable(choices.values()), np.int64)]
-        self.error = self.fixed.error(int(np.abs(np.minimum.reduceat(gaps, np.cumsum(counts) - counts)).max()))
-        return self
+    @property
+    def gap_error(self) -> float:
+        return (2 * self.error + self.noise) * UPWARD
 
-    def surely_above(self, size: Fraction) -> list[bool]:
-        """For each pair, whether V(s) - Q(s, a) is certain to exceed `size`."""
-        bar = -(-size * Fraction(2) ** self.shift // 1) + 2 * self.error + self.fixed.rounding_error + 1
-        verdicts: list[bool] = (self.gaps > min(bar, 1 << 62)).tolist()
-        return verdicts
+    def surely_above(self, size: Fraction, factors: Sequence[float] | float = 1.0) -> Flags:
+        """For each pair, whether its factor times the true V(s) - Q(s, a) is certain to exceed `size`. None is below
+        0."""
+        bar = above(min(size, Fraction(10) ** 300)) * UPWARD + UNDERFLOW
+        return np.asarray((self.gaps - self.gap_error) * factors > bar)
 
 
-class FixedRewards:
-    def __init__(self, mdp: Mdp, pay: Sequence[Fraction]) -> None:
-        ratios = list(map(Fraction.as_integer_ratio, pay))
-        self.fixed = mdp.derived(FixedMdp)
-        self.floats = FloatMdp.vector(pay)
-        size = max(top.bit_length() - bottom.bit_length() + 1 for top, bottom in ratios if top) if any(pay) else 0
-        self.shift = self.fixed.shift(Fraction(2) ** size)
-        up = max(self.shift, 0)
-        down = max(-self.shift, 0)
-        self.whole = np.array([(top << up) // (bottom << down) for top, bottom in ratios], dtype=np.int64)
+def detour_visits(mdp: Mdp, policy: Policy, solver: Solver) -> tuple[Floats, Floats]:
+    """For each pair, bounds on the visits to its state by the policy, if it took that pair there.
+
+    With N the inverse of I - discount * P, they are (start N)[s] / (N[s, s] - discount * P[pair] N[:, s]).
+    """
+    floats = mdp.derived(FloatMdp)
+    states = np.fromiter(policy, np.intp)
+    horizon = discounted_horizon(mdp)
+    columns = spread(mdp, policy, solver(np.eye(len(states)), False))
+    noise = rounding_error(mdp, 1 + 2 * float(np.abs(columns).max()))
+    residuals = floats.ahead[list(policy.values())] @ columns - columns[states] + np.eye(len(states))
+    error = (float(np.abs(residuals).max()) + noise) * horizon * UPWARD
+
+    column_of = np.full(mdp.numbering.count, -1)
+    column_of[states] = np.arange(len(states))
+    own = column_of[floats.state_of]
+    steps = floats.ahead.tocoo()
+    returning = np.bincount(steps.row, steps.data * columns[steps.col, own[steps.row]], minlength=len(own))
+    leaving = columns[floats.state_of, own] - returning
+    arriving = (floats.start @ columns)[own]
+    arriving_doubt = (error + (len(columns) + 4) * ULP * (floats.start @ np.abs(columns))[own]) * UPWARD
+    leaving_doubt = (2 * error + noise) * UPWARD
+    is_known = (own >= 0) & (leaving > 2 * leaving_doubt)
+    leaving = np.where(is_known, leaving, 1 + 2 * leaving_doubt)
+    low = np.where(is_known, np.maximum(arriving - arriving_doubt, 0) / (leaving + leaving_doubt) / UPWARD, 0.0)
+    return low, np.where(is_known, (arriving + arriving_doubt) / (leaving - leaving_doubt) * UPWARD, horizon)

@@ -10,7 +10,7 @@ def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | No
     entering: dict[int, list[int]] = {}
     for pairs in choices.values():
         for pair in pairs:
-            for t in mdp.moves[pair].outcomes:
+            for t in mdp.successors[pair]:
                 entering.setdefault(t, []).append(pair)
     staying = {s: set(pairs) for s, pairs in choices.items()}
     ending = [t for t in entering if t not in choices]
@@ -27,5 +27,5 @@ def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | No
     s = next(iter(staying))
     while s not in path:
         path[s] = min(staying[s])
-        s = mdp.moves[path[s]].outcomes[0]
+        s = mdp.successors[path[s]][0]
     return listing(map(mdp.numbering.label, list(path.values())[list(path).index(s) :]))

@@ -5,6 +5,8 @@ maps each state to a pair. A state with no pairs ends the episode.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 from rewardsmith.core.errors import InputError, unknown
 
@@ -13,7 +15,9 @@ Choices = Mapping[int, Sequence[int]]  # The pairs open in each state.
 
 
 class Numbering:
-    """The states and their actions, which several environments may share."""
+    """The states and their actions, which several environments may share. There are `count` states and `size` pairs."""
+
+    axis: tuple[str, ...] | None = None  # The actions along the axis of the array that this came from.
 
     def __init__(self, actions: Mapping[str, Iterable[str]]) -> None:
         self.states = list(actions)
@@ -29,6 +33,21 @@ class Numbering:
             self.pairs.append(dict(zip(self.action_of[first:], options)))
             self.options.append(options)
             self.state_of += [s] * len(options)
+        self.count = len(self.states)
+        self.size = len(self.state_of)
+
+    @cached_property
+    def actions(self) -> tuple[str, ...]:
+        return in_order(list(dict.fromkeys(self.action_of)))
+
+    @cached_property
+    def choosers(self) -> int:
+        """How many states have actions."""
+        return sum(map(bool, self.widths()))
+
+    def widths(self) -> Any:
+        """How many actions each state has, as a list or an array."""
+        return list(map(len, self.options))
 
     def state(self, name: str, where: str) -> int:
         if name not in self.index:
@@ -48,5 +67,17 @@ class Numbering:
     def names(self, policy: Policy) -> dict[str, str]:
         return {self.states[s]: self.action_of[policy[s]] for s in sorted(policy)}
 
+    def path(self, pair: int) -> tuple[str, str]:
+        return self.states[self.state_of[pair]], self.action_of[pair]
+
     def label(self, pair: int) -> str:
-        return f"{self.action_of[pair]} in {self.states[self.state_of[pair]]}"
+        state, action = self.path(pair)
+        return f"{action} in {state}"
+
+    def is_like(self, other: "Numbering") -> bool:
+        return self.states == other.states and self.options == other.options and self.action_of == other.action_of
+
+
+def in_order(actions: Sequence[str]) -> tuple[str, ...]:
+    """Actions named by numbers come in their order, and others as they first appear."""
+    return tuple(sorted(actions, key=lambda a: (len(a), a)) if all(map(str.isdecimal, actions)) else actions)

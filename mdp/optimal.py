@@ -1,71 +1,114 @@
-"""Optimal values, by policy iteration: in floats with the bound of `enclosure`, then exactly."""
+"""Optimal values, by policy iteration: in floats with the bound of `enclosure`, refined, and at last exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.numbers import ZERO
+from rewardsmith.core.rounded import rounded
 from rewardsmith.core.vector import Vector
-from rewardsmith.mdp.evaluation import FLOATS_FROM, Chain, Estimate, Pay, Payments, Values
+from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.numbering import Choices
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.values import Estimate, Pay, Values
+
+if TYPE_CHECKING:
+    from rewardsmith.mdp.enclosure import Enclosure
+    from rewardsmith.mdp.grids import Indices
 
 
 class Optimum(NamedTuple):
-    """The policy attains the values if they are exact, and is a good guess otherwise."""
+    """The policy's own values are within the same error, so it is optimal if that is 0."""
 
     values: Values
     policy: dict[int, int]
 
 
-def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices) -> Iterator[Optimum]:
-    """Ever better optimal values over `choices`, which no step may leave; the last is exact."""
+def enclosed_optimum(mdp: Mdp, pay: Pay, pairs: "Indices", starts: "Indices") -> tuple["Enclosure", "Indices"]:
+    """Over these pairs, of which each state's begin at one of the `starts`. The discount is below 1."""
+    from rewardsmith.mdp.enclosure import Enclosure
+    from rewardsmith.mdp.floating import FloatMdp
+
+    paid = rounded(pay).approximation
+    chosen, values = mdp.derived(FloatMdp).optimize(paid.floats, pairs, starts)
+    return Enclosure(mdp, paid, values).of_optimum(pairs, starts, chosen), chosen
+
+
+def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices, refine: bool = True) -> Iterator[Optimum]:
+    """Ever better optimal values over `choices`, which no step may leave; the last is exact.
+
+    Whoever must prove a tie has no use for values that are only better, and says so with `refine`.
+    """
     if (free := _costless(pay, choices)) is not None:
         yield Optimum(Values(mdp, Vector({})), free)
         return
     policy = {s: pairs[0] for s, pairs in choices.items()}
-    if len(choices) >= FLOATS_FROM:
-        from rewardsmith.mdp.enclosure import Enclosure
-        from rewardsmith.mdp.floating import FloatMdp
+    if mdp.wants_floats(len(choices)):
+        import numpy as np
 
+        from rewardsmith.mdp.enclosure import discounted_horizon
+        from rewardsmith.mdp.floating import FloatMdp
+        from rewardsmith.mdp.refinement import refinements
+
+        pairs = np.fromiter(chain.from_iterable(choices.values()), np.intp)
+        starts = np.cumsum([0, *map(len, choices.values())])[:-1]
         with suppress(FloatingPointError, OverflowError):
             if mdp.discount == 1:
-                policy, _ = mdp.derived(FloatMdp).optimize(FloatMdp.vector(pay), choices)
+                chosen, _ = mdp.derived(FloatMdp).optimize(rounded(pay).approximation.floats, pairs, starts)
+                policy = dict(zip(choices, chosen.tolist()))
             else:
-                rewards = Payments.fixed(mdp, pay)
-                policy, floats = mdp.derived(FloatMdp).optimize(rewards.floats, choices)
-                yield Optimum(Estimate(Enclosure(rewards, list(choices), floats).of_optimum(choices)), policy)
+                enclosure, chosen = enclosed_optimum(mdp, pay, pairs, starts)
+                policy = dict(zip(choices, chosen.tolist()))
+                yield Optimum(first := Estimate(enclosure), policy)
+                worse = enclosure.surely_above(ZERO).tolist()
+                choices = {s: [pair for pair in own if not worse[pair]] for s, own in choices.items()}
+                for values, greedy in refinements(first, pay, choices, discounted_horizon(mdp)) if refine else ():
+                    policy = {s: pair for s, pair in greedy.items() if isinstance(pair, int)}
+                    yield Optimum(values, policy)
+    yield _exact_optimum(mdp, pay, choices, policy)
+
+
+def _exact_optimum(mdp: Mdp, pay: Pay, choices: Choices, policy: dict[int, int]) -> Optimum:
     while True:
         values = Chain(mdp, policy).values(pay)
         better = {}
         for s, pairs in choices.items():
-            least = 0
-            scale = 1
+            checkpoint()
+            least, scale = 0, 1
             for pair in pairs if len(pairs) > 1 else ():
                 top, bottom = values.shortfall(pair, pay[pair])
                 if top < 0 and top * scale < least * bottom:
                     better[s] = pair
-                    least = top
-                    scale = bottom
+                    least, scale = top, bottom
         if not better:
-            yield Optimum(values, policy)
-            return
+            return Optimum(values, policy)
         policy = policy | better
 
 
 def optimum(mdp: Mdp, pay: Pay, choices: Choices) -> Optimum:
-    return next(found for found in optimum_estimates(mdp, pay, choices) if not found.values.error)
+    return next(found for found in optimum_estimates(mdp, pay, choices, refine=False) if not found.values.error)
 
 
 def optimal_pairs(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, list[int]]:
     """The exactly optimal pairs of each state."""
+    best = {s: list(pairs) for s, pairs in choices.items()}
     for values, _ in optimum_estimates(mdp, pay, choices):
-        close = set(values.doubtful(chain.from_iterable(choices.values()), ZERO))
-        best = {s: [k for k in ks if k in close and values.gap(k, pay[k]).sign() != 1] for s, ks in choices.items()}
-        if not values.error or all(len(pairs) == 1 for pairs in best.values()):
+        close = set(values.doubtful(chain.from_iterable(best.values()), ZERO))
+        for s, pairs in best.items():
+            best[s] = [pair for pair in pairs if pair in close]
+            if len(best[s]) > 1:
+                checkpoint()
+                best[s] = [pair for pair in best[s] if values.gap(pair, pay[pair]).sign() != 1]
+        if not values.error or all(are_alike(mdp, pay, pairs) for pairs in best.values()):
             break
     return best
+
+
+def are_alike(mdp: Mdp, pay: Pay, pairs: Sequence[int]) -> bool:
+    """Whether these pairs do and pay the same, so that they tie whatever the values are."""
+    return all(mdp.bellman(pair) == mdp.bellman(pairs[0]) and pay[pair] == pay[pairs[0]] for pair in pairs[1:])
 
 
 def _costless(pay: Pay, choices: Choices) -> dict[int, int] | None:

@@ -120,9 +120,9 @@ def _horizon(loss: list[Any], rates: list[int], earliest: int) -> int:
 
 def _settled(world: Mdp, steps: list[dict[int, int]]) -> tuple[list[Policy], Policy]:
     """Fold the last steps into the tail for as long as no state is reached with two different choices."""
-    reached = [{s for s in world.start.outcomes if s in steps[0]}]
+    reached = [{s for s in world.origins if s in steps[0]}]
     for policy in steps[:-1]:
-        reached.append({t for s in reached[-1] for t in world.moves[policy[s]].outcomes if t in policy})
+        reached.append({t for s in reached[-1] for t in world.successors[policy[s]] if t in policy})
     fixed = world.behaviour(steps[-1], reached[-1])
     length = len(steps) - 1
     while length and all(fixed.get(s, steps[length - 1][s]) == steps[length - 1][s] for s in reached[length - 1]):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
-from rewardsmith.core.deadline import checkpoint
+from rewardsmith.core.deadline import Deadline, checkpoint, share_of_the_rest
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.numbering import Policy
@@ -54,14 +54,13 @@ class Lookahead:
         self._slack = 2 * len(streams)  # In a weighted sum, each term is rounded down twice.
         self._nodes: dict[Place, _Node] = {}
 
-    def search(self, origin: Distribution, tolerance: Fraction, visits: int) -> Found:
+    def search(self, origin: Distribution, tolerance: Fraction, visits: int, stop: Deadline) -> Found:
         fresh = (ONE,) * len(self.streams)
         target = _fixed(tolerance) // 2
         roots = [self._node((0, s, fresh)) for s in origin.outcomes]
-        while visits > 0 and (node := _widest(roots, origin, target)):
-            checkpoint()
+        while visits > 0 and not stop.expired and (node := _widest(roots, origin, target)):
             path = []
-            while node and visits > 0:
+            while node and visits > 0 and not stop.expired:
                 visits -= 1 if node.edges else 10 + max(w.denominator for w in node.place[2]).bit_length() // 100
                 path.append(node)
                 pair, _, children = node.edges[self._update(node)]
@@ -83,7 +82,7 @@ class Lookahead:
         time, s, weights = node.place
         for pair in () if node.edges else self.world.numbering.options[s]:
             after = tuple([weight * stream.discounts[pair] for weight, stream in zip(weights, self.streams)])
-            children = [self._node((time + 1, t, after)) for t in self.world.moves[pair].outcomes]
+            children = [self._node((time + 1, t, after)) for t in self.world.successors[pair]]
             node.edges.append((pair, _dot(weights, self._pay[pair]), children))
         highs = []
         for at, (pair, reward, children) in enumerate(node.edges):
@@ -127,15 +126,16 @@ def near_best(streams: Sequence[Stream], tolerance: Fraction) -> tuple[Found, Po
     tries: list[tuple[Found, Lookahead]] = []
     for tail in {frozenset(policy.values()): policy for _, policy in optima}.values():
         search = Lookahead(streams, tail, ceilings)
-        tries.append((search.search(world.start, tolerance, _VISITS), search))
+        tries.append((search.search(world.start, tolerance, _VISITS, share_of_the_rest(0.3)), search))
         best, search = max(tries, key=lambda each: each[0].value)
         upper = min(found.upper for found, _ in tries)
         if upper - best.value <= tolerance:
             break
     naive = dict(best.tail)
+    stop = share_of_the_rest(0.3)
 
     def first_action(s: int) -> list[int]:
-        decisions = search.search(Distribution.certain(s), tolerance, _VISITS // len(naive) + 100).decisions
+        decisions = search.search(Distribution.certain(s), tolerance, _VISITS // len(naive) + 100, stop).decisions
         naive[s] = next((pair for pair, _ in decisions.values()), naive[s])
         return [naive[s]]
 

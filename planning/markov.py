@@ -71,7 +71,7 @@ def _spans(streams: Sequence[Stream], reference: Policy) -> dict[int, Span]:
     spans: dict[int, Span] = {s: [] for s in world.reachable}
     entering: dict[int, list[int]] = {}
     for pair in gaps[0]:
-        for t in world.moves[pair].outcomes:
+        for t in world.successors[pair]:
             entering.setdefault(t, []).append(pair)
     waiting = [(world.numbering.state_of[pair], [each[pair] for each in gaps]) for pair in gaps[0]]
     while waiting:
@@ -107,11 +107,11 @@ def _restarts(world: Mdp, best: Steps) -> Iterator[Flip]:
     """The best plan some steps on, against beginning it again."""
     prefix, tail = best
     history: list[int] = []
-    s = world.start.outcomes[0]
+    s = world.origins[0]
     for time, policy in enumerate(prefix[:_PLANS], 1):
         if s in policy:
             history.append(policy[s])
-            s = world.moves[policy[s]].outcomes[0]
+            s = world.successors[policy[s]][0]
             yield Flip(list(history), s, (prefix[time:], tail), best)
 
 
@@ -154,12 +154,12 @@ def _suspects(streams: Sequence[Stream], reference: Policy) -> Iterator[Flip]:
     worth = np.stack(tables, axis=1)
     noise = 1e-9 * np.abs(worth).max()
     order = np.add.outer(np.arange(len(plans)), np.arange(len(plans)))
-    walks = [([], rng.choice(world.start.outcomes), np.ones(len(streams))) for _ in range(_WALKS)]  # type: ignore[var-annotated]
+    walks = [([], rng.choice(world.origins), np.ones(len(streams))) for _ in range(_WALKS)]  # type: ignore[var-annotated]
     for _ in range(_LENGTH):
         checkpoint()
         steps = [(walk, rng.choice(world.reachable[walk[1]])) for walk in walks if walk[1] in world.reachable]
         walks = [
-            ([*h, k], rng.choice(world.moves[k].outcomes), w * discounts[k] / (w.max() or 1)) for (h, _, w), k in steps
+            ([*h, k], rng.choice(world.successors[k]), w * discounts[k] / (w.max() or 1)) for (h, _, w), k in steps
         ]
         for history, s, weights in walks:
             fresh = worth[s].sum(axis=1)

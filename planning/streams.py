@@ -6,16 +6,17 @@ is an ordinary MDP, and everything that evaluates those serves here too.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
+from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.numbers import ONE, ZERO, ratio
 from rewardsmith.mdp.distribution import Distribution
-from rewardsmith.mdp.evaluation import Chain, Pay, Values
+from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.loops import endless_loop
 from rewardsmith.mdp.numbering import Numbering, Policy
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.values import Pay, Values
 
 
 class Stream:
@@ -32,7 +33,7 @@ class Stream:
     @cached_property
     def mdp(self) -> Mdp:
         if self.constant:
-            return replace(self.world, discount=self.largest)
+            return self.world.with_discount(self.largest)
         numbering = self.world.numbering
         moves = []
         for (outcomes, weights, total), discount in zip(self.world.moves, self.discounts):
@@ -71,6 +72,7 @@ class Stream:
         # Every shortfall's scale divides this.
         unit = q * common * math.lcm(*{reward.denominator for reward in self.pay})
         for policy in prefix:
+            checkpoint()
             taken = [(s, policy[s], count) for s, count in visits.items() if options[s]]
             visits = {}
             for s, pair, count in taken:

@@ -6,9 +6,9 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
+from rewardsmith.core.deadline import TimeUp, share_of_the_rest, within
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.numbers import ZERO
-from rewardsmith.mdp.evaluation import FLOATS_FROM
 from rewardsmith.planning.induction import Schedule, TooLong, best_schedule
 from rewardsmith.planning.lookahead import Place, near_best
 from rewardsmith.planning.markov import Flip, Steps, find_flip, markov_form
@@ -39,10 +39,12 @@ def plan_sum(streams: Sequence[Stream], tolerance: Fraction) -> Solution:
     world = streams[0].world
     schedule = None
     if all(stream.constant for stream in streams):
-        with suppress(TooLong):
+        with suppress(TooLong, TimeUp), within(share_of_the_rest(0.7)):
             schedule = best_schedule(streams)
     reference = schedule.tail if schedule else {s: pairs[0] for s, pairs in world.reachable.items()}
-    form, flip = _form_or_flip(streams, (schedule.prefix if schedule else [], reference))
+    form = flip = None
+    with suppress(TimeUp), within(share_of_the_rest(0.3)):
+        form, flip = _form_or_flip(streams, (schedule.prefix if schedule else [], reference))
     if schedule is None and form is not None:
         schedule = best_schedule([form])
     planned = _Planned(schedule, _worth(streams, schedule[:2])) if schedule else _within_error(streams, tolerance)
@@ -54,7 +56,8 @@ def plan_sum(streams: Sequence[Stream], tolerance: Fraction) -> Solution:
 
 def _form_or_flip(streams: Sequence[Stream], best: Steps) -> tuple[Stream | None, Flip | None]:
     """At most one exists. The form takes exact values, so in a large world a flip is looked for first."""
-    if len(streams[0].world.reachable) < FLOATS_FROM or len(streams) == 1:
+    world = streams[0].world
+    if len(streams) == 1 or not world.wants_floats(len(world.reachable)):
         form = markov_form(streams, best[1])
         return form, None if form else find_flip(streams, best)
     flip = find_flip(streams, best)

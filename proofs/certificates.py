@@ -1,11 +1,11 @@
 """Proofs that no reward realizes a task.
 
 A *fact* is a linear statement that every realizing reward obeys. Besides the reward it may mention a *threshold*,
-the least value of a good policy, or the optimal state values. A `Weighting` adds facts up so that those cancel,
-and what remains is false for every reward within the bounds.
+the least value of a good policy, or the optimal state values. A `Weighting` adds facts up to something that is false
+for every reward within the bounds. The threshold and the values must cancel, unless the bounds limit them too.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,12 +47,31 @@ class Gap:
     pair: int
 
 
-Fact = Ordered | Above | Below | Gap
+@dataclass(frozen=True, slots=True)
+class Detour:
+    """A good policy that takes this pair instead is bad, so V(s) - Q(s, a) is at least the margin over its visits to s.
+
+    It holds where all good policies are optimal, and each reaches every state that has a choice.
+    """
+
+    environment: int
+    good: str
+    pair: int
+
+
+Fact = Ordered | Above | Below | Gap | Detour
 
 
 @dataclass(frozen=True)
 class Weighting:
     weights: Mapping[Fact, int]
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """Comparisons with just one weighting that cancels. It is positive, but too long to be worth writing down."""
+
+    facts: Sequence[Fact]
 
 
 @dataclass(frozen=True)
@@ -81,14 +100,14 @@ class Mimic:
 
 
 Obstruction = Twin | Blend | Mimic
-Certificate = Weighting | Obstruction
+Certificate = Weighting | Circuit | Obstruction
 
 
 def facts_of(certificate: Certificate) -> list[Fact]:
     """The facts that count in it."""
-    return (
-        [fact for fact, weight in certificate.weights.items() if weight] if isinstance(certificate, Weighting) else []
-    )
+    if isinstance(certificate, Weighting):
+        return [fact for fact, weight in certificate.weights.items() if weight]
+    return list(certificate.facts) if isinstance(certificate, Circuit) else []
 
 
 class Breach(NamedTuple):

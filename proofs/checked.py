@@ -65,8 +65,8 @@ def check_kept_lines(model: Model[Rule], weights: Weights) -> CheckedReward | No
     return CheckedReward(_SEAL, model.without(each.line for each in model.comparisons if each[:3] in broken), weights)
 
 
-def check_refutation(model: Model[Rule], certificate: Certificate) -> CheckedRefutation | None:
-    return CheckedRefutation(_SEAL, model, certificate) if refutes(model, certificate) else None
+def check_refutation(model: Model[Rule], certificate: Certificate, quickly: bool = False) -> CheckedRefutation | None:
+    return CheckedRefutation(_SEAL, model, certificate) if refutes(model, certificate, quickly) else None
 
 
 def check_machine(model: Model[Rule], machine: RewardMachine) -> CheckedMachine | None:

@@ -7,7 +7,9 @@ from fractions import Fraction
 from typing import Generic, NamedTuple
 
 from rewardsmith.core.domain import Relation
+from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector
+from rewardsmith.mdp.evaluation import Difference
 from rewardsmith.proofs.certificates import Breach, Fact, Obstruction
 from rewardsmith.proofs.offenders import Offender
 from rewardsmith.tasks.machine import RewardMachine
@@ -17,14 +19,22 @@ from rewardsmith.tasks.unknowns import Weights
 
 
 class Unfounded(Exception):
-    """The task does not imply this fact, or this sum of facts says nothing of the reward alone."""
+    """The task does not imply this fact."""
 
 
 class Misordered(NamedTuple):
     """A comparison that fails, with the value of its better side less that of its worse."""
 
     comparison: Comparison
-    gap: Fraction
+    gap: Difference
+
+
+class Total(NamedTuple):
+    """Every realizing reward x has form . x + spare * (the largest size of an entry of x) >= strict * margin."""
+
+    form: Vector
+    strict: Fraction
+    spare: Fraction = ZERO
 
 
 Witness = Misordered | Offender
@@ -42,15 +52,24 @@ class Checker(ABC, Generic[R]):
 
     @abstractmethod
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
-        """What goes wrong, with exact gaps, for an audit."""
+        """What goes wrong, for an audit. Gaps are exact, unless that would take long."""
 
     @abstractmethod
     def relation(self, fact: Fact) -> Relation:
         """How the fact's left side stands to 0 under every realizing reward. Raises `Unfounded`."""
 
     @abstractmethod
-    def total(self, environment: int, weights: Mapping[Fact, int]) -> Vector:
-        """The weighted left sides of founded facts, as a form in the unknowns. Raises `Unfounded`."""
+    def total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        """The sum of founded facts."""
+
+    @property
+    def wants_floats(self) -> bool:
+        """Whether `rough_total` is worth a try."""
+        return False
+
+    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        """The same from floats, with their error in `spare`. Raises `FloatingPointError` or `OverflowError`."""
+        return self.total(environment, weights)
 
     def is_obstructed_by(self, certificate: Obstruction) -> bool:
         return False

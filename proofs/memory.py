@@ -45,12 +45,12 @@ def singles_out(good: Acceptable, machine: RewardMachine) -> bool:
 def mimics(good: Acceptable, behaviour: Policy) -> bool:
     """Whether every history of this behaviour is a history of some good policy."""
     mdp = good.mdp
-    order = [(s, frozenset(good.distinct)) for s in mdp.start.outcomes if s in behaviour]
+    order = [(s, frozenset(good.distinct)) for s in mdp.origins if s in behaviour]
     seen = set(order)
     for s, keys in order:
         if not (agreeing := frozenset(key for key in keys if good.distinct[key][s] == behaviour[s])):
             return False
-        for t in mdp.moves[behaviour[s]].outcomes if mdp.discount else ():
+        for t in mdp.successors[behaviour[s]] if mdp.discount else ():
             if t in behaviour and (t, agreeing) not in seen:
                 seen.add((t, agreeing))
                 order.append((t, agreeing))

@@ -1,12 +1,14 @@
-"""How a reward fails a SOAP: witnesses with exact value gaps, found without listing policies."""
+"""How a reward fails a SOAP: witnesses with their value gaps, found without listing policies."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from functools import cmp_to_key
 from typing import NamedTuple
 
-from rewardsmith.mdp.evaluation import Pay, StartValue
+from rewardsmith.core.numbers import ZERO
+from rewardsmith.mdp.evaluation import Difference, StartValue
 from rewardsmith.mdp.numbering import Choices, Policy
-from rewardsmith.mdp.optimal import optimal_pairs, optimum
+from rewardsmith.mdp.optimal import optimal_pairs, optimum_estimates
+from rewardsmith.mdp.values import Pay
 from rewardsmith.proofs.rivals import rivals
 from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.model import ANY_LEAD
@@ -20,7 +22,7 @@ class Offender(NamedTuple):
     kind: str
     policy: Policy
     deviations: Mapping[int, Sequence[int]]  # In each state where it goes wrong, the pairs that would be right.
-    gap: Fraction
+    gap: Difference
     good: str | None = None
 
 
@@ -33,25 +35,28 @@ def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Offender]:
     mdp = good.mdp
     used = good.used
 
-    def value(policy: Policy) -> Fraction:
-        return StartValue.of(mdp, mdp.behaviour(policy), pay).exact()
-
+    exactly = mdp.is_affordable(len(mdp.reachable))
     greedy = {s: pairs[0] for s, pairs in best.items()}
+    top = StartValue.of(mdp, mdp.behaviour(greedy), pay)
     if (stray := _stray(good, best)) is not None:
         behaviour = mdp.behaviour(greedy | stray)
         wrong = {s: used[s] for s, pair in behaviour.items() if s in used and pair not in used[s]}
-        yield Offender("unacceptable_optimal", behaviour, wrong, value(greedy) - value(optimum(mdp, pay, used).policy))
+        acceptable = StartValue(values for values, _ in optimum_estimates(mdp, pay, used))
+        yield Offender("unacceptable_optimal", behaviour, wrong, top.minus(acceptable, exactly))
     if any(pair not in best[s] for s, pairs in used.items() for pair in pairs):
-        worst = mdp.behaviour(optimum(mdp, [-reward for reward in pay], used).policy)
-        wrong = {s: best[s] for s, pair in worst.items() if pair not in best[s]}
-        yield Offender("acceptable_suboptimal", worst, wrong, value(greedy) - value(worst))
+        for values, policy in optimum_estimates(mdp, [-reward for reward in pay], used):
+            worst = mdp.behaviour(policy)
+            wrong = {s: best[s] for s, pair in worst.items() if pair not in best[s]}
+            if wrong and (not exactly or not values.error or len(used) == sum(map(len, used.values()))):
+                break
+        yield Offender("acceptable_suboptimal", worst, wrong, top.minus(StartValue.of(mdp, worst, pay), exactly))
 
 
 def _stray(good: Acceptable, best: Choices) -> dict[int, int] | None:
     """Optimal steps that lead by allowed actions to one that is not, ending with it."""
     mdp = good.mdp
     state_of = good.mdp.numbering.state_of
-    came_by: dict[int, int | None] = dict.fromkeys(mdp.start.outcomes)
+    came_by: dict[int, int | None] = dict.fromkeys(mdp.origins)
     for s in mdp.walk(best.__getitem__):
         for pair in best[s]:
             if pair not in good.used[s]:
@@ -61,7 +66,7 @@ def _stray(good: Acceptable, best: Choices) -> dict[int, int] | None:
                     path[state_of[step]] = step
                     step = came_by[state_of[step]]
                 return path
-            for t in mdp.moves[pair].outcomes:
+            for t in mdp.successors[pair]:
                 came_by.setdefault(t, pair)
     return None
 
@@ -71,30 +76,33 @@ def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[
     greedy = {s: pairs[0] for s, pairs in best.items()}
     values = {key: StartValue.of(mdp, behaviour, pay) for key, behaviour in good.distinct.items()}
     top = StartValue.of(mdp, mdp.behaviour(greedy), pay)
-    lowest = min(values, key=lambda key: values[key].exact())
+    exactly = mdp.is_affordable(len(mdp.reachable))
+    by_value = cmp_to_key(StartValue.compare)
+    ranking = sorted(values, key=lambda key: by_value(values[key]))
+    lowest = ranking[0]
 
     def missteps(policy: Policy) -> dict[int, Sequence[int]]:
         return {s: best[s] for s, pair in policy.items() if pair not in best[s]}
 
-    def bad(kind: str, policy: Policy, gap: Fraction, key: str) -> Offender:
+    def bad(kind: str, policy: Policy, gap: Difference, key: str) -> Offender:
         differences = ({s: [k] for s, k in other.items() if policy.get(s, k) != k} for other in good.listed.values())
         return Offender(kind, policy, min(differences, key=len), gap, key)
 
     for key, twin in good.twins():
         if not missteps(good.behaviours[key]):
-            yield bad("unacceptable_optimal", twin, Fraction(0), key)
+            yield bad("unacceptable_optimal", twin, Difference(ZERO), key)
         elif not equal:
-            yield bad("unacceptable_not_worse", twin, Fraction(0), key)
+            yield bad("unacceptable_not_worse", twin, Difference(ZERO), key)
     for fixed, s, leaving, _ in good.branches():
         if (open_pairs := [pair for pair in leaving if pair in best[s]]) and not missteps(fixed):
-            key = max(values, key=lambda key: values[key].exact())
+            key = ranking[-1]
             behaviour = mdp.behaviour({**greedy, **fixed, s: open_pairs[0]})
-            yield bad("unacceptable_optimal", behaviour, top.exact() - values[key].exact(), key)
+            yield bad("unacceptable_optimal", behaviour, top.minus(values[key], exactly), key)
             break
     else:
         for _, rival in zip(range(0 if equal else _MOST_RIVALS), rivals(good, pay, values[lowest], ANY_LEAD)):
-            gap = StartValue.of(mdp, rival, pay).exact() - values[lowest].exact()
+            gap = StartValue.of(mdp, rival, pay).minus(values[lowest], exactly)
             yield bad("unacceptable_not_worse", rival, gap, lowest)
     for key, behaviour in good.distinct.items() if equal else ():
         if wrong := missteps(behaviour):
-            yield Offender("acceptable_suboptimal", behaviour, wrong, top.exact() - values[key].exact(), key)
+            yield Offender("acceptable_suboptimal", behaviour, wrong, top.minus(values[key], exactly), key)

@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeVar
 
 from rewardsmith.core.domain import Relation, holds
 from rewardsmith.core.numbers import ZERO
-from rewardsmith.core.vector import Vector, combine
+from rewardsmith.core.vector import combine
+from rewardsmith.mdp.evaluation import Difference
 from rewardsmith.proofs.certificates import Breach, Fact, Ordered
-from rewardsmith.proofs.checker import Checker, Misordered, Unfounded
+from rewardsmith.proofs.checker import Checker, Misordered, Total, Unfounded
 from rewardsmith.tasks.orders import Order
 from rewardsmith.tasks.rule import Comparison
 from rewardsmith.tasks.unknowns import Weights
@@ -22,7 +23,7 @@ class Valuation(NamedTuple):
     """The values of the items, under one reward in one environment."""
 
     sign: Callable[[str, str, Fraction], int]  # That of the first item's value, less the second's, less the number.
-    exact: Callable[[str], Fraction]
+    difference: Callable[[str, str], Difference]
 
 
 class OrderChecker(Checker[R]):
@@ -37,7 +38,7 @@ class OrderChecker(Checker[R]):
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Misordered]:
         valuation = self.valuation(environment, weights)
         for comparison in self._failed(valuation):
-            yield Misordered(comparison, valuation.exact(comparison.better) - valuation.exact(comparison.worse))
+            yield Misordered(comparison, valuation.difference(comparison.better, comparison.worse))
 
     def _failed(self, valuation: Valuation) -> Iterator[Comparison]:
         for comparison in self.model.comparisons:
@@ -54,16 +55,17 @@ class OrderChecker(Checker[R]):
             return fact.relation
         raise Unfounded
 
-    def total(self, environment: int, weights: Mapping[Fact, int]) -> Vector:
-        items = item_weights(weights)
-        return combine([(weight, self.rule.form(environment, item)) for item, weight in items.items()])
+    def total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        items, strict = self.item_weights(environment, weights)
+        return Total(combine([(weight, self.rule.form(environment, item)) for item, weight in items.items()]), strict)
 
-
-def item_weights(weights: Mapping[Fact, int]) -> dict[str, int]:
-    """The weight that comparisons put on each item, where it does not cancel."""
-    items: defaultdict[str, int] = defaultdict(int)
-    for fact, weight in weights.items():
-        assert isinstance(fact, Ordered)
-        items[fact.better] += weight
-        items[fact.worse] -= weight
-    return {item: weight for item, weight in items.items() if weight}
+    def item_weights(self, environment: int, weights: Mapping[Fact, int]) -> tuple[dict[str, int], Fraction]:
+        """The weight that comparisons put on each item, where it does not cancel; and that on strict ones."""
+        items: defaultdict[str, int] = defaultdict(int)
+        strict = 0
+        for fact, weight in weights.items():
+            assert isinstance(fact, Ordered)
+            items[self.rule.representative(environment, fact.better)] += weight
+            items[self.rule.representative(environment, fact.worse)] -= weight
+            strict += weight * (fact.relation == ">")
+        return {item: weight for item, weight in items.items() if weight}, Fraction(strict)

@@ -1,8 +1,13 @@
 """The values of policies: within proved bounds, and exactly only for ties and near ties."""
 
+from collections.abc import Mapping
+from fractions import Fraction
 from functools import cache
 
-from rewardsmith.mdp.evaluation import Payments, StartValue
+from rewardsmith.core.numbers import sign_of
+from rewardsmith.mdp.evaluation import Difference, StartValue
+from rewardsmith.proofs.certificates import Fact
+from rewardsmith.proofs.checker import Total
 from rewardsmith.proofs.orders import OrderChecker, Valuation
 from rewardsmith.tasks.policy_order import PolicyRanking
 from rewardsmith.tasks.unknowns import Weights
@@ -10,15 +15,43 @@ from rewardsmith.tasks.unknowns import Weights
 
 class PolicyOrderChecker(OrderChecker[PolicyRanking]):
     def valuation(self, environment: int, weights: Weights) -> Valuation:
-        space = self.rule.space
-        mdp = space.mdps[environment]
-        pay = Payments(mdp, space.pay(mdp, space.entries(weights)))
+        rule = self.rule
+        mdp = rule.mdps[environment]
+        policies = rule.policies[environment]
+        pay = rule.space.paid(environment, weights)
 
         @cache
         def value(name: str) -> StartValue:
-            return StartValue.of(mdp, self.rule.policies[environment][name], pay)
+            return StartValue.of(mdp, policies[name], pay)
 
-        return Valuation(
-            sign=lambda better, worse, lead: value(better).compare(value(worse), lead),
-            exact=lambda name: value(name).exact(),
-        )
+        def sign(better: str, worse: str, lead: Fraction) -> int:
+            if (found := value(better).interval.minus(value(worse).interval).sign(lead)) is not None:
+                return found
+            if rule.essence(environment, better) == rule.essence(environment, worse):
+                return sign_of(-lead)
+            if rule.has_form(environment, better) and rule.has_form(environment, worse):
+                # As for a tie that was solved for. Its reward has long numbers, and solving for its values would be
+                # slow.
+                difference = rule.form(environment, better).minus(rule.form(environment, worse))
+                return sign_of(difference.dot(weights) - lead)
+            return value(better).compare(value(worse), lead)
+
+        def difference(better: str, worse: str) -> Difference:
+            if rule.essence(environment, better) == rule.essence(environment, worse):
+                return Difference(Fraction(0))
+            return value(better).minus(
+                value(worse), mdp.is_affordable(max(len(policies[better]), len(policies[worse])))
+            )
+
+        return Valuation(sign, difference)
+
+    @property
+    def wants_floats(self) -> bool:
+        return self.rule.wants_floats
+
+    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        from rewardsmith.proofs.sums import exactly, rough_sum
+
+        items, strict = self.item_weights(environment, weights)
+        form, error = rough_sum(self.rule.space, self.rule.rough_forms(environment, list(items)), list(items.values()))
+        return Total(exactly(form), strict, Fraction(error))

@@ -6,7 +6,8 @@ from math import ceil
 
 from rewardsmith.core.numbers import sign_of
 from rewardsmith.core.vector import Vector, inner
-from rewardsmith.mdp.evaluation import Interval
+from rewardsmith.mdp.evaluation import Difference
+from rewardsmith.mdp.values import Interval
 from rewardsmith.proofs.orders import OrderChecker, Valuation
 from rewardsmith.tasks.preferences import LogRanking
 from rewardsmith.tasks.unknowns import Weights
@@ -32,4 +33,4 @@ class PreferenceChecker(OrderChecker[LogRanking]):
             settled = estimate(better).minus(estimate(worse)).sign(lead)
             return sign_of(exact(better) - exact(worse) - lead) if settled is None else settled
 
-        return Valuation(sign, exact)
+        return Valuation(sign, lambda better, worse: Difference(exact(better) - exact(worse)))

@@ -5,6 +5,7 @@ from operator import mul
 
 from rewardsmith.core.numbers import powers, ratio, sign_of
 from rewardsmith.core.vector import Vector
+from rewardsmith.mdp.evaluation import Difference
 from rewardsmith.proofs.orders import OrderChecker, Valuation
 from rewardsmith.tasks.trajectory_order import TrajectoryRanking
 from rewardsmith.tasks.unknowns import Weights
@@ -22,4 +23,4 @@ class TrajectoryOrderChecker(OrderChecker[TrajectoryRanking]):
         def sign(better: str, worse: str, lead: Fraction) -> int:
             return sign_of((returns[better] - returns[worse]) * lead.denominator - lead.numerator * unit)
 
-        return Valuation(sign, exact=lambda name: ratio(returns[name], unit))
+        return Valuation(sign, lambda better, worse: Difference(ratio(returns[better] - returns[worse], unit)))

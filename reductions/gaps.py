@@ -4,14 +4,15 @@ V is the value of a reference policy. Where a deviation leaves the states that g
 on depends on the reward, so a row names its continuation, and the checker supplies those that matter.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rewardsmith.core.domain import Relation
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector, combine
-from rewardsmith.mdp.evaluation import FLOATS_FROM, Chain, Pay, Values
+from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.values import Pay, Values
 from rewardsmith.proofs.certificates import Breach, Fact, Gap
 from rewardsmith.reductions.bellman import alternatives
 from rewardsmith.reductions.reduction import Reduction
@@ -32,7 +33,8 @@ class Deviation(NamedTuple):
 class GapReduction(Reduction[SoapRule, Deviation]):
     def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
-        self._by_feature = self.rule.space.features is not None and self.rule.space.size <= FEW_FEATURES
+        self._by_feature = bool(self.rule.space.columns) and self.rule.space.size <= FEW_FEATURES
+        self._wants_floats = any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
         self._plans: list[Chain] = []
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
         self._features: dict[int, list[tuple[Pay, Values]]] = {}
@@ -67,6 +69,8 @@ class GapReduction(Reduction[SoapRule, Deviation]):
     def _derive(self, key: Deviation) -> Vector:
         pair = key.gap.pair
         chain = self._plans[key.plan]
+        if self._is_idle(chain, pair):
+            return Vector({})
         if not self._by_feature:
             return self.rule.space.form(chain.mdp, self._saving(key.plan, {pair: 1})).reduced()
         if key.plan not in self._features:
@@ -77,22 +81,46 @@ class GapReduction(Reduction[SoapRule, Deviation]):
             self._features[key.plan] = [(pay, chain.values(pay)) for pay in pays]
         return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
 
+    def _is_idle(self, chain: Chain, pair: int) -> bool:
+        """Whether the pair does and pays just what the plan's own does, as two ways of walking into a wall may."""
+        mdp = chain.mdp
+        own = chain.policy[mdp.numbering.state_of[pair]]
+        if not isinstance(own, int) or mdp.bellman(own) != mdp.bellman(pair):
+            return False
+        return not self.rule.space.form(mdp, Vector({own: 1}).minus(Vector({pair: 1}))).entries
+
     def _saving(self, plan: int, deviations: Mapping[int, int]) -> Vector:
         """The counts of pairs from keeping to the plan, less those from first taking these deviations."""
         chain = self._plans[plan]
         origin = combine([(weight, chain.mdp.bellman(pair)) for pair, weight in deviations.items()])
         return chain.occupancy(origin).minus(Vector(dict(deviations)))
 
-    def _facts(self, weights: Mapping[Deviation, int]) -> Iterable[tuple[Fact, int]]:
-        count = len(self.rule.space.numbering.state_of)
+    def _facts(self, multipliers: Mapping[Deviation, int]) -> Iterable[tuple[Fact, int]]:
+        count = self.rule.numbering.size
         flows = []
-        for e, plan in {(key.gap.environment, key.plan) for key in weights}:
-            counts, denominator = self._saving(plan, {k.gap.pair: y for k, y in weights.items() if k.plan == plan})
+        for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
+            counts, denominator = self._saving(plan, {k.gap.pair: y for k, y in multipliers.items() if k.plan == plan})
             flows.append((-1, Vector({e * count + pair: top for pair, top in counts.items()}, denominator)))
         return ((Gap(*divmod(at, count)), weight) for at, weight in sorted(combine(flows).entries.items()))
 
+    def _rounded_facts(self, multipliers: Mapping[Deviation, int]) -> Iterator[tuple[Fact, int]]:
+        if not self._wants_floats:
+            yield from self._facts(multipliers)
+            return
+        from rewardsmith.reductions.sketches import plan_flows
+
+        for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
+            deviations = {key.gap.pair: y for key, y in multipliers.items() if key.plan == plan}
+            yield from ((Gap(e, pair), y) for pair, y in deviations.items())
+            for pair, flow in plan_flows(self._plans[plan], deviations):
+                if flow > 0 or self.rule.sets[e].gap_relation(pair) == "=":
+                    yield Gap(e, pair), flow
+
+    def has_ties(self, keys: Sequence[Deviation]) -> bool:
+        return any(self.relation(key) == "=" and self.form(key).entries for key in keys)
+
     def sketch(self, keys: Sequence[Deviation]) -> "csr_array | None":
-        if not self._by_feature or all(len(mdp.reachable) < FLOATS_FROM for mdp in self.rule.mdps):
+        if not self._wants_floats or not (self._by_feature or self.model.finite):
             return None
         import numpy as np
         from scipy.sparse import csr_array
@@ -102,7 +130,5 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         rows = np.zeros((len(keys), self.rule.space.size))
         for plan in {key.plan for key in keys}:
             places = [at for at, key in enumerate(keys) if key.plan == plan]
-            chain = self._plans[plan]
-            policy = {s: pair for s, pair in chain.policy.items() if isinstance(pair, int)}
-            rows[places] = action_gaps(self.rule.space, chain.mdp, policy, [keys[at].gap.pair for at in places])
+            rows[places] = action_gaps(self.rule.space, self._plans[plan], [keys[at].gap.pair for at in places])
         return csr_array(rows)

@@ -70,7 +70,7 @@ def _agreement(rule: SoapRule) -> Table:
     table = Table([{}])
     for good in rule.sets:
         mdp = good.mdp
-        order = [(everyone, s) for s in mdp.start.outcomes]
+        order = [(everyone, s) for s in mdp.origins]
         seen = set(order)
         for keys, s in order:
             checkpoint()
@@ -82,7 +82,7 @@ def _agreement(rule: SoapRule) -> Table:
                     if len(table) > limits.MEMORY_STATES:
                         raise OutOfReach(f"the machine needs more than the limit of {limits.MEMORY_STATES:,} memories")
                 table[numbers[keys]].setdefault(s, {})[pair] = numbers[agreeing]
-                fresh = [(agreeing, t) for t in mdp.moves[pair].outcomes if mdp.discount and (agreeing, t) not in seen]
+                fresh = [(agreeing, t) for t in mdp.successors[pair] if mdp.discount and (agreeing, t) not in seen]
                 seen.update(fresh)
                 order += fresh
     return table
@@ -135,7 +135,7 @@ def _completed(mdps: Iterable[Mdp], table: Table) -> RewardMachine:
     steps: dict[str, dict[str, dict[str, object]]] = {f"m{memory}": {} for memory in range(len(table))}
     for mdp in mdps:
         numbering = mdp.numbering
-        order = [(0, s) for s in mdp.start.outcomes]
+        order = [(0, s) for s in mdp.origins]
         seen = set(order)
         for memory, s in order:
             checkpoint()
@@ -144,7 +144,7 @@ def _completed(mdps: Iterable[Mdp], table: Table) -> RewardMachine:
                 following = free.get(pair, memory)
                 step = {"next": f"m{following}", "reward": 0 if pair in free else -1}
                 steps[f"m{memory}"].setdefault(numbering.states[s], {})[numbering.action_of[pair]] = step
-                fresh = [(following, t) for t in mdp.moves[pair].outcomes if (following, t) not in seen]
+                fresh = [(following, t) for t in mdp.successors[pair] if (following, t) not in seen]
                 seen.update(fresh)
                 order += fresh
     return RewardMachine("m0", steps)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rewardsmith.core.domain import Relation
 from rewardsmith.core.vector import Vector
-from rewardsmith.proofs.certificates import Breach, Fact, Ordered
+from rewardsmith.proofs.certificates import Breach, Fact, Ordered, Weighting
+from rewardsmith.reductions.cycles import cycle
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.tasks.orders import Order
 
@@ -28,6 +29,11 @@ class OrderReduction(Reduction[R, Ordered]):
     @abstractmethod
     def _float_values(self, environment: int, items: Sequence[str]) -> "csr_array":
         """Each item's value, as a form in the unknowns."""
+
+    def shortcut(self) -> Weighting | None:
+        if not self._is_worth_sketching(len(self.model.comparisons)):
+            return None
+        return next(filter(None, (cycle(self.model, e) for e in self._environments())), None)
 
     def _environments(self) -> Sequence[int]:
         """Those that give different rows."""

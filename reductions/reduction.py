@@ -5,12 +5,14 @@ Rows are made on demand, so a search can start from a few and add those that its
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.domain import Domain, Relation
+from rewardsmith.core.numbers import ONE
 from rewardsmith.core.vector import Vector, gcd
-from rewardsmith.proofs.certificates import Breach, Fact, Weighting
+from rewardsmith.proofs.certificates import Breach, Circuit, Fact, Weighting
 from rewardsmith.solvers.system import Point, Row
 from rewardsmith.tasks.model import Margin, Model, R
 from rewardsmith.tasks.unknowns import Weights
@@ -18,14 +20,17 @@ from rewardsmith.tasks.unknowns import Weights
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from rewardsmith.mdp.floating import Floats
+
 K = TypeVar("K", bound=Hashable)
 
 
 class Reduction(ABC, Generic[R, K]):
-    """The variables are the reward's unknowns, followed by any that the reduction adds."""
+    """Unless `weights` says otherwise, the variables are the reward's unknowns, followed by any that are added."""
 
     cuts_per_round: int | None = None  # For where each breach is dear to find.
     seeds_are_all = False  # Whether the seeds say all that the task does.
+    rows_are_dear = False  # Whether an exact search should begin with few rows, though there is no `sketch`.
 
     def __init__(self, model: Model[R]) -> None:
         self.model = model
@@ -52,9 +57,33 @@ class Reduction(ABC, Generic[R, K]):
     def _derive(self, key: K) -> Vector:
         """The left side of the row. The right side is 0."""
 
-    def _facts(self, weights: Mapping[K, int]) -> Iterable[tuple[Fact, int]]:
+    def _facts(self, multipliers: Mapping[K, int]) -> Iterable[tuple[Fact, int]]:
         """Facts that add up to these rows, or to a positive multiple of them."""
-        return ((self.fact(key), weight) for key, weight in weights.items())
+        return ((self.fact(key), y) for key, y in multipliers.items())
+
+    def _rounded_facts(self, multipliers: Mapping[K, int]) -> Iterable[tuple[Fact, int]]:
+        """The same, or nearly, with no exact solve."""
+        return self._facts(multipliers)
+
+    def lead(self, key: K) -> Fraction:
+        """A strict row must hold by this multiple of the margin."""
+        return ONE
+
+    def float_leads(self, keys: Sequence[K]) -> "Floats | float":
+        return 1.0
+
+    def has_ties(self, keys: Sequence[K]) -> bool:
+        """Whether any equality asks something of the reward, and does not only define an added variable."""
+        return any(self.relation(key) == "=" for key in keys)
+
+    @property
+    def is_worth_rounding(self) -> bool:
+        """Whether there is no `sketch`, and yet `float_rows` is the quick way to a reward."""
+        return False
+
+    def shortcut(self) -> Weighting | None:
+        """A certificate from the shape of the rows alone, where their numbers would be dear."""
+        return None
 
     def essential(self, key: K) -> bool:
         """Whether a search must hold this row from the start, since no cut would bring it."""
@@ -64,8 +93,22 @@ class Reduction(ABC, Generic[R, K]):
         """The rows in floats, if exact ones would cost much more."""
         return None
 
+    def float_rows(self, keys: Sequence[K]) -> "csr_array":
+        from rewardsmith.reductions.sketches import matrix
+
+        sketch = self.sketch(keys) if keys else None
+        return matrix(list(map(self.form, keys)), len(self.domains)) if sketch is None else sketch
+
+    def circuit(self, keys: Sequence[K]) -> Circuit | None:
+        """A certificate with no weights for rows that seem to conflict, if exact ones would be dear."""
+        return None
+
     def weights(self, point: Point) -> Weights:
         return point[: self.model.space.size]
+
+    def rough_weights(self, point: Point) -> Weights:
+        """The same or nearly, for a point of the `sketch`."""
+        return self.weights(point)
 
     def form(self, key: K) -> Vector:
         if key not in self._forms:
@@ -80,14 +123,28 @@ class Reduction(ABC, Generic[R, K]):
         relation = self.relation(key)
         if relation != ">" or not margin.size:
             return Row(terms, relation)
-        scaled = {j: coefficient * margin.size.denominator for j, coefficient in terms.items()}
-        return Row(scaled, margin.relation, margin.size.numerator * denominator)
+        needed = margin.size * self.lead(key)
+        scaled = {j: coefficient * needed.denominator for j, coefficient in terms.items()}
+        return Row(scaled, margin.relation, needed.numerator * denominator)
 
-    def weighting(self, keys: Sequence[K], multipliers: Mapping[int, int]) -> Weighting:
+    def weighting(self, keys: Sequence[K], rows: Sequence[Row], multipliers: Mapping[int, int]) -> Weighting:
         """The certificate behind multipliers on the rows of these keys. Those on later rows are ignored."""
-        scaled = {keys[i]: y * self.form(keys[i]).denominator for i, y in sorted(multipliers.items()) if i < len(keys)}
-        total: dict[Fact, int] = {}
-        for fact, weight in self._facts(scaled):
-            total[fact] = total.get(fact, 0) + weight
-        common = gcd(list(total.values())) or 1
-        return Weighting({fact: weight // common for fact, weight in total.items() if weight})
+        on_forms = {keys[i]: y * self._scale(keys[i], rows[i]) for i, y in sorted(multipliers.items()) if i < len(keys)}
+        return _merged(self._facts(on_forms))
+
+    def _scale(self, key: K, row: Row) -> int:
+        """The row is this multiple of the key's form."""
+        terms, denominator = self.form(key)
+        return next((row.terms[j] // coefficient * denominator for j, coefficient in terms.items()), denominator)
+
+    def rounded_weighting(self, multipliers: Mapping[K, int]) -> Weighting:
+        """From multipliers on the forms themselves. Added variables need not cancel."""
+        return _merged(self._rounded_facts(multipliers))
+
+
+def _merged(facts: Iterable[tuple[Fact, int]]) -> Weighting:
+    total: dict[Fact, int] = {}
+    for fact, weight in facts:
+        total[fact] = total.get(fact, 0) + weight
+    common = gcd(list(total.values())) or 1
+    return Weighting({fact: weight // common for fact, weight in total.items() if weight})

@@ -1,15 +1,16 @@
 """Rows in floats. They only guide the search: a candidate goes to the checker, and a conflict is derived again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from rewardsmith.core.vector import Vector
-from rewardsmith.mdp.evaluation import Chain, MixedPolicy
-from rewardsmith.mdp.floating import FloatMdp, Floats
-from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.enclosure import spread
+from rewardsmith.mdp.evaluation import Chain
+from rewardsmith.mdp.floating import Floats
+from rewardsmith.mdp.occupancy import Flow
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.space import RewardSpace
 
@@ -23,27 +24,8 @@ def matrix(vectors: Sequence[Vector], width: int) -> csr_array:
 
 def pair_forms(space: RewardSpace, mdp: Mdp) -> csr_array:
     """The expected reward of each pair, as a form in the unknowns."""
-    return matrix([space.form(mdp, Vector({pair: 1})) for pair in range(len(mdp.moves))], space.size)
-
-
-def policy_values(space: RewardSpace, mdp: Mdp, policies: Sequence[MixedPolicy]) -> csr_array:
-    """Each policy's start value, as a form in the unknowns."""
-    counts = [np.zeros(0)]
-    pairs = [np.zeros(0, dtype=np.int64)]
-    starts = [0]
-    for policy in policies:
-        if policy:
-            visits = Chain(mdp, policy).float_solver(mdp.derived(FloatMdp).start[list(policy)], True)
-            choices = [choice for choice in policy.values() if isinstance(choice, int)]
-            if len(choices) < len(policy):
-                mixing = mdp.derived(FloatMdp).mixing(policy)
-                visits = np.repeat(visits, np.diff(mixing.indptr)) * mixing.data
-                choices = mixing.indices.tolist()
-            counts.append(visits)
-            pairs.append(np.array(choices))
-        starts.append(starts[-1] + (len(pairs[-1]) if policy else 0))
-    visited = csr_array((np.concatenate(counts), np.concatenate(pairs), starts), shape=(len(policies), len(mdp.moves)))
-    return csr_array(visited @ pair_forms(space, mdp))
+    payers = space.floats.payers(mdp)
+    return payers if space.floats.features is None else csr_array(payers @ space.floats.features)
 
 
 def trajectory_values(space: RewardSpace, discount: float, walks: Sequence[Sequence[int]]) -> csr_array:
@@ -52,18 +34,21 @@ def trajectory_values(space: RewardSpace, discount: float, walks: Sequence[Seque
     starts = np.concatenate([[0], np.cumsum(lengths)])
     times = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
     entries = np.fromiter(chain.from_iterable(walks), np.int64)
-    counts = csr_array((discount**times, entries, starts), shape=(len(walks), len(space.paths)))
+    counts = csr_array((discount**times, entries, starts), shape=(len(walks), len(space.keys)))
     counts.sum_duplicates()
-    return counts if space.features is None else csr_array(counts @ matrix(space.features, space.size))
+    return counts if space.floats.features is None else csr_array(counts @ space.floats.features)
 
 
-def action_gaps(space: RewardSpace, mdp: Mdp, policy: Policy, pairs: Sequence[int]) -> Floats:
-    """V(s) - Q(s, a) under a policy, as forms in a few unknowns."""
-    paid = pair_forms(space, mdp).toarray()
-    solver = Chain(mdp, policy).float_solver
-    values = np.zeros((len(mdp.numbering.states), space.size))
-    values[list(policy)] = solver(paid[list(policy.values())], False)
-    chosen = np.array(pairs, dtype=np.int64)
-    return np.asarray(
-        values[np.array(mdp.numbering.state_of)[chosen]] - paid[chosen] - mdp.derived(FloatMdp).ahead[chosen] @ values
-    )
+def action_gaps(space: RewardSpace, chain: Chain, pairs: Sequence[int]) -> Floats:
+    """V(s) - Q(s, a) under a deterministic policy, as dense forms in the unknowns."""
+    mdp = chain.mdp
+    paid = pair_forms(space, mdp)
+    values = spread(mdp, chain.policy, chain.float_solver(paid[np.array(list(chain.policy.values()))].toarray(), False))
+    return np.asarray(mdp.derived(Flow).matrix[list(pairs)] @ values - paid[list(pairs)].toarray())
+
+
+def plan_flows(chain: Chain, deviations: Mapping[int, int]) -> Iterable[tuple[int, int]]:
+    """Whole weights on the gaps of a policy's own pairs that nearly cancel V in these weighted gaps."""
+    origin = np.array(list(map(float, deviations.values()))) @ chain.mdp.derived(Flow).matrix[list(deviations)]
+    flows = -chain.float_solver(origin[list(chain.policy)], True)
+    return [(pair, round(flow)) for pair, flow in zip(chain.policy.values(), flows.tolist()) if isinstance(pair, int)]

@@ -5,9 +5,10 @@ from typing import Any
 
 from rewardsmith.core.domain import FREE
 from rewardsmith.core.numbers import ONE, ZERO
-from rewardsmith.mdp.evaluation import FLOATS_FROM
+from rewardsmith.core.rounded import from_array
 from rewardsmith.proofs.certificates import Blend, Twin
 from rewardsmith.reductions.bellman import BellmanReduction, PotentialReduction
+from rewardsmith.reductions.detours import DetourReduction
 from rewardsmith.reductions.gaps import FEW_FEATURES, GapReduction
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.reductions.thresholds import BlendReduction, PairReduction, ThresholdReduction
@@ -22,15 +23,17 @@ def reduction(model: Model[SoapRule]) -> Reduction[SoapRule, Any]:
     """Where a margin is measured, the variables begin with the reward itself."""
     rule = model.rule
     space = rule.space
-    is_free = model.margin.kind is None and space.features is None and all(each == FREE for each in model.domains)
-    if model.margin.kind == "value" or not rule.tied:
-        if model.finite:
+    is_free = model.margin.kind is None and not space.columns and model.domains.count(FREE) == space.size
+    if model.margin.kind == "value" or not rule.all_optimal:  # Start values are compared.
+        if model.finite:  # There can be no real threshold.
             return PairReduction(model)
+        if rule.all_optimal and all(good.has_bounded_detours for good in rule.sets):  # The best bad policies are known.
+            return DetourReduction(model)
         return (is_free and _blends_only(model)) or ThresholdReduction(model)
-    if model.finite or (space.features is not None and space.size <= FEW_FEATURES):
+    if model.finite or (space.columns and space.size <= FEW_FEATURES):  # V would be real, or most of the variables.
         return GapReduction(model)
     has_potential = space.of == "next_state" or (space.of == "state" and rule.mdps[0].discount)
-    if is_free and len(rule.mdps) == 1 and has_potential:
+    if is_free and len(rule.mdps) == 1 and has_potential:  # The reward can stand in for V.
         return PotentialReduction(model)
     return BellmanReduction(model)
 
@@ -38,7 +41,7 @@ def reduction(model: Model[SoapRule]) -> Reduction[SoapRule, Any]:
 def _blends_only(model: Model[SoapRule]) -> BlendReduction | None:
     """Small problems do without it, since its penalty is no small number."""
     rule = model.rule
-    is_large = all(mdp.discount < 1 and len(mdp.reachable) >= FLOATS_FROM for mdp in rule.mdps)
+    is_large = all(mdp.discount < 1 and mdp.wants_floats(len(mdp.reachable)) for mdp in rule.mdps)
     if not is_large or rule.space.of not in _OF_PAIRS or (forbidden := penalized(rule)) is None:
         return None
     reach = min((branch.reach for good in rule.sets for branch in good.branches()), default=ZERO)
@@ -50,7 +53,7 @@ def obstruction(model: Model[SoapRule]) -> Twin | Blend | None:
     for e, good in enumerate(model.rule.sets):
         for key, policy in good.twins():
             return Twin(e, key, policy)
-        if model.rule.tied and good.blend is not None:
+        if model.rule.all_optimal and good.blend is not None:
             return Blend(e, good.blend)
     return None
 
@@ -66,14 +69,16 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
     """Rewards worth a try before any system: -1 on each forbidden action, and the reward that defined the task."""
     rule = model.rule
     space = rule.space
-    tabular = space.features is None
-    unblended = rule.tied or all(good.blend is None for good in rule.sets)
-    if tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
+    tabular = not space.columns
+    unblended = rule.all_optimal or all(good.blend is None for good in rule.sets)
+    if tabular and unblended and space.of == "state_action" and rule.mdps[0].is_large:
+        yield _penalties_in_arrays(rule)
+    elif tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
         weights = [ZERO] * space.size
         penalty = -ONE
         for mdp in rule.mdps:
             for pair in pairs:
-                for t in mdp.moves[pair].outcomes if space.on_arrival else (0,):
+                for t in mdp.successors[pair] if space.on_arrival else (0,):
                     weights[space.entry(pair, t)] = penalty
         yield weights
     for source in rule.sources[:1]:
@@ -82,3 +87,10 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
             yield given
         elif tabular:
             yield space.imitation(own, own.entries(given))
+
+
+def _penalties_in_arrays(rule: SoapRule) -> Weights:
+    import numpy as np
+
+    forbidden = [good.used_mask.beside() & ~good.used_mask.flags for good in rule.sets]
+    return from_array(-np.any(forbidden, axis=0).astype(np.int8))

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith.core.domain import FREE, Relation
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector, combine
-from rewardsmith.mdp.evaluation import FLOATS_FROM, Chain
 from rewardsmith.mdp.numbering import Policy
 from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
 from rewardsmith.reductions.reduction import Reduction
@@ -58,6 +57,9 @@ class ThresholdReduction(Reduction[SoapRule, Side]):
     def essential(self, key: Side) -> bool:
         return isinstance(key, Above)
 
+    def has_ties(self, keys: Sequence[Side]) -> bool:
+        return self.rule.equal and any(len(good.distinct) > 1 for good in self.rule.sets)
+
     def _policy(self, key: Side) -> Policy:
         if isinstance(key, Above):
             return self.rule.sets[key.environment].behaviours[key.good]
@@ -66,20 +68,20 @@ class ThresholdReduction(Reduction[SoapRule, Side]):
     def _derive(self, key: Side) -> Vector:
         mdp = self.rule.mdps[key.environment]
         sign = 1 if isinstance(key, Above) else -1
-        value = self.rule.space.form(mdp, Chain(mdp, self._policy(key)).occupancy())
+        value = self.rule.space.form(mdp, self.rule.sets[key.environment].occupancy(self._policy(key)))
         return combine([(sign, value), (-sign, Vector({self.rule.space.size + key.environment: 1}))])
 
     def sketch(self, keys: Sequence[Side]) -> "csr_array | None":
-        if all(len(good.used) < FLOATS_FROM for good in self.rule.sets):
+        if not any(good.mdp.wants_floats(len(good.used)) for good in self.rule.sets):
             return None
         import numpy as np
         from scipy.sparse import csr_array, diags_array, hstack
 
-        from rewardsmith.reductions.sketches import policy_values
+        from rewardsmith.mdp.occupancy import occupancies
 
         for e, mdp in enumerate(self.rule.mdps):
             if fresh := [key for key in keys if key.environment == e and key not in self._sketched]:
-                block = policy_values(self.rule.space, mdp, list(map(self._policy, fresh)))
+                block, _ = self.rule.space.floats.forms(mdp, *occupancies(mdp, list(map(self._policy, fresh))))
                 self._sketched |= {
                     key: (block.data[a:b], block.indices[a:b]) for key, (a, b) in zip(fresh, pairwise(block.indptr))
                 }
@@ -105,7 +107,7 @@ class BlendReduction(ThresholdReduction):
 
     def __init__(self, model: Model[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
         super().__init__(model)
-        steps = ((pair, t) for mdp in self.rule.mdps for pair in forbidden for t in mdp.moves[pair].outcomes)
+        steps = ((pair, t) for mdp in self.rule.mdps for pair in forbidden for t in mdp.successors[pair])
         self._penalized = {self.rule.space.entry(pair, t) for pair, t in steps}
         self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in self.rule.mdps))
 
@@ -146,8 +148,8 @@ class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
     def _derive(self, key: tuple[Above, Side]) -> Vector:
         return combine([(sign, self.sides.form(side)) for side, sign in _signed(key)]).reduced()
 
-    def _facts(self, weights: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
-        return ((side, sign * weight) for key, weight in weights.items() for side, sign in _signed(key))
+    def _facts(self, multipliers: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
+        return ((side, sign * y) for key, y in multipliers.items() for side, sign in _signed(key))
 
 
 def _signed(key: tuple[Above, Side]) -> list[tuple[Side, int]]:

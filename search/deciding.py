@@ -6,7 +6,7 @@ from typing import assert_never
 
 from rewardsmith.core.deadline import TimeUp
 from rewardsmith.proofs.certificates import Fact
-from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.proofs.checked import CheckedReward, check_refutation, check_reward
 from rewardsmith.reductions.kinds import method_for
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates, Stalled
@@ -25,11 +25,13 @@ def decide(model: Model[Rule], engine: Engine) -> Verdict:
     method = method_for(model)
     if (certificate := method.obstruction(model)) is not None:
         return Refuted(certificate)
-    if engine.may_guess and (not model.finite or model.rule.size >= _GUESS_FROM * model.rule.environments):
+    if engine.allows_shortcuts and (not model.finite or model.rule.size >= _GUESS_FROM * model.rule.environments):
         for weights in method.guesses(model):
             if reward := check_reward(model, weights):
                 return reward
     relaxation = Relaxation(model)
+    if engine.allows_shortcuts and (weighting := relaxation.reduction.shortcut()) is not None:
+        return Refuted(weighting)
     if model.finite:
         return _failure_of_real_rewards(relaxation) or solve_rows(relaxation, engine)
     verdict = _solve_real(relaxation, engine)
@@ -37,7 +39,10 @@ def decide(model: Model[Rule], engine: Engine) -> Verdict:
 
 
 def _solve_real(relaxation: Relaxation, engine: Engine) -> Verdict:
-    return (engine.may_guess and _solve_sketch(relaxation)) or solve_rows(relaxation, engine)
+    """Only some reductions have a sketch. If it gives no verdict, it may still leave fewer rows to begin with."""
+    if engine.allows_shortcuts and (verdict := _solve_sketch(relaxation) or _solve_rounded(relaxation)) is not None:
+        return verdict
+    return solve_rows(relaxation, engine)
 
 
 def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
@@ -49,7 +54,7 @@ def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
         return None if isinstance(verdict, CheckedReward) else verdict
     outcome = engine.solve(System(real.domains, finite.rows()))  # The finite search needs these rows anyway.
     if isinstance(outcome, Infeasible):
-        return finite.refutation(outcome.multipliers or {})
+        return finite.refutation(finite.rows(), outcome.multipliers or {})
     return outcome if isinstance(outcome, Unknown) else None
 
 
@@ -58,11 +63,12 @@ def solve_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
     reduction = relaxation.reduction
 
     def solve() -> Candidates[Trial] | Refuted | Exhausted | Unknown:
-        match outcome := engine.solve(System(reduction.domains, relaxation.rows())):
+        rows = relaxation.rows()
+        match outcome := engine.solve(System(reduction.domains, rows)):
             case Feasible(point):
                 return only(reduction.weights(point))
             case Infeasible(multipliers):
-                return _exhausted(relaxation) if multipliers is None else relaxation.refutation(multipliers)
+                return _exhausted(relaxation) if multipliers is None else relaxation.refutation(rows, multipliers)
             case Unknown():
                 return outcome
             case _:
@@ -71,11 +77,11 @@ def solve_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
     return relaxation.tighten(solve)
 
 
-def _solve_sketch(relaxation: Relaxation) -> CheckedReward | None:
-    """A reward from rows in floats. If there is none, only the rows that seem to conflict stay, for an exact start."""
+def _solve_sketch(relaxation: Relaxation) -> CheckedReward | Refuted | None:
+    """A verdict from rows in floats. If there is none, only the rows that seem to conflict stay, for an exact start."""
     reduction = relaxation.reduction
 
-    def solve() -> Candidates[Trial] | None:
+    def solve() -> Candidates[Trial] | Refuted | None:
         ties = [key for key in relaxation.keys if reduction.relation(key) == "="]
         rough = [key for key in relaxation.keys if reduction.relation(key) != "="]
         if not rough or not reduction.domains or (sketch := reduction.sketch(rough)) is None:
@@ -87,11 +93,23 @@ def _solve_sketch(relaxation: Relaxation) -> CheckedReward | None:
         if isinstance(found, Blocked):
             blamed = set(found.rows)
             relaxation.keys[:] = ties + [key for i, key in enumerate(rough) if i in blamed or reduction.essential(key)]
-            return None
-        return Candidates(Trial(reduction.weights(point)) for point in candidates(cone, found))
+            circuit = reduction.circuit(relaxation.keys) if relaxation.keys else None
+            checked = None if circuit is None else check_refutation(relaxation.model, circuit, quickly=True)
+            return None if checked is None else Refuted(checked.certificate, checked)
+        return Candidates(Trial(reduction.rough_weights(point)) for point in candidates(cone, found))
 
     with suppress(FloatingPointError, OverflowError, Stalled):
         return relaxation.tighten(solve)
+    return None
+
+
+def _solve_rounded(relaxation: Relaxation) -> CheckedReward | None:
+    """Where added variables make exact rows dear to solve, the point of the float rows with the most room."""
+    if relaxation.reduction.is_worth_rounding:
+        from rewardsmith.search.approximate import roomiest
+
+        with suppress(FloatingPointError, OverflowError, Stalled):
+            return roomiest(relaxation)
     return None
 
 

@@ -15,7 +15,7 @@ from rewardsmith.core.domain import Domain
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.proofs.certificates import facts_of
-from rewardsmith.proofs.checked import CheckedReward, check_kept_lines, check_refutation
+from rewardsmith.proofs.checked import CheckedReward, check_kept_lines
 from rewardsmith.reductions.kinds import reduction_for
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.engine import Engine
@@ -33,10 +33,10 @@ Lines = frozenset[int]
 
 
 class Compromise(NamedTuple):
-    """The lines given up are those that the reward's model has dropped. `least` says that no fewer will do."""
+    """The lines given up are those that the reward's model has dropped. No fewer than `at_least` will do."""
 
     reward: CheckedReward
-    least: bool
+    at_least: int
 
 
 def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise:
@@ -45,7 +45,7 @@ def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise:
     search = _HittingSets(model, engine)
     with suppress(TimeUp):
         cutting_planes(search.conflicts, search.choose_lines, search.try_without)
-    return Compromise(search.best, search.is_settled)
+    return Compromise(search.best, search.at_least)
 
 
 class _HittingSets:
@@ -54,14 +54,14 @@ class _HittingSets:
     def __init__(self, model: Model[Rule], engine: Engine) -> None:
         self._model = model
         self._engine = engine
-        self._at_least = 0
+        self.at_least = 0
         self._chosen: Lines = frozenset()
         self.conflicts: list[Lines] = []
         self.best = self._kept([domain.closest(ZERO) for domain in model.domains])
 
     @property
     def is_settled(self) -> bool:
-        return len(self.best.model.dropped) <= self._at_least
+        return len(self.best.model.dropped) <= self.at_least
 
     def _kept(self, weights: Weights) -> CheckedReward:
         return passed(check_kept_lines(self._model, weights), "a reward of the class")
@@ -73,7 +73,7 @@ class _HittingSets:
         if len(self.conflicts) == 1:
             for weights in _guesses(self._model):
                 self._consider(weights)
-        self._at_least = max(self._at_least, _disjoint(self.conflicts))
+        self.at_least = max(self.at_least, _disjoint(self.conflicts))
         return None if self.is_settled else Candidates(self._hitting_sets())
 
     def _hitting_sets(self) -> Iterator[Lines]:
@@ -83,8 +83,8 @@ class _HittingSets:
             likeliest = max(self.conflicts[-1], key=lambda line: (line in self.best.model.dropped, blame[line], line))
             self._chosen |= {likeliest}
         yield self._chosen
-        while not self.is_settled and (smallest := _hitting_set(self.conflicts, self._at_least)) is None:
-            self._at_least += 1
+        while not self.is_settled and (smallest := _hitting_set(self.conflicts, self.at_least)) is None:
+            self.at_least += 1
         if not self.is_settled and smallest is not None:
             self._chosen = smallest
         yield self._chosen
@@ -98,9 +98,8 @@ class _HittingSets:
             case CheckedReward():
                 self._consider(verdict.weights)
                 return None if self.is_settled else Cuts([])
-            case Refuted(certificate):
-                passed(check_refutation(rest, certificate), "a certificate")
-                return Cuts([frozenset(blamed_lines(rest, facts_of(certificate)))])
+            case Refuted():
+                return Cuts([frozenset(blamed_lines(rest, facts_of(verdict.checked(rest).certificate)))])
             case Exhausted(facts):
                 return Cuts([frozenset(blamed_lines(rest, facts))])
             case Unknown():

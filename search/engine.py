@@ -35,8 +35,8 @@ class Engine:
         return [f"auto chose {self.name}: {self._why}"] if self.automatic else []
 
     @property
-    def may_guess(self) -> bool:
-        """Whoever names another backend wants it to do the solving."""
+    def allows_shortcuts(self) -> bool:
+        """Guesses and sketches. Whoever names another backend wants it to do the solving."""
         return self.automatic or self.backend == Exact()
 
     def solve(self, system: System) -> Outcome:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from rewardsmith.core.errors import InternalError
+from rewardsmith.core.progress import stage
 
 K = TypeVar("K", bound=Hashable)
 C = TypeVar("C")
@@ -35,9 +36,16 @@ class Stalled(InternalError):
 
 def cutting_planes(held: list[K], solve: Callable[[], Candidates[C] | S], check: Callable[[C], Cuts[K] | A]) -> A | S:
     """Ends with whatever `check` gives in place of cuts, or `solve` in place of candidates. `held` grows in place."""
-    while isinstance(solved := solve(), Candidates):
+    turn = 0
+    while True:
+        turn += 1
+        with stage(f"solving, round {turn}"):
+            solved = solve()
+        if not isinstance(solved, Candidates):
+            return solved
         for candidate in solved.items:
-            found = check(candidate)
+            with stage(f"checking, round {turn}"):
+                found = check(candidate)
             if not isinstance(found, Cuts):
                 return found
             known = set(held)
@@ -46,4 +54,3 @@ def cutting_planes(held: list[K], solve: Callable[[], Candidates[C] | S], check:
                 break
         else:
             raise Stalled("the checker rejects a solution of the linear system")
-    return solved

@@ -24,7 +24,7 @@ def matching(target: RewardSpace, source: RewardSpace, weights: Weights) -> Weig
         return [list(target.pay(mdp, target.entries(trial))) for mdp in target.mdps] == pays
 
     plain = pays[0] if target.of == "state_action" else target.imitation(source, entries)
-    if target.features is None and matches(plain):
+    if not target.columns and matches(plain):
         return plain
     forms = _forms(target)
     wanted = [pays[e][pair] for e, pair in forms]

@@ -1,51 +1,67 @@
-"""What the searches for a best reward share.
+"""What the searches for a best real reward share: floats first, and exact numbers only if they are wanted."""
 
-Real rewards take a linear program with cutting planes. Finite values take a bisection over the backend's yes and
-no, which can stop at the time limit with the best reward so far.
-"""
-
+import math
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, TypeVar
 
-from rewardsmith.core.deadline import TimeUp
-from rewardsmith.proofs.certificates import Certificate
-from rewardsmith.proofs.checked import CheckedReward
-from rewardsmith.search.engine import Engine
-from rewardsmith.solvers.system import Feasible, Point, System, Unknown
+from rewardsmith.core.deadline import TimeUp, current
+from rewardsmith.core.numbers import ZERO
+from rewardsmith.core.progress import advising, stage
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.search.best import Best
+from rewardsmith.search.relaxation import Relaxation
+from rewardsmith.tasks.model import Margin, Model
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.unknowns import Weights
 
+if TYPE_CHECKING:
+    from rewardsmith.search.approximate import Approximation
 
-class Best(NamedTuple):
-    """A reward with its objective's `value`. The `certificate`, if there is one, shows that none does better."""
+S = TypeVar("S")
 
-    reward: CheckedReward
-    value: Fraction
-    optimal: bool = True
-    certificate: Certificate | None = None
-
-
-class _GaveUp(Exception):
-    """The backend answered `Unknown`."""
-
-
-def finite_point(engine: Engine, system: System) -> Point | None:
-    """For use within `bisect`, which an unknown outcome ends."""
-    outcome = engine.solve(system)
-    if isinstance(outcome, Unknown):
-        raise _GaveUp
-    return outcome.point if isinstance(outcome, Feasible) else None
+_ADVICE_SECONDS = 5
+_SMALL = 100  # Pairs. The exact optimum of a smaller problem comes as soon as floats would have started.
+_SLOW = 5_000  # Pairs. The float program of a larger one may outlast a time limit, so a plain reward is kept at hand.
 
 
-def bisect(best: Best, limit: Fraction, improve: Callable[[Fraction], Best | None]) -> Best:
-    """Move the value toward a `limit` that it cannot pass. `improve` finds a reward strictly better than a value."""
+def optimized(
+    relaxation: Relaxation,
+    tolerance: Fraction | None,
+    roughly: Callable[["Approximation"], Best | None],
+    exactly: Callable[[], S],
+    fallback: Callable[[], Best | None],
+) -> Best | S:
+    """The optimum for real rewards: in floats if that will do, or else exactly, or else the best within the time
+    limit."""
+    is_small = relaxation.model.rule.size < _SMALL
+    is_timed = current().remaining < math.inf
+    best = fallback() if is_timed and relaxation.model.rule.size >= _SLOW else None
     try:
-        while best.value != limit and (better := improve(best.value)) is not None:
-            best = better
-            middle = (limit + best.value) / 2
-            if (better := improve(middle)) is None:
-                limit = middle
-            else:
-                best = better
-    except (TimeUp, _GaveUp):
-        return best._replace(optimal=False)
-    return best
+        with suppress(FloatingPointError, OverflowError), stage("optimizing in floats"):
+            is_dear = relaxation.reduction.rows_are_dear or relaxation.reduction.sketch(relaxation.keys[:1]) is not None
+            if tolerance is not None or (not is_small and (is_timed or is_dear)):
+                from rewardsmith.search.approximate import Approximation
+
+                approximation = Approximation(relaxation, tolerance or ZERO)
+                best = roughly(approximation) or best
+                if best is not None and tolerance is not None and best.is_within(tolerance):
+                    return best
+                if is_dear:
+                    approximation.keep_only_the_support()
+        advice = "the exact optimum is taking long; with --tolerance 1e-6 a proved bound would do"
+        with stage("optimizing exactly"), nullcontext() if tolerance else advising(_ADVICE_SECONDS, advice):
+            return exactly()
+    except TimeUp:
+        if best is None:
+            raise
+        return best
+
+
+def with_some_margin(model: Model[Rule], weights: Weights) -> CheckedReward | None:
+    """The weights with a margin that is a power of ten, found in a few checks."""
+    for power in (0, 1, 2, 4, 8, 16):
+        if reward := check_reward(model.with_margin(Margin(model.margin.kind, Fraction(1, 10**power))), weights):
+            return reward
+    return None

@@ -12,6 +12,7 @@ _WORK = 2_400  # Tries times the size of the problem.
 
 
 def polished(reward: CheckedReward) -> CheckedReward:
+    """Try coarser roundings, the smallest numbers first, and return the first that the checker passes."""
     model = reward.model
     size = model.rule.size + 8 * len(model.comparisons)
     if size > _WORK // 4:

@@ -1,6 +1,6 @@
 """Some of a task's rows. The checker finds those that are missing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from rewardsmith.proofs.checked import CheckedReward, examine
@@ -42,8 +42,9 @@ class Relaxation:
             return found
         return Cuts([key for breach in found for key in self.reduction.cuts(breach)])
 
-    def refutation(self, multipliers: Mapping[int, int]) -> Refuted:
-        return Refuted(self.reduction.weighting(self.keys, multipliers))
+    def refutation(self, rows: Sequence[Row], multipliers: Mapping[int, int]) -> Refuted:
+        """The rows begin with those of the keys, or with multiples of them."""
+        return Refuted(self.reduction.weighting(self.keys, rows, multipliers))
 
 
 def only(weights: Weights, margin: Margin | None = None) -> Candidates[Trial]:

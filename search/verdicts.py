@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from rewardsmith.core.errors import InternalError
 from rewardsmith.proofs.certificates import Certificate, Fact, Ordered
-from rewardsmith.proofs.checked import Checked, CheckedReward
+from rewardsmith.proofs.checked import Checked, CheckedRefutation, CheckedReward, check_refutation
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.rule import Rule
@@ -16,9 +16,15 @@ C = TypeVar("C", bound=Checked)
 
 @dataclass(frozen=True)
 class Refuted:
-    """A certificate, not yet checked."""
+    """A certificate, and the checker's verdict on it if the search has had to ask."""
 
     certificate: Certificate
+    verdict: CheckedRefutation | None = None
+
+    def checked(self, model: Model[Rule]) -> CheckedRefutation:
+        if self.verdict is not None and self.verdict.model is model:
+            return self.verdict
+        return passed(check_refutation(model, self.certificate), "a certificate")
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,14 @@ from fractions import Fraction
 
 from rewardsmith.core.domain import FREE
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.numbers import ZERO
+from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
+from rewardsmith.search.best import Best
+from rewardsmith.search.bisection import bisect, finite_point
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates
-from rewardsmith.search.optimizing import Best, bisect, finite_point
+from rewardsmith.search.optimizing import optimized, with_some_margin
 from rewardsmith.search.relaxation import Relaxation, Trial, only
 from rewardsmith.search.verdicts import passed
 from rewardsmith.solvers import simplex
@@ -20,27 +22,36 @@ from rewardsmith.tasks.rule import MarginKind
 from rewardsmith.tasks.unknowns import Weights
 
 
-def widest(known: CheckedReward, kind: MarginKind, engine: Engine) -> Best | None:
+def widest(known: CheckedReward, kind: MarginKind, engine: Engine, tolerance: Fraction | None = None) -> Best | None:
     """None if nothing in the task is strict. `known` is any reward that realizes it."""
     relaxation = Relaxation(known.model.within_unit_box().with_margin(Margin(kind, ZERO, exceeded=True)))
     if not any(relaxation.reduction.relation(key) == ">" for key in relaxation.keys):
         return None
-    return _widest_finite(relaxation, known.weights, engine) if known.model.finite else _widest_real(relaxation, engine)
+    if known.model.finite:
+        return _widest_finite(relaxation, known.weights, engine)
+
+    def scaled_down() -> Best | None:
+        size = max(map(abs, known.weights))
+        reward = with_some_margin(relaxation.model, [weight / size for weight in known.weights])
+        return None if reward is None else Best(reward, reward.model.margin.size, optimal=False)
+
+    return optimized(
+        relaxation, tolerance, lambda floats: floats.widest(), lambda: _exactly(relaxation, engine), scaled_down
+    )
 
 
-def _widest_real(relaxation: Relaxation, engine: Engine) -> Best:
+def _exactly(relaxation: Relaxation, engine: Engine) -> Best:
     """One linear program, in which the margin is one more variable."""
     model = relaxation.model
     reduction = relaxation.reduction
     lead = len(reduction.domains)
+    rows: list[Row] = []
     multipliers: Mapping[int, int] = {}
 
     def solve() -> Candidates[Trial] | None:
         nonlocal multipliers
-        rows = [
-            Row({**row.terms, lead: -reduction.form(key).denominator}, ">=") if row.relation == ">" else row
-            for key, row in zip(relaxation.keys, relaxation.rows())
-        ]
+        at_one = relaxation.rows(Margin(model.margin.kind, ONE))
+        rows[:] = [Row({**row.terms, lead: -row.constant}, ">=") if row.constant else row for row in at_one]
         found = engine.exact.maximize(System([*reduction.domains, FREE], rows), {lead: 1})
         if isinstance(found, simplex.Refuted) or found.point.at(lead) <= 0:
             return None
@@ -51,8 +62,8 @@ def _widest_real(relaxation: Relaxation, engine: Engine) -> Best:
         raise InputError("reward.bounds: a margin is measured within [-1, 1], where they leave none; scale them down")
     margin = reward.model.margin
     wider = model.with_margin(margin._replace(exceeded=True))
-    proof = passed(check_refutation(wider, relaxation.refutation(multipliers).certificate), "the bound on a margin")
-    return Best(reward, margin.size, certificate=proof.certificate)
+    certificate = relaxation.refutation(rows, multipliers).certificate
+    return Best(reward, margin.size, certificate=passed(check_refutation(wider, certificate), "a bound").certificate)
 
 
 def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine) -> Best:

@@ -10,9 +10,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
 from rewardsmith.core.deadline import Deadline, TimeUp, within
+from rewardsmith.core.domain import FREE
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector, primitive
 from rewardsmith.solvers import simplex
+from rewardsmith.solvers.kernel import conflicting_circuit
 from rewardsmith.solvers.simplex import Optimal, Refuted
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row, System, Unknown, bound_rows
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from rewardsmith.solvers.cone import Cone, Hint
 
 _LARGE = 600_000  # Nonzeros times columns. Below this HiGHS is as quick, and its points round to smaller numbers.
+_TALL_UP_TO = 50_000  # Nonzeros. Twice as many rows as columns often conflict, and only HiGHS can say which.
 _TINY = 8  # Rows. Pivoting refutes these in less time than floats take to start; solutions still come from floats.
 
 
@@ -36,9 +39,12 @@ class Exact:
     def solve(self, system: System, deadline: Deadline) -> Outcome:
         try:
             with within(deadline):
-                if not self.guidance or len(system.rows) <= _TINY:
+                is_tiny = len(system.rows) <= _TINY
+                if self.guidance and is_tiny and _is_free(system) and (found := conflicting_circuit(system.rows)):
+                    return Infeasible(found)
+                if not self.guidance or is_tiny:
                     outcome = _decide(system, guidance=False)
-                    if not self.guidance or isinstance(outcome, Infeasible):
+                    if not self.guidance or isinstance(outcome, Infeasible):  # Floats find points in smaller numbers.
                         return outcome
                 return guided(system, hint)
         except TimeUp as late:
@@ -52,11 +58,17 @@ class Exact:
         return found._replace(multipliers=Vector(kept, found.multipliers.denominator))
 
 
+def _is_free(system: System) -> bool:
+    """Bounds might conflict with fewer rows."""
+    return system.domains.count(FREE) == len(system.domains)
+
+
 def hint(cone: "Cone") -> "Hint":
     import numpy as np
 
     with np.errstate(all="ignore"):
-        if cone.above.nnz * min(cone.width, 300) >= _LARGE:
+        is_tall = cone.above.nnz < _TALL_UP_TO and cone.above.shape[0] > 2 * cone.width and cone.width <= 300
+        if cone.above.nnz * min(cone.width, 300) >= _LARGE and not is_tall:
             from rewardsmith.solvers import descent
 
             if inside := descent.interior(cone):

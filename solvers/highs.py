@@ -11,6 +11,8 @@ from rewardsmith.core.deadline import checkpoint, current, interruptible
 from rewardsmith.solvers.cone import Blocked, Cone, Floats, Hint, Inside, float_rows
 from rewardsmith.solvers.system import Row
 
+_BARRIER_FROM = 2_500  # Rows. On a maze of 900 states the barrier method takes half the time of the simplex method.
+_MAGNIFIED = 1024
 _THREAD_FROM = 20_000  # Nonzeros. A smaller program ends before anyone could press Ctrl-C.
 
 
@@ -18,6 +20,32 @@ class _Solved(NamedTuple):
     engine: highspy.Highs
     rows: np.ndarray  # The rows that the engine holds, in its order.
     optimal: bool
+
+
+class Solution(NamedTuple):
+    """The duals of inequalities are at least 0."""
+
+    point: Floats
+    duals: Floats
+    value: float
+
+
+def optimum(
+    matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, lows: Floats, highs: Floats
+) -> Solution | None:
+    """The most of gains @ x within the bounds, with matrix @ x at least the constants, or equal to them."""
+    engine, held, optimal = _maximize(matrix, constants, equal, gains, lows, highs)
+    if not optimal:
+        return None
+    # A fresh factorization gives duals with more digits, and larger gains leave fewer with the wrong sign.
+    engine.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -_MAGNIFIED * gains)
+    engine.setBasis(engine.getBasis())
+    _run(engine)
+    solution = engine.getSolution()
+    duals = np.zeros(len(constants))
+    duals[held] = np.array(solution.row_dual) / _MAGNIFIED
+    point = np.array(solution.col_value)
+    return Solution(point, duals, float(gains @ point))
 
 
 def interior(cone: Cone) -> Hint:
@@ -28,7 +56,10 @@ def interior(cone: Cone) -> Hint:
     matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), room], format="csr"))
     gains = np.zeros(cone.width + 1)
     gains[-1] = 1
-    engine, rows, optimal = _maximize(matrix, np.zeros(count + ties), np.arange(count + ties) >= count, gains, 1.0)
+    box = np.ones(len(gains))
+    engine, rows, optimal = _maximize(
+        matrix, np.zeros(count + ties), np.arange(count + ties) >= count, gains, -box, box
+    )
     if not optimal:
         return None
     solution = engine.getSolution()
@@ -45,7 +76,8 @@ def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list
     equal = np.array([row.relation == "=" for row in rows], dtype=bool)
     matrix = float_rows([row.terms for row in rows], width)
     gains = float_rows([objective], width).toarray()[0]
-    engine, held, _ = _maximize(matrix, np.array(constants), equal, gains, highspy.kHighsInf)
+    free = np.full(width, np.inf)
+    engine, held, _ = _maximize(matrix, np.array(constants), equal, gains, -free, free)
     found = engine.getBasis()
     basic = highspy.HighsBasisStatus.kBasic
     if not found.valid:
@@ -54,17 +86,18 @@ def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list
     return tight + [~j for j, status in enumerate(found.col_status) if status != basic]
 
 
-def _maximize(matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, box: float) -> _Solved:
+def _maximize(
+    matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, lows: Floats, highs: Floats
+) -> _Solved:
     """A program with far more rows than columns gets only the rows that turn out to matter."""
     count, width = matrix.shape
     engine = highspy.Highs()
     engine.setOptionValue("output_flag", False)
     engine.setOptionValue("presolve", "off")
-    engine.setOptionValue("solver", "simplex")
     for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
         engine.setOptionValue(option, 1e-9)
     engine.setOptionValue("small_matrix_value", 1e-12)
-    engine.addVars(width, np.full(width, -box), np.full(width, box))
+    engine.addVars(width, lows, highs)
     engine.changeColsCost(width, np.arange(width, dtype=np.int32), -gains)
     batch = 4 * width + 200
     waiting = np.zeros(count, dtype=bool) if count < 3 * batch else ~equal & (np.diff(matrix.indptr) > 2)
@@ -76,7 +109,10 @@ def _maximize(matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Fl
         engine.addRows(len(fresh), constants[fresh], ceilings, block.nnz, block.indptr, block.indices, block.data)
         held = np.concatenate([held, fresh])
         waiting[fresh] = False
+        is_cold_and_large = len(held) == len(fresh) >= _BARRIER_FROM and width >= _BARRIER_FROM / 2
+        engine.setOptionValue("solver", "ipm" if is_cold_and_large else "simplex")
         _run(engine)
+        engine.setOptionValue("solver", "simplex")
         optimal = engine.getModelStatus() == highspy.HighsModelStatus.kOptimal
         if not waiting.any() or engine.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
             break
@@ -91,7 +127,7 @@ def _maximize(matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Fl
 
 def _run(engine: highspy.Highs) -> None:
     engine.setOptionValue("time_limit", engine.getRunTime() + current().remaining)
-    if engine.getNumNz() < _THREAD_FROM:
+    if engine.getNumNz() < _THREAD_FROM and engine.getNumRow() < 1_000:
         engine.run()
     else:
         engine.HandleUserInterrupt = True

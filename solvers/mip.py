@@ -119,7 +119,8 @@ class Mip:
         def poll(_kind: object, _message: object, _out: object, reply: Any, _data: object) -> None:
             reply.user_interrupt = bool(stopping)
 
-        events = [highspy.cb.HighsCallbackType.kCallbackMipInterrupt]
+        kinds = highspy.cb.HighsCallbackType
+        events = [kinds.kCallbackMipInterrupt, kinds.kCallbackSimplexInterrupt, kinds.kCallbackIpmInterrupt]
         return pulp.HiGHS(
             msg=False,
             threads=self.threads,

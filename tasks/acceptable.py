@@ -9,12 +9,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.domain import Relation
+from rewardsmith.core.vector import Vector
+from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.numbering import Choices, Policy
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.tasks.detours import BOUNDED_UP_TO, Detours
+from rewardsmith.tasks.policies import behaviour_of
+
+if TYPE_CHECKING:
+    from rewardsmith.mdp.masks import PairMask
 
 _UNIT = 1 << 60
 
@@ -38,8 +45,10 @@ class Acceptable:
         self.mdp = mdp
         self.listed = listed
         self.literal = literal
-        self.behaviours = {key: mdp.behaviour(policy) for key, policy in listed.items()}
+        self.behaviours = {key: behaviour_of(mdp, policy) or mdp.behaviour(policy) for key, policy in listed.items()}
         self._allowed = allowed
+        self._occupancies: dict[frozenset[int], Vector] = {}
+        self._detours: dict[str, Detours] = {}
 
     @cached_property
     def _first_of(self) -> dict[frozenset[int], str]:
@@ -67,6 +76,28 @@ class Acceptable:
         return used
 
     @cached_property
+    def used_mask(self) -> "PairMask":
+        """The same, without a walk in Python."""
+        from rewardsmith.mdp.masks import PairMask
+
+        if self._allowed is None:
+            return PairMask.of(self.mdp, {at: list(each.values()) for at, each in enumerate(self.behaviours.values())})
+        given = PairMask.of(self.mdp, self._allowed)
+        return PairMask(self.mdp, given.flags | ~given.beside()).reached()
+
+    def occupancy(self, behaviour: Policy) -> Vector:
+        """A search derives it for a row, and the checker again for a certificate."""
+        if (key := frozenset(behaviour.values())) not in self._occupancies:
+            self._occupancies[key] = Chain(self.mdp, behaviour).occupancy()
+        return self._occupancies[key]
+
+    def detours(self, key: str) -> Detours:
+        """For a `complete` set."""
+        if key not in self._detours:
+            self._detours[key] = Detours(self.mdp, self.behaviours[key])
+        return self._detours[key]
+
+    @cached_property
     def reference(self) -> dict[int, int]:
         """One used pair in each state that good policies reach."""
         return {s: pairs[0] for s, pairs in self.used.items()}
@@ -82,6 +113,12 @@ class Acceptable:
         """Whether each good policy reaches every state in which any policy has a choice to make."""
         forks = [s for s, pairs in self.mdp.reachable.items() if len(pairs) > 1]
         return all(s in behaviour for behaviour in self.distinct.values() for s in forks)
+
+    @property
+    def has_bounded_detours(self) -> bool:
+        """Whether the set is complete, and large enough, but not too large, for `Detours.visit_bounds`."""
+        states = len(self.mdp.reachable)
+        return self.mdp.wants_floats(states) and states <= BOUNDED_UP_TO and self.mdp.discount < 1 and self.complete
 
     def gap_relation(self, pair: int) -> Relation:
         """How V(s) - Q(s, a) stands to 0, if exactly the good policies are optimal."""

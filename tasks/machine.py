@@ -93,7 +93,7 @@ class Product(NamedTuple):
 
 def product(mdp: Mdp, machine: RewardMachine) -> Product:
     numbering = mdp.numbering
-    order = [(machine.start, s) for s in mdp.start.outcomes]
+    order = [(machine.start, s) for s in mdp.origins]
     nodes = {node: at for at, node in enumerate(order)}
     moves = []
     pay = []
@@ -101,14 +101,12 @@ def product(mdp: Mdp, machine: RewardMachine) -> Product:
         checkpoint()
         for pair in numbering.options[s]:
             following, reward = machine.step(memory, numbering.states[s], numbering.action_of[pair])
-            for t in mdp.moves[pair].outcomes:
+            for t in mdp.successors[pair]:
                 if nodes.setdefault((following, t), len(nodes)) == len(order):
                     order.append((following, t))
-            moves.append(
-                mdp.moves[pair]._replace(outcomes=tuple(nodes[following, t] for t in mdp.moves[pair].outcomes))
-            )
+            moves.append(mdp.moves[pair]._replace(outcomes=tuple(nodes[following, t] for t in mdp.successors[pair])))
             pay.append(reward)
     prefix = {memory: memory.replace("%", "%25").replace("|", "%7C") for memory in machine.steps}
     joint = Numbering({f"{prefix[memory]}|{numbering.states[s]}": numbering.pairs[s] for memory, s in order})
-    start = mdp.start._replace(outcomes=tuple(range(len(mdp.start.outcomes))))
+    start = mdp.start._replace(outcomes=tuple(range(len(mdp.origins))))
     return Product(Mdp(joint, moves, start, mdp.discount), pay, nodes)

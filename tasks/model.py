@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from rewardsmith.core.domain import Domain, Relation
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.numbers import ONE, ZERO
+from rewardsmith.core.vector import Vector
 from rewardsmith.tasks.rule import Comparison, MarginKind, Rule
-from rewardsmith.tasks.unknowns import Unknowns, Weights
+from rewardsmith.tasks.unknowns import Unknowns, Weights, outside
 
 R = TypeVar("R", bound=Rule, covariant=True)
 _Own = TypeVar("_Own", bound=Rule)
@@ -34,10 +35,33 @@ class Margin(NamedTuple):
 
 ANY_LEAD = Margin(None, ZERO, exceeded=True)
 
+Norm = Literal["l1", "max"]
+
+
+class Target(NamedTuple):
+    """Weights to stay near, and how distance is measured."""
+
+    weights: Weights
+    norm: Norm
+
+    def distance(self, weights: Weights) -> Fraction:
+        distances = [abs(weight - x) for weight, x in zip(weights, self.weights)]
+        return Vector.of(enumerate(distances)).norm(self.norm)
+
+
+class Ball(NamedTuple):
+    """The weights that are nearer to the target than the radius."""
+
+    target: Target
+    radius: Fraction
+
 
 @dataclass(frozen=True)
 class Model(Generic[R]):
-    """The conditions are the `margin`, the `pins` and the `dropped` lines. The `domains` already hold the pins."""
+    """The conditions are the `margin`, the `pins`, the `dropped` lines, and a `ball` that the reward must lie in.
+
+    The `domains` already hold the pins, and the box around the ball.
+    """
 
     rule: R
     domains: Sequence[Domain]
@@ -45,6 +69,7 @@ class Model(Generic[R]):
     margin: Margin = ANY_LEAD
     pins: Mapping[int, Fraction] = field(default_factory=dict)
     dropped: frozenset[int] = frozenset()
+    ball: Ball | None = None
 
     @property
     def space(self) -> Unknowns:
@@ -61,8 +86,14 @@ class Model(Generic[R]):
         """Where each comparison is first stated."""
         return {comparison[:3]: comparison.line for comparison in reversed(self.comparisons)}
 
+    @cached_property
+    def entry_bound(self) -> Fraction | None:
+        """No step pays more in size, if the domains limit that."""
+        return self.space.entry_bound(self.domains)
+
     def admits(self, weights: Weights) -> bool:
-        return all(domain.admits(weight) for domain, weight in zip(self.domains, weights, strict=True))
+        is_near = self.ball is None or self.ball.target.distance(weights) < self.ball.radius
+        return is_near and len(weights) == len(self.domains) and next(outside(self.domains, weights), None) is None
 
     def with_margin(self, margin: Margin) -> Self:
         if margin.kind is not None and margin.kind not in self.rule.margin_kinds:
@@ -85,6 +116,14 @@ class Model(Generic[R]):
     def confined(self, domains: Sequence[Domain]) -> Self:
         """The same question, within narrower domains."""
         return replace(self, domains=domains)
+
+    def nearer_than(self, target: Target, radius: Fraction) -> Self:
+        domains = []
+        for domain, x in zip(self.domains, target.weights):
+            near = domain.within(x - radius, x + radius)
+            values = None if near.values is None else tuple(v for v in near.values if abs(v - x) < radius)
+            domains.append(near._replace(values=values))
+        return replace(self, domains=domains, ball=Ball(target, radius))
 
     def within_unit_box(self) -> Self:
         """Where a margin is widened. Finite values are a bound of their own."""

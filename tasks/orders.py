@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.domain import Relation
@@ -31,6 +31,8 @@ class Order(Rule):
         self.lines = lines
         self.comparisons = comparisons
         self._forms: dict[tuple[int, str], Vector] = {}
+        self._representatives: dict[tuple[int, str], str] = {}
+        self._by_essence: dict[Hashable, str] = {}
 
     def form(self, environment: int, item: str) -> Vector:
         """An item's exact value, as a form in the unknowns."""
@@ -38,6 +40,20 @@ class Order(Rule):
             checkpoint()
             self._forms[environment, item] = self._derive(environment, item)
         return self._forms[environment, item]
+
+    def has_form(self, environment: int, item: str) -> bool:
+        return (environment, item) in self._forms
+
+    def essence(self, environment: int, item: str) -> Hashable:
+        """Items that are alike in this have one value under every reward."""
+        return item
+
+    def representative(self, environment: int, item: str) -> str:
+        """One of the items that are alike, and always the same one."""
+        if (environment, item) not in self._representatives:
+            first = self._by_essence.setdefault((environment, self.essence(environment, item)), item)
+            self._representatives[environment, item] = first
+        return self._representatives[environment, item]
 
     @abstractmethod
     def _derive(self, environment: int, item: str) -> Vector: ...

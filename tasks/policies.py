@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from itertools import chain
+from typing import Any
 
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.names import Frozen, name, named
@@ -11,15 +13,30 @@ from rewardsmith.mdp.loops import endless_loop
 from rewardsmith.mdp.numbering import Numbering
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.mdp.transitions import mended_note
+from rewardsmith.tasks.cells import Cells, is_array
 from rewardsmith.tasks.rewards import read_table
 
 NamedPolicy = Mapping[str, str | Mapping[str, Fraction]]
+GivenPolicy = NamedPolicy | Cells  # An array holds the index of each state's action.
 
 
-def read_policies(policies: object) -> Mapping[str, NamedPolicy]:
+def read_policies(policies: object) -> Mapping[str, Any]:
     if not (given := named(policies, "task.policies", "names to policies")):
         raise InputError("task.policies: there are none; list at least one, as in hurry: {home: walk}")
-    return Frozen({key: read_policy(policy, f"task.policies.{key}") for key, policy in given.items()})
+    return Frozen({key: _given(policy, f"task.policies.{key}") for key, policy in given.items()})
+
+
+def _given(policy: object, where: str) -> GivenPolicy:
+    return Cells(policy, where) if type(policy) is not dict and is_array(policy) else read_policy(policy, where)
+
+
+def in_names(policies: Mapping[str, GivenPolicy], numbering: Numbering) -> dict[str, NamedPolicy]:
+    return {
+        key: numbering.names(deterministic(index_policy(each, numbering, key, []), numbering, key))
+        if isinstance(each, Cells)
+        else each
+        for key, each in policies.items()
+    }
 
 
 def read_policy(policy: object, where: str) -> NamedPolicy:
@@ -31,14 +48,23 @@ def _choice(choice: object, where: str) -> str | Mapping[str, Fraction]:
     return read_table(choice, ("actions",), where) if isinstance(choice, Mapping) else name(choice, where)
 
 
-def index_policy(policy: NamedPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
+def index_policy(policy: GivenPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
+    if isinstance(policy, Cells):
+        from rewardsmith.tasks.arrays import policy_pairs
+
+        return policy_pairs(policy, numbering, where)
+    try:  # Most policies are plain, and an order may have hundreds.
+        return {(s := numbering.index[state]): numbering.pairs[s][choice] for state, choice in policy.items()}  # type: ignore[index]
+    except (KeyError, TypeError):
+        return _index_with_care(policy, numbering, where, notes)
+
+
+def _index_with_care(policy: NamedPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
     choices: dict[int, int | Distribution] = {}
-    index = numbering.index
-    pairs = numbering.pairs
     for state, choice in policy.items():
-        s = index[state] if state in index else numbering.state(state, where)
+        s = numbering.state(state, where)
         if isinstance(choice, str):
-            choices[s] = pairs[s][choice] if choice in pairs[s] else numbering.pair(s, choice, f"{where}.{state}")
+            choices[s] = numbering.pair(s, choice, f"{where}.{state}")
             continue
         row = shares(choice, f"{where}.{state}")
         mixed = row.over(tuple(numbering.pair(s, action, f"{where}.{state}") for action in choice))
@@ -55,8 +81,28 @@ def deterministic(policy: MixedPolicy, numbering: Numbering, where: str) -> dict
     return pure
 
 
+def behaviour_of(mdp: Mdp, policy: Mapping[int, Any]) -> dict[int, int] | None:
+    """The quick way to the states that a policy reaches, if it is deterministic and is silent in none."""
+    if len(policy) < mdp.numbering.choosers or set(map(type, policy.values())) != {int}:
+        return None
+    if mdp.is_large:
+        from rewardsmith.mdp.masks import PairMask
+
+        taken = PairMask.of(mdp, {0: list(policy.values())}).reached()
+        return dict(zip(taken.states.tolist(), taken.pairs.tolist()))
+    fresh = policy.keys() & mdp.origins
+    reached = set(fresh)
+    while fresh and mdp.discount and len(reached) < len(policy):
+        ahead = chain.from_iterable(map(mdp.successors.__getitem__, map(policy.__getitem__, fresh)))
+        fresh = (policy.keys() & set(ahead)) - reached
+        reached |= fresh
+    return dict(policy) if len(reached) == len(policy) else {s: policy[s] for s in sorted(reached)}
+
+
 def followed(mdp: Mdp, policy: MixedPolicy, where: str, must_end: bool) -> MixedPolicy:
     """The policy on the states that it reaches, all of which it must cover."""
+    if mdp.discount < 1 and (plain := behaviour_of(mdp, policy)) is not None:
+        return plain
     options = mdp.numbering.options
 
     def pairs_in(s: int) -> Sequence[int]:

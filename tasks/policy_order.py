@@ -1,29 +1,39 @@
 """An order on policies, by their expected discounted returns from the start."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.vector import Vector
 from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.tasks.orders import Order, read_comparisons, read_lines
-from rewardsmith.tasks.policies import NamedPolicy, followed, index_policy, read_policies
+from rewardsmith.tasks.policies import followed, in_names, index_policy, read_policies
 from rewardsmith.tasks.rule import MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
+
+if TYPE_CHECKING:
+    from rewardsmith.tasks.rough import RoughForms
 
 
 @dataclass(frozen=True, init=False)
 class PolicyOrder(Task):
-    """Policies whose values must obey lines such as "a > b = c". A choice may be a distribution over actions."""
+    """Policies whose values must obey lines such as "a > b = c". A choice may be a distribution over actions.
 
-    policies: Mapping[str, NamedPolicy]
+    A policy maps states to choices, or is an array of action indices.
+    """
+
+    policies: Mapping[str, Any]
     order: tuple[str, ...]
 
-    def __init__(self, policies: Mapping[Any, Mapping[Any, Any]], order: Iterable[str]) -> None:
+    def __init__(self, policies: Mapping[Any, Any], order: Iterable[str]) -> None:
         vars(self).update(policies=read_policies(policies), order=read_lines(order))
 
     def _rule(self, setting: Setting) -> "PolicyRanking":
         return PolicyRanking(setting.space, self)
+
+    def _in_names(self, home: RewardSpace) -> "PolicyOrder":
+        return PolicyOrder(in_names(self.policies, home.numbering), self.order)
 
 
 class PolicyRanking(Order, MdpRule):
@@ -43,6 +53,28 @@ class PolicyRanking(Order, MdpRule):
             {key: followed(mdp, policy, places[key], must_end=key in compared) for key, policy in whole.items()}
             for mdp in space.mdps
         ]
+        self._row_of = {key: at for at, key in enumerate(key for key in whole if key in compared)}
+        self._rough: dict[int, RoughForms] = {}
+
+    @cached_property
+    def wants_floats(self) -> bool:
+        longest = [max(map(len, policies.values())) for policies in self.policies]
+        return any(mdp.wants_floats(states) for mdp, states in zip(self.mdps, longest))
+
+    def essence(self, environment: int, item: str) -> Hashable:
+        return frozenset(self.policies[environment][item].values())
+
+    def rough_forms(self, environment: int, items: Sequence[str]) -> "RoughForms":
+        """The values of policies in floats. Raises `FloatingPointError` or `OverflowError` if those fail."""
+        from rewardsmith.mdp.occupancy import occupancies
+        from rewardsmith.tasks.rough import RoughForms
+
+        if environment not in self._rough:
+            mdp = self.mdps[environment]
+            found = occupancies(mdp, [self.policies[environment][key] for key in self._row_of])
+            self._rough[environment] = self.space.floats.forms(mdp, *found)
+        rows = [self._row_of[item] for item in items]
+        return RoughForms(self._rough[environment].matrix[rows], self._rough[environment].errors[rows])
 
     def _derive(self, environment: int, item: str) -> Vector:
         mdp = self.mdps[environment]

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import Frozen, is_blank, keyword, listed, name, named
 from rewardsmith.core.numbers import ZERO, Number, brief, exact, text
+from rewardsmith.tasks.cells import Cells, is_array
 
 Table = Mapping[Any, Any]
 Bounds = tuple[Fraction | None, Fraction | None]
@@ -43,9 +44,17 @@ def written(table: Table) -> dict[str, Any]:
     return {key: text(item) if isinstance(item, Fraction) else written(item) for key, item in table.items()}
 
 
+class TableSource(Protocol):
+    """Numbers that get their names only if someone asks for the table."""
+
+    def table(self) -> Table: ...
+
+
 @dataclass(frozen=True, init=False)
 class Reward:
     """A table that nests as `of` says, weights over a problem's features, or both. A missing entry is 0.
+
+    The table may be an array, with the axes that `to_numpy` gives.
 
     >>> Reward(of="next_state", table={"goal": "1/2"})("road", "walk", "goal")
     Fraction(1, 2)
@@ -55,18 +64,45 @@ class Reward:
     table: Table | None
     weights: Mapping[str, Fraction] | None
 
-    def __init__(
-        self, of: str | None = None, table: Table | None = None, weights: Mapping[Any, Number] | None = None
-    ) -> None:
+    def __init__(self, of: str | None = None, table: Any = None, weights: Mapping[Any, Number] | None = None) -> None:
         if table is None and weights is None:
             raise InputError("reward: give a `table` with its `of`, or `weights`")
         if of is not None or table is not None:
             of = keyword("state_action" if of is None else of, "reward.of", LEVELS)
-            if table is not None:
-                table = read_table(table, LEVELS[of], "reward.table", limits.RESULT_DIGITS)
         if weights is not None:
             weights = read_table(weights, ("feature names",), "reward.weights", limits.RESULT_DIGITS)
-        vars(self).update(of=of, table=table, weights=weights)
+        vars(self).update(of=of, weights=weights)
+        if of is None or table is None:
+            vars(self).update(table=None)
+        elif is_array(table):
+            if (cells := Cells(table, "reward.table")).array.ndim != len(LEVELS[of]):
+                raise InputError(f"reward.table: a reward of {of} is an array [{', '.join(LEVELS[of])}]; see `of`")
+            vars(self).update(_numbers=cells)
+        else:
+            vars(self).update(table=read_table(table, LEVELS[of], "reward.table", limits.RESULT_DIGITS))
+
+    @classmethod
+    def _held(cls, of: str | None, source: TableSource, weights: Mapping[str, Fraction] | None = None) -> Self:
+        """With no `of`, it is a bare array, and a problem must say what it pays for."""
+        reward = cls.__new__(cls)
+        vars(reward).update(of=of, weights=weights, _numbers=source)
+        return reward
+
+    @property
+    def _source(self) -> TableSource | None:
+        return vars(self).get("_numbers")
+
+    if not TYPE_CHECKING:  # A type checker would take any misspelt name for an attribute.
+
+        def __getattr__(self, key):
+            if key != "table" or self._source is None:
+                raise AttributeError(f"'Reward' object has no attribute {key!r}")
+            return vars(self).setdefault("table", self._source.table())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a designed reward holds its table, and not the problem that it came from."""
+        is_given = isinstance(self._source, Cells)
+        return vars(self) if is_given else {"of": self.of, "table": self.table, "weights": self.weights}
 
     def __call__(self, state: object, action: object = None, next_state: object = None) -> Fraction:
         """The reward for one step."""
@@ -93,14 +129,14 @@ class RewardClass:
     """
 
     of: str
-    features: Mapping[str, Table] | None
+    features: Mapping[str, Any] | None
     values: tuple[Fraction, ...] | None
     bounds: Bounds | Mapping[str, Bounds] | None
 
     def __init__(
         self,
         of: str = "state_action",
-        features: Mapping[Any, Table] | None = None,
+        features: Mapping[Any, Any] | None = None,
         values: Iterable[Number] | None = None,
         bounds: Iterable[Number | None] | Mapping[Any, Iterable[Number | None]] | None = None,
     ) -> None:
@@ -110,9 +146,7 @@ class RewardClass:
             tables = named(features, "reward.features", "feature names to tables")
             if not tables:
                 raise InputError("reward.features: there are none; name at least one, or leave the key out")
-            fields["features"] = Frozen(
-                {k: read_table(t, LEVELS[of], f"reward.features.{k}") for k, t in tables.items()}
-            )
+            fields["features"] = Frozen({k: _feature(t, of, f"reward.features.{k}") for k, t in tables.items()})
         if values is not None:
             numbers = listed(values, "reward.values", "numbers")
             if not numbers:
@@ -126,6 +160,10 @@ class RewardClass:
         elif bounds is not None:
             fields["bounds"] = _bounds(bounds, "reward.bounds")
         vars(self).update(fields)
+
+
+def _feature(given: object, of: str, where: str) -> Table | Cells:
+    return Cells(given, where) if is_array(given) else read_table(given, LEVELS[of], where)
 
 
 def _bounds(pair: object, where: str) -> Bounds:

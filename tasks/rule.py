@@ -55,8 +55,8 @@ class Rule(ABC):
         return ("value",)
 
     @property
-    def demands_ties(self) -> bool:
-        """Whether it asks that exactly some policies be optimal, as a reward machine or an action gap can see to."""
+    def is_equal_soap(self) -> bool:
+        """Only such a task has a use for a reward machine, or for the widest action gap."""
         return False
 
 
@@ -75,7 +75,7 @@ class MdpRule(Rule):
 
     @property
     def size(self) -> int:
-        return len(self.numbering.state_of) * len(self.mdps)
+        return self.numbering.size * len(self.mdps)
 
     @property
     def environments(self) -> int:
@@ -89,6 +89,7 @@ class Setting:
     space: RewardSpace
     home: RewardSpace
     natives: Sequence[Reward | None]
+    at_home: "MdpRule | None" = None  # The same task over `home`, whose work may be shared.
 
 
 class Task(ABC):
@@ -97,3 +98,7 @@ class Task(ABC):
     @abstractmethod
     def _rule(self, setting: Setting) -> MdpRule:
         """The task by index, checked against the environments."""
+
+    def _in_names(self, home: RewardSpace) -> "Task":
+        """The same task, with tables by name in place of any arrays."""
+        return self

@@ -8,11 +8,13 @@ from typing import Any, Literal
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.names import Frozen, keyword, named, names
 from rewardsmith.mdp.loops import endless_loop
-from rewardsmith.mdp.numbering import Choices, Numbering, Policy
+from rewardsmith.mdp.numbering import Choices, Policy
 from rewardsmith.mdp.optimal import optimal_pairs
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.values import Pay
 from rewardsmith.tasks.acceptable import Acceptable
-from rewardsmith.tasks.policies import NamedPolicy, deterministic, followed, index_policy, read_policies
+from rewardsmith.tasks.cells import Cells, is_array, nothing_allowed
+from rewardsmith.tasks.policies import GivenPolicy, deterministic, followed, in_names, index_policy, read_policies
 from rewardsmith.tasks.rewards import Reward
 from rewardsmith.tasks.rule import MarginKind, MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
@@ -26,22 +28,24 @@ class Soap(Task):
     criterion also tie. With `ignore_unreached`, only what a policy does in the states it reaches counts.
     `allowed` maps states to their acceptable actions. `optimal_for` allows the optimal actions of a reward,
     or with "native" those of an imported environment's own.
+
+    A policy may be an array of action indices, `allowed` a Boolean array [state, action], and a reward an array.
     """
 
-    policies: Mapping[str, NamedPolicy] | None
+    policies: Mapping[str, Any] | None
     criterion: str
     ignore_unreached: bool
-    allowed: Mapping[str, tuple[str, ...]] | None
+    allowed: Mapping[str, tuple[str, ...]] | Cells | None
     optimal_for: Reward | Literal["native"] | None
 
     def __init__(
         self,
-        policies: Mapping[Any, Mapping[Any, Any]] | None = None,
+        policies: Mapping[Any, Any] | None = None,
         *,
         criterion: str = "equal",
         ignore_unreached: bool = False,
-        allowed: Mapping[Any, Any] | None = None,
-        optimal_for: Reward | str | None = None,
+        allowed: Any = None,
+        optimal_for: Any = None,
     ) -> None:
         if sum(given is not None for given in (policies, allowed, optimal_for)) != 1:
             raise InputError("task: a SOAP takes exactly one of `policies`, `allowed` and `optimal_for`")
@@ -50,10 +54,14 @@ class Soap(Task):
             raise InputError("task.criterion: `range` needs listed `policies`; allowed actions always tie")
         if policies is not None:
             policies = read_policies(policies)
-        if allowed is not None:
+        if is_array(allowed):
+            allowed = Cells(allowed, "task.allowed")
+        elif allowed is not None:
             states = named(allowed, "task.allowed", "states to lists of actions")
             allowed = Frozen({state: names(actions, f"task.allowed.{state}") for state, actions in states.items()})
-        if optimal_for is not None and not isinstance(optimal_for, Reward):
+        if is_array(optimal_for):
+            optimal_for = Reward._held(None, Cells(optimal_for, "task.optimal_for"))
+        elif optimal_for is not None and not isinstance(optimal_for, Reward):
             optimal_for = keyword(optimal_for, "task.optimal_for", ("native",))
         vars(self).update(
             policies=policies,
@@ -66,46 +74,73 @@ class Soap(Task):
     def _rule(self, setting: Setting) -> "SoapRule":
         return SoapRule(setting, self)
 
+    def _in_names(self, home: RewardSpace) -> "Soap":
+        numbering = home.numbering
+        allowed = self.allowed
+        if isinstance(allowed, Cells):
+            choices = _allowed(home.mdps[0], allowed).items()
+            allowed = {numbering.states[s]: tuple(numbering.action_of[k] for k in pairs) for s, pairs in choices}
+        return Soap(
+            self.policies and in_names(self.policies, numbering),
+            criterion=self.criterion,
+            ignore_unreached=self.ignore_unreached,
+            allowed=allowed,
+            optimal_for=home.in_names(self.optimal_for) if isinstance(self.optimal_for, Reward) else self.optimal_for,
+        )
+
 
 class SoapRule(MdpRule):
-    """`sets` has the good policies of each environment; `sources`, for `optimal_for`, the reward that defines them."""
+    """`sources` has, for `optimal_for`, the reward that defines the good policies of each environment.
+
+    In a `literal` SOAP, policies that differ only where neither goes are different policies.
+    """
 
     def __init__(self, setting: Setting, task: Soap) -> None:
         self.space = setting.space
         self.equal = task.criterion == "equal"
         self.literal = task.policies is not None and not task.ignore_unreached
+        self.is_listed = task.policies is not None
         self.sources = _sources(task, setting.natives)
+        self._at_home = setting.at_home if isinstance(setting.at_home, SoapRule) else None
+        if self._at_home is None:
+            self._read(setting.home, task)
+
+    def _read(self, home: RewardSpace, task: Soap) -> None:
         for mdp in self.mdps:
             if mdp.discount == 1 and (loop := endless_loop(mdp, mdp.reachable)):
                 raise InputError(
                     f"environment.discount: a SOAP weighs every policy, and some never end ({loop}); "
                     "use a discount below 1"
                 )
-        listed = {
-            key: _listed(setting.home, policy, f"task.policies.{key}", self.literal)
-            for key, policy in (task.policies or {}).items()
-        }
-        allowed: Sequence[Choices | None] = [None] * len(self.mdps)
-        if task.allowed is not None:
-            allowed = [_allowed(self.numbering, task.allowed)] * len(self.mdps)
-        if self.sources:
-            allowed = [_optimal(setting.home, mdp, source) for mdp, source in zip(self.mdps, self.sources)]
-        self.sets = [Acceptable(mdp, listed, pairs, self.literal) for mdp, pairs in zip(self.mdps, allowed)]
+        policies = (task.policies or {}).items()
+        self._listed = {key: _listed(home, policy, f"task.policies.{key}", self.literal) for key, policy in policies}
+        self._allowed = None if task.allowed is None else _allowed(self.mdps[0], task.allowed)
+        self._defining = [home.locate(source, "task.optimal_for") for source in self.sources]
+        home.notes += dict.fromkeys(note for own, _ in self._defining for note in own.notes if note not in home.notes)
 
     @cached_property
-    def tied(self) -> bool:
+    def sets(self) -> list[Acceptable]:
+        """The good policies of each environment. A reward's optimal ones are found only now, under the time limit."""
+        if self._at_home is not None:
+            return self._at_home.sets
+        allowed = [_optimal(own.mdps[e], own.paid(e, weights)) for e, (own, weights) in enumerate(self._defining)]
+        choices: list[Choices | None] = [*allowed] or [self._allowed] * len(self.mdps)
+        return [Acceptable(mdp, self._listed, pairs, self.literal) for mdp, pairs in zip(self.mdps, choices)]
+
+    @cached_property
+    def all_optimal(self) -> bool:
         """Whether the good policies must all be optimal. With one behaviour, range asks no less than equal."""
         return self.equal or all(len(good.distinct) == 1 for good in self.sets)
 
     @property
-    def demands_ties(self) -> bool:
+    def is_equal_soap(self) -> bool:
         return self.equal
 
     @property
     def margin_kinds(self) -> Sequence[MarginKind]:
-        if not self.sets[0].listed:
+        if not self.is_listed:
             return ("action",)
-        if not self.tied:
+        if not self.all_optimal:
             return ("value",)
         # Where good policies tie and unreached states are ignored, a gap between start values is a longest path.
         return ("action", "value") if self.equal and not self.literal else ("value", "action")
@@ -123,15 +158,20 @@ def _sources(task: Soap, natives: Sequence[Reward | None]) -> list[Reward]:
     return list(filter(None, natives))
 
 
-def _optimal(home: RewardSpace, mdp: Mdp, source: Reward) -> Choices:
-    own, weights = home.locate(source, "task.optimal_for")
-    home.notes += [note for note in own.notes if note not in home.notes]
-    return optimal_pairs(mdp, own.pay(mdp, own.entries(weights)), mdp.reachable)
+def _optimal(mdp: Mdp, pay: Pay) -> Choices:
+    if mdp.is_large:
+        from rewardsmith.mdp.screening import unique_optimum
+
+        if (unique := unique_optimum(mdp, pay)) is not None:
+            return unique
+    return optimal_pairs(mdp, pay, mdp.reachable)
 
 
-def _listed(space: RewardSpace, policy: NamedPolicy, where: str, literal: bool) -> Policy:
+def _listed(space: RewardSpace, policy: GivenPolicy, where: str, literal: bool) -> Policy:
     numbering = space.numbering
     pure = deterministic(index_policy(policy, numbering, where, space.notes), numbering, where)
+    if len(pure) == numbering.choosers:
+        return pure
     if not literal:
         for mdp in space.mdps:
             followed(mdp, pure, where, must_end=False)
@@ -147,14 +187,18 @@ def _listed(space: RewardSpace, policy: NamedPolicy, where: str, literal: bool) 
     return pure
 
 
-def _allowed(numbering: Numbering, allowed: Mapping[str, Sequence[str]]) -> Choices:
+def _allowed(mdp: Mdp, allowed: Mapping[str, Sequence[str]] | Cells) -> Choices:
+    numbering = mdp.numbering
+    if isinstance(allowed, Cells):
+        from rewardsmith.mdp.masks import PairMask
+        from rewardsmith.tasks.arrays import allowed_flags
+
+        return PairMask(mdp, allowed_flags(allowed, numbering, "task.allowed"))
     choices = {}
     for state, actions in allowed.items():
         s = numbering.state(state, "task.allowed")
         where = f"task.allowed.{state}"
         if not actions and numbering.options[s]:
-            raise InputError(
-                f"{where}: no action is allowed; to keep out of a state, leave out the actions that lead to it"
-            )
+            raise nothing_allowed(where)
         choices[s] = sorted({numbering.pair(s, action, where) for action in actions})
     return choices

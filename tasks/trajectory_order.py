@@ -1,6 +1,6 @@
 """An order on trajectories, by their discounted returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,9 @@ class TrajectoryRanking(Order, MdpRule):
         }
         super().__init__(task.order, read_comparisons(task.order, self.steps, "trajectory"))
 
+    def essence(self, environment: int, item: str) -> Hashable:
+        return tuple(self.steps[item])
+
     def _derive(self, environment: int, item: str) -> Vector:
         factors, denominator = powers(self.mdps[environment].discount, len(self.steps[item]))
         counts: dict[int, int] = {}
@@ -67,7 +70,7 @@ def read_steps(walk: Sequence[str], space: RewardSpace, where: str) -> list[tupl
         raise
     steps = list(zip(pairs, states[1:]))
     for at, (pair, t) in enumerate(steps):
-        if t not in first.moves[pair].outcomes and not any(t in mdp.moves[pair].outcomes for mdp in others):
+        if t not in first.successors[pair] and not any(t in mdp.successors[pair] for mdp in others):
             raise InputError(
                 f"{where}[{2 * at + 2}]: {numbering.label(pair)} never leads to '{numbering.states[t]}'; "
                 "correct the step or the transitions"

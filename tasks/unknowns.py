@@ -1,9 +1,10 @@
 """What a search chooses: a number for each unknown, from its domain. It needs no environment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from rewardsmith.core.domain import FREE, Domain
+from rewardsmith.core.rounded import Rounded
 from rewardsmith.tasks.rewards import Reward
 
 Weights = Sequence[Fraction]  # A value for each unknown.
@@ -25,5 +26,20 @@ class Unknowns:
     def label(self, j: int) -> str:
         return self.feature_names[j]
 
+    def entry_bound(self, domains: Sequence[Domain]) -> Fraction | None:
+        """No step pays more in size, if the domains limit that."""
+        return None
+
     def reward(self, weights: Weights) -> Reward:
         return Reward(weights=dict(zip(self.feature_names, weights)))
+
+
+def outside(domains: Sequence[Domain], weights: Weights) -> Iterator[int]:
+    """The unknowns whose domains do not admit their weights."""
+    is_uniform = bool(domains) and domains.count(domains[0]) == len(domains)
+    if is_uniform and domains[0] == FREE:
+        return iter(())
+    suspects: Sequence[int] = range(len(domains))
+    if is_uniform and isinstance(weights, Rounded):
+        suspects = weights.perhaps_outside(domains[0])
+    return (j for j in suspects if not domains[j].admits(weights[j]))

@@ -111,3 +111,12 @@ def machine(start="m", **memories):
             state, action = move.split()
             steps[memory].setdefault(state, {})[action] = {"next": following, "reward": reward}
     return {"status": "realizable", "proof": "checked", "machine": {"start": start, "steps": steps}}
+
+
+def detour(good, state, action, weight=1):
+    return gap(state, action, weight) | {"kind": "detour", "good": good}
+
+
+def circuit(*lines, environment=0):
+    facts = [ordered(line, environment=environment) for line in lines]
+    return refuted({"kind": "circuit", "facts": [{k: v for k, v in fact.items() if k != "weight"} for fact in facts]})

@@ -10,13 +10,20 @@ import pytest
 from hypothesis import Phase, given, settings
 
 import rewardsmith
-import rewardsmith._design
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 SAVED = ROOT / "tests" / "saved"
 EXAMPLES = ROOT / "examples"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
+THRESHOLDS = [
+    "mdp.process.FLOATS_FROM",
+    "mdp.process.ARRAYS_FROM",
+    "reductions.preferences.MANY",
+    "reductions.trajectory_order.MANY",
+    "reductions.policy_order._CHEAP_BITS",
+    "search.optimizing._SMALL",
+]
 COMMAND = [sys.executable, "-m", "rewardsmith"]
 
 
@@ -54,8 +61,6 @@ def drawn(strategy, count):
 def with_floats(wanted=True):
     """Send small problems down the paths that large ones take."""
     with pytest.MonkeyPatch.context() as patch:
-        for name, module in list(sys.modules.items()):
-            for threshold in ("FLOATS_FROM", "MANY"):
-                if wanted and name.startswith("rewardsmith.") and threshold in vars(module):
-                    patch.setattr(module, threshold, 1)
+        for threshold in THRESHOLDS if wanted else ():
+            patch.setattr(f"rewardsmith.{threshold}", 1)
         yield patch

@@ -42,7 +42,7 @@ def test_the_code_blocks_do_what_the_page_shows(page, tmp_path, monkeypatch):
             session = doctest.DocTestParser().get_doctest(content, names, page.name, None, 0)
             assert doctest.DocTestRunner(optionflags=FLAGS).run(session, clear_globs=False).failed == 0
             names = session.globs
-        else:
+        elif language != "text":
             assert language == "sh"
             commands = {line.partition("#")[0].strip() for line in content.splitlines()}
             assert commands <= set((ROOT / ".ci" / "run").read_text().splitlines())

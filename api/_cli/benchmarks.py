@@ -67,6 +67,14 @@ def speed(**options: Any) -> int:
     return _run("speed", **options)
 
 
+@_benchmark(sweep=False)
+@click.option("--only", multiple=True, metavar="WORD", help="Only cells whose names hold it; with ~WORD, lack it.")
+@click.option("--time-limit", type=float, default=10, metavar="SECONDS", help="For each cell (default 10).")
+def survey(**options: Any) -> int:
+    """Every ordinary job on every kind of world."""
+    return _run("survey", **options)
+
+
 @_benchmark(sweep=True)
 def expressivity(**options: Any) -> int:
     """Figure 3 of Abel et al.: how many SOAPs are realizable."""

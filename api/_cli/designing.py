@@ -18,7 +18,9 @@ from rewardsmith._cli.output import (
     show,
     show_result,
     time_option,
+    tolerance_option,
 )
+from rewardsmith._cli.progress import signs_of_life
 from rewardsmith.core.errors import InputError, printable, require
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 @time_option
 @click.option("--objective", metavar="NAME", help="Pick the best reward: margin, action-gap or sparse.")
 @click.option("--margin", metavar="NUMBER", help="The margin for sparse (default 1).")
+@tolerance_option
 @click.option("--memory", is_flag=True, help="Where no Markov reward will do, look for a reward machine.")
 @drop_option
 @click.option("--plot", metavar="FILE", help="Draw the reward, as PNG, SVG or PDF.")
@@ -54,8 +57,9 @@ def design(
         if not plot.lower().endswith(_PICTURES):
             raise InputError(f"--plot: the file's name must end in {', '.join(_PICTURES)}")
     protect([problem], output, plot=plot, csv=csv, dot=dot)
-    loaded = rewardsmith.load(problem)
-    result = rewardsmith.design(loaded, **options)
+    with signs_of_life():
+        loaded = rewardsmith.load(problem)
+        result = rewardsmith.design(loaded, **options)
     status = show_result(result, as_json, output, aside=exports_to_stdout)
     _save(loaded, result, plot, csv, dot)
     return status
@@ -86,7 +90,8 @@ def verify(problem: str, result: str, plain: bool, as_json: bool) -> int:
     from rewardsmith import load, load_result
     from rewardsmith._verify import recheck
 
-    found = recheck(load(problem), load_result(result), plain=plain)
+    with signs_of_life():
+        found = recheck(load(problem), load_result(result), plain=plain)
     word, status = {True: ("Verified", YES), False: ("Rejected", NO), None: ("Nothing to check", UNKNOWN)}[found.holds]
     answer = {"format": 1, "verified": found.holds, "message": found.message, "unchecked": found.unchecked}
     lines = [f"{word}: {found.message}.", *([f"Not checked: {', '.join(found.unchecked)}."] if found.unchecked else [])]
@@ -121,15 +126,24 @@ def reduce(formula: str, result: str | None, as_json: bool) -> int:
 @click.command()
 @click.argument("file")
 @click.option("--tolerance", default="1e-6", metavar="NUMBER", help="The error to aim for with state-action discounts.")
+@time_option
 @json_option
 @output_option
-def aggregate(file: str, tolerance: str, as_json: bool, output: str | None) -> int:
+def aggregate(file: str, tolerance: str, time_limit: float | None, as_json: bool, output: str | None) -> int:
     """Plan for several objectives with different discounts."""
     import rewardsmith
 
     protect([file], output)
     objectives = rewardsmith.load_objectives(file)
-    show(rewardsmith.aggregate(objectives, tolerance), as_json, output, objectives.notes)
+    try:
+        with signs_of_life():
+            found = rewardsmith.aggregate(objectives, tolerance, time_limit=time_limit)
+    except TimeoutError as late:
+        click.echo(
+            json_text({"format": 1, "status": "unknown", "reason": str(late)}) if as_json else f"Unknown: {late}."
+        )
+        return UNKNOWN
+    show(found, as_json, output, objectives.notes)
     return YES
 
 

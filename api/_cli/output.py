@@ -21,6 +21,9 @@ backend_option = click.option(
     "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat or a plug-in."
 )
 time_option = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
+tolerance_option = click.option(
+    "--tolerance", metavar="SHARE", help="Stop once the optimum is proved to be this near, as in 1e-6."
+)
 drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
 
 

@@ -15,7 +15,9 @@ from rewardsmith._cli.output import (
     show,
     show_result,
     time_option,
+    tolerance_option,
 )
+from rewardsmith._cli.progress import signs_of_life
 from rewardsmith.core.errors import InputError
 
 
@@ -35,7 +37,8 @@ def audit(problem: str, reward: str, as_json: bool, output: str | None) -> int:
     import rewardsmith
 
     protect([problem, reward], output)
-    found = rewardsmith.audit(rewardsmith.load(problem), _read(reward))
+    with signs_of_life():
+        found = rewardsmith.audit(rewardsmith.load(problem), _read(reward))
     show(found, as_json, output, found.notes)
     return YES if found.realizes else NO
 
@@ -46,6 +49,7 @@ def audit(problem: str, reward: str, as_json: bool, output: str | None) -> int:
 @click.option("--norm", default="l1", metavar="NAME", help="l1 (the default) or max.")
 @click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default 1/100).")
 @click.option("--pin", multiple=True, metavar="TERM", help="Keep a feature, a STATE.ACTION or a STATE as it is.")
+@tolerance_option
 @backend_option
 @time_option
 @json_option
@@ -55,7 +59,9 @@ def repair(problem: str, reward: str, as_json: bool, output: str | None, **optio
     import rewardsmith
 
     protect([problem, reward], output)
-    return show_result(rewardsmith.repair(rewardsmith.load(problem), _read(reward), **options), as_json, output)
+    with signs_of_life():
+        result = rewardsmith.repair(rewardsmith.load(problem), _read(reward), **options)
+    return show_result(result, as_json, output)
 
 
 @click.command()
@@ -100,7 +106,9 @@ def fit(steps: str, preferences: str, terms: str | None, as_json: bool, output: 
 
     protect([steps, preferences], output)
     chosen = None if terms is None else [term.strip() for term in terms.split(",")]
-    return show_result(rewardsmith.fit(steps, preferences, terms=chosen, **options), as_json, output)
+    with signs_of_life():
+        result = rewardsmith.fit(steps, preferences, terms=chosen, **options)
+    return show_result(result, as_json, output)
 
 
 COMMANDS = [audit, repair, convert, fit]

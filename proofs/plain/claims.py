@@ -5,14 +5,32 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
-from rewardsmith.proofs.plain.refutations import Link, add_up, kind, largest, need_inseparable
+from rewardsmith.proofs.plain.refutations import (
+    Link,
+    add_up,
+    circuit_weights,
+    is_false,
+    kind,
+    link_of,
+    need_inseparable,
+)
 from rewardsmith.proofs.plain.rewards import holds, line_demands, need_working_machine, soap_demands
 from rewardsmith.proofs.plain.worlds import Rejected, need, number
 
 _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps"}  # Nothing can confirm these.
 _ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps"}
 _CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
-_OF_REWARDS = {"proof", "reward", "objective", "objective_value", "optimal", "changes", "ranges", "certificate"}
+_OF_REWARDS = {
+    "proof",
+    "reward",
+    "objective",
+    "objective_value",
+    "optimal",
+    "bound",
+    "changes",
+    "ranges",
+    "certificate",
+}
 _WIDEST = {"margin": "value", "action-gap": "action"}
 
 
@@ -94,23 +112,28 @@ class _Claims:
         return True
 
     def _refutation(self) -> None:
-        certificate = self._certificate()
         conflict = self.result.get("conflict", [])
         need(set(conflict) <= set(self.kept), "the order has no such line")
-        if kind(certificate) != "weighting":
-            need_inseparable(self.problem, certificate)
-            return
-        total = add_up(self.problem, certificate, self._links(self.kept), self.margin_kind)
-        most = largest(self.problem, total.form)
-        need(most < total.strict * self.margin or most == self.margin == 0 < total.strict, "the facts can all hold")
-        need(not conflict or total.links <= self._links(conflict), "the certificate needs lines beyond `conflict`")
-        if any(total.links.isdisjoint(self._links([line])) for line in conflict):
+        links = self._refute(self.margin, exceeded=not self.margin)
+        need(not conflict or links <= self._links(conflict), "the certificate needs lines beyond `conflict`")
+        if any(links.isdisjoint(self._links([line])) for line in conflict):
             self.unchecked.add("conflict")
 
-    def _certificate(self) -> Mapping[str, Any]:
-        certificate: Mapping[str, Any] = self.result.get("certificate", {})
+    def _refute(self, margin: Fraction, exceeded: bool) -> set[Link]:
+        """The certificate must show that no reward within the bounds has this margin. Returns the comparisons it
+        uses."""
+        certificate = self.result.get("certificate", {})
         need(certificate.get("format", 1) == 1, "the certificate is of another format")
-        return certificate
+        stated = self._links(self.kept)
+        facts = certificate.get("facts")
+        if kind(certificate) == "circuit":
+            facts = circuit_weights(self.problem, facts, stated)
+        elif kind(certificate) != "weighting":
+            need_inseparable(self.problem, certificate)
+            return set()
+        total = add_up(self.problem, facts, stated, self.margin_kind)
+        need(is_false(self.problem, total, margin, exceeded), "the facts can all hold")
+        return total.links if kind(certificate) == "weighting" else set(map(link_of, facts))
 
     def _weights(self) -> dict[Unknown, Fraction]:
         problem = self.problem
@@ -145,63 +168,70 @@ class _Claims:
         need(all(map(holds, demands)), "the reward does not realize the task")
         need(all(lead >= self.margin for lead in leads), "the reward falls short of the margin")
         self._ranges(weights)
-        moved = self._changes(weights)
+        before = self._changes(weights)
         if objective in _WIDEST:
             self._widest(leads)
-            return
-        need("certificate" not in self.result, "a certificate proves nothing here")
-        sizes = {
-            "sparse": sum(map(abs, weights.values())),
-            "l1": None if moved is None else sum(moved),
-            "max": None if moved is None else max(moved, default=0),
-        }
-        if "order" in problem.task:
-            sizes["drop-conflicts"] = len(self.dropped)
-        self._least(sizes)
-        if objective == "drop-conflicts" and self.result.get("optimal"):
+        elif objective is None:
+            need(
+                not self.result.keys() & {"objective_value", "optimal", "bound", "certificate"}, "there is no objective"
+            )
+        elif objective == "drop-conflicts" and "order" in problem.task:
             met = [all(map(holds, own)) and all(r != ">" or x >= self.margin for r, x in own) for own in by_line]
-            need(not any(met[line] for line in self.dropped), "the reward obeys a dropped line, so fewer would do")
+            need(not (self.result.get("optimal") and any(met[line] for line in self.dropped)), "fewer lines would do")
+            self._least(Fraction(len(self.dropped)), None)
+        else:
+            need(objective in ("sparse", "l1", "max"), "the task has no such objective")
+            centre = dict.fromkeys(weights, Fraction(0)) if objective == "sparse" else before
+            moves = [abs(weights[unknown] - x) for unknown, x in (centre or {}).items()]
+            distance = max(moves, default=Fraction(0)) if objective == "max" else sum(moves, Fraction(0))
+            self._least(None if centre is None else distance, centre)
 
-    def _least(self, sizes: Mapping[str, Fraction | int | None]) -> None:
-        """An objective that is minimized, or none. `sizes` has the reward's value for each, where that can be told."""
-        if "objective" not in self.result:
-            need(not self.result.keys() & {"objective_value", "optimal"}, "there is no objective")
-            return
-        need(self.result["objective"] in sizes, "the task has no such objective")
-        size = sizes[self.result["objective"]]
-        if "objective_value" in self.result and size is None:
-            self.unchecked.add("objective_value")
-        elif "objective_value" in self.result:
-            need(number(self.result["objective_value"]) == size, "the objective has another value")
-        if self.result.get("optimal") and size != 0:
-            self.unchecked.add("optimal")
+    def _least(self, value: Fraction | None, centre: Mapping[Unknown, Fraction] | None) -> None:
+        """An objective that is minimized. `value` is the reward's own, where that can be told."""
+        result = self.result
+        claimed = number(result["objective_value"]) if "objective_value" in result else value
+        need(value in (None, claimed), "the objective has another value")
+        bound = number(result["bound"]) if "bound" in result else claimed
+        if bound is not None and claimed is not None:
+            need(bound == claimed if result.get("optimal") else bound <= claimed, "the bound contradicts the value")
+        self.unchecked |= result.keys() & {"objective_value"} if value is None else set()
+        if "certificate" not in result:
+            self.unchecked |= {"optimal"} if result.get("optimal") and value != 0 else set()
+            self.unchecked |= {"bound"} if number(result.get("bound", 0)) > 0 else set()
+        elif centre is None or bound is None:
+            raise Rejected("a certificate proves nothing here")
+        else:
+            self.problem.keep_near(centre, bound, in_sum=result["objective"] != "max")
+            self._refute(self.margin, exceeded=not self.margin)
 
     def _widest(self, leads: list[Fraction]) -> None:
         need(self.margin_kind == _WIDEST[self.result["objective"]], "the margin is not that of the objective")
         need(number(self.result.get("objective_value", 0)) == self.margin, "the objective's value is not the margin")
         optimal = self.result.get("optimal")
-        need(not optimal or self.margin in leads, "the reward itself has a wider margin")
+        bound = number(self.result.get("bound", self.margin))
+        need(bound == self.margin if optimal else bound >= self.margin, "the bound contradicts the value")
         if "certificate" in self.result or (optimal and not self.problem.values):
-            total = add_up(self.problem, self._certificate(), self._links(self.kept), self.margin_kind)
-            need(total.strict and largest(self.problem, total.form) <= total.strict * self.margin, "wider may be")
-        elif optimal:
-            self.unchecked.add("optimal")
+            self._refute(bound, exceeded=True)
+        elif optimal or "bound" in self.result:
+            need(any(lead <= bound for lead in leads), "the reward itself has a wider margin")
+            self.unchecked |= self.result.keys() & ({"bound", "optimal"} if optimal else {"bound"})
 
-    def _changes(self, weights: Mapping[Unknown, Fraction]) -> list[Fraction] | None:
-        """The size of each change. What the reward was before, nothing here can tell."""
+    def _changes(self, weights: Mapping[Unknown, Fraction]) -> dict[Unknown, Fraction] | None:
+        """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
         if "changes" not in self.result:
             return None
         self.unchecked.add("changes")
         free = weights.keys() - self.pins
-        sizes = []
+        before = dict(weights)
         for change in self.result["changes"]:
             named = self.problem.named(change["term"])
             meant = [each for each in named if len(named) == 1 or self.problem.label(each) == change["term"]]
-            fitting = [each for each in meant if each in free and weights[each] == number(change["after"])]
-            sizes.append(abs(number(change["after"]) - number(change["before"])))
-            need(fitting and sizes[-1], "a change contradicts the reward, a pin or another change")
+            after = number(change["after"])
+            fitting = [each for each in meant if each in free and weights[each] == after != number(change["before"])]
+            need(fitting, "a change contradicts the reward, a pin or another change")
             free.remove(fitting[0])
-        return sizes
+            before[fitting[0]] = number(change["before"])
+        return before
 
     def _ranges(self, weights: Mapping[Unknown, Fraction]) -> None:
         """Each must at least hold the reward's own weight, as a share of the largest."""

@@ -46,6 +46,7 @@ class Problem:
         for unknown in self.unknowns:
             low, high = bounds.get(unknown[0], (None, None)) if isinstance(bounds, Mapping) else bounds
             self.confine(unknown, None if low is None else number(low), None if high is None else number(high))
+        self.ball: tuple[Mapping[Unknown, Fraction], Fraction] | None = None  # A centre, and a radius in the L1 norm.
 
     @property
     def unknowns(self) -> list[Unknown]:
@@ -70,9 +71,21 @@ class Problem:
         if high is not None:
             self.high[unknown] = min(high, self.high.get(unknown, high))
 
+    def keep_near(self, centre: Mapping[Unknown, Fraction], radius: Fraction, in_sum: bool) -> None:
+        """From now on only rewards nearer than the radius count: in each unknown, and with `in_sum` in all together."""
+        for unknown, x in centre.items():
+            near = [value for value in self.values if abs(value - x) < radius] or [x - radius, x + radius]
+            self.confine(unknown, min(near), max(near))
+        self.ball = (centre, radius) if in_sum else None
+
     def admits(self, unknown: Unknown, value: Fraction) -> bool:
         within = self.low.get(unknown, value) <= value <= self.high.get(unknown, value)
         return within and (not self.values or value in self.values)
+
+    def ends(self, unknown: Unknown) -> tuple[Fraction | None, Fraction | None]:
+        if values := [value for value in self.values if self.admits(unknown, value)]:
+            return min(values), max(values)
+        return self.low.get(unknown), self.high.get(unknown)
 
     def form(self, counts: Mapping[Step, Fraction]) -> dict[Unknown, Fraction]:
         """What these counts of steps collect, as a coefficient for each unknown."""

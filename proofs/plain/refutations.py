@@ -3,19 +3,22 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
+from math import lcm
 from typing import Any, NamedTuple
 
 from rewardsmith.proofs.plain.problems import Problem, Soap, Unknown, soaps, tied
 from rewardsmith.proofs.plain.worlds import Policy, Rejected, Step, World, need, number
 
 Link = tuple[str, str, str]
+ZERO = Fraction(0)
 
 
 class Total(NamedTuple):
-    """Every realizing reward has form . reward >= the sum of its leads in strict facts, of total weight `strict`."""
+    """Every realizing reward has form . reward + spare * (its largest entry in size) >= strict * margin."""
 
     form: Mapping[Unknown, Fraction]
     strict: Fraction
+    spare: Fraction
     links: set[Link]  # The comparisons that count in it.
 
 
@@ -26,6 +29,10 @@ def word(record: Any, key: str) -> str:
 
 def kind(record: Any) -> str:
     return word(record, "kind").strip().casefold()
+
+
+def link_of(fact: Any) -> Link:
+    return word(fact, "better"), word(fact, "relation").strip(), word(fact, "worse")
 
 
 def _environment(problem: Problem, record: Mapping[str, Any]) -> int:
@@ -42,13 +49,12 @@ def _policy(world: World, record: Mapping[str, Any]) -> Policy:
     return policy
 
 
-def add_up(problem: Problem, certificate: Mapping[str, Any], stated: set[Link], margin_kind: str | None) -> Total:
-    """Each fact says that some reward collected, plus multiples of values that must cancel, is above or at 0."""
-    need(kind(certificate) == "weighting" and isinstance(certificate.get("facts"), list), "expected a list of facts")
+def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | None) -> Total:
+    """Each fact says that some reward collected, plus multiples of optimal values, is above or at 0."""
     sets = soaps(problem) if problem.task["type"] == "soap" else []
     all_optimal = bool(sets) and tied(problem)
     counts: dict[Step, Fraction] = defaultdict(Fraction)
-    values: dict[Any, Fraction] = defaultdict(Fraction)  # The threshold of environment e, and V(s) under (e, s).
+    values: dict[Any, Fraction] = defaultdict(Fraction)  # V(s) under (e, s), and the threshold under (e, None).
     strict = Fraction(0)
     links = set()
 
@@ -56,13 +62,15 @@ def add_up(problem: Problem, certificate: Mapping[str, Any], stated: set[Link], 
         for step, count in steps.items():
             counts[step] += weight * count
 
-    for fact in certificate["facts"]:
-        weight = number(word(fact, "weight"))
+    need(isinstance(facts, list), "expected a list of facts")
+    for fact in facts:
+        lead = Fraction(1)
+        weight = number(fact.get("weight") if isinstance(fact, Mapping) else None)
         e = _environment(problem, fact)
         world = problem.worlds[e]
         if kind(fact) == "ordered":
-            relation = word(fact, "relation").strip()
-            link = word(fact, "better"), relation, word(fact, "worse")
+            link = link_of(fact)
+            relation = link[1]
             need(link in stated, "the order states no such comparison")
             collect(problem.counts(world, link[0]), weight)
             collect(problem.counts(world, link[2]), -weight)
@@ -71,18 +79,23 @@ def add_up(problem: Problem, certificate: Mapping[str, Any], stated: set[Link], 
             need(word(fact, "good") in sets[e].listed, "the task lists no such policy")
             relation = "=" if problem.task["criterion"] == "equal" else ">="
             collect(world.visits(sets[e].listed[word(fact, "good")]), weight)
-            values[e] -= weight
+            values[e, None] -= weight
         elif kind(fact) == "below" and sets and sets[e].listed and margin_kind != "action":
             behaviour = world.behaviour(_policy(world, fact))
             need(not sets[e].is_good(behaviour), "a policy that is called bad is good")
             relation = ">"
             collect(world.visits(behaviour), -weight)
-            values[e] += weight
-        elif kind(fact) == "gap" and all_optimal and margin_kind != "value":
+            values[e, None] += weight
+        elif kind(fact) in ("gap", "detour") and all_optimal:
             s = word(fact, "state")
             a = word(fact, "action")
             need(s in world.reach(world.moves.__getitem__) and a in world.moves[s], "no policy takes this action")
             relation = ">=" if s not in sets[e].used else "=" if a in sets[e].used[s] else ">"
+            if kind(fact) == "detour":
+                need(relation == ">" and margin_kind != "action", "the task implies no such detour")
+                lead = 1 / _detour_visits(sets[e], word(fact, "good"), s, a)
+            elif relation == ">" and margin_kind == "value":
+                relation = ">="
             values[e, s] += weight
             for t, p in world.moves[s][a].items():
                 counts[s, a, t] -= weight * p
@@ -90,16 +103,72 @@ def add_up(problem: Problem, certificate: Mapping[str, Any], stated: set[Link], 
         else:
             raise Rejected("the task implies no such fact")
         need(weight.denominator == 1 and (weight >= 0 or relation == "="), "a weight is negative, or not whole")
-        strict += weight if relation == ">" else 0
-    need(not any(values.values()), "the threshold or the values do not cancel")
-    return Total({unknown: c for unknown, c in problem.form(counts).items() if c}, strict, links)
+        strict += weight * lead if relation == ">" else 0
+    spare = sum((abs(c) * problem.worlds[e].horizon for (e, _), c in values.items() if c), Fraction(0))
+    return Total({unknown: c for unknown, c in problem.form(counts).items() if c}, strict, spare, links)
 
 
-def largest(problem: Problem, form: Mapping[Unknown, Fraction]) -> Fraction:
-    """The most that a form can be within the bounds."""
-    ends = {unknown: (problem.high if c > 0 else problem.low).get(unknown) for unknown, c in form.items()}
-    need(None not in ends.values(), "the facts add up to something that the bounds do not limit")
-    return sum((form[unknown] * end for unknown, end in ends.items() if end is not None), Fraction(0))
+def _detour_visits(soap: Soap, good: str, s: str, a: str) -> Fraction:
+    """The good policy with this one change is bad, and loses its visits to s times the action's gap."""
+    forks = {t for t in soap.world.reach(soap.world.moves.__getitem__) if len(soap.world.moves[t]) > 1}
+    need(good in soap.listed and all(forks <= each.keys() for each in soap.behaviours.values()), "it is no detour")
+    return sum(count for step, count in soap.world.visits(soap.listed[good] | {s: a}).items() if step[0] == s) + ZERO
+
+
+def circuit_weights(problem: Problem, facts: Any, stated: set[Link]) -> list[dict[str, Any]]:
+    """The facts, under the only weighting that cancels. Each row is reduced by those before it, as Gauss does."""
+    need(isinstance(facts, list) and all(kind(fact) == "ordered" for fact in facts), "expected a list of comparisons")
+    pivots: list[tuple[Unknown, dict[Any, Fraction]]] = []
+    cancelling = []
+    for at, fact in enumerate(facts):
+        row: dict[Any, Fraction] = {**add_up(problem, [{**fact, "weight": 1}], stated, None).form, at: Fraction(1)}
+        for pivot, other in pivots:
+            factor = row.get(pivot, 0) / other[pivot]
+            row = {key: c for key in row | other if (c := row.get(key, 0) - factor * other.get(key, 0))}
+        if unknowns := [key for key in row if isinstance(key, tuple)]:
+            pivots.append((unknowns[0], row))
+        else:
+            cancelling.append(row)
+    need(len(cancelling) == 1, "the facts have no weighting that cancels, or several")
+    weights = [cancelling[0].get(at, ZERO) for at in range(len(facts))]
+    signs = {(y > 0) - (y < 0) for y, fact in zip(weights, facts) if link_of(fact)[1] != "="}
+    need(signs in ({1}, {-1}), "the weights of the inequalities are not all positive")
+    scale = signs.pop() * lcm(*(y.denominator for y in weights))
+    return [{**fact, "weight": scale * y} for y, fact in zip(weights, facts)]
+
+
+def is_false(problem: Problem, total: Total, margin: Fraction, exceeded: bool) -> bool:
+    """Whether no reward within the bounds reaches the total's margin; or if that is to be `exceeded`, passes it."""
+    most = _largest(problem, total.form) + (total.spare and total.spare * _largest_entry(problem))
+    return most < total.strict * margin or (exceeded and total.strict > 0 and most == total.strict * margin)
+
+
+def _end(problem: Problem, unknown: Unknown, upper: bool) -> Fraction:
+    end = problem.ends(unknown)[upper]
+    need(end is not None, "the facts add up to something that the bounds do not limit")
+    return end or ZERO
+
+
+def _largest(problem: Problem, form: Mapping[Unknown, Fraction]) -> Fraction:
+    """Within an L1 ball, go to the nearest point within the bounds, and then move the steepest unknowns first."""
+    if problem.ball is None:
+        return sum((c * _end(problem, unknown, c > 0) for unknown, c in form.items()), ZERO)
+    centre, budget = problem.ball
+    point = {key: min(max(x, _end(problem, key, False)), _end(problem, key, True)) for key, x in centre.items()}
+    budget -= sum(abs(point[key] - x) for key, x in centre.items())
+    for unknown in sorted(form, key=lambda unknown: -abs(form[unknown])):
+        move = max(min(budget, abs(_end(problem, unknown, form[unknown] > 0) - point[unknown])), ZERO)
+        point[unknown] += move if form[unknown] > 0 else -move
+        budget -= move
+    return sum((c * point[unknown] for unknown, c in form.items()), ZERO)
+
+
+def _largest_entry(problem: Problem) -> Fraction:
+    sizes = {key: max(-_end(problem, key, False), _end(problem, key, True)) for key in problem.unknowns}
+    scales = {
+        key: max(abs(table.get(entry, ZERO)) for entry in problem.entries) for key, table in problem.features.items()
+    }
+    return sum((sizes[key] * scale for key, scale in scales.items()), ZERO) if scales else max(sizes.values())
 
 
 def need_inseparable(problem: Problem, certificate: Mapping[str, Any]) -> None:

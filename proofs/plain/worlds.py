@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 Chances = Mapping[Any, Fraction]
@@ -25,6 +26,8 @@ def need(condition: object, otherwise: str) -> None:
 
 def number(written: object) -> Fraction:
     """Read through `Decimal`, which has no limit on digits."""
+    if isinstance(written, Fraction):
+        return written
     parts = str(written).split("/")
     decimal = r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?\s*"
     need(len(parts) <= 2 and all(re.fullmatch(decimal, part) for part in parts), "a number cannot be read")
@@ -118,6 +121,13 @@ class World:
     def best_start_value(self, pay: Pay, limits: Mapping[Any, Collection[str]]) -> Fraction:
         values = self.best_values(pay, limits)
         return sum((p * values.get(s, 0) for s, p in self.start.items()), Fraction(0))
+
+    @cached_property
+    def horizon(self) -> Fraction:
+        """No policy has a larger discounted count of steps, from any state."""
+        if self.discount < 1:
+            return 1 / (1 - self.discount)
+        return max(self.best_values(lambda *_: Fraction(1), {}).values(), default=Fraction(0))
 
     def gaps(self, pay: Pay) -> dict[Any, dict[str, Fraction]]:
         """V(s) - Q(s, a) for the optimal values, wherever a policy can go. An optimal action has 0."""

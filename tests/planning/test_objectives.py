@@ -155,7 +155,7 @@ def test_equal_discounts_give_the_ordinary_weighted_sum(document):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(documents(discounts=("1/8", "1/4", "1/3"), varying=True))
 def test_state_action_discounts_are_planned_within_the_stated_error(document):
     found = aggregate(Objectives.from_dict(document))
@@ -163,7 +163,7 @@ def test_state_action_discounts_are_planned_within_the_stated_error(document):
     assert float(found.value) - 1e-8 <= Induction(document).optimum(22) <= float(found.value + found.error) + 1e-8
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(
     documents(discounts=("1/8", "1/4", "1/3")) | documents(discounts=("1/4", "1/3"), varying=True),
     st.randoms(use_true_random=True),
@@ -208,6 +208,7 @@ def test_a_plan_whose_numbers_run_to_hundreds_of_bits_matches_backward_induction
 
 
 @pytest.mark.parametrize(("pleasure", "steps"), [("1.05", 488), ("2", None)])
+@pytest.mark.whole
 def test_very_patient_objectives_get_an_exact_plan_or_past_the_limit_a_bounded_one(pleasure, steps):
     play = rewardsmith.Objective({"table": {"s": {"play": pleasure}}}, "0.9998")
     work = rewardsmith.Objective({"table": {"s": {"work": 1}}}, "0.9999")

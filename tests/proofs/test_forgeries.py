@@ -12,6 +12,8 @@ from corpus import (
     allowed,
     below,
     change,
+    circuit,
+    detour,
     diets,
     gap,
     machine,
@@ -19,6 +21,7 @@ from corpus import (
     obstructed,
     ordered,
     pays,
+    posed,
     refuted,
     shop,
     soap,
@@ -27,7 +30,9 @@ from corpus import (
     widest,
     yes,
 )
+from support import with_floats
 
+from rewardsmith import Result, verify
 from rewardsmith._verify import recheck
 
 TEA = shop("tea > jam")
@@ -60,6 +65,17 @@ XOR_MACHINE = REMEMBERS | {"x": {"b x": ("x", -1), "b y": ("x", 0)}, "y": {"b x"
 X_MACHINE = {"m": {"a x": ("m", 0), "a y": ("m", -1), "b x": ("m", 0), "b y": ("m", -1)}}
 FORK_STEPS = {"top l": 0, "top r": -1, "left x": 0, "left y": -1, "right x": 0, "right y": 0}
 FORK_MACHINE = {"m": {move: ("m", paid) for move, paid in FORK_STEPS.items()}}
+TEA_LEADS = weighting(ordered("tea > jam"))
+SPARSE = {"objective": "sparse", "margin": 2, "optimal": False}
+BOXED_ONE = soap(LINE, {"xx": XX}, bounds=[0, 1])
+B_GAP = [gap("b", "y"), gap("b", "x", -1)]
+B_DETOUR = [detour("xx", "b", "y"), gap("b", "x", -1)]
+BY_STATE = allowed(LINE, {"a": ["x"]}, of="state")
+MYOPIC = soap(LINE | {"discount": 0}, {"p": {"a": "x"}, "q": {"a": "y"}}, ignore_unreached=True)
+SKIP = LINE | {"transitions": LINE["transitions"] | {"a": {"x": "end", "y": "end"}}}
+ZERO_FORK = {"m": dict.fromkeys(FORK_STEPS, ("m", 0))}
+FROM_WEIGHTS = {"type": "soap", "optimal_for": {"weights": {"hot": 1}}}
+NATIVE = SHOP | {"native_reward": pays(jam=1)["reward"]}
 
 FORGED = {
     # Rewards
@@ -106,6 +122,13 @@ FORGED = {
         allowed([FORK, FORK | {"discount": "0.9"}], {"top": ["l"]}),
         yes({"top": {"r": -3}, "right": {"x": 4, "y": 4}}),
     ),
+    "a blend ties, at an action gap": (XOR_EQUAL, yes({}, margin=1, margin_kind="action")),
+    "a bad policy beside a good one that is not optimal": (
+        soap(FORK, {"p": LEFT, "q": RIGHT}, "range", ignore_unreached=True),
+        yes({"top": {"l": 2}, "left": {"y": -2}, "right": {"y": -1}}),
+    ),
+    "not the native reward's best": (posed(NATIVE, {"type": "soap", "optimal_for": "native"}), pays(tea=1)),
+    "not the best of some weights": (posed(SHOP, FROM_WEIGHTS, features=FEATURES), weighs(0, 0)),
     # Margins
     "short of the margin": (TEA, pays(tea=1, margin=2)),
     "policies short of the margin": (diets("tea > jam"), pays(tea=1, margin="2.1")),
@@ -227,7 +250,6 @@ FORGED = {
         soap(LINE, TWO, "range", of="state"),
         no(gap("a", "y"), gap("a", "x", -1)),
     ),
-    "a gap under a margin of start values": (ONE_BY_STATE, no(gap("a", "y"), gap("a", "x", -1), margin=1)),
     "start values under an action gap": (ONE_BY_STATE, no(above("xx"), below(YY), margin=1, margin_kind="action")),
     "start values for allowed actions, as facts": (
         allowed(LINE, {"a": ["x"]}, bounds=[0, 0]),
@@ -241,7 +263,103 @@ FORGED = {
         allowed(LINE | {"discount": 0}, {"a": ["x"]}, bounds=[1, 2]),
         no(gap("b", "x"), gap("b", "y", 0)),
     ),
+    "a good policy at the threshold, called above it": (soap(LINE, TWO, "range", bounds=[0, 0]), no(above("xx"))),
+    "a bad policy under an action gap": (
+        soap(LINE, {"xx": XX}, bounds=[0, 1]),
+        no(below(YY), margin=9, margin_kind="action"),
+    ),
+    "a good policy under an action gap": (
+        soap(LINE, {"xx": XX}, bounds=[0, 1]),
+        no(above("xx", 0), *B_GAP, margin=9, margin_kind="action"),
+    ),
+    "a bad policy among allowed actions": (BY_STATE, no(below(YY, 0), gap("a", "y"), gap("a", "x", -1))),
+    "a gap in a state that no policy reaches": (
+        allowed(SKIP, {"a": ["x"]}, of="state"),
+        no(gap("a", "y"), gap("a", "x", -1), gap("b", "x", 0)),
+    ),
+    "a gap of an action that is not there": (BY_STATE, no(gap("a", "z"))),
+    "a policy that is no mapping": (ONE, no(below(["x"]))),
+    "a weight that is no number": (CIRCLE, no(*BOTH, ordered("tea > oats", "0/1/1"))),
+    "a weight that is half a number": (CIRCLE, no(*BOTH, ordered("tea > oats", "0/x"))),
+    "a weight that divides by zero": (CIRCLE, no(*BOTH, ordered("tea > oats", "0/0"))),
+    "values that the bounds do not hold down enough": (BOXED_ONE, no(gap("b", "y"), margin=2, margin_kind="action")),
+    "a threshold that the bounds do not hold down enough": (BOXED_ONE, no(below(YY), margin=2)),
+    "values at discount 1 that the bounds do not hold down enough": (
+        soap(LINE | {"discount": 1}, {"xx": XX}, bounds=[0, 1]),
+        no(below(YY), margin=2),
+    ),
+    "values that features do not hold down enough": (
+        soap(LINE, {"xx": XX}, features={"f": {"a": {"x": 3}}, "g": {"b": {"x": -2}}}, bounds=[-1, 0]),
+        no(below(YY), margin=10),
+    ),
+    # Detours
+    "a margin that a detour just allows": (BOXED_ONE, no(*B_DETOUR, margin="1/2")),
+    "a gap taken for a detour": (BOXED_ONE, no(*B_GAP, margin=9)),
+    "a detour by a good action": (BOXED_ONE, no(detour("xx", "b", "x"), margin=99)),
+    "a detour from no policy": (BOXED_ONE, no(detour("yy", "b", "y"), gap("b", "x", -1), margin=9)),
+    "a detour under an action gap": (BOXED_ONE, no(*B_DETOUR, margin="0.9", margin_kind="action")),
+    "a detour where good policies need not tie": (
+        soap(LINE, TWO, "range", bounds=[0, 1]),
+        no(detour("xx", "a", "y"), margin=99),
+    ),
+    "a detour where a choice is not reached": (
+        soap(FORK, {"p": LEFT}, "range", ignore_unreached=True, bounds=[0, 1]),
+        no(detour("p", "left", "y"), gap("left", "x", -1), margin=9),
+    ),
+    # Circuits
+    "a circuit that does not cancel": (diets("tea > jam", "jam > oats"), circuit("tea > jam", "jam > oats")),
+    "a circuit with a negative weight": (
+        diets("tea > jam", "jam > oats", "tea > oats"),
+        circuit("tea > jam", "jam > oats", "tea > oats"),
+    ),
+    "a circuit whose strict fact has weight 0": (
+        diets("tea >= jam", "jam >= tea", "tea > oats"),
+        circuit("tea >= jam", "jam >= tea", "tea > oats"),
+    ),
+    "a circuit of weak facts": (diets("tea >= jam", "jam >= tea"), circuit("tea >= jam", "jam >= tea")),
+    "a circuit of ties": (diets("tea = jam", "jam = tea"), circuit("tea = jam", "jam = tea")),
+    "a circuit with two weightings": (CIRCLE, circuit("tea > jam", "jam > tea", "tea > jam")),
+    "a circuit with a line that the order lacks": (diets("tea > jam"), circuit("tea > jam", "jam > tea")),
+    "a circuit in no environment": (CIRCLE, circuit("tea > jam", "jam > tea", environment=1)),
+    "an empty circuit": (CIRCLE, circuit()),
+    "a circuit of a SOAP's facts": (XOR_RANGE, refuted({"kind": "circuit", "facts": XOR_FACTS})),
+    # Bounds
+    "a bound below the margin": (TEA, pays(tea=1, **widest(1, optimal=False, bound="1/2"))),
+    "a bound that the reward itself passes": (TEA, pays(tea=1, **widest("1/4", optimal=False, bound="1/2"))),
+    "a bound beside an optimum": (TEA, pays(tea=1, **widest(1, ordered("tea > jam"), bound=2))),
+    "a bound that is too tight": (TEA, pays(tea=1, **widest(1, ordered("tea > jam"), optimal=False, bound="1.9"))),
+    "a bound with no objective": (TEA, pays(tea=1, bound=0)),
+    "a bound above the norm": (TEA, pays(tea=3, **SPARSE, bound=4)),
+    "a bound below an optimum": (TEA, pays(tea=3, **SPARSE | {"optimal": True}, bound=1)),
+    "a norm's bound that is too tight": (TEA, pays(tea=3, **SPARSE, bound="2.1", certificate=TEA_LEADS)),
+    "a certificate for a norm that is not least": (TEA, pays(tea=3, **SPARSE, certificate=TEA_LEADS)),
+    "a bound that forgets the steeper unknown": (
+        shop("tea > jam", features={"sweet": {"shop": {"jam": 2}}, "hot": {"shop": {"tea": 1}}}),
+        weighs(0, 3, **SPARSE, bound="1.1", certificate=TEA_LEADS),
+    ),
+    "a largest change's bound that is too tight": (
+        TEA,
+        pays(tea=2, objective="max", margin=2, changes=MOVED[:1], bound="1.1", certificate=TEA_LEADS),
+    ),
+    "a certificate for a distance from who knows where": (
+        TEA,
+        pays(tea=2, objective="l1", margin=2, bound=1, certificate=TEA_LEADS),
+    ),
+    "a bound above the lines dropped": (CIRCLE, pays(tea=1, **DROP, bound=2)),
+    "a line dropped though it meets the margin just": (
+        CIRCLE,
+        pays(tea=2, margin=2, **DROP | {"dropped": {"1": "jam > tea", "2": "tea > oats"}}, optimal=True),
+    ),
+    "a weak line dropped for a margin": (
+        shop("tea > jam", "oats >= jam"),
+        pays(tea=2, margin=2, **DROP | {"dropped": {"1": "oats >= jam"}}, optimal=True),
+    ),
     # Obstructions
+    "a mimic only beyond discount 0": (MYOPIC, obstructed("mimic", XX)),
+    "a blend in a range that is one behaviour in only one environment": (
+        soap([LINE | {"start": "end"}, LINE], XOR, "range"),
+        obstructed("blend", XX, 1),
+    ),
     "a twin that is listed": (WITH_TWIN, obstructed("twin", LEFT_TWIN, good="p")),
     "a twin that behaves otherwise": (WITH_TWIN, obstructed("twin", RIGHT, good="p")),
     "a twin with a state left out": (WITH_TWIN, obstructed("twin", {"top": "l", "left": "x"}, good="p")),
@@ -258,6 +376,13 @@ FORGED = {
     "a mimic where good policies need not tie": (soap(COIN, XOR, "range"), obstructed("mimic", XX)),
     "an obstruction of no kind": (XOR_EQUAL, obstructed("cousin", XX)),
     # Machines
+    "a machine that allows more than is allowed": (KEEP_LEFT, machine(**ZERO_FORK)),
+    "a machine that fails in one environment": (soap([LINE, COIN], XOR), machine(**XOR_MACHINE)),
+    "a machine that allows the opposite": (allowed(LINE, {"a": ["y"], "b": ["y"]}), machine(**X_MACHINE)),
+    "a machine that allows a policy with other actions too": (
+        ONE,
+        machine(m=X_MACHINE["m"] | {"a y": ("m", 0)}),
+    ),
     "a machine that pays nothing": (
         XOR_EQUAL,
         machine(**REMEMBERS, x={"b x": ("x", 0), "b y": ("x", 0)}, y={"b x": ("y", 0), "b y": ("y", 0)}),
@@ -276,6 +401,57 @@ FORGED = {
 
 # Each with the keys that must be named as unchecked.
 HONEST = {
+    "a circuit": (diets("tea > jam", "jam >= oats", "oats > tea"), circuit("tea > jam", "jam >= oats", "oats > tea")),
+    "a circuit with a tie": (diets("tea > jam", "tea = jam"), circuit("tea = jam", "tea > jam")),
+    "a margin past a detour": (BOXED_ONE, no(*B_DETOUR, margin="0.51")),
+    "values that the bounds hold down": (BOXED_ONE, no(gap("b", "y"), margin="2.01", margin_kind="action")),
+    "a threshold that the bounds hold down": (BOXED_ONE, no(below(YY), margin="2.01")),
+    "values at discount 1": (soap(LINE | {"discount": 1}, {"xx": XX}, bounds=[0, 1]), no(below(YY), margin="2.01")),
+    "values that features hold down": (
+        soap(LINE, {"xx": XX}, features={"f": {"a": {"x": 3}}, "g": {"b": {"x": -2}}}, bounds=[-1, 0]),
+        no(below(YY), margin="10.01"),
+    ),
+    "a margin past the values": (
+        shop("tea > jam", values=[0, 1, 9], bounds=[None, 5]),
+        no(ordered("tea > jam"), margin=2),
+    ),
+    "a bound on a margin": (TEA, pays(tea=1, **widest(1, ordered("tea > jam"), optimal=False, bound=2))),
+    "a bound on a margin, with no certificate": (TEA, pays(tea=1, **widest("1/2", optimal=False, bound=1)), "bound"),
+    "a margin narrower than the reward's": (TEA, pays(tea=1, **widest("1/2", optimal=False))),
+    "a bound on a norm": (TEA, pays(tea=3, **SPARSE, bound="1.9", certificate=TEA_LEADS)),
+    "a bound on a norm, where the bounds keep it from 0": (
+        shop("tea > jam", bounds=[1, 9]),
+        pays(tea=4, jam=1, oats=1, **SPARSE, bound="4.9", certificate=TEA_LEADS),
+    ),
+    "a bound on a norm, where the steeper unknown is held": (
+        shop("tea > jam", features={"sweet": {"shop": {"jam": 2}}, "hot": {"shop": {"tea": 1}}}, bounds=["-1/2", 9]),
+        weighs(0, 3, **SPARSE, bound="1.4", certificate=TEA_LEADS),
+    ),
+    "a bound on a largest change": (
+        TEA,
+        pays(tea=2, objective="max", margin=2, changes=MOVED[:1], bound="0.9", certificate=TEA_LEADS),
+        "changes",
+    ),
+    "the least largest change among values": (
+        shop("tea > jam", values=[0, 1, 2]),
+        pays(tea=2, objective="max", margin=2, changes=MOVED[:1], optimal=True, certificate=TEA_LEADS),
+        "changes",
+    ),
+    "a bound on a norm, with no certificate": (TEA, pays(tea=3, **SPARSE, bound=3), "bound"),
+    "a bound of 0": (TEA, pays(tea=3, **SPARSE, bound=0)),
+    "a distance with no value": (TEA, pays(tea=2, objective="l1")),
+    "a pin by the feature's name": (TASTES, weighs(0, 1, changes=[change("hot", 0, 1)]), "changes"),
+    "a sparse reward that drops a line it obeys": (
+        TEA,
+        pays(objective="sparse", optimal=True, dropped={"0": "tea > jam"}),
+    ),
+    "the native reward's best": (posed(NATIVE, {"type": "soap", "optimal_for": "native"}), pays(jam=1)),
+    "the best of some weights": (posed(SHOP, FROM_WEIGHTS, features=FEATURES), weighs(0, 1)),
+    "a machine that pays by history for allowed actions": (
+        allowed(LINE, {"b": ["x"]}),
+        machine(**REMEMBERS, x={"b x": ("x", 0), "b y": ("x", -1)}, y={"b x": ("y", 0), "b y": ("y", -2)}),
+    ),
+    "a policy that is silent": (XOR_RANGE, no(*XOR_FACTS[:2], below(None), below(YY))),
     "a strict line": (TEA, pays(tea="1e-30")),
     "weak lines at a tie": (shop("tea >= jam", "tea <= oats", "jam = oats"), pays()),
     "weak lines with a lead": (shop("tea \u2265 jam", "oats \u2264 tea", "jam == oats", "jam < tea"), pays(tea=1)),
@@ -350,16 +526,18 @@ HONEST = {
     "a machine for allowed actions": (KEEP_LEFT, machine(**FORK_MACHINE)),
 }
 
-by_checker = pytest.mark.parametrize("plain", [False, True], ids=["main", "plain"])
+
+@pytest.fixture(params=["main", "floats", "plain"])
+def plain(request):
+    with with_floats(request.param == "floats"):
+        yield request.param == "plain"
 
 
-@by_checker
 @pytest.mark.parametrize("name", FORGED)
 def test_a_forged_result_is_rejected(name, plain):
     assert recheck(*FORGED[name], plain=plain).holds is False
 
 
-@by_checker
 @pytest.mark.parametrize("name", HONEST)
 def test_an_honest_result_verifies_and_what_is_not_confirmed_is_named(name, plain):
     problem, result, *unchecked = HONEST[name]
@@ -367,7 +545,6 @@ def test_an_honest_result_verifies_and_what_is_not_confirmed_is_named(name, plai
     assert (found.holds, found.unchecked) == (True, tuple(unchecked)), found.message
 
 
-@by_checker
 @pytest.mark.parametrize(
     "result",
     [
@@ -378,3 +555,36 @@ def test_an_honest_result_verifies_and_what_is_not_confirmed_is_named(name, plai
 def test_a_result_with_no_proof_is_neither_verified_nor_rejected(result, plain):
     found = recheck(BINARY, result, plain=plain)
     assert (found.holds, set(found.unchecked)) == (None, set(result))
+    assert ("unknown" in found.message) == (result["status"] == "unknown" and not plain)
+
+
+def test_the_message_says_who_confirmed_what_under_which_conditions():
+    result = Result.from_dict(pays(tea=2, margin=2, pinned={"shop.tea": 2}, **DROP))
+    conditions = " with margin 2 with shop.tea pinned, less 1 of its lines"
+    assert verify(CIRCLE, result)
+    assert recheck(CIRCLE, result).message == f"the reward realizes the task{conditions}"
+    assert recheck(CIRCLE, result, plain=True).message == f"the plain checker confirms the result{conditions}"
+    assert "margin 2" not in recheck(TEA, result, plain=True).message
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        (HONEST["the widest margin"], "no reward within [-1, 1] does better:"),
+        (HONEST["a bound on a margin"], "does better than 2:"),
+        ((BINARY, pays(tea=1, **widest(1, ordered("tea > jam")))), "no reward of these values does better:"),
+        (FORGED["a table for features"], "asks for weights over its features"),
+        (FORGED["of another kind"], "asks for a reward of state_action"),
+        (FORGED["no certificate"], "has no certificate"),
+        (FORGED["two pins of one entry"], "pinned to two values"),
+        (FORGED["an environment that is not there"], "no such environment"),
+    ],
+)
+def test_the_message_gives_the_cause(case, words):
+    assert words in recheck(*case[:2]).message
+
+
+def test_a_status_that_there_is_not_is_rejected(plain):
+    assert (
+        recheck(TEA, Result(status="likely", reward=Result.from_dict(pays(tea=1)).reward), plain=plain).holds is False
+    )

@@ -11,7 +11,7 @@ from support import EXPECTED, case, drawn, problem, saved, with_floats
 import rewardsmith
 from rewardsmith import Exact, InputError, Problem, RewardClass, design, verify
 from rewardsmith.bench import workloads
-from rewardsmith.mdp.enclosure import FixedMdp
+from rewardsmith.mdp.enclosure import Enclosure
 from rewardsmith.mdp.floating import FloatMdp
 from rewardsmith.solvers import exact, highs
 from rewardsmith.solvers.cone import Blocked, Inside
@@ -78,26 +78,26 @@ def test_the_answer_is_the_same_when_the_guide_lies(given_problem, seed):
 
 
 def test_the_answer_is_the_same_when_the_floats_behind_enclosures_lie():
-    honest_factor = FloatMdp.factor
-    honest_error = FixedMdp.error
+    honest_solver = FloatMdp._pure_solver
+    honest_bound = Enclosure._bounded
     rng = np.random.default_rng(0)
     bounds = []
 
-    def lying_factor(self, policy):
-        solve = honest_factor(self, policy)
+    def lying_solver(self, pairs):
+        solve = honest_solver(self, pairs)
         blur = rng.choice([1e-12, 1e-3, 1, 1e9])
         return lambda b, transpose: solve(b, transpose) + rng.uniform(-blur, blur, b.shape)
 
-    def recorded_error(self, residual):
-        bounds.append(residual)
-        return honest_error(self, residual)
+    def recorded_bound(self, error):
+        bounds.append(error)
+        return honest_bound(self, error)
 
     with with_floats() as patch:
-        patch.setattr(FloatMdp, "factor", lying_factor)
-        patch.setattr(FixedMdp, "error", recorded_error)
+        patch.setattr(FloatMdp, "_pure_solver", lying_solver)
+        patch.setattr(Enclosure, "_bounded", recorded_bound)
         for given_problem in drawn(problems(KINDS[:5]), 100):
             agrees_with_brute_force(given_problem)
-    assert sum(residual > 2**40 for residual in bounds) > 20  # The lies did reach the enclosures.
+    assert sum(error > 1e-4 for error in bounds) > 20  # The lies did reach the enclosures.
 
 
 @given(problems())

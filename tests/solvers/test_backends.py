@@ -137,11 +137,13 @@ def test_a_broken_backend_never_yields_a_verdict(broken, name):
 
 
 @pytest.mark.parametrize("backend", ["cpsat", "mip", "sat"])
+@pytest.mark.whole
 def test_a_search_stops_at_the_time_limit(backend):
     assert design(rewardsmith.reduce(HARD).problem, backend, time_limit=1.5).status == "unknown"
 
 
 @pytest.mark.parametrize("backend", ["cpsat", "mip", "sat"])
+@pytest.mark.whole
 def test_ctrl_c_ends_a_search_quietly(backend):
     script = f"""
         import os, signal, sys, threading, time

@@ -1,0 +1,43 @@
+"""Signs of life on standard error: a line of progress on a terminal, and the library's advice as notes."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rewardsmith.core.progress import doing
+
+_QUIET_SECONDS = 2
+_CLEAR = "\r\x1b[K"
+
+
+@contextmanager
+def signs_of_life() -> Iterator[None]:
+    """Around work that prints nothing itself."""
+    is_terminal = sys.stderr.isatty()
+    advice = logging.StreamHandler(sys.stderr)
+    advice.setFormatter(logging.Formatter(_CLEAR * is_terminal + "note: %(message)s"))
+    logging.getLogger("rewardsmith").addHandler(advice)
+    done = threading.Event()
+    ticker = threading.Thread(target=_tick, args=[done], daemon=True)
+    if is_terminal:
+        ticker.start()
+    try:
+        yield
+    finally:
+        logging.getLogger("rewardsmith").removeHandler(advice)
+        done.set()
+        if is_terminal:
+            ticker.join()
+
+
+def _tick(done: threading.Event) -> None:
+    began = time.monotonic()
+    if done.wait(_QUIET_SECONDS):
+        return
+    while not done.is_set():
+        print(f"{_CLEAR}{doing() or 'working'}, {time.monotonic() - began:.0f} s", end="", file=sys.stderr, flush=True)
+        done.wait(0.5)
+    print(_CLEAR, end="", file=sys.stderr, flush=True)

@@ -1,0 +1,86 @@
+"""A "no" with no weights: comparisons that have, up to scale, just one weighting that cancels.
+
+If that weighting is positive on each inequality, and one of them is strict, the comparisons cannot all hold. Scaled so
+that the inequalities' weights sum to 1, it solves a linear system. Floats propose an inverse R of that system M, and if
+|I - R M| < 1 then M is regular and the solution lies in a known interval (Krawczyk; Rump, "Verification Methods").
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rewardsmith.core.vector import Vector
+from rewardsmith.proofs.certificates import Circuit, Ordered
+from rewardsmith.proofs.checker import Checker, Unfounded
+from rewardsmith.tasks.neutral import spanning_unknowns
+from rewardsmith.tasks.orders import Order
+from rewardsmith.tasks.policy_order import PolicyRanking
+from rewardsmith.tasks.rule import Rule
+
+
+def is_circuit(checker: Checker[Rule], circuit: Circuit, quickly: bool) -> bool:
+    rule = checker.rule
+    facts = [fact for fact in circuit.facts if isinstance(fact, Ordered)]
+    environments = {fact.environment for fact in facts}
+    if (
+        not isinstance(rule, Order)
+        or len(facts) < len(circuit.facts)
+        or not environments <= {*range(rule.environments)}
+    ):
+        return False
+    try:
+        if ">" not in list(map(checker.relation, facts)):
+            return False
+    except Unfounded:
+        return False
+    if isinstance(rule, PolicyRanking) and len(environments) == 1:
+        with suppress(FloatingPointError, OverflowError):
+            if _by_intervals(rule, facts):
+                return True
+    return not quickly and _exactly(rule, facts)
+
+
+def _exactly(rule: Order, facts: Sequence[Ordered]) -> bool:
+    from flint import fmpz_mat
+
+    rows: list[Vector] = [rule.form(f.environment, f.better).minus(rule.form(f.environment, f.worse)) for f in facts]
+    columns = [[row.entries.get(j, 0) for row in rows] for j in {0, *(j for row in rows for j in row.entries)}]
+    kernel, dimension = fmpz_mat(columns).nullspace()
+    weights = [kernel[i, 0] for i, fact in enumerate(facts) if fact.relation != "="]
+    return bool(dimension == 1 and all(weight * weights[0] > 0 for weight in weights))
+
+
+def _by_intervals(rule: PolicyRanking, facts: Sequence[Ordered]) -> bool:
+    import numpy as np
+
+    from rewardsmith.core.rounded import ULP
+
+    e = facts[0].environment
+    items = list({item: None for fact in facts for item in (fact.better, fact.worse)})
+    kept = spanning_unknowns(rule.space, rule.mdps[e], [rule.policies[e][item] for item in items])
+    if len(kept) != len(facts) - 1:
+        return False
+    forms, errors = rule.rough_forms(e, items)
+    better = [items.index(fact.better) for fact in facts]
+    worse = [items.index(fact.worse) for fact in facts]
+    values = forms[:, kept].toarray()
+    is_inequality = np.array([fact.relation != "=" for fact in facts])
+    system = np.vstack([(values[better] - values[worse]).T, is_inequality])
+    try:
+        inverse = np.linalg.inv(system)
+    except np.linalg.LinAlgError:
+        return False
+
+    # A row of the inverse, less its last entry, weighs the forms as a reward does. So their errors count by its size.
+    rewards = np.zeros((len(facts), rule.space.size))
+    rewards[:, kept] = inverse[:, :-1]
+    defects = np.abs(np.eye(len(facts)) - inverse @ system)
+    defects += (len(facts) + 4) * ULP * (np.abs(inverse) @ np.abs(system) + 1)
+    defects += np.outer(rule.space.floats.entry_bounds(rewards), errors[better] + errors[worse])
+    defects *= 1.01
+    if not (contraction := defects.sum(axis=1).max()) < 0.5:
+        return False
+    # The weights y obey y = guess + (I - R M) y.
+    guess = inverse[:, -1]
+    first = defects @ np.abs(guess)
+    doubt = 1.01 * (first + defects.sum(axis=1) * first.max() / (1 - contraction))
+    return bool((guess > doubt)[is_inequality].all())

@@ -1,0 +1,77 @@
+"""What an audit says of a failure is true by the definitions, and bounds on logs decide nothing that they should
+not."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from corpus import FORK, LINE, allowed, shop, soap
+from oracle import Oracle, worth
+from samples import by_kind, rewards
+
+from rewardsmith import audit
+from rewardsmith.proofs.checked import check_reward
+from rewardsmith.tasks import totals
+from rewardsmith.tasks.model import Margin, model_of
+from rewardsmith.tasks.preferences import LogRanking
+
+
+@by_kind
+def test_each_violation_has_the_gap_and_the_deviations_that_it_states(kind):
+    for problem, reward, _, _, realizes in rewards(kind)[::2]:
+        oracle = None if realizes else Oracle(problem.to_dict())
+        for violation in audit(problem, reward).violations:
+            world = oracle.worlds[violation.environment]
+            if violation.kind == "order":
+                gaps = [worth(d.better, reward) - worth(d.worse, reward) for d in oracle.demands]
+                assert violation.gap in gaps
+                continue
+            policies = world.policies()
+            values = [worth(world.steps(policy), reward) for policy in policies]
+            good = [value for value, policy in zip(values, policies) if oracle.is_good(world, policy)]
+            own = worth(world.steps(violation.policy), reward)
+            assert violation.deviations
+            assert all(violation.policy[s] not in right for s, right in violation.deviations.items())
+            if violation.kind == "acceptable_suboptimal":
+                assert own in good
+                assert violation.gap == max(values) - own > 0
+                assert "policies" in oracle.task or own == min(good)
+            elif violation.kind == "unacceptable_optimal":
+                assert (own, violation.gap) == (max(values), own - max(good))
+            else:
+                assert oracle.task["criterion"] == "range"
+                assert violation.gap in (own - min(good), 0)
+
+
+def test_every_way_of_failing_a_range_is_told():
+    policies = {"p": {"top": "l", "left": "x", "right": "x"}, "q": {"top": "r", "left": "x", "right": "x"}}
+    found = audit(soap(FORK, policies, "range"), {"of": "state_action", "table": {"top": {"l": 4}, "left": {"y": -2}}})
+    told = [(each.kind, each.gap) for each in found.violations]
+    assert sorted(told) == [("unacceptable_not_worse", gap) for gap in (0, 0, 3)] + [("unacceptable_optimal", 0)]
+
+
+def test_only_the_states_where_a_policy_goes_wrong_are_named():
+    found = audit(
+        allowed(LINE, {"a": ["x"], "b": ["x"]}), {"of": "state_action", "table": {"a": {"x": 1}, "b": {"y": 1}}}
+    )
+    assert [each.deviations for each in found.violations] == [{"b": ("x",)}, {"b": ("y",)}]
+    assert (
+        audit(shop("tea > jam"), {"of": "state_action", "table": {"shop": {"tea": 1, "jam": 3}}}).violations[0].gap
+        == -2
+    )
+
+
+@pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(10**6)])
+def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, monkeypatch):
+    monkeypatch.setattr(totals, "_EXACT_UP_TO", 0)
+    logs = {"a": np.full((30, 1), 0.1), "b": np.array([[1.5], [1.5 - 1e-14]]), "c": np.array([[1.25]])}
+
+    def holds(better, worse, lead=None):
+        model = model_of(LogRanking(["term"], totals.Totals(logs, 1, Fraction(1)), [(better, worse)]))
+        return bool(
+            check_reward(model if lead is None else model.with_margin(Margin("value", weight * lead)), [weight])
+        )
+
+    assert (holds("a", "b"), holds("b", "a")) == (True, False)
+    assert (holds("a", "c", Fraction(7, 4)), holds("a", "c", Fraction(7, 4) + Fraction(1, 10**30))) == (True, False)
+    assert (holds("a", "c", Fraction(1)), holds("a", "c", Fraction(2))) == (True, False)
