@@ -49,6 +49,7 @@ from .solvers.system import Infeasible as Infeasible
 from .solvers.system import Row as Row
 from .solvers.system import System as System
 from .solvers.system import Unknown as Unknown
+from .solvers.tree import Tree as Tree
 from .tasks.machine import RewardMachine as RewardMachine
 from .tasks.policy_order import PolicyOrder as PolicyOrder
 from .tasks.rewards import Reward as Reward

@@ -36,13 +36,15 @@ def design(
     memory: bool = False,
     drop_conflicts: bool = False,
     tolerance: Number | None = None,
+    prove: bool = True,
 ) -> Result:
     """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
 
     `objective` picks among the rewards that do: "margin" or "action-gap" for the widest gap within [-1, 1], or
     "sparse" for the least L1 norm at `margin` (default 1). With a `tolerance`, the search may stop once a proved
     `bound` is within that share of the objective's value. With `memory`, an equal SOAP that no Markov reward realizes
-    gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found.
+    gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found. Without `prove`, a
+    "no" that is due only to finite values rests on the solver.
     """
     model = as_problem(problem)._model
     if objective is not None:
@@ -50,7 +52,7 @@ def design(
     _check_options(model.rule, objective, margin, memory, drop_conflicts)
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
-    engine = Engine(backend, model)
+    engine = Engine(backend, model, prove)
     report = Reporter(engine, problem.notes, problem._maps)
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):

@@ -12,6 +12,7 @@ from rewardsmith.proofs.certificates import (
     Blend,
     Certificate,
     Circuit,
+    Clauses,
     Fact,
     Gap,
     Mimic,
@@ -19,9 +20,10 @@ from rewardsmith.proofs.certificates import (
     Ordered,
     Twin,
     Weighting,
+    facts_of,
 )
 from rewardsmith.proofs.kinds import checker_for
-from rewardsmith.proofs.refutation import added_up
+from rewardsmith.proofs.weightings import added_up
 from rewardsmith.search.verdicts import Exhausted, blamed_lines
 from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.model import Model
@@ -36,6 +38,8 @@ def explain(model: Model[Any], certificate: Certificate) -> list[str]:
         return [_too_wide(model)]
     if isinstance(certificate, Weighting):
         return _weighting(model, certificate)
+    if isinstance(certificate, Clauses):
+        return explain_values(model, Exhausted(facts_of(certificate), few=True))
     if isinstance(certificate, Circuit):
         lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, certificate.facts)]
         links = [f"{f.better} {f.relation} {f.worse}" for f in certificate.facts if isinstance(f, Ordered)]

@@ -37,12 +37,14 @@ def repair(
     backend: str | Backend = "auto",
     time_limit: float | None = None,
     tolerance: Number | None = None,
+    prove: bool = True,
 ) -> Result:
     """The reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
 
     Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100.
     `pin` names terms that must not change: features, entries such as "home.walk", or whole states.
-    With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance.
+    With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance. `prove` is as
+    for `design`.
     """
     model = as_problem(problem)._model
     space = model.rule.space
@@ -52,7 +54,7 @@ def repair(
     given, notes = _in_class(space, reward)
     pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
     model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
-    report = Reporter(Engine(backend, model), [*problem.notes, *notes], problem._maps)
+    report = Reporter(Engine(backend, model, prove), [*problem.notes, *notes], problem._maps)
     try:
         with within(Deadline.after(time_limit)):
             result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, share, report)

@@ -5,6 +5,7 @@ after a warm-up, and the median counts. Peak memory comes from a run alone in a 
 """
 
 import gc
+import random
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,20 @@ def _design(documents: Sequence[Any]) -> list[str]:
 
 def _recipe(documents: Sequence[Any]) -> list[str]:
     return ["realizable" if recipe.realizable(document) else "unrealizable" for document in documents]
+
+
+def _among(document: Any, values: Sequence[int]) -> Any:
+    return document | {"reward": document["reward"] | {"values": list(values)}}
+
+
+def _unsatisfiable(seed: int) -> rewardsmith.Formula:
+    """At 4.5 clauses a variable, nearly every random formula is."""
+    rng = random.Random(seed)
+    return rewardsmith.Formula([[v * rng.choice((1, -1)) for v in rng.sample(range(1, 201), 3)] for _ in range(900)])
+
+
+def _reduced(formula: rewardsmith.Formula, prove: bool) -> list[str]:
+    return [str(rewardsmith.design(rewardsmith.reduce(formula).problem, prove=prove).status)]
 
 
 def _load(environment: Any) -> list[str]:
@@ -106,6 +121,9 @@ _FULL = {
     "arrays 1000, audit": _Case(partial(workloads.slippery_grid, 1000), _audit_arrays, rival=_sweeps),
     "arrays 1000, design": _Case(partial(workloads.slippery_grid, 1000), _design_arrays),
     **{f"grid-sa {side}": _Case(_one(workloads.grid_sa, side)) for side in (32, 100, 316)},
+    "binary order 30 40": _Case(lambda seed: [_among(workloads.order(30, 40, seed), [0, 1])]),
+    "unsatisfiable 200, no proof": _Case(_unsatisfiable, partial(_reduced, prove=False)),
+    "unsatisfiable 200, proof": _Case(_unsatisfiable, partial(_reduced, prove=True)),
     "rainy Taxi, state_action": _Case(lambda _: [workloads.rainy_taxi("state_action")]),
     "rainy Taxi, next_state": _Case(lambda _: [workloads.rainy_taxi("next_state")]),
     "range 200 10, state_action": _Case(_one(workloads.best_policies, 200, 10)),

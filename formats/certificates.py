@@ -1,12 +1,13 @@
 """Certificates in the user's names, as result files hold them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, assert_never
 
 from rewardsmith.core import limits
 from rewardsmith.core.domain import Relation
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.names import keyword, listed, name, named
+from rewardsmith.core.names import keyword, listed, name, named, names
 from rewardsmith.core.numbers import exact, text, whole
 from rewardsmith.formats.sections import FORMAT, check_format
 from rewardsmith.mdp.numbering import Policy
@@ -16,16 +17,19 @@ from rewardsmith.proofs.certificates import (
     Blend,
     Certificate,
     Circuit,
+    Clauses,
     Detour,
     Fact,
     Gap,
     Mimic,
     Ordered,
+    Step,
     Twin,
     Weighting,
 )
 from rewardsmith.tasks.rule import Rule
 
+_NUMBERS = re.compile(r"[-0-9 ]*")
 _RELATIONS: dict[str, Relation] = {">": ">", ">=": ">=", "=": "="}
 
 
@@ -36,8 +40,26 @@ def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
         return head | {"facts": [_write_fact(fact, rule) | {"weight": text(weight)} for fact, weight in facts]}
     if isinstance(certificate, Circuit):
         return head | {"facts": [_write_fact(fact, rule) for fact in certificate.facts]}
+    if isinstance(certificate, Clauses):
+        return head | _write_clauses(certificate, rule)
     good = {"good": certificate.good} if isinstance(certificate, Twin) else {}
     return head | {"environment": certificate.environment, **good, "policy": rule.numbering.names(certificate.policy)}
+
+
+def _write_clauses(certificate: Clauses, rule: Rule) -> dict[str, Any]:
+    """A proof may hold millions of small numbers, so each list of them is one line of text."""
+    places = rule.space.places
+    numbers: dict[Fact, int] = {}
+    clauses = []
+    for literals, weights, hints in certificate.steps:
+        clause = {"literals": " ".join(map(str, literals))}
+        if weights is None:
+            clause["by"] = " ".join(map(str, hints))
+        else:
+            clause["weights"] = " ".join(f"{numbers.setdefault(f, len(numbers))} {text(y)}" for f, y in weights.items())
+        clauses.append(clause)
+    thresholds = [{"unknown": list(places[j]), "at_least": text(value)} for j, value in certificate.thresholds]
+    return {"literals": thresholds, "facts": [_write_fact(fact, rule) for fact in numbers], "clauses": clauses}
 
 
 def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
@@ -60,9 +82,11 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
 def read_certificate(value: object, rule: Rule) -> Certificate:
     check_format(value, "certificate")
     record = _Record(value, "certificate", rule)
-    match record.word("kind", ("weighting", "circuit", "twin", "blend", "mimic")):
+    match record.word("kind", ("weighting", "circuit", "clauses", "twin", "blend", "mimic")):
         case "circuit":
             return Circuit([entry.fact() for entry in record.records("facts")])
+        case "clauses":
+            return _read_clauses(record)
         case "twin":
             return Twin(record.environment(), record.name("good"), record.policy())
         case "blend":
@@ -79,6 +103,29 @@ def read_certificate(value: object, rule: Rule) -> Certificate:
     return Weighting(weights)
 
 
+def _read_clauses(record: "_Record") -> Clauses:
+    unknowns = {place: j for j, place in enumerate(record.rule.space.places)}
+    thresholds = []
+    for entry in record.records("literals"):
+        if (place := names(entry.fields.get("unknown"), f"{entry.where}.unknown")) not in unknowns:
+            raise InputError(f"{entry.where}.unknown: the problem has no such unknown")
+        thresholds.append((unknowns[place], exact(entry.fields.get("at_least"), f"{entry.where}.at_least")))
+    facts = dict(enumerate(entry.fact() for entry in record.records("facts")))
+    steps = []
+    for entry in record.records("clauses"):
+        if "weights" not in entry.fields:
+            steps.append(Step(entry.numbers("literals"), hints=entry.numbers("by")))
+            continue
+        numbers = entry.numbers("weights")
+        if len(numbers) % 2 or not facts.keys() >= set(numbers[::2]):
+            raise InputError(f"{entry.where}.weights: expected the numbers of facts, each followed by its weight")
+        weights = dict.fromkeys(map(facts.__getitem__, numbers[::2]), 0)
+        for at, weight in zip(numbers[::2], numbers[1::2]):
+            weights[facts[at]] += weight
+        steps.append(Step(entry.numbers("literals"), weights))
+    return Clauses(thresholds, steps)
+
+
 class _Record:
     def __init__(self, value: object, where: str, rule: Rule) -> None:
         self.fields: Mapping[str, Any] = named(value, where, "keys")
@@ -91,6 +138,16 @@ class _Record:
     def records(self, key: str) -> list["_Record"]:
         items = listed(self.fields.get(key), f"{self.where}.{key}", key)
         return [_Record(item, f"{self.where}.{key}[{i}]", self.rule) for i, item in enumerate(items)]
+
+    def numbers(self, key: str) -> list[int]:
+        """Whole numbers in one line."""
+        line = self.name(key)
+        if not _NUMBERS.fullmatch(line):
+            raise InputError(f"{self.where}.{key}: expected whole numbers with spaces between")
+        try:
+            return list(map(int, line.split()))
+        except ValueError:  # One is long, or has a stray sign.
+            return [exact(word, f"{self.where}.{key}", limits.RESULT_DIGITS).numerator for word in line.split()]
 
     def word(self, key: str, choices: Any) -> str:
         return keyword(self.fields.get(key), f"{self.where}.{key}", choices)

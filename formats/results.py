@@ -91,6 +91,8 @@ def read_result(document: object) -> dict[str, Any]:
 
 
 def _plain(part: Any) -> Any:
+    if type(part) is str:
+        return part
     if isinstance(part, Fraction):
         return text(part)
     if isinstance(part, Reward | RewardMachine):

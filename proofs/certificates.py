@@ -7,6 +7,7 @@ for every reward within the bounds. The threshold and the values must cancel, un
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 from rewardsmith.core.domain import Relation
@@ -74,6 +75,24 @@ class Circuit:
     facts: Sequence[Fact]
 
 
+class Step(NamedTuple):
+    """One of the literals holds: by `weights` on facts, or else by unit propagation over the earlier steps in
+    `hints`."""
+
+    literals: Sequence[int]
+    weights: Mapping[Fact, int] | None = None
+    hints: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Clauses:
+    """For finite values. Literal n says that unknown j is at least v, where `thresholds[n - 1]` is (j, v); -n denies
+    it."""
+
+    thresholds: Sequence[tuple[int, Fraction]]
+    steps: Sequence[Step]
+
+
 @dataclass(frozen=True)
 class Twin:
     """An unlisted policy that acts as a good one does wherever either goes."""
@@ -100,13 +119,16 @@ class Mimic:
 
 
 Obstruction = Twin | Blend | Mimic
-Certificate = Weighting | Circuit | Obstruction
+Certificate = Weighting | Circuit | Clauses | Obstruction
 
 
 def facts_of(certificate: Certificate) -> list[Fact]:
     """The facts that count in it."""
     if isinstance(certificate, Weighting):
         return [fact for fact, weight in certificate.weights.items() if weight]
+    if isinstance(certificate, Clauses):
+        weightings = (step.weights or {} for step in certificate.steps)
+        return list({fact: None for weights in weightings for fact, weight in weights.items() if weight})
     return list(certificate.facts) if isinstance(certificate, Circuit) else []
 
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 
 class DetourReduction(BellmanReduction):
-    rows_are_dear = True
+    def has_dear_rows(self, keys: Sequence[Any]) -> bool:
+        return True
 
     def seeds(self) -> list[Any]:
         gaps = super().seeds()

@@ -5,7 +5,7 @@ on depends on the reward, so a row names its continuation, and the checker suppl
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith.core.domain import Relation
 from rewardsmith.core.numbers import ONE, ZERO
@@ -35,6 +35,7 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         super().__init__(model)
         self._by_feature = bool(self.rule.space.columns) and self.rule.space.size <= FEW_FEATURES
         self._wants_floats = any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
+        self._sketched: dict[Deviation, Any] = {}
         self._plans: list[Chain] = []
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
         self._features: dict[int, list[tuple[Pay, Values]]] = {}
@@ -117,18 +118,28 @@ class GapReduction(Reduction[SoapRule, Deviation]):
                     yield Gap(e, pair), flow
 
     def has_ties(self, keys: Sequence[Deviation]) -> bool:
-        return any(self.relation(key) == "=" and self.form(key).entries for key in keys)
+        return any(self.relation(key) == "=" and not self._is_idle(self._plans[key.plan], key.gap.pair) for key in keys)
+
+    def shunned(self) -> list[int]:
+        space = self.rule.space
+        steps = ((good.mdp, pair) for good in self.rule.sets for pairs in good.used.values() for pair in pairs)
+        collected = {space.entry(pair, t) for mdp, pair in steps for t in mdp.successors[pair]}
+        return [] if space.columns else [j for j in range(space.size) if j not in collected]
+
+    def has_dear_rows(self, keys: Sequence[Deviation]) -> bool:
+        return self._wants_floats and (self._by_feature or self.model.finite)
 
     def sketch(self, keys: Sequence[Deviation]) -> "csr_array | None":
-        if not self._wants_floats or not (self._by_feature or self.model.finite):
+        if not self.has_dear_rows(keys):
             return None
         import numpy as np
         from scipy.sparse import csr_array
 
         from rewardsmith.reductions.sketches import action_gaps
 
-        rows = np.zeros((len(keys), self.rule.space.size))
-        for plan in {key.plan for key in keys}:
-            places = [at for at, key in enumerate(keys) if key.plan == plan]
-            rows[places] = action_gaps(self.rule.space, self._plans[plan], [keys[at].gap.pair for at in places])
-        return csr_array(rows)
+        for plan in {key.plan for key in keys if key not in self._sketched}:
+            fresh = [key for key in keys if key.plan == plan and key not in self._sketched]
+            self._sketched |= zip(
+                fresh, action_gaps(self.rule.space, self._plans[plan], [key.gap.pair for key in fresh])
+            )
+        return csr_array(np.array([self._sketched[key] for key in keys]))

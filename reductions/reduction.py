@@ -30,7 +30,6 @@ class Reduction(ABC, Generic[R, K]):
 
     cuts_per_round: int | None = None  # For where each breach is dear to find.
     seeds_are_all = False  # Whether the seeds say all that the task does.
-    rows_are_dear = False  # Whether an exact search should begin with few rows, though there is no `sketch`.
 
     def __init__(self, model: Model[R]) -> None:
         self.model = model
@@ -85,6 +84,10 @@ class Reduction(ABC, Generic[R, K]):
         """A certificate from the shape of the rows alone, where their numbers would be dear."""
         return None
 
+    def shunned(self) -> list[int]:
+        """Unknowns that are best set as low as they go, since only bad policies collect them."""
+        return []
+
     def essential(self, key: K) -> bool:
         """Whether a search must hold this row from the start, since no cut would bring it."""
         return False
@@ -92,6 +95,10 @@ class Reduction(ABC, Generic[R, K]):
     def sketch(self, keys: Sequence[K]) -> "csr_array | None":
         """The rows in floats, if exact ones would cost much more."""
         return None
+
+    def has_dear_rows(self, keys: Sequence[K]) -> bool:
+        """Whether exact rows would be long and slow to derive."""
+        return bool(keys) and self.sketch(keys[:1]) is not None
 
     def float_rows(self, keys: Sequence[K]) -> "csr_array":
         from rewardsmith.reductions.sketches import matrix

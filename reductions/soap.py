@@ -72,7 +72,7 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
     tabular = not space.columns
     unblended = rule.all_optimal or all(good.blend is None for good in rule.sets)
     if tabular and unblended and space.of == "state_action" and rule.mdps[0].is_large:
-        yield _penalties_in_arrays(rule)
+        yield _penalties_in_arrays(rule) if not model.finite else _among_values(model, _penalties_in_arrays(rule))
     elif tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
         weights = [ZERO] * space.size
         penalty = -ONE
@@ -80,13 +80,22 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
             for pair in pairs:
                 for t in mdp.successors[pair] if space.on_arrival else (0,):
                     weights[space.entry(pair, t)] = penalty
-        yield weights
+        yield _among_values(model, weights) if model.finite else weights
     for source in rule.sources[:1]:
         own, given = space.locate(source)
         if own is space:
             yield given
         elif tabular:
             yield space.imitation(own, own.entries(given))
+
+
+def _among_values(model: Model[SoapRule], penalties: Weights) -> Weights:
+    """In place of 0 and -1: those or the nearest below, and if the values lack them the greatest and the least."""
+    values = (model.domains[0].values if model.domains else None) or (ZERO,)
+    if ZERO in values and -ONE in values:
+        return penalties
+    reward, penalty = (ZERO, values[values.index(ZERO) - 1]) if ZERO in values[1:] else (values[-1], values[0])
+    return [penalty if each else reward for each in penalties]
 
 
 def _penalties_in_arrays(rule: SoapRule) -> Weights:

@@ -148,6 +148,15 @@ class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
     def _derive(self, key: tuple[Above, Side]) -> Vector:
         return combine([(sign, self.sides.form(side)) for side, sign in _signed(key)]).reduced()
 
+    def sketch(self, keys: Sequence[tuple[Above, Side]]) -> "csr_array | None":
+        good, other = (self.sides.sketch([key[at] for key in keys]) for at in (0, 1))
+        if good is None or other is None:
+            return None
+        from scipy.sparse import csr_array
+
+        signs = [[1.0 if isinstance(side, Below) else -1.0] for _, side in keys]
+        return csr_array(good + other.multiply(signs))[:, : self.rule.space.size]
+
     def _facts(self, multipliers: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
         return ((side, sign * y) for key, y in multipliers.items() for side, sign in _signed(key))
 

@@ -1,37 +1,65 @@
-"""The best among finite values, by bisection over the backend's yes and no. It can stop with the best so far."""
+"""The best among finite values: from the bound of real rewards and a rounded reward, by bisection.
+
+It can stop at any time with the best reward so far.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from rewardsmith.core.deadline import TimeUp
+from rewardsmith.core.deadline import TimeUp, share_of_the_rest, within
+from rewardsmith.core.progress import stage
+from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.best import Best
 from rewardsmith.search.engine import Engine
-from rewardsmith.solvers.system import Feasible, Point, System, Unknown
+from rewardsmith.search.finite import search_values
+from rewardsmith.search.relaxation import Relaxation
+from rewardsmith.solvers.system import Unknown
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.rule import Rule
 
 
-class _GaveUp(Exception):
-    """The backend answered `Unknown`."""
+class Bisection:
+    """`better_than` gives the model of rewards that beat a value, and `measured` the value of one."""
 
+    def __init__(
+        self,
+        first: Best,
+        better_than: Callable[[Fraction], Model[Rule]],
+        measured: Callable[[CheckedReward], Best],
+        is_maximum: bool,
+    ) -> None:
+        self.best = first
+        self._better_than = better_than
+        self._measured = measured
+        self._sign = 1 if is_maximum else -1
 
-def finite_point(engine: Engine, system: System) -> Point | None:
-    """For use within `bisect`, which an unknown outcome ends."""
-    outcome = engine.solve(system)
-    if isinstance(outcome, Unknown):
-        raise _GaveUp
-    return outcome.point if isinstance(outcome, Feasible) else None
+    def offer(self, reward: CheckedReward) -> None:
+        found = self._measured(reward)
+        if self._sign * (found.value - self.best.value) > 0:
+            self.best = replace(self.best, reward=found.reward, value=found.value)
 
+    def run(self, engine: Engine, tolerance: Fraction | None, quickly: Callable[["Bisection"], None]) -> Best:
+        """`quickly` may offer rewards and tighten the bound first. A backend that the user names does without."""
+        with suppress(TimeUp), within(share_of_the_rest(0.95)), stage("optimizing"):  # The rest is for reporting.
+            if engine.automatic:
+                with suppress(FloatingPointError, OverflowError):
+                    quickly(self)
+            while not self.best.is_within(tolerance or Fraction(0)):
+                if not self._improves_on(self.best.value, engine):
+                    break
+                assert self.best.bound is not None
+                self._improves_on((self.best.value + self.best.bound) / 2, engine)
+        is_optimal = self.best.bound == self.best.value
+        return replace(self.best, optimal=is_optimal, certificate=None if is_optimal else self.best.certificate)
 
-def bisect(best: Best, limit: Fraction, improve: Callable[[Fraction], Best | None]) -> Best:
-    """Move the value toward a `limit` that it cannot pass. `improve` finds a reward strictly better than a value."""
-    try:
-        while best.value != limit and (better := improve(best.value)) is not None:
-            best = better
-            middle = (limit + best.value) / 2
-            if (better := improve(middle)) is None:
-                limit = middle
-            else:
-                best = better
-    except (TimeUp, _GaveUp):
-        return replace(best, optimal=False, bound=limit)
-    return best
+    def _improves_on(self, value: Fraction, engine: Engine) -> bool:
+        verdict = search_values(Relaxation(self._better_than(value)), engine)
+        if isinstance(verdict, Unknown):
+            raise TimeUp
+        if isinstance(verdict, CheckedReward):
+            self.offer(verdict)
+            return True
+        self.best = replace(self.best, bound=value, certificate=None)
+        return False

@@ -1,31 +1,28 @@
 """Is there a reward? The cheapest way to know comes first: structure, a guess, rows in floats, and exact rows."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import assert_never
 
-from rewardsmith.core.deadline import TimeUp
-from rewardsmith.proofs.certificates import Fact
 from rewardsmith.proofs.checked import CheckedReward, check_refutation, check_reward
 from rewardsmith.reductions.kinds import method_for
 from rewardsmith.search.engine import Engine
+from rewardsmith.search.finite import search_values
 from rewardsmith.search.loop import Candidates, Stalled
 from rewardsmith.search.polish import polished
+from rewardsmith.search.proving import concluded
 from rewardsmith.search.relaxation import Relaxation, Trial, only
-from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, blamed_lines
+from rewardsmith.search.verdicts import Refuted, Verdict
 from rewardsmith.solvers.exact import candidates, hint
-from rewardsmith.solvers.system import Feasible, Infeasible, Row, System, Unknown
+from rewardsmith.solvers.system import Feasible, Infeasible, System, Unknown
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.rule import Rule
-
-_GUESS_FROM = 300  # Pairs. With fewer, finite values go straight to an engine.
 
 
 def decide(model: Model[Rule], engine: Engine) -> Verdict:
     method = method_for(model)
     if (certificate := method.obstruction(model)) is not None:
         return Refuted(certificate)
-    if engine.allows_shortcuts and (not model.finite or model.rule.size >= _GUESS_FROM * model.rule.environments):
+    if engine.allows_shortcuts:
         for weights in method.guesses(model):
             if reward := check_reward(model, weights):
                 return reward
@@ -33,7 +30,8 @@ def decide(model: Model[Rule], engine: Engine) -> Verdict:
     if engine.allows_shortcuts and (weighting := relaxation.reduction.shortcut()) is not None:
         return Refuted(weighting)
     if model.finite:
-        return _failure_of_real_rewards(relaxation) or solve_rows(relaxation, engine)
+        verdict = search_values(relaxation, engine, otherwise=lambda: _failure_of_real_rewards(relaxation))
+        return concluded(relaxation, engine, verdict)
     verdict = _solve_real(relaxation, engine)
     return polished(verdict) if isinstance(verdict, CheckedReward) else verdict
 
@@ -49,7 +47,7 @@ def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
     """Why even real rewards fail, if they do."""
     real = finite.model.relaxed()
     engine = Engine("auto", real)
-    if not finite.reduction.seeds_are_all:
+    if not finite.reduction.seeds_are_all or finite.reduction.has_dear_rows(finite.keys):
         verdict = _solve_real(Relaxation(real), engine)
         return None if isinstance(verdict, CheckedReward) else verdict
     outcome = engine.solve(System(real.domains, finite.rows()))  # The finite search needs these rows anyway.
@@ -59,16 +57,16 @@ def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
 
 
 def solve_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
-    """The backend's answer on exact rows."""
+    """The backend's answer on exact rows, for real rewards."""
     reduction = relaxation.reduction
 
-    def solve() -> Candidates[Trial] | Refuted | Exhausted | Unknown:
+    def solve() -> Candidates[Trial] | Refuted | Unknown:
         rows = relaxation.rows()
         match outcome := engine.solve(System(reduction.domains, rows)):
             case Feasible(point):
                 return only(reduction.weights(point))
             case Infeasible(multipliers):
-                return _exhausted(relaxation) if multipliers is None else relaxation.refutation(rows, multipliers)
+                return relaxation.refutation(rows, multipliers or {})
             case Unknown():
                 return outcome
             case _:
@@ -111,21 +109,3 @@ def _solve_rounded(relaxation: Relaxation) -> CheckedReward | None:
         with suppress(FloatingPointError, OverflowError, Stalled):
             return roomiest(relaxation)
     return None
-
-
-def _exhausted(relaxation: Relaxation) -> Exhausted:
-    """Narrow a "no" for finite values down to a few lines of an order, or else to a few facts."""
-    from rewardsmith.solvers.conflict import small_conflict
-
-    def group(fact: Fact) -> object:
-        return tuple(blamed_lines(relaxation.model, [fact])) or fact
-
-    facts = [relaxation.reduction.fact(key) for key in relaxation.keys]
-    groups: dict[object, list[Row]] = {}
-    for fact, row in zip(facts, relaxation.rows()):
-        groups.setdefault(group(fact), []).append(row)
-    few: Sequence[object] | None = None
-    with suppress(TimeUp):
-        few = small_conflict(relaxation.reduction.domains, groups)
-    blamed = set(groups if few is None else few)
-    return Exhausted(list(dict.fromkeys(fact for fact in facts if group(fact) in blamed)), few is not None)

@@ -42,9 +42,12 @@ class Compromise(NamedTuple):
 def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise:
     if not model.rule.droppable:
         raise InputError("drop_conflicts: only an order has lines to give up; this task is a SOAP")
+    engine.proves = False  # A conflict among finite values is only a step on the way, and is not reported.
+    remarks = len(engine.notes)
     search = _HittingSets(model, engine)
     with suppress(TimeUp):
         cutting_planes(search.conflicts, search.choose_lines, search.try_without)
+    del engine.notes[remarks:]
     return Compromise(search.best, search.at_least)
 
 

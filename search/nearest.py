@@ -1,23 +1,28 @@
 """The reward that is nearest to a given one and meets a margin: a repair, or with 0 as the given one, the sparsest."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from rewardsmith.core.deadline import TimeUp
-from rewardsmith.core.domain import FREE, Domain
+from rewardsmith.core.deadline import TimeUp, share_of_the_rest, within
+from rewardsmith.core.domain import FREE
 from rewardsmith.core.numbers import ONE, ZERO, brief
+from rewardsmith.core.vector import lcm
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.search.best import Best
-from rewardsmith.search.bisection import bisect, finite_point
-from rewardsmith.search.deciding import solve_rows
+from rewardsmith.search.bisection import Bisection
+from rewardsmith.search.distances import distance_rows
 from rewardsmith.search.engine import Engine
+from rewardsmith.search.finite import search_values
 from rewardsmith.search.loop import Candidates
-from rewardsmith.search.optimizing import optimized, with_some_margin
+from rewardsmith.search.optimizing import SMALL, optimized, with_some_margin
+from rewardsmith.search.proving import concluded
 from rewardsmith.search.relaxation import Relaxation, Trial, only
-from rewardsmith.search.verdicts import Exhausted, Refuted
+from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, passed
 from rewardsmith.solvers import simplex
-from rewardsmith.solvers.system import Row, System, Unknown
+from rewardsmith.solvers.system import System, Unknown
 from rewardsmith.tasks.model import Margin, Model, Target
 from rewardsmith.tasks.rule import Rule
 
@@ -38,22 +43,41 @@ class NearestSearch(NamedTuple):
 
     def by_default(self, size: Fraction) -> tuple[Model[Rule], Nearest]:
         """With a default margin, which shrinks to one that `known` meets if nothing meets it. Returns the model too."""
-        model, found = self.at(size)
-        if not isinstance(found, Refuted | Exhausted):
-            return model, found
-        while not check_reward(model, self.known.weights):
-            model = with_usual_margin(model, model.margin.size / 10)
-        self.engine.notes.append(
-            f"no reward has the default margin of {brief(size)}, so it is {brief(model.margin.size)}"
-        )
-        return self.at(model.margin.size)
+        model = with_usual_margin(self.known.model, size)
+        shortfall = "no reward has"
+        if not model.finite or check_reward(model, self.known.weights):
+            if not isinstance((found := self.at(size))[1], Refuted):
+                return found
+        elif isinstance(first := self._soon(model), CheckedReward):
+            return model, self._among_values(model, first)
+        elif isinstance(first, Unknown):
+            shortfall = "no reward was found with"
+        smaller = self._known_margin(size)
+        self.engine.notes.append(f"{shortfall} the default margin of {brief(size)}, so it is {brief(smaller)}")
+        return self.at(smaller)
+
+    def _soon(self, model: Model[Rule]) -> Verdict:
+        """A search among finite values, which leaves time for a margin that is known to be met."""
+        try:
+            with within(share_of_the_rest(0.5)):
+                return search_values(Relaxation(model), self.engine)
+        except TimeUp as late:
+            return Unknown(str(late))
+
+    def _known_margin(self, size: Fraction) -> Fraction:
+        while not check_reward(with_usual_margin(self.known.model, size), self.known.weights):
+            size /= 10
+        return size
 
     def at(self, size: Fraction) -> tuple[Model[Rule], Nearest]:
         """The least distance at which the margin is met, or why it cannot be."""
         model = with_usual_margin(self.known.model, size)
         relaxation = Relaxation(model)
         if model.finite:
-            return model, self._exactly(relaxation)
+            first = check_reward(model, self.known.weights) or search_values(relaxation, self.engine)
+            if not isinstance(first, CheckedReward):
+                first = concluded(relaxation, self.engine, first)
+            return model, self._among_values(model, first) if isinstance(first, CheckedReward) else first
         return model, optimized(
             relaxation,
             self.tolerance,
@@ -73,39 +97,59 @@ class NearestSearch(NamedTuple):
         """Ties in the max norm go to the least L1."""
         model = relaxation.model
         target = self.target
-        search = _nearest_finite if model.finite else _nearest_real
-        best = search(relaxation, target, self.engine)
-        if target.norm == "l1" or not isinstance(best, Best) or not best.optimal:
+        best = _nearest_real(relaxation, target, self.engine)
+        if target.norm == "l1" or not isinstance(best, Best):
             return best
-        box = [domain.within(x - best.value, x + best.value) for domain, x in zip(model.domains, target.weights)]
         try:
-            fewer = search(Relaxation(model.confined(box)), Target(target.weights, "l1"), self.engine)
+            fewer = _nearest_real(Relaxation(_boxed(model, target, best)), Target(target.weights, "l1"), self.engine)
         except TimeUp:
             return best
         return replace(best, reward=fewer.reward) if isinstance(fewer, Best) else best
+
+    def _among_values(self, model: Model[Rule], first: CheckedReward) -> Best:
+        target = self.target
+        step = _lattice_step(model, target)
+
+        def quickly(search: Bisection) -> None:
+            if model.rule.size >= SMALL:
+                from rewardsmith.search.heuristics import approach
+
+                approach(model, target, search)
+
+        def measured(reward: CheckedReward) -> Best:
+            """The reward is checked again without the ball that it was found in."""
+            found = reward if reward.model is model else passed(check_reward(model, reward.weights), "a nearer reward")
+            return replace(_measured(target, found), optimal=False, bound=ZERO)
+
+        def nearer(distance: Fraction) -> Model[Rule]:
+            """Just past the next smaller distance, where the linear program is tightest."""
+            return model.nearer_than(target, (math.ceil(distance / step) - Fraction(999, 1000)) * step)
+
+        best = Bisection(measured(first), nearer, measured, is_maximum=False).run(self.engine, self.tolerance, quickly)
+        if target.norm == "l1" or not best.optimal:
+            return best
+        with suppress(TimeUp):
+            in_sum = self._replace(target=Target(target.weights, "l1"))
+            best = replace(best, reward=in_sum._among_values(_boxed(model, target, best), best.reward).reward)
+        return best
+
+
+def _boxed(model: Model[Rule], target: Target, best: Best) -> Model[Rule]:
+    return model.confined(
+        [each.within(x - best.value, x + best.value) for each, x in zip(model.domains, target.weights)]
+    )
 
 
 def _measured(target: Target, reward: CheckedReward) -> Best:
     return Best(reward, target.distance(reward.weights))
 
 
-def _distance_rows(target: Target, first: int) -> tuple[list[Row], dict[int, int]]:
-    """Rows by which variables from `first` on are at least the distances; and minus their sum."""
-    covers = [first + j if target.norm == "l1" else first for j in range(len(target.weights))]
-    rows = [
-        Row({cover: x.denominator, j: sign * x.denominator}, ">=", sign * x.numerator)
-        for j, (cover, x) in enumerate(zip(covers, target.weights))
-        for sign in (1, -1)
-    ]
-    return rows, dict.fromkeys(covers, -1)
-
-
 def _nearest_real(relaxation: Relaxation, target: Target, engine: Engine) -> Nearest:
     domains = relaxation.reduction.domains
-    distance_rows, objective = _distance_rows(target, len(domains))
+    covering, objective = distance_rows(target, len(domains))
 
     def solve() -> Candidates[Trial] | Refuted:
-        system = System([*domains, *[FREE] * len(objective)], relaxation.rows() + distance_rows)
+        system = System([*domains, *[FREE] * len(objective)], relaxation.rows() + covering)
         found = engine.exact.maximize(system, objective)
         if isinstance(found, simplex.Refuted):
             return relaxation.refutation(system.rows, found.multipliers.entries)
@@ -115,27 +159,7 @@ def _nearest_real(relaxation: Relaxation, target: Target, engine: Engine) -> Nea
     return _measured(target, found) if isinstance(found, CheckedReward) else found
 
 
-def _nearest_finite(relaxation: Relaxation, target: Target, engine: Engine) -> Nearest:
-    unknowns = list(zip(relaxation.reduction.domains, target.weights))
-    distance_rows, objective = _distance_rows(target, len(unknowns))
-
-    def nearer_than(distance: Fraction) -> System:
-        if target.norm == "max":
-            near = (tuple(v for v in domain.values or () if abs(v - x) < distance) for domain, x in unknowns)
-            return System([Domain(values=values) for values in near], relaxation.rows())
-        distances = (tuple(sorted({abs(v - x) for v in domain.values or ()})) for domain, x in unknowns)
-        total = Row({j: c * distance.denominator for j, c in objective.items()}, ">", -distance.numerator)
-        domains = [*relaxation.reduction.domains, *(Domain(values=values) for values in distances)]
-        return System(domains, [*relaxation.rows(), *distance_rows, total])
-
-    def improve(distance: Fraction) -> Best | None:
-        def solve() -> Candidates[Trial] | None:
-            system = nearer_than(distance)
-            point = None if any(domain.empty for domain in system.domains) else finite_point(engine, system)
-            return None if point is None else only(point[: len(unknowns)])
-
-        reward = relaxation.tighten(solve)
-        return None if reward is None else _measured(target, reward)
-
-    first = solve_rows(relaxation, engine)
-    return bisect(_measured(target, first), ZERO, improve) if isinstance(first, CheckedReward) else first
+def _lattice_step(model: Model[Rule], target: Target) -> Fraction:
+    """Any two distances differ by a multiple of this."""
+    values = (value for domain in {id(each): each for each in model.domains}.values() for value in domain.values or ())
+    return Fraction(1, lcm({number.denominator for number in (*values, *target.weights)}))

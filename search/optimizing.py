@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 
 _ADVICE_SECONDS = 5
-_SMALL = 100  # Pairs. The exact optimum of a smaller problem comes as soon as floats would have started.
+SMALL = 100  # Pairs. The exact optimum of a smaller problem comes as soon as floats would have started.
 _SLOW = 5_000  # Pairs. The float program of a larger one may outlast a time limit, so a plain reward is kept at hand.
 
 
@@ -35,12 +35,12 @@ def optimized(
 ) -> Best | S:
     """The optimum for real rewards: in floats if that will do, or else exactly, or else the best within the time
     limit."""
-    is_small = relaxation.model.rule.size < _SMALL
+    is_small = relaxation.model.rule.size < SMALL
     is_timed = current().remaining < math.inf
     best = fallback() if is_timed and relaxation.model.rule.size >= _SLOW else None
     try:
         with suppress(FloatingPointError, OverflowError), stage("optimizing in floats"):
-            is_dear = relaxation.reduction.rows_are_dear or relaxation.reduction.sketch(relaxation.keys[:1]) is not None
+            is_dear = relaxation.reduction.has_dear_rows(relaxation.keys)
             if tolerance is not None or (not is_small and (is_timed or is_dear)):
                 from rewardsmith.search.approximate import Approximation
 

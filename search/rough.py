@@ -53,10 +53,10 @@ class RoughRows:
         self.leads /= self._scales
         self.has_ties = reduction.has_ties(self.keys)
 
-    def weighting(self, duals: Floats) -> Weighting:
+    def weighting(self, duals: Floats, bits: int = 52) -> Weighting:
         """The duals, rounded to whole weights on facts."""
         weights = np.where(self.equal, duals, np.maximum(duals, 0)) / self._scales
-        whole = np.rint(weights / (np.abs(weights).max(initial=0) or 1) * 2.0**52).astype(np.int64).tolist()
+        whole = np.rint(weights / (np.abs(weights).max(initial=0) or 1) * 2.0**bits).astype(np.int64).tolist()
         return self._reduction.rounded_weighting({key: y for key, y in zip(self.keys, whole) if y})
 
     def support(self, duals: Floats) -> list[Any]:

@@ -1,18 +1,20 @@
 """The reward with the widest margin: within [-1, 1], or among the finite values."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 from rewardsmith.core.domain import FREE
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import InputError, InternalError
 from rewardsmith.core.numbers import ONE, ZERO
-from rewardsmith.core.vector import Vector
-from rewardsmith.proofs.checked import CheckedReward, check_refutation
+from rewardsmith.core.rounded import rounded
+from rewardsmith.proofs.checked import CheckedReward, check_refutation, examine
 from rewardsmith.search.best import Best
-from rewardsmith.search.bisection import bisect, finite_point
+from rewardsmith.search.bisection import Bisection
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates
-from rewardsmith.search.optimizing import optimized, with_some_margin
+from rewardsmith.search.optimizing import SMALL, optimized, with_some_margin
 from rewardsmith.search.relaxation import Relaxation, Trial, only
 from rewardsmith.search.verdicts import passed
 from rewardsmith.solvers import simplex
@@ -28,7 +30,7 @@ def widest(known: CheckedReward, kind: MarginKind, engine: Engine, tolerance: Fr
     if not any(relaxation.reduction.relation(key) == ">" for key in relaxation.keys):
         return None
     if known.model.finite:
-        return _widest_finite(relaxation, known.weights, engine)
+        return _widest_finite(relaxation, known.weights, engine, tolerance)
 
     def scaled_down() -> Best | None:
         size = max(map(abs, known.weights))
@@ -66,26 +68,43 @@ def _exactly(relaxation: Relaxation, engine: Engine) -> Best:
     return Best(reward, margin.size, certificate=passed(check_refutation(wider, certificate), "a bound").certificate)
 
 
-def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine) -> Best:
+def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, tolerance: Fraction | None) -> Best:
+    model = relaxation.model
     reduction = relaxation.reduction
-    kind = relaxation.model.margin.kind
 
-    def strict_forms() -> list[Vector]:
-        return [reduction.form(key) for key in relaxation.keys if reduction.relation(key) == ">"]
+    def tightest(weights: Weights) -> list[Any]:
+        """The strict rows of which one has the least lead. Floats rule out most, if exact rows are dear."""
+        keys = [key for key in relaxation.keys if reduction.relation(key) == ">"]
+        if not reduction.has_dear_rows(keys):
+            return keys
+        leads = reduction.float_rows(keys).dot(rounded(weights).approximation.floats).tolist()
+        return [keys[leads.index(min(leads))], *(key for key in keys if key in recalled)]
 
-    def with_its_margin(weights: Weights) -> Candidates[Trial]:
-        """The margin that the rows held give it. The checker adds any row that gives less."""
-        return only(weights, Margin(kind, min(form.dot(weights) for form in strict_forms())))
+    def measured(weights: Weights) -> Best:
+        """With the margin that the rows give it. The checker names any row that gives less."""
+        while True:
+            size = min(reduction.form(key).dot(weights) for key in tightest(weights))
+            found = examine(model.with_margin(Margin(model.margin.kind, size)), weights, reduction.cuts_per_round)
+            if isinstance(found, CheckedReward):
+                return Best(found, size, optimal=False)
+            if not (fresh := {key: None for breach in found for key in reduction.cuts(breach) if key not in recalled}):
+                raise InternalError("the checker rejects the margin that the rows give")
+            recalled.update(fresh)
+            held = set(relaxation.keys)
+            relaxation.keys += [key for key in fresh if key not in held]
 
-    def improve(size: Fraction) -> Best | None:
-        def solve() -> Candidates[Trial] | None:
-            point = finite_point(engine, System(reduction.domains, relaxation.rows(Margin(kind, size, exceeded=True))))
-            return None if point is None else with_its_margin(point)
+    def quickly(search: Bisection) -> None:
+        from rewardsmith.search.heuristics import widen
 
-        reward = relaxation.tighten(solve)
-        return None if reward is None else Best(reward, reward.model.margin.size)
+        widen(model, search)
 
-    first: CheckedReward = relaxation.tighten(lambda: with_its_margin(known))
+    recalled: set[Any] = set()
     largest = max(abs(value) for domain in reduction.domains for value in domain.values or ())
-    limit = largest * min(Fraction(sum(map(abs, form.entries.values())), form.denominator) for form in strict_forms())
-    return bisect(Best(first, first.model.margin.size), limit, improve)
+    limit = largest * reduction.form(tightest(known)[0]).norm("l1")
+    search = Bisection(
+        replace(measured(known), bound=limit),
+        better_than=lambda size: model.with_margin(model.margin._replace(size=size)),
+        measured=lambda reward: measured(reward.weights),
+        is_maximum=True,
+    )
+    return search.run(engine, tolerance, quickly if model.rule.size >= SMALL else lambda _: None)

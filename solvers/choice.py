@@ -1,21 +1,24 @@
 """Which exact engine suits a system."""
 
 from rewardsmith.solvers.booleans import BooleanForm
-from rewardsmith.solvers.cpsat import CpSat
 from rewardsmith.solvers.exact import Exact
 from rewardsmith.solvers.sat import Sat
 from rewardsmith.solvers.system import Backend, System
+from rewardsmith.solvers.tree import Tree
 
-_FEW = 14  # Booleans. Such a search ends before OR-Tools has been imported.
+WEIGHTED = "the rows are weighted sums of finite values"
+_FEW = 14  # Booleans. Such a search ends before SciPy has been imported.
 
 
 def by_shape(system: System) -> tuple[Backend, str]:
     """A backend, and the reason for it."""
     if system.continuous:
         return Exact(), "the unknowns are real numbers"
+    if any(len(row.terms) > _FEW and len(set(map(abs, row.terms.values()))) > 2 for row in system.rows):
+        return Tree(), WEIGHTED
     form = BooleanForm.of(system)
     if all(given.counts for given in form.sums):
         return Sat(), "every row is a clause or a count"
     if form.count <= _FEW:
         return Sat(), "there are few combinations of values"
-    return CpSat(), "the rows are weighted sums of finite values"
+    return Tree(), WEIGHTED

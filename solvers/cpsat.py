@@ -4,18 +4,24 @@ CP-SAT wraps around int64 silently, so a wide sum is added up as on paper, limb 
 has called feasible systems with coefficients of 31 to 34 bits infeasible (compare or-tools issue 5293), so it is off.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rewardsmith.core.deadline import Deadline, TimeUp, checkpoint, interruptible, within
 from rewardsmith.solvers.booleans import BooleanForm, Sum
-from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
+from rewardsmith.solvers.integers import IntegerForm, integer_form
+from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, System, Unknown
 
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, IntVar
 
 _LIMB = 22
+_ROOM = 16  # The steps in which room is asked for.
+_INTEGER_BITS = 31  # With counts of 12 bits, a sum of a million such terms fits a word.
+
+PointReader = Callable[[Callable[[Any], int]], Point]  # From the value of each of the model's variables.
 
 
 @dataclass(frozen=True)
@@ -38,21 +44,46 @@ class CpSat:
         options.cp_model_presolve = False
         options.linearization_level = 0
         options.catch_sigint_signal = False
+        options.stop_after_first_solution = True
         options.num_workers = self.threads
         options.random_seed = self.seed
         try:
             with within(deadline):
-                form = BooleanForm.of(system)
-                variables = {v: model.new_bool_var("") for v in range(1, form.count + 1)}
-                for given in form.sums:
-                    checkpoint()
-                    _add(model, variables, given)
+                if (whole := integer_form(system, _INTEGER_BITS)) is not None:
+                    read_point = _in_integers(model, whole)
+                else:
+                    read_point = _in_booleans(model, BooleanForm.of(system))
+                if whole is not None or not all(given.counts for given in BooleanForm.of(system).sums):
+                    options.linearization_level = 2  # Clause learning alone is lost among weighted sums.
                 status = interruptible(lambda: solver.solve(model), solver.stop_search)
         except TimeUp as late:
             return Unknown(str(late))
         if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            return Feasible(form.point({v for v, variable in variables.items() if solver.value(variable)}))
+            return Feasible(read_point(solver.value))
         return Infeasible() if status == cp_model.INFEASIBLE else Unknown(f"CP-SAT ended with {status.name}")
+
+
+def _in_integers(model: "CpModel", form: IntegerForm) -> PointReader:
+    from ortools.sat.python.cp_model import Domain, LinearExpr
+
+    variables = [model.new_int_var_from_domain(Domain.from_values(each.counts), "") for each in form.variables]
+    # Asking for room puts the relaxation's point where rounding it may do. The first solution ends the search.
+    room = model.new_int_var(0, _ROOM, "")
+    model.maximize(room)
+    for terms, relation, constant in form.rows:
+        checkpoint()
+        total = LinearExpr.weighted_sum([variables[j] for j in terms], list(terms.values()))
+        stride = int(math.hypot(*terms.values())) // _ROOM
+        model.add(total == constant if relation == "=" else total - stride * room >= constant)
+    return lambda value: form.point(list(map(value, variables)))
+
+
+def _in_booleans(model: "CpModel", form: BooleanForm) -> PointReader:
+    variables = {v: model.new_bool_var("") for v in range(1, form.count + 1)}
+    for given in form.sums:
+        checkpoint()
+        _add(model, variables, given)
+    return lambda value: form.point({v for v, variable in variables.items() if value(variable)})
 
 
 def _add(model: "CpModel", variables: Mapping[int, "IntVar"], given: Sum) -> None:

@@ -40,7 +40,7 @@ def optimum(
     # A fresh factorization gives duals with more digits, and larger gains leave fewer with the wrong sign.
     engine.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -_MAGNIFIED * gains)
     engine.setBasis(engine.getBasis())
-    _run(engine)
+    run(engine)
     solution = engine.getSolution()
     duals = np.zeros(len(constants))
     duals[held] = np.array(solution.row_dual) / _MAGNIFIED
@@ -91,14 +91,7 @@ def _maximize(
 ) -> _Solved:
     """A program with far more rows than columns gets only the rows that turn out to matter."""
     count, width = matrix.shape
-    engine = highspy.Highs()
-    engine.setOptionValue("output_flag", False)
-    engine.setOptionValue("presolve", "off")
-    for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
-        engine.setOptionValue(option, 1e-9)
-    engine.setOptionValue("small_matrix_value", 1e-12)
-    engine.addVars(width, lows, highs)
-    engine.changeColsCost(width, np.arange(width, dtype=np.int32), -gains)
+    engine = program(gains, lows, highs)
     batch = 4 * width + 200
     waiting = np.zeros(count, dtype=bool) if count < 3 * batch else ~equal & (np.diff(matrix.indptr) > 2)
     fresh = np.flatnonzero(~waiting)
@@ -111,7 +104,7 @@ def _maximize(
         waiting[fresh] = False
         is_cold_and_large = len(held) == len(fresh) >= _BARRIER_FROM and width >= _BARRIER_FROM / 2
         engine.setOptionValue("solver", "ipm" if is_cold_and_large else "simplex")
-        _run(engine)
+        run(engine)
         engine.setOptionValue("solver", "simplex")
         optimal = engine.getModelStatus() == highspy.HighsModelStatus.kOptimal
         if not waiting.any() or engine.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
@@ -125,7 +118,20 @@ def _maximize(
     return _Solved(engine, held, optimal)
 
 
-def _run(engine: highspy.Highs) -> None:
+def program(gains: Floats, lows: Floats, highs: Floats) -> highspy.Highs:
+    """An engine that will maximize the gains, with no rows yet."""
+    engine = highspy.Highs()
+    engine.setOptionValue("output_flag", False)
+    engine.setOptionValue("presolve", "off")
+    for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
+        engine.setOptionValue(option, 1e-9)
+    engine.setOptionValue("small_matrix_value", 1e-12)
+    engine.addVars(len(gains), lows, highs)
+    engine.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -gains)
+    return engine
+
+
+def run(engine: highspy.Highs) -> None:
     engine.setOptionValue("time_limit", engine.getRunTime() + current().remaining)
     if engine.getNumNz() < _THREAD_FROM and engine.getNumRow() < 1_000:
         engine.run()

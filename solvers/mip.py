@@ -1,6 +1,6 @@
 """The `mip` backend: any PuLP solver, HiGHS by default.
 
-A float solver only proposes. It sees finite rows rounded outward to a few bits; each point it returns is checked
+A float solver only proposes. It sees wide finite rows rounded outward to a few bits; each point it returns is checked
 exactly and cut off if wrong. When it finds none, or too many wrong ones, an exact engine has the last word.
 """
 
@@ -16,12 +16,14 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.solvers.booleans import BooleanForm, Sum
 from rewardsmith.solvers.choice import by_shape
 from rewardsmith.solvers.exact import guided
+from rewardsmith.solvers.integers import integer_form
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
     from rewardsmith.solvers.cone import Cone, Hint
 
 _BITS = 16  # HiGHS errs from 24.
+_INTEGER_BITS = 20
 _ROUNDS = 50
 
 
@@ -46,7 +48,7 @@ class Mip:
                 if system.continuous:
                     judge = "exact"
                     outcome = guided(system, self._interior)
-                elif found := self._search(BooleanForm.of(system)):
+                elif found := self._finite(system):
                     return found
                 else:
                     backend, _ = by_shape(system)
@@ -55,6 +57,30 @@ class Mip:
         except TimeUp as late:
             return Unknown(str(late))
         return Infeasible(outcome.multipliers, by=judge) if isinstance(outcome, Infeasible) else outcome
+
+    def _finite(self, system: System) -> Feasible | None:
+        """Evenly spaced values are one integer variable, if the rows are narrow enough to be taken as they are."""
+        import pulp
+
+        form = integer_form(system, _INTEGER_BITS)
+        if form is None or not all(each.are_even for each in form.variables):
+            return self._search(BooleanForm.of(system))
+        problem = pulp.LpProblem("whole")
+        variables = [
+            problem.add_variable(f"n{j}", 0, each.counts[-1], "Integer") for j, each in enumerate(form.variables)
+        ]
+        # Asking for room puts the relaxation's point where rounding it may do. The first solution ends the search.
+        room = problem.add_variable("room", 0, 1)
+        problem += pulp.lpSum([-room if self.solver is None else 0 * room])
+        for terms, relation, constant in form.rows:
+            checkpoint()
+            if terms:
+                side = _linear(variables, terms)
+                problem += (
+                    side == constant if relation == "=" else side - math.hypot(*terms.values()) * room >= constant
+                )
+        point = form.point(list(map(round, self._run(problem, variables))))
+        return Feasible(point) if system.admits(point) else None
 
     def _search(self, form: BooleanForm) -> Feasible | None:
         import pulp
@@ -125,6 +151,7 @@ class Mip:
             msg=False,
             threads=self.threads,
             random_seed=self.seed,
+            gapAbs=2,
             callbackTuple=(poll, None),
             callbacksToActivate=events,
         )

@@ -11,6 +11,7 @@ from rewardsmith.solvers.exact import Exact
 from rewardsmith.solvers.mip import Mip
 from rewardsmith.solvers.sat import Sat
 from rewardsmith.solvers.system import Backend, System
+from rewardsmith.solvers.tree import Tree
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -40,12 +41,13 @@ _BUILT_IN = {
     "cpsat": _BuiltIn(CpSat, "finite values, by OR-Tools CP-SAT", {"ortools": "ortools"}),
     "mip": _BuiltIn(Mip, "finite values and real rewards, by PuLP", {"pulp": "pulp", "highspy": "highspy"}),
     "sat": _BuiltIn(Sat, "finite values, by CaDiCaL", {"pysat": "python-sat"}),
+    "tree": _BuiltIn(Tree, "finite values, by local search and an exact branch and bound", {"highspy": "highspy"}),
 }
 
 
 def is_ours(backend: Backend) -> bool:
     """A subclass is not: it may have changed anything."""
-    return type(backend) in (Exact, CpSat, Mip, Sat)
+    return type(backend) in (Exact, CpSat, Mip, Sat, Tree)
 
 
 def backends() -> list[BackendInfo]:

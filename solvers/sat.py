@@ -6,6 +6,7 @@ main thread, where python-sat would answer Ctrl-C with a jump out of the solver.
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -39,22 +40,25 @@ class Sat:
             with within(deadline):
                 form = BooleanForm.of(system)
                 solver = Cadical195()
-                stop = threading.Event()
                 solver.configure({"seed": self.seed})
                 for clause in Clauses(form).clauses:
                     checkpoint()
                     solver.add_clause(clause)
-                verdict = interruptible(lambda: self._search(solver, stop), stop.set)
+                verdict = self._interruptibly(solver, is_over=lambda: False)
         except TimeUp as late:
             return Unknown(str(late))
         if verdict is None:
             return Unknown(f"no answer within {self.conflicts} conflicts")
         return Feasible(form.point(set(solver.get_model()))) if verdict else Infeasible()
 
-    def _search(self, solver: "Solver", stop: threading.Event) -> bool | None:
+    def _interruptibly(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
+        stop = threading.Event()
+        return interruptible(lambda: self._search(solver, lambda: stop.is_set() or is_over()), stop.set)
+
+    def _search(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
         size = 1_000
         spent = 0
-        while not stop.is_set() and (self.conflicts is None or spent < self.conflicts):
+        while not is_over() and (self.conflicts is None or spent < self.conflicts):
             began = time.monotonic()
             solver.conf_budget(size if self.conflicts is None else min(size, self.conflicts - spent))
             if (verdict := solver.solve_limited()) is not None:

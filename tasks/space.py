@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from rewardsmith.core.domain import FREE, Domain, reach
+from rewardsmith.core.domain import FREE, Domain, ends, reach
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import ZERO
@@ -64,6 +64,10 @@ class RewardSpace(Entries, Unknowns):
     def label(self, j: int) -> str:
         return self.feature_names[j] if self.feature_names else f"R({', '.join(self.paths[j])})"
 
+    @property
+    def places(self) -> Sequence[tuple[str, ...]]:
+        return super().places if self.columns else self.paths
+
     def terms(self, name: str, where: str) -> list[int]:
         """The unknowns that go by a name: a feature, an entry as R(s, a) or s.a, or all the entries of a state."""
         if self.feature_names:
@@ -105,8 +109,9 @@ class RewardSpace(Entries, Unknowns):
     def entry_bound(self, domains: Sequence[Domain]) -> Fraction | None:
         """No entry is larger in size, if the domains limit every unknown that counts."""
         if not self.columns:
-            sizes = list(map(reach, {id(domain): domain for domain in domains}.values()))
-            return None if None in sizes else max(filter(None, sizes), default=ZERO)
+            limits = {id(end): end for domain in domains for end in ends(domain)}  # Fractions are slow to hash.
+            sizes = [abs(end) for end in limits.values() if end is not None]
+            return max(sizes, default=ZERO) if len(sizes) == len(limits) else None
         parts = [(reach(domain), scale) for domain, scale in zip(domains, self._scales)]
         bounded = [size * scale for size, scale in parts if size is not None]
         return sum(bounded, ZERO) if len(bounded) == len(parts) else None

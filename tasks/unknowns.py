@@ -26,6 +26,11 @@ class Unknowns:
     def label(self, j: int) -> str:
         return self.feature_names[j]
 
+    @property
+    def places(self) -> Sequence[tuple[str, ...]]:
+        """What each unknown is called in a file."""
+        return [(name,) for name in self.feature_names]
+
     def entry_bound(self, domains: Sequence[Domain]) -> Fraction | None:
         """No step pays more in size, if the domains limit that."""
         return None

@@ -120,3 +120,11 @@ def detour(good, state, action, weight=1):
 def circuit(*lines, environment=0):
     facts = [ordered(line, environment=environment) for line in lines]
     return refuted({"kind": "circuit", "facts": [{k: v for k, v in fact.items() if k != "weight"} for fact in facts]})
+
+
+def clauses(literals, facts, *steps):
+    """A literal is "tea 1", for tea at least 1. A step is its literals, and then "by" or "weights" with their
+    numbers."""
+    thresholds = [{"unknown": ["shop", item], "at_least": value} for item, value in map(str.split, literals)]
+    listed = [{"literals": own, how: numbers} for own, how, numbers in steps]
+    return {"kind": "clauses", "literals": thresholds, "facts": [ordered(line) for line in facts], "clauses": listed}

@@ -22,7 +22,9 @@ THRESHOLDS = [
     "reductions.preferences.MANY",
     "reductions.trajectory_order.MANY",
     "reductions.policy_order._CHEAP_BITS",
-    "search.optimizing._SMALL",
+    "search.optimizing.SMALL",
+    "search.widest.SMALL",
+    "search.nearest.SMALL",
 ]
 COMMAND = [sys.executable, "-m", "rewardsmith"]
 

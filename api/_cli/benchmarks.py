@@ -75,6 +75,13 @@ def survey(**options: Any) -> int:
     return _run("survey", **options)
 
 
+@_benchmark(sweep=False)
+@click.option("--time-limit", type=float, default=10, metavar="SECONDS", help="For each solve (default 10).")
+def integers(**options: Any) -> int:
+    """Whole rewards, beside CP-SAT and milp on rows in floats."""
+    return _run("integers", **options)
+
+
 @_benchmark(sweep=True)
 def expressivity(**options: Any) -> int:
     """Figure 3 of Abel et al.: how many SOAPs are realizable."""

@@ -14,6 +14,7 @@ from rewardsmith._cli.output import (
     json_text,
     note,
     output_option,
+    proof_option,
     protect,
     show,
     show_result,
@@ -36,6 +37,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 @click.option("--objective", metavar="NAME", help="Pick the best reward: margin, action-gap or sparse.")
 @click.option("--margin", metavar="NUMBER", help="The margin for sparse (default 1).")
 @tolerance_option
+@proof_option
 @click.option("--memory", is_flag=True, help="Where no Markov reward will do, look for a reward machine.")
 @drop_option
 @click.option("--plot", metavar="FILE", help="Draw the reward, as PNG, SVG or PDF.")

@@ -18,11 +18,14 @@ PIPE_CLOSED = 141
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 output_option = click.option("-o", "--output", metavar="FILE", help="Also save the answer as JSON.")
 backend_option = click.option(
-    "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat or a plug-in."
+    "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat, tree or a plug-in."
 )
 time_option = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
 tolerance_option = click.option(
     "--tolerance", metavar="SHARE", help="Stop once the optimum is proved to be this near, as in 1e-6."
+)
+proof_option = click.option(
+    "--no-proof", "prove", flag_value=False, default=True, help="Take a solver's word for a 'no' among finite values."
 )
 drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
 

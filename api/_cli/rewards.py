@@ -11,6 +11,7 @@ from rewardsmith._cli.output import (
     drop_option,
     json_option,
     output_option,
+    proof_option,
     protect,
     show,
     show_result,
@@ -50,6 +51,7 @@ def audit(problem: str, reward: str, as_json: bool, output: str | None) -> int:
 @click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default 1/100).")
 @click.option("--pin", multiple=True, metavar="TERM", help="Keep a feature, a STATE.ACTION or a STATE as it is.")
 @tolerance_option
+@proof_option
 @backend_option
 @time_option
 @json_option

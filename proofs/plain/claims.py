@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from rewardsmith.proofs.plain.clauses import need_derivation
 from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
 from rewardsmith.proofs.plain.refutations import (
     Link,
@@ -126,6 +127,8 @@ class _Claims:
         need(certificate.get("format", 1) == 1, "the certificate is of another format")
         stated = self._links(self.kept)
         facts = certificate.get("facts")
+        if kind(certificate) == "clauses":
+            return need_derivation(self.problem, certificate, stated, (self.margin_kind, margin, exceeded))
         if kind(certificate) == "circuit":
             facts = circuit_weights(self.problem, facts, stated)
         elif kind(certificate) != "weighting":

@@ -149,13 +149,23 @@ def _end(problem: Problem, unknown: Unknown, upper: bool) -> Fraction:
     return end or ZERO
 
 
+def _nearest(
+    problem: Problem, centre: Mapping[Unknown, Fraction], radius: Fraction
+) -> tuple[dict[Unknown, Fraction], Fraction]:
+    """The point within the bounds that is nearest to the centre, and what it leaves of the radius."""
+    point = {key: min(max(x, _end(problem, key, False)), _end(problem, key, True)) for key, x in centre.items()}
+    return point, radius - sum(abs(point[key] - x) for key, x in centre.items())
+
+
+def is_out_of_reach(problem: Problem) -> bool:
+    return problem.ball is not None and _nearest(problem, *problem.ball)[1] <= 0
+
+
 def _largest(problem: Problem, form: Mapping[Unknown, Fraction]) -> Fraction:
     """Within an L1 ball, go to the nearest point within the bounds, and then move the steepest unknowns first."""
     if problem.ball is None:
         return sum((c * _end(problem, unknown, c > 0) for unknown, c in form.items()), ZERO)
-    centre, budget = problem.ball
-    point = {key: min(max(x, _end(problem, key, False)), _end(problem, key, True)) for key, x in centre.items()}
-    budget -= sum(abs(point[key] - x) for key, x in centre.items())
+    point, budget = _nearest(problem, *problem.ball)
     for unknown in sorted(form, key=lambda unknown: -abs(form[unknown])):
         move = max(min(budget, abs(_end(problem, unknown, form[unknown] > 0) - point[unknown])), ZERO)
         point[unknown] += move if form[unknown] > 0 else -move

@@ -13,6 +13,7 @@ from corpus import (
     below,
     change,
     circuit,
+    clauses,
     detour,
     diets,
     gap,
@@ -76,6 +77,16 @@ SKIP = LINE | {"transitions": LINE["transitions"] | {"a": {"x": "end", "y": "end
 ZERO_FORK = {"m": dict.fromkeys(FORK_STEPS, ("m", 0))}
 FROM_WEIGHTS = {"type": "soap", "optimal_for": {"weights": {"hot": 1}}}
 NATIVE = SHOP | {"native_reward": pays(jam=1)["reward"]}
+CHAIN = ["tea > jam", "jam > oats"]
+STEEP = shop(*CHAIN, values=[0, 1])
+JAM = [("-1", "weights", "0 1"), ("1", "weights", "1 1")]  # Jam is below 1, and it is not.
+STAIRS = shop(*CHAIN, values=[0, 1, 2])
+TEA_IS_2 = [("1", "weights", "1 1"), ("2 -1", "weights", "0 1")]
+
+
+def by_clauses(*steps, literals=("jam 1", "tea 2", "jam 2"), **keys):
+    return refuted(clauses(literals, CHAIN, *steps), **keys)
+
 
 FORGED = {
     # Rewards
@@ -323,6 +334,53 @@ FORGED = {
     "a circuit in no environment": (CIRCLE, circuit("tea > jam", "jam > tea", environment=1)),
     "an empty circuit": (CIRCLE, circuit()),
     "a circuit of a SOAP's facts": (XOR_RANGE, refuted({"kind": "circuit", "facts": XOR_FACTS})),
+    # Clauses
+    "no clauses": (STEEP, by_clauses()),
+    "clauses that do not end in the empty one": (STEEP, by_clauses(*JAM)),
+    "an empty clause from nothing": (STEEP, by_clauses(("", "by", ""))),
+    "an empty clause from no facts": (STEEP, by_clauses(("", "weights", ""))),
+    "clauses for more values than they hold of": (STAIRS, by_clauses(*JAM, ("", "by", "0 1"))),
+    "clauses for real rewards": (shop(*CHAIN, bounds=[0, 1]), by_clauses(*JAM, ("", "by", "0 1"))),
+    "a clause from the wrong fact": (STEEP, by_clauses(("-1", "weights", "1 1"), JAM[1], ("", "by", "0 1"))),
+    "a clause with a negative weight": (STEEP, by_clauses(("-1", "weights", "1 -1"), JAM[1], ("", "by", "0 1"))),
+    "a clause from a line that the order lacks": (
+        shop("tea > jam", values=[0, 1]),
+        by_clauses(*JAM, ("", "by", "0 1")),
+    ),
+    "a void clause from a line that the order lacks": (
+        shop("jam > oats", values=[0]),
+        by_clauses(("-1", "weights", "0 1"), ("", "weights", "1 1")),
+    ),
+    "propagation that stops short": (STEEP, by_clauses(*JAM, ("", "by", "0"))),
+    "propagation from a clause with two literals open": (
+        STAIRS,
+        by_clauses(("1 -1", "weights", ""), ("-1 1", "weights", ""), ("", "by", "0 1")),
+    ),
+    "a clause that rests on itself": (STEEP, by_clauses(("", "by", "0"))),
+    "a clause that rests on a later one": (STEEP, by_clauses(*JAM, ("", "by", "0 3"), ("", "by", "0 1"))),
+    "a negative hint": (STEEP, by_clauses(*JAM, ("", "by", "0 -1"))),
+    "a literal that is not there": (STEEP, by_clauses(("-1 4", "weights", "0 1"), *JAM, ("", "by", "1 2"))),
+    "the literal 0": (STEEP, by_clauses(("0", "weights", "0 1"), *JAM, ("", "by", "1 2"))),
+    "a literal of no unknown": (STEEP, by_clauses(*JAM, ("", "by", "0 1"), literals=["jam 1", "ale 1"])),
+    "a fact that is not there": (STEEP, by_clauses(("-1", "weights", "0 1 2 0"), JAM[1], ("", "by", "0 1"))),
+    "a negative fact": (STEEP, by_clauses(JAM[0], ("1", "weights", "-1 1"), ("", "by", "0 1"))),
+    "a fact with no weight": (STEEP, by_clauses(("-1", "weights", "0 1 1"), JAM[1], ("", "by", "0 1"))),
+    "hints that are no whole numbers": (STEEP, by_clauses(*JAM, ("", "by", "0 1.0"))),
+    "clauses that are no list": (STEEP, refuted(clauses([], []) | {"clauses": "none"})),
+    "facts that are no records": (STEEP, refuted(clauses([], [], ("", "weights", "0 1")) | {"facts": [1]})),
+    "at least 1 taken for at least 2": (
+        STAIRS,
+        by_clauses(TEA_IS_2[0], ("-3", "weights", "0 1"), ("", "by", "0 1")),
+    ),
+    "below 2 taken for below 1": (STAIRS, by_clauses(TEA_IS_2[0], ("-3", "weights", "0 1"), ("", "by", "1 0"))),
+    "a conflict that leaves out a line of the clauses": (
+        STEEP,
+        by_clauses(*JAM, ("", "by", "0 1"), conflict=CHAIN[:1]),
+    ),
+    "a least norm among values that is not": (
+        shop("tea > jam", values=[0, 1, 2]),
+        pays(tea=2, objective="sparse", optimal=True, certificate=clauses([], CHAIN[:1], ("", "weights", "0 1"))),
+    ),
     # Bounds
     "a bound below the margin": (TEA, pays(tea=1, **widest(1, optimal=False, bound="1/2"))),
     "a bound that the reward itself passes": (TEA, pays(tea=1, **widest("1/4", optimal=False, bound="1/2"))),
@@ -401,6 +459,24 @@ FORGED = {
 
 # Each with the keys that must be named as unchecked.
 HONEST = {
+    "clauses": (STEEP, by_clauses(*JAM, ("", "by", "0 1"), conflict=CHAIN)),
+    "clauses with a fact given twice": (STEEP, by_clauses(("-1", "weights", "0 2 0 0"), JAM[1], ("", "by", "1 0"))),
+    "clauses that lean on the order of values": (
+        shop(*CHAIN, values=[0, 2]),
+        by_clauses(("3", "weights", "1 1"), ("-1", "weights", "0 1"), ("", "by", "0 1"), ("", "by", "1 0")),
+    ),
+    "clauses that propagate twice": (
+        shop(*CHAIN, values=[0, 1, 2]),
+        by_clauses(*TEA_IS_2, ("-2", "weights", ""), ("2", "by", "0 1"), ("", "by", "0 1 2"), pinned={"shop.tea": 1}),
+    ),
+    "a least norm among values": (
+        shop("tea > jam", values=[0, 1, 2]),
+        pays(tea=1, objective="sparse", optimal=True, certificate=clauses([], CHAIN[:1], ("", "weights", "0 1"))),
+    ),
+    "a least norm that no values come under": (
+        shop("tea >= jam", values=[1, 2]),
+        pays(1, 1, 1, objective="sparse", optimal=True, certificate=clauses([], [], ("", "weights", ""))),
+    ),
     "a circuit": (diets("tea > jam", "jam >= oats", "oats > tea"), circuit("tea > jam", "jam >= oats", "oats > tea")),
     "a circuit with a tie": (diets("tea > jam", "tea = jam"), circuit("tea = jam", "tea > jam")),
     "a margin past a detour": (BOXED_ONE, no(*B_DETOUR, margin="0.51")),

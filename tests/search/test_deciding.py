@@ -24,8 +24,9 @@ def agrees_with_brute_force(given_problem, backend="auto"):
     oracle = Oracle(given_problem.to_dict())
     result = design(given_problem, backend)
     assert result.status == ("realizable" if oracle.realizable() else "unrealizable")
-    assert verify(given_problem, saved(result)) == (result.proof == "checked")
-    assert result.proof == "checked" or (given_problem.reward.values and result.status == "unrealizable")
+    assert result.proof == "checked"
+    assert verify(given_problem, saved(result))
+    assert verify(given_problem, saved(result), plain=True)
     if result.reward is not None:
         assert oracle.realizes(result.reward.to_dict())
     return oracle, result
@@ -34,10 +35,10 @@ def agrees_with_brute_force(given_problem, backend="auto"):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_each_case_gets_its_answer_from_every_backend_that_takes_it(name):
     given_problem = problem(name)
-    for backend in ["auto", "mip", *(["cpsat", "sat"] if given_problem.reward.values else ["exact"])]:
+    for backend in ["auto", "mip", *(["cpsat", "sat", "tree"] if given_problem.reward.values else ["exact"])]:
         result = design(given_problem, backend)
         assert result.status == EXPECTED[name]["status"]
-        assert verify(given_problem, saved(result)) == (name != "triples-binary")
+        assert verify(given_problem, saved(result))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -54,7 +55,11 @@ def test_finite_values_agree_with_enumeration_on_every_backend(kind, data):
     for info in rewardsmith.backends():
         assert info.missing is None
         if info.name != "exact":
-            assert design(given_problem, info.name).status == result.status
+            with with_floats(data.draw(st.booleans())):
+                found = design(given_problem, info.name)
+            assert (found.status, found.proof) == (result.status, "checked")
+            assert verify(given_problem, saved(found))
+            assert verify(given_problem, saved(found), plain=True)
 
 
 @given(problems(), st.sampled_from([Exact(guidance=False), "mip"]))

@@ -1,0 +1,101 @@
+"""A reward among finite values, or the finding that there is none. Only the checker decides a "yes"."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import assert_never
+
+from rewardsmith.core.errors import InternalError
+from rewardsmith.core.progress import stage
+from rewardsmith.proofs.checked import CheckedReward, check_refutation
+from rewardsmith.search.distances import system_of
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.loop import Candidates
+from rewardsmith.search.relaxation import Relaxation, Trial, only
+from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict
+from rewardsmith.solvers.cpsat import CpSat
+from rewardsmith.solvers.lemmas import TooLarge
+from rewardsmith.solvers.system import Feasible, Infeasible, Unknown
+from rewardsmith.solvers.tree import TOO_LARGE, Tree
+
+_WIDE_BITS = 30
+_PATIENCE = 5e8  # Work. After this, ties in short numbers go to CP-SAT, which learns from conflicts.
+
+
+def search_values(
+    relaxation: Relaxation, engine: Engine, otherwise: Callable[[], Verdict | None] = lambda: None
+) -> Verdict:
+    """`otherwise` may know the answer. It is asked before any long search."""
+    if any(domain.empty for domain in relaxation.model.domains):
+        return Exhausted([], few=False)
+    is_dear = relaxation.reduction.has_dear_rows(relaxation.keys)
+    engine.choose_for_values(None if is_dear else lambda: system_of(relaxation.model, relaxation.rows()))
+    with suppress(FloatingPointError, OverflowError):
+        if type(engine.backend) is Tree:
+            return grow_tree(relaxation, engine if engine.automatic and not is_dear else None, otherwise)
+    if (verdict := otherwise()) is not None:
+        return verdict
+    with suppress(FloatingPointError, OverflowError):
+        if is_dear or any(c.bit_length() > _WIDE_BITS for row in relaxation.rows() for c in row.terms.values()):
+            from rewardsmith.search.narrowing import solve_narrowly
+
+            if (found := solve_narrowly(relaxation, engine)) is not None:
+                return found
+            if is_dear and engine.proves:  # The engine has all but said no, and could not take the exact rows.
+                verdict = grow_tree(relaxation)
+                if isinstance(verdict, CheckedReward):
+                    engine.notes.append(f"{engine.name} found no reward on rounded rows, and tree found this one")
+                return verdict
+    return solve_exact_rows(relaxation, engine)
+
+
+def solve_exact_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
+    model = relaxation.model
+
+    def solve() -> Candidates[Trial] | Exhausted | Unknown:
+        match outcome := engine.solve(system_of(model, relaxation.rows())):
+            case Feasible(point):
+                return only(point[: model.space.size])
+            case Infeasible():
+                return Exhausted(list(dict.fromkeys(map(relaxation.reduction.fact, relaxation.keys))), few=False)
+            case Unknown():
+                return outcome
+            case _:
+                assert_never(outcome)
+
+    return relaxation.tighten(solve)
+
+
+def grow_tree(
+    relaxation: Relaxation, helper: Engine | None = None, otherwise: Callable[[], Verdict | None] = lambda: None
+) -> Verdict:
+    """Local search and branch and bound on rows in floats. A "no" has been checked. The `helper` may turn to CP-SAT."""
+    from rewardsmith.search.judging import TaskJudge, as_clauses
+    from rewardsmith.solvers.branching import Accepted
+    from rewardsmith.solvers.race import first_program, race, walk, within_budget
+
+    judge = TaskJudge(relaxation)
+    near = judge.neighbourhood
+    walking = walk(judge, judge.lattice) if near is None else None
+    with stage("searching among the values"):
+        if walking is not None and (accepted := within_budget(walking, first_program(judge))) is not None:
+            return accepted.answer
+        if (verdict := otherwise()) is not None:
+            return verdict
+        for judge.trusting in (True, False):
+            racing = race(judge, judge.lattice, walking, near)
+            try:
+                found = within_budget(racing, _PATIENCE if helper and judge.rough.has_ties else math.inf)
+            except TooLarge:
+                found = None
+            if found is None:
+                if helper is None:
+                    return Unknown(TOO_LARGE)
+                helper.turn_to(CpSat(), "branching did not settle it soon")
+                return solve_exact_rows(relaxation, helper)
+            if isinstance(found, Accepted):
+                return found.answer
+            certificate = as_clauses(found.thresholds, found.lemmas, judge.lattice.values)
+            if checked := check_refutation(relaxation.model, certificate):
+                return Refuted(certificate, checked)
+    raise InternalError("the checker rejects the proof of a branch and bound")

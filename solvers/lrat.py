@@ -1,0 +1,98 @@
+"""A refutation of clauses from CaDiCaL's LRAT trace, trimmed backward from the empty clause.
+
+CaDiCaL numbers the clauses that it derives while reading units in among those that it is given. So units are propagated
+here first, and the clauses that it gets keep the numbers 1, 2, 3...
+"""
+
+import os
+import tempfile
+from collections.abc import Sequence
+
+from rewardsmith.core import limits
+from rewardsmith.core.deadline import checkpoint
+from rewardsmith.core.errors import InternalError
+from rewardsmith.solvers.lemmas import Derivation, Lemma, R, TooLarge
+from rewardsmith.solvers.sat import Sat
+
+_TRACE_BYTES = 20 * limits.CERTIFICATE_NUMBERS
+
+
+def refutation(derivation: Derivation[R]) -> list[Lemma[R]] | None:
+    """From the derivation's lemmas to the empty clause; None if they can all hold."""
+    given = _without_units(derivation)
+    if given and not derivation.lemmas[given[0]].literals:
+        return derivation.trimmed(given[0])
+    trace = _trace([derivation.lemmas[at].literals for at in given])
+    return None if trace is None else derivation.trimmed(_replayed(trace.splitlines(), given, derivation))
+
+
+def _without_units(derivation: Derivation[R]) -> list[int]:
+    """Lemmas of two literals or more that say the same; or the empty clause alone."""
+    lemmas = derivation.lemmas
+    holding: dict[int, list[int]] = {}
+    for at, lemma in enumerate(lemmas):
+        for literal in lemma.literals:
+            holding.setdefault(literal, []).append(at)
+    current = dict(enumerate(range(len(lemmas))))  # For each given clause that is not yet true, its latest form.
+    waiting = [at for at, lemma in enumerate(lemmas) if len(lemma.literals) < 2]
+    for at in waiting:
+        checkpoint()
+        if at not in current:
+            continue
+        unit = current[at]
+        if not lemmas[unit].literals:
+            return [unit]
+        (true,) = lemmas[unit].literals
+        for other in holding[true]:
+            current.pop(other, None)
+        for other in holding.get(-true, ()):
+            if other in current:
+                rest = [literal for literal in lemmas[current[other]].literals if literal != -true]
+                current[other] = derivation.add(Lemma(rest, hints=(unit, current[other])))
+                waiting += [other] * (len(rest) < 2)
+    return list(current.values())
+
+
+def _trace(clauses: Sequence[Sequence[int]]) -> bytes | None:
+    """None if the clauses can all hold. python-sat has no public way to an LRAT trace, so this does what it does for
+    other proofs. The solver owns the file, and closes it when it goes."""
+    import pysolvers
+    from pysat.solvers import Cadical195
+
+    solver = Cadical195()
+    solver.configure({"lrat": 1, "binary": 0})
+    solver.prfile = file = tempfile.TemporaryFile()  # noqa: SIM115
+    stream = pysolvers.cadical195_tracepr(solver.cadical, file)
+    try:
+        for clause in clauses:
+            checkpoint()
+            solver.add_clause(list(clause))
+        verdict = Sat()._interruptibly(solver, is_over=lambda: os.fstat(file.fileno()).st_size > _TRACE_BYTES)
+    finally:
+        pysolvers.flushpr(stream)
+    if verdict is None:
+        raise TooLarge
+    file.seek(0)
+    return None if verdict else file.read()
+
+
+def _replayed(lines: Sequence[bytes], given: Sequence[int], derivation: Derivation[R]) -> int:
+    """A line is a number, literals, 0, hints, 0. Returns the empty clause's lemma."""
+    needed: set[bytes] = set()
+    steps: list[tuple[bytes, list[bytes], list[bytes]]] = []
+    for at, line in enumerate(reversed(lines)):
+        number, _, rest = line.partition(b" ")
+        if (number in needed or (not steps and rest.startswith(b"0 "))) and not rest.startswith(b"d"):
+            literals, _, hints = (b" " + rest).partition(b" 0 ")
+            steps.append((number, literals.split(), hints.split()[:-1]))
+            needed.update(steps[-1][2])
+        if not at % 1024:
+            checkpoint()
+    place = {b"%d" % number: at for number, at in enumerate(given, 1)}
+    try:
+        for number, words, earlier in reversed(steps):
+            checkpoint()
+            place[number] = derivation.add(Lemma(list(map(int, words)), hints=list(map(place.__getitem__, earlier))))
+        return place[steps[0][0]]
+    except (KeyError, IndexError):
+        raise InternalError("CaDiCaL's trace does not number its clauses as expected") from None
