@@ -8,10 +8,12 @@ SOURCES := $(shell find api bench core examples formats mdp planning proofs redu
 	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-.PHONY: demo test test-whole lint test-backends test-wheel mutation
+.PHONY: demo test test-whole lint test-backends test-wheel mutation soak
 
 demo: $(WITH)-all
-	$(BIN)/rewardsmith design examples/frozen-lake.yaml
+	$(BIN)/rewardsmith audit examples/lake-goal.yaml native --plot build/demo.png || [ $$? = 1 ]
+	$(BIN)/rewardsmith design examples/lake-goal.yaml
+	@echo "The lake's own reward is drawn in build/demo.png."
 
 test: $(WITH)-dev
 	$(BIN)/pytest -q -n auto -m "not whole"
@@ -34,6 +36,9 @@ test-wheel: $(WITH)-dev
 
 mutation: $(WITH)-dev
 	$(BIN)/python tests/mutation/run.py $(ONLY)
+
+soak: $(WITH)-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/soak.py $(PROBLEMS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -2,8 +2,6 @@
 
 from ._aggregation import Aggregation as Aggregation
 from ._aggregation import aggregate as aggregate
-from ._audit import Audit as Audit
-from ._audit import Violation as Violation
 from ._audit import audit as audit
 from ._batch import design_many as design_many
 from ._conversion import Conversion as Conversion
@@ -15,6 +13,9 @@ from ._export import RoundingWarning as RoundingWarning
 from ._export import to_csv as to_csv
 from ._export import to_numpy as to_numpy
 from ._export import with_memory as with_memory
+from ._findings import Audit as Audit
+from ._findings import Loop as Loop
+from ._findings import Violation as Violation
 from ._fit import fit as fit
 from ._hardness import FormulaTask as FormulaTask
 from ._hardness import load_cnf as load_cnf
@@ -25,11 +26,14 @@ from ._objectives import Plan as Plan
 from ._objectives import RunningWeights as RunningWeights
 from ._objectives import load_objectives as load_objectives
 from ._plot import plot as plot
+from ._policy_plot import plot_audit as plot_audit
 from ._problem import Problem as Problem
 from ._problem import load as load
 from ._repair import repair as repair
 from ._result import Result as Result
 from ._result import load_result as load_result
+from ._sweep import Sweep as Sweep
+from ._sweep import sweep as sweep
 from ._verify import verify as verify
 from .core.deadline import Deadline as Deadline
 from .core.domain import Domain as Domain
@@ -50,6 +54,7 @@ from .solvers.system import Row as Row
 from .solvers.system import System as System
 from .solvers.system import Unknown as Unknown
 from .solvers.tree import Tree as Tree
+from .tasks.goal import Goal as Goal
 from .tasks.machine import RewardMachine as RewardMachine
 from .tasks.policy_order import PolicyOrder as PolicyOrder
 from .tasks.rewards import Reward as Reward

@@ -1,73 +1,27 @@
 """`audit`: does this reward realize the task, and if not, what goes wrong?"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any, assert_never
+from typing import assert_never
 
+from rewardsmith._findings import Audit, Loop, Violation
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
-from rewardsmith.core.errors import InternalError, listing, printable
+from rewardsmith._story import headline, loop_text, story
+from rewardsmith.core.errors import InternalError, listing
 from rewardsmith.core.names import Frozen
-from rewardsmith.core.numbers import brief, text
-from rewardsmith.formats.sections import FORMAT
-from rewardsmith.mdp.numbering import Numbering
+from rewardsmith.core.numbers import brief
+from rewardsmith.mdp.numbering import Choices, Numbering
+from rewardsmith.mdp.optimal import optimal_pairs
 from rewardsmith.proofs.checker import Misordered, Witness
-from rewardsmith.proofs.kinds import checker_for
+from rewardsmith.proofs.kinds import task_checker_for
 from rewardsmith.proofs.offenders import Offender
-from rewardsmith.tasks.rule import Rule
-from rewardsmith.tasks.unknowns import outside
-
-_SHOWN = 10
-
-
-@dataclass(frozen=True, kw_only=True)
-class Violation:
-    """One way in which a reward fails.
-
-    `kind` is "order", "unacceptable_optimal", "unacceptable_not_worse" or the milder "acceptable_suboptimal".
-    `gap` is the difference of start values. It is exact, unless the problem is so large that it has a `gap_error`.
-    `deviations` maps each state where `policy` goes wrong to the actions that would be right.
-    """
-
-    kind: str
-    environment: int
-    message: str
-    gap: Fraction
-    line: str | None = None
-    policy: Mapping[str, str] | None = None
-    deviations: Mapping[str, tuple[str, ...]] | None = None
-    gap_error: Fraction | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        deviations = None if self.deviations is None else {s: list(actions) for s, actions in self.deviations.items()}
-        policy = None if self.policy is None else dict(self.policy)
-        gaps = {"gap": text(self.gap), "gap_error": self.gap_error and text(self.gap_error)}
-        parts = vars(self) | gaps | {"policy": policy, "deviations": deviations}
-        return {key: part for key, part in parts.items() if part is not None}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Audit:
-    """`optimal_policies_acceptable` is None unless the task is a SOAP."""
-
-    realizes: bool
-    violations: tuple[Violation, ...]
-    optimal_policies_acceptable: bool | None
-    notes: tuple[str, ...] = field(default=())
-
-    def to_dict(self) -> dict[str, Any]:
-        parts = vars(self) | {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
-        return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
-
-    def __str__(self) -> str:
-        if self.realizes:
-            return "The reward realizes the task."
-        mild = ", though every optimal policy is acceptable" if self.optimal_policies_acceptable else ""
-        lines = [f"The reward does not realize the task{mild}.", *(f"  {v.message}" for v in self.violations[:_SHOWN])]
-        if len(self.violations) > _SHOWN:
-            lines.append(f"  and {len(self.violations) - _SHOWN} more; --json lists them all")
-        return "\n".join(map(printable, lines))
+from rewardsmith.tasks.goal import GoalRule
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.outcomes import Farm, Outcome, gaining_loop, unlosing_loop
+from rewardsmith.tasks.rule import MdpRule, Rule
+from rewardsmith.tasks.unknowns import Weights, outside
 
 
 def audit(problem: Problem, reward: RewardLike) -> Audit:
@@ -79,22 +33,104 @@ def audit(problem: Problem, reward: RewardLike) -> Audit:
     is_in_class = space is home or (space.of == home.of and not home.columns)
     if is_in_class and (strays := list(outside(model.domains, weights))):
         notes.append(f"outside the problem's bounds or values: {listing(map(space.label, strays), 3)}")
-    checker = checker_for(model if is_in_class else problem._model_over(space))
-    rule = checker.rule
+    valueless = {}
+    for e, mdp in enumerate(home.mdps if home.loops_lose else ()):
+        if (loop := unlosing_loop(mdp, space.paid(e, weights))) is not None and mdp.is_endless:
+            valueless[e] = loop
+        elif loop is not None:
+            notes.append(f"{_prefix(model.rule, e)}loops should lose, but there is {loop_text(mdp.numbering, loop)}")
+    if not is_in_class:
+        model = problem._model_over(space)
+    if isinstance(model.rule, GoalRule):
+        found = _of_goal(model.rule, weights, valueless, [each.time_limit for each in problem.environments])
+    else:
+        found = _without_values(model.rule, valueless) if valueless else _of_policies(model, weights)
+    return replace(found, notes=tuple(notes))
+
+
+def _prefix(rule: Rule, e: int) -> str:
+    return f"environment {e + 1}: " if rule.environments > 1 else ""
+
+
+def _loop(rule: Rule, e: int, loop: Farm) -> Loop:
+    return Loop(environment=e, policy=Frozen(rule.numbering.names(loop.policy)), reward=loop.reward)
+
+
+def _without_values(rule: Rule, loops: Mapping[int, Farm]) -> Audit:
+    violations = []
+    for e, loop in loops.items():
+        message = (
+            f"{_prefix(rule, e)}at discount 1 every loop must lose, but there is {loop_text(rule.numbering, loop)}"
+        )
+        policy = _loop(rule, e, loop).policy
+        violations.append(Violation(kind="loop", environment=e, message=message, gap=loop.reward, policy=policy))
+    first = _loop(rule, *next(iter(loops.items())))
+    return Audit(realizes=False, violations=tuple(violations), optimal_policies_acceptable=False, loop=first)
+
+
+def _of_policies(model: Model[MdpRule], weights: Weights) -> Audit:
+    """A SOAP or an order."""
+    rule = model.rule
+    checker = task_checker_for(model)
     violations: tuple[Violation, ...] = ()
     if any(checker.breaches(weights)):
         witnesses = ((e, witness) for e in range(rule.environments) for witness in checker.witnesses(e, weights))
         if not (violations := tuple(_violation(rule, e, witness) for e, witness in witnesses)):
             raise InternalError("the audit and the checker disagree")
-    # An order calls no policy acceptable.
-    acceptable = None if rule.droppable else all(each.kind != "unacceptable_optimal" for each in violations)
+    astray = [each.environment for each in violations if each.kind == "unacceptable_optimal"]
+    acceptable = None if rule.droppable else not astray  # An order calls no policy acceptable.
+    found = Audit(realizes=not violations, violations=violations, optimal_policies_acceptable=acceptable)
+    for e in astray[:1]:
+        mdp = rule.mdps[e]
+        if not mdp.is_large and mdp.numbering.choosers < mdp.numbering.count:  # With no end, any run is a loop.
+            pay = rule.space.paid(e, weights)
+            if loop := gaining_loop(mdp, pay, optimal_pairs(mdp, pay, mdp.reachable)):
+                line = f"  {_prefix(rule, e)}an optimal agent can farm {loop_text(rule.numbering, loop)}"
+                return replace(found, loop=_loop(rule, e, loop), story=(line,))
+    return found
+
+
+def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], limits: Sequence[int | None]) -> Audit:
+    standards = enumerate(rule.standards)
+    outcomes = {e: Outcome(standard, rule.space.paid(e, weights)) for e, standard in standards if e not in valueless}
+    violations = [_shortfall(rule, e, outcome) for e, outcome in outcomes.items() if outcome.fails]
+    violations += _without_values(rule, valueless).violations if valueless else ()
+    violations.sort(key=lambda violation: violation.environment)
+    e = violations[0].environment if violations else 0
+    loops = {at: loop for at in (e, *range(rule.environments)) if (loop := valueless.get(at) or outcomes[at].loop)}
+    lines = story(outcomes[e], limits[e]) if e in outcomes else []
+    lines = [*(f"In environment {e + 1}:" for _ in lines[: rule.environments > 1]), *lines]
+    lines += [each.message[0].upper() + each.message[1:] + "." for each in violations[e in outcomes :]]
     return Audit(
-        realizes=not violations, violations=violations, optimal_policies_acceptable=acceptable, notes=tuple(notes)
+        realizes=not violations,
+        violations=tuple(violations),
+        optimal_policies_acceptable=not violations,
+        chance=outcomes[e].chance if e in outcomes else None,
+        best_chance=rule.standards[e].best_chance,
+        loop=_loop(rule, *next(iter(loops.items()))) if loops else None,
+        story=tuple(lines),
     )
 
 
+def _shortfall(rule: Rule, e: int, outcome: Outcome) -> Violation:
+    numbering = rule.numbering
+    sentence = headline(outcome)
+    return Violation(
+        kind="unacceptable_optimal",
+        environment=e,
+        message=_prefix(rule, e) + sentence[0].lower() + sentence[1:-1],
+        gap=max(outcome.standard.needed - outcome.chance, Fraction(0)),
+        policy=Frozen(numbering.names(outcome.policy)),
+        deviations=_deviations(numbering, outcome.missteps),
+    )
+
+
+def _deviations(numbering: Numbering, right: Choices) -> Mapping[str, tuple[str, ...]]:
+    return Frozen({numbering.states[s]: tuple(numbering.action_of[k] for k in pairs) for s, pairs in right.items()})
+
+
 def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
-    prefix = f"environment {e + 1}: " if rule.environments > 1 else ""
+    prefix = _prefix(rule, e)
     match witness:
         case Misordered(link, (gap, error)):
             outcome = f"{link.better if gap > 0 else link.worse} is ahead by {brief(abs(gap))}" if gap else "they tie"
@@ -109,12 +145,9 @@ def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
 
 def _offence(numbering: Numbering, e: int, prefix: str, offender: Offender) -> Violation:
     kind, policy, wrong, (gap, error), good = offender
-    deviations = Frozen(
-        {numbering.states[s]: tuple(numbering.action_of[k] for k in pairs) for s, pairs in wrong.items()}
-    )
-    steps = listing(
-        (f"{numbering.label(policy[s])} (not {' or '.join(deviations[numbering.states[s]])})" for s in wrong), 3
-    )
+    deviations = _deviations(numbering, wrong)
+    rights = {s: " or ".join(map(numbering.shown_action, pairs)) for s, pairs in wrong.items()}
+    steps = listing((f"{numbering.label(policy[s])} (not {right})" for s, right in rights.items()), 3)
     rival = good or "the best acceptable one"
     outcome = f"beats {rival} by {brief(gap)}" if gap else f"ties with {rival}"
     headline = {

@@ -22,6 +22,7 @@ from rewardsmith.formats.results import Status
 from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend
 
+_LATER_DEFAULTS = {"tolerance": None, "prove": True, "ranges": False}  # A key of format 1 has none of these.
 _WINDOW = 512  # Jobs handed at once to an executor whose size we do not know.
 
 
@@ -49,11 +50,12 @@ def design_many(
     engine = (
         backend if isinstance(backend, str) else (type(resolve(backend)).__name__, getattr(backend, "__dict__", None))
     )
+    options = {key: value for key, value in options.items() if _LATER_DEFAULTS.get(key, ...) is not value}
     given = [_loaded(problem) for problem in problems]
     work = {}
     keys = []
     for at, problem in enumerate(given):
-        content = problem.to_dict() if journal is not None and isinstance(problem, Problem) else at
+        content = problem._essence() if journal is not None and isinstance(problem, Problem) else at
         keys.append(
             hashlib.sha256(json.dumps([content, engine, time_limit, options], default=repr).encode()).hexdigest()
         )

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 
+from rewardsmith.core.domain import Domain
 from rewardsmith.core.errors import InputError, excerpt, listing
-from rewardsmith.core.numbers import ZERO, brief
+from rewardsmith.core.numbers import ONE, ZERO, brief
 from rewardsmith.formats.certificates import read_certificate
 from rewardsmith.formats.results import WIDEST, Change, ResultFields, Status, stated
 from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
@@ -27,6 +28,7 @@ _OF_A_REWARD = {
     "bound",
     "changes",
     "ranges",
+    "range_kind",
     "certificate",
 }
 
@@ -203,11 +205,14 @@ class Claims:
         return former
 
     def _ranges(self, weights: Weights) -> None:
-        """Each must at least hold the reward's own weight, as a share of the largest."""
-        for term, (low, high) in (self._result.ranges or {}).items():
-            largest = max(map(abs, weights), default=ZERO)
-            weight = weights[self._model.rule.space.feature(term, "ranges")]
-            if not largest or not low <= weight / largest <= high:
+        """Each must at least hold the reward's own weight: for a fit, as a share of the largest."""
+        ranges = self._result.ranges or {}
+        if self._result.range_kind not in (None, "alone" if ranges else None):
+            raise InputError("range_kind: there are no such ranges")
+        for term, (low, high) in ranges.items():
+            unit = ONE if self._result.range_kind else max(map(abs, weights), default=ZERO)
+            own = [weights[j] for j in self._model.rule.space.terms(term, "ranges")]
+            if not unit or not all(Domain(low, high).admits(weight / unit) for weight in own):
                 raise InputError(f"ranges: the weight of {excerpt(term)} lies outside its own")
             self.unchecked.add("ranges")
 

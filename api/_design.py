@@ -1,29 +1,37 @@
 """`design`: a reward that realizes a task, or a proof that none does."""
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from rewardsmith._audit import audit
 from rewardsmith._problem import Problem, as_problem
+from rewardsmith._remedies import remedies
 from rewardsmith._report import Reporter
 from rewardsmith._result import Result
+from rewardsmith.core import limits
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.names import keyword
+from rewardsmith.core.names import Frozen, keyword
 from rewardsmith.core.numbers import ONE, ZERO, Number, exact
 from rewardsmith.formats.results import WIDEST
-from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.proofs.certificates import Clauses, Obstruction, Unattainable
+from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.search.best import Best
-from rewardsmith.search.deciding import decide
 from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.engine import Engine
+from rewardsmith.search.goals import answer
+from rewardsmith.search.leeway import leeways
 from rewardsmith.search.memory import find_machine, memory_would_help
-from rewardsmith.search.nearest import NearestSearch
-from rewardsmith.search.verdicts import Exhausted, Refuted
+from rewardsmith.search.mending import mended
+from rewardsmith.search.nearest import Nearest, NearestSearch
+from rewardsmith.search.verdicts import Exhausted, Refuted, passed
 from rewardsmith.search.widest import widest
 from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.goal import Goal
 from rewardsmith.tasks.model import Model, Target
-from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.rule import MdpRule
 
 
 def design(
@@ -37,6 +45,7 @@ def design(
     drop_conflicts: bool = False,
     tolerance: Number | None = None,
     prove: bool = True,
+    ranges: bool = False,
 ) -> Result:
     """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
 
@@ -44,12 +53,17 @@ def design(
     "sparse" for the least L1 norm at `margin` (default 1). With a `tolerance`, the search may stop once a proved
     `bound` is within that share of the objective's value. With `memory`, an equal SOAP that no Markov reward realizes
     gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found. Without `prove`, a
-    "no" that is due only to finite values rests on the solver.
+    "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can move with the
+    others fixed.
     """
     model = as_problem(problem)._model
     if objective is not None:
         objective = keyword(objective, "objective", [*WIDEST, "sparse"])
     _check_options(model.rule, objective, margin, memory, drop_conflicts)
+    if ranges and model.space.size > limits.RANGES:
+        raise InputError(
+            f"ranges: the limit is {limits.RANGES} unknowns, and here are {model.space.size:,}; use features"
+        )
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
     engine = Engine(backend, model, prove)
@@ -57,18 +71,40 @@ def design(
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
             if drop_conflicts:
-                return report.compromise(fewest_dropped(model, engine))
-            verdict = decide(model, engine)
-            if isinstance(verdict, Refuted | Exhausted) and model.rule.is_equal_soap:
-                return _beyond_markov(model, verdict, memory, report)
-            if not isinstance(verdict, CheckedReward) or objective is None:
-                return report.verdict(model, verdict)
-            if objective == "sparse":
+                result = report.compromise(model, fewest_dropped(model, engine))
+            elif isinstance(verdict := answer(model, engine), Refuted | Exhausted):
+                result = _no(problem, verdict, memory, report)
+            elif not isinstance(verdict, CheckedReward) or objective is None:
+                result = report.verdict(model, verdict)
+            elif objective == "sparse":
                 search = NearestSearch(verdict, Target([ZERO] * model.space.size, "l1"), engine, share)
-                return report_nearest(search, margin_size, ONE, objective, report)
-            return _report_widest(verdict, objective, share, report)
+                result = report_nearest(search, margin_size, ONE, objective, report)
+            else:
+                result = _report_widest(verdict, objective, share, report)
+            result = with_story(problem, result)
+            return _with_ranges(model, result) if ranges else result
     except TimeUp as late:
         return report.verdict(model, Unknown(str(late)))
+
+
+def with_story(problem: Problem, result: Result) -> Result:
+    """For a goal, what an optimal agent makes of the reward, if there is time to tell."""
+    if isinstance(problem.task, Goal) and result.reward is not None:
+        with suppress(TimeUp):
+            return replace(result, explanation=audit(problem, result).story)
+    return result
+
+
+def _with_ranges(model: Model[MdpRule], result: Result) -> Result:
+    if result.reward is None:
+        return result
+    space = model.rule.space
+    try:
+        reward = passed(check_reward(model.without(result.dropped or ()), space.locate(result.reward)[1]), "a reward")
+        ends = Frozen(zip(map(space.label, range(space.size)), leeways(reward)))
+    except TimeUp:
+        return replace(result, notes=(*result.notes, "the time limit ran out before the ranges were found"))
+    return replace(result, ranges=ends, range_kind="alone")
 
 
 def read_margin(margin: Number | None) -> Fraction | None:
@@ -86,11 +122,15 @@ def read_tolerance(tolerance: Number | None) -> Fraction | None:
     return None if tolerance is None else exact(tolerance, "tolerance") or None
 
 
-def _check_options(rule: Rule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:
+def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:
     if (objective is not None) + memory + drop > 1:
         raise InputError("choose one of objective, memory and drop-conflicts")
     if margin is not None and objective != "sparse":
         raise InputError("margin: only the objective `sparse` takes one")
+    if objective in WIDEST and not rule.is_convex:
+        raise InputError(f"objective: `{objective}` has no meaning where any acceptable policy may win; see --ranges")
+    if memory and any(mdp.is_endless for mdp in rule.mdps):
+        raise InputError("--memory needs a discount below 1 where some policies never end")
     if memory and not rule.is_equal_soap:
         raise InputError("--memory covers only SOAPs with the `equal` criterion, and this task is not one")
     if objective == "action-gap" and not rule.is_equal_soap:
@@ -99,14 +139,20 @@ def _check_options(rule: Rule, objective: str | None, margin: Number | None, mem
         raise InputError("objective: `margin` is for orders and literal SOAPs; here use `action-gap`")
 
 
-def _beyond_markov(model: Model[Any], verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
-    """A reward machine if one is wanted; otherwise the "no", with a hint where a machine would do."""
+def _no(problem: Problem, verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
+    """A reward machine if one is wanted; otherwise the "no", with what would help."""
+    model: Model[Any] = problem._model
     if memory:
         return report.verdict(model, find_machine(model))
     result = report.verdict(model, verdict)
-    if not memory_would_help(model):
-        return result
-    return replace(result, explanation=(*result.explanation, "A reward with memory can do it: try --memory."))
+    rule = model.rule
+    certificate = verdict.certificate if isinstance(verdict, Refuted) else None
+    class_may_be_at_fault = not isinstance(certificate, Obstruction | Unattainable | Clauses | None)
+    hints = remedies(problem) if class_may_be_at_fault and (rule.is_equal_soap or not rule.is_convex) else []
+    is_markov = hints or isinstance(certificate, Clauses | None)
+    if rule.is_equal_soap and not is_markov and not model.space.loops_lose and memory_would_help(model):
+        hints = ["A reward with memory can do it: try --memory."]
+    return replace(result, explanation=(*result.explanation, *hints))
 
 
 def _report_widest(known: CheckedReward, objective: str, tolerance: Fraction | None, report: Reporter) -> Result:
@@ -120,5 +166,9 @@ def report_nearest(
     search: NearestSearch, size: Fraction | None, default: Fraction, objective: str, report: Reporter
 ) -> Result:
     """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
-    model, found = search.by_default(default) if size is None else search.at(size)
+    found: Nearest
+    if not search.known.model.rule.is_convex:
+        model, found = mended(search, size or default, may_shrink=size is None)
+    else:
+        model, found = search.by_default(default) if size is None else search.at(size)
     return report.best(found, objective) if isinstance(found, Best) else report.verdict(model, found)

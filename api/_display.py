@@ -1,10 +1,13 @@
 """Results for people: in a terminal and in a notebook."""
 
+from fractions import Fraction
 from html import escape
 
 from rewardsmith.core.errors import listing, printable
 from rewardsmith.core.numbers import brief
 from rewardsmith.formats.results import WIDEST, ResultFields
+from rewardsmith.mdp.numbering import Numbering, with_word
+from rewardsmith.tasks.entries import Filled
 from rewardsmith.tasks.machine import RewardMachine
 from rewardsmith.tasks.rewards import Reward, flattened
 
@@ -24,7 +27,7 @@ def result_text(result: ResultFields) -> str:
         table = _machine_lines(result.machine)
     elif result.reward is not None and result.changes is None:
         table = reward_lines(result.reward)
-    return "\n".join(map(printable, [_headline(result), *result.explanation, *table, *_details(result)]))
+    return "\n".join(map(printable, [_headline(result), *table, *_details(result), *result.explanation]))
 
 
 def result_html(result: ResultFields) -> str:
@@ -63,20 +66,33 @@ def _details(result: ResultFields) -> list[str]:
         widest = result.objective in WIDEST
         quality = f"the {'most' if widest else 'least'} possible" if result.optimal else "the best found"
         at = f" at a margin of {brief(result.margin)}" if result.margin and not widest else ""
-        bound = "" if result.bound is None else f"; none is {'above' if widest else 'below'} {brief(result.bound)}"
+        bound = "" if not result.bound else f"; none is {'above' if widest else 'below'} {brief(result.bound)}"
         title = _OBJECTIVES.get(str(result.objective), "Value")
         lines.append(f"{title}: {brief(result.objective_value)}, {quality}{at}{bound}.")
     if result.dropped:
         proved = "no fewer will do" if result.optimal else "not proved to be the fewest"
         proved += f"; at least {brief(result.bound)} must go" if result.bound else ""
         lines += [f"Dropped ({proved}):", *_aligned([(f"line {at + 1}", line) for at, line in result.dropped.items()])]
-    if result.ranges and result.reward and result.reward.weights:
+    if result.ranges and (result.range_kind or any(None in ends for ends in result.ranges.values())):
+        rows = [(term, _span(low, high)) for term, (low, high) in result.ranges.items()]
+        lines += ["With the others fixed, each can be:", *_aligned(rows)]
+    elif result.ranges and result.reward and result.reward.weights:
         anchor = max(result.reward.weights.items(), key=lambda item: abs(item[1]))[0]
         lines.append(f"Ranges, with {anchor} held at {brief(result.ranges[anchor][0])} and no weight larger in size:")
         lines += _aligned(
             [(term, f"{brief(a)} to {brief(b)}") for term, (a, b) in result.ranges.items() if term != anchor]
         )
     return lines
+
+
+def _span(low: Fraction | None, high: Fraction | None) -> str:
+    if low is None or high is None:
+        return (
+            "anything"
+            if low is high
+            else " ".join(f"{word} {brief(x)}" for word, x in (("above", low), ("below", high)) if x is not None)
+        )
+    return f"only {brief(low)}" if low == high else f"between {brief(low)} and {brief(high)}"
 
 
 def reward_lines(reward: Reward) -> list[str]:
@@ -89,9 +105,12 @@ def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
         return "Weights", [(term, brief(weight)) for term, weight in reward.weights.items()]
     entries = list(flattened(reward.table or {}))
     sparse = len(entries) > 12 and not all(value for _, value in entries)
+    numbering = reward._source.entries.numbering if isinstance(reward._source, Filled) else Numbering({})
+    words = numbering.state_words, numbering.action_words, numbering.state_words
     rows: dict[str, list[str]] = {}
-    for (state, *rest), value in entries:
+    for path, value in entries:
         if value or not sparse:
+            state, *rest = map(with_word, path, words)
             rows.setdefault(state, []).append(f"{' -> '.join(rest)} pays {brief(value)}" if rest else brief(value))
     title = f"Reward of {reward.of}{' (0 where not listed)' if sparse else ''}"
     return title, [(state, listing(cells, 12)) for state, cells in rows.items()]

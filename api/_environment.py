@@ -1,6 +1,6 @@
 """A finite environment, in the user's names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -11,8 +11,11 @@ from rewardsmith.core.numbers import Number, text
 from rewardsmith.formats.environments import EnvironmentParts, from_tables
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.tasks.labels import Vocabulary
 from rewardsmith.tasks.rewards import Reward, RewardClass, written
 from rewardsmith.tasks.space import RewardSpace
+
+_PRIVATE = ("mdp", "map")
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -22,10 +25,16 @@ class Environment:
     `transitions` maps state -> action -> next state -> probability; a bare next state is certain, and a state with
     no actions ends the episode. `start` is a state or a distribution. `layout` gives states a (column, row) for
     plots, with row 0 on top. `notes` tells what was changed on the way in.
+
+    `labels` name sets of states and `terms` name rewards, for goals and features. `time_limit` is the step at which
+    training cuts an episode short, which an audit reports on. None of these three counts in equality.
     """
 
     layout: Mapping[str, tuple[int, int]] | None
     native_reward: Reward | None
+    labels: Mapping[str, tuple[str, ...]]
+    terms: Mapping[str, Reward]
+    time_limit: int | None
     notes: tuple[str, ...]
     _mdp: Mdp
     _map: str | None
@@ -38,13 +47,26 @@ class Environment:
         *,
         layout: Mapping[Any, Sequence[int]] | None = None,
         native_reward: Reward | None = None,
+        labels: Mapping[Any, Any] | None = None,
+        terms: Mapping[Any, Any] | None = None,
+        time_limit: int | None = None,
     ) -> None:
-        self._take(from_tables(transitions, start, discount, layout, native_reward, "environment"))
+        parts = from_tables(transitions, start, discount, layout, native_reward, "environment")
+        self._take(parts.with_words(labels, terms, time_limit, "environment"))
 
     def _take(self, parts: EnvironmentParts) -> None:
-        vars(self).update(
-            _mdp=parts.mdp, layout=parts.layout, native_reward=parts.native_reward, notes=parts.notes, _map=parts.map
-        )
+        vars(self).update({f"_{key}" if key in _PRIVATE else key: part for key, part in parts._asdict().items()})
+
+    @property
+    def _parts(self) -> EnvironmentParts:
+        return EnvironmentParts(*(getattr(self, f"_{k}" if k in _PRIVATE else k) for k in EnvironmentParts._fields))
+
+    @property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.labels, self.terms, self.native_reward)
+
+    def _with_discount(self, discount: Fraction) -> Self:
+        return self._of(self._parts._replace(mdp=self._mdp.with_discount(discount)))
 
     @classmethod
     def _of(cls, parts: EnvironmentParts) -> Self:
@@ -63,16 +85,20 @@ class Environment:
         available: Any = None,
         states: Sequence[Any] | None = None,
         actions: Sequence[Any] | None = None,
+        labels: Mapping[Any, Any] | None = None,
+        terms: Mapping[Any, Any] | None = None,
     ) -> Self:
         """From probabilities indexed [state, action, next state], or with `first_axis="action"` [action, state, next].
 
         `transitions` is a NumPy array, a list of SciPy matrices along the first axis, or one SciPy matrix with the
         first two axes flattened. An all-zero row, or False in the mask `available[state, action]`, makes the action
-        unavailable. `start` is a state or a vector of probabilities. Names default to indices.
+        unavailable. `start` is a state or a vector of probabilities. Names default to indices. A label may be an array
+        of flags, and a term an array.
         """
         from rewardsmith.formats.arrays import read_arrays
 
-        return cls._of(read_arrays(transitions, start, discount, first_axis, available, states, actions))
+        parts = read_arrays(transitions, start, discount, first_axis, available, states, actions)
+        return cls._of(parts.with_words(labels, terms, None, "environment"))
 
     @staticmethod
     def from_gymnasium(env: Any, discount: Number, **options: Any) -> "Environment":
@@ -109,6 +135,19 @@ class Environment:
         return Frozen({self._mdp.numbering.states[t]: probability for t, probability in row.probabilities()})
 
     def to_dict(self) -> dict[str, Any]:
+        """Its section of a problem file."""
+        limit = {} if self.time_limit is None else {"time_limit": self.time_limit}
+        return self._essence() | self._words({*self.labels, *self.terms}) | limit
+
+    def _words(self, used: Collection[str]) -> dict[str, Any]:
+        labels = {word: list(states) for word, states in self.labels.items() if word in used}
+        terms = {word: self._written(term) for word, term in self.terms.items() if word in used}
+        return {key: part for key, part in (("labels", labels), ("terms", terms)) if part}
+
+    def _written(self, reward: Reward) -> dict[str, Any]:
+        return RewardSpace([self._mdp], RewardClass()).in_names(reward).to_dict()
+
+    def _essence(self) -> dict[str, Any]:
         section = {
             "discount": text(self.discount),
             "start": written(self.start),
@@ -117,11 +156,11 @@ class Environment:
         if self.layout is not None:
             section["layout"] = {state: list(cell) for state, cell in self.layout.items()}
         if self.native_reward is not None:
-            section["native_reward"] = RewardSpace([self._mdp], RewardClass()).in_names(self.native_reward).to_dict()
+            section["native_reward"] = self._written(self.native_reward)
         return section
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Environment) and self.to_dict() == other.to_dict())
+        return self is other or (isinstance(other, Environment) and self._essence() == other._essence())
 
     def __repr__(self) -> str:
         count = self._mdp.numbering.count

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, assert_never
 
+from rewardsmith._story import aim, chance_texts
 from rewardsmith.core.errors import listing
 from rewardsmith.core.numbers import brief, ratio
 from rewardsmith.mdp.numbering import Numbering, Policy
@@ -10,15 +11,20 @@ from rewardsmith.proofs.certificates import (
     Above,
     Below,
     Blend,
+    Cases,
     Certificate,
     Circuit,
     Clauses,
+    Cover,
     Fact,
     Gap,
+    Loop,
     Mimic,
     Obstruction,
     Ordered,
+    Split,
     Twin,
+    Unattainable,
     Weighting,
     facts_of,
 )
@@ -26,6 +32,7 @@ from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.proofs.weightings import added_up
 from rewardsmith.search.verdicts import Exhausted, blamed_lines
 from rewardsmith.tasks.acceptable import Acceptable
+from rewardsmith.tasks.goal import GoalRule
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.soap import SoapRule
@@ -36,6 +43,8 @@ _MOST = 12
 def explain(model: Model[Any], certificate: Certificate) -> list[str]:
     if model.margin.size:
         return [_too_wide(model)]
+    if isinstance(certificate, Unattainable | Cases | Cover):
+        return _unacceptable(model, certificate)
     if isinstance(certificate, Weighting):
         return _weighting(model, certificate)
     if isinstance(certificate, Clauses):
@@ -56,11 +65,29 @@ def explain_values(model: Model[Any], verdict: Exhausted) -> list[str]:
     if not verdict.few:
         return [head, "No small set of conflicting lines was found."]
     lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, verdict.facts)]
-    return [head, "No choice among them meets all of these:", *_some(lines or _demands(model.rule, verdict.facts))]
+    return [head, "No choice among them meets all of these:", *_some(lines + _demands(model.rule, verdict.facts))]
 
 
 def _too_wide(model: Model[Rule]) -> str:
     return f"The task can be realized, but not with a margin of {brief(model.margin.size)}; ask for a smaller one."
+
+
+def _unacceptable(model: Model[Any], certificate: Unattainable | Cases | Cover) -> list[str]:
+    rule = model.rule
+    if isinstance(certificate, Unattainable):
+        standard = rule.standards[certificate.environment]
+        needed, best = chance_texts(standard.needed, certificate.best_chance)
+        place = _place(rule, certificate.environment)
+        return [f"No policy reaches {aim(standard)} with chance {needed}{place}; the best possible is {best}."]
+    if isinstance(certificate, Cases) and not certificate.cases:
+        return ["Every acceptable policy ties with an unacceptable one, which differs only where no reward counts."]
+    loops = ", or some loop does not lose" if model.space.loops_lose else ""
+    fault = "falls short of the goal" if isinstance(rule, GoalRule) else "is unacceptable"
+    if isinstance(certificate, Cover):
+        parts = f"The proof splits them into {sum(not isinstance(node, Split) for node in certificate.nodes)} regions."
+    else:
+        parts = f"The proof has a case for each acceptable behaviour, {len(certificate.cases)} in all."
+    return [f"Under every {model.space.description} in the class, some optimal policy {fault}{loops}.", parts]
 
 
 def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
@@ -98,6 +125,8 @@ def _weighting(model: Model[Any], weighting: Weighting) -> list[str]:
     if bounded:
         kind += f" within the bounds on {listing(map(model.space.label, bounded))}"
     lines = _comparisons(model, weighting.weights)
+    if any(isinstance(fact, Loop) for fact in weighting.weights):
+        return [f"No {kind} meets all of these:", *_some(lines + _demands(model.rule, weighting.weights))]
     if not lines:
         return [f"No {kind} meets all of these:", *_some(_demands(model.rule, weighting.weights))]
     if bounded:
@@ -122,25 +151,29 @@ def _demands(rule: SoapRule, facts: Iterable[Fact]) -> list[str]:
     numbering = rule.numbering
     lines = []
     for fact in facts:
-        good = rule.sets[fact.environment]
         place = _place(rule, fact.environment)
         match fact:
+            case Loop(_, pairs):
+                lines.append(f"the loop {_policy_text(numbering, numbering.policy(pairs))} loses{place}")
             case Above(_, key):
                 lines.append(f"{key} is good{place}")
             case Below(_, pairs):
                 policy = _policy_text(numbering, numbering.policy(pairs))
                 lines.append(f"{policy} is worse than every good policy{place}")
             case Gap(_, pair):
+                good = rule.sets[fact.environment]
                 s = numbering.state_of[pair]
                 if (first := good.reference.get(s, pair)) != pair:
                     relation = "ties with" if pair in good.used[s] else "is better than"
-                    actions = f"{numbering.action_of[first]} {relation} {numbering.action_of[pair]}"
-                    lines.append(f"in {numbering.states[s]}{place}, {actions}")
+                    actions = f"{numbering.shown_action(first)} {relation} {numbering.shown_action(pair)}"
+                    lines.append(f"in {numbering.shown_state(s)}{place}, {actions}")
     return lines
 
 
 def _policy_text(numbering: Numbering, policy: Policy) -> str:
-    return "{" + listing(f"{state}: {action}" for state, action in numbering.names(policy).items()) + "}"
+    return (
+        "{" + listing(f"{numbering.shown_state(s)}: {numbering.shown_action(policy[s])}" for s in sorted(policy)) + "}"
+    )
 
 
 def _forks(good: Acceptable, policy: Policy) -> list[int]:

@@ -49,7 +49,7 @@ def fit(
             engine = Engine("exact", model)
             report = Reporter(engine, notes)
             if drop_conflicts:
-                result = report.compromise(fewest_dropped(model, engine))
+                result = report.compromise(model, fewest_dropped(model, engine))
             else:
                 result = report.verdict(model, decide(model, engine))
             with suppress(TimeUp):

@@ -32,7 +32,7 @@ class Objective:
     discount: Fraction | Table
     weight: Fraction
 
-    def __init__(self, reward: Reward | Mapping[str, Any], discount: Number | Table, weight: Number = 1) -> None:
+    def __init__(self, reward: Reward | Mapping[str, Any] | str, discount: Number | Table, weight: Number = 1) -> None:
         if isinstance(discount, Mapping):
             discount = read_table(discount, LEVELS["state_action"], "discount")
             for path, value in flattened(discount):
@@ -84,7 +84,7 @@ class Objectives:
         if not (given := Frozen(named(objectives, "objectives", "names to objectives"))):
             raise InputError("objectives: there are none; name at least one")
         world = environment._mdp.with_discount(ONE)
-        space = RewardSpace([world], RewardClass())
+        space = RewardSpace([world], RewardClass(), [environment._vocabulary])
         given = Frozen({key: Objective(space.in_names(o.reward), o.discount, o.weight) for key, o in given.items()})
         notes = list(environment.notes)
         streams = [_stream(world, objective, f"objectives.{key}", notes) for key, objective in given.items()]

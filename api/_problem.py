@@ -1,7 +1,7 @@
 """A problem: environments, a task, and the rewards to search."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from rewardsmith.formats.rewards import write_class
 from rewardsmith.formats.sections import FORMAT
 from rewardsmith.formats.tasks import write_task
 from rewardsmith.mdp.distribution import shares
+from rewardsmith.mdp.loops import with_endless_policies_set_aside
 from rewardsmith.mdp.transitions import aligned
 from rewardsmith.tasks.cells import is_array
 from rewardsmith.tasks.model import Model, model_of
@@ -49,10 +50,12 @@ class Problem:
         if not isinstance(reward := reward or RewardClass(), RewardClass):
             raise InputError(f"reward: expected a RewardClass, not {excerpt(reward)}")
         if task is not None and not isinstance(task, Task):
-            raise InputError("task: expected a Soap, a PolicyOrder or a TrajectoryOrder")
+            raise InputError("task: expected a Goal, a Soap, a PolicyOrder or a TrajectoryOrder")
         first, *others = (each._mdp for each in environments)
         mdps = [first, *(aligned(mdp, first.numbering, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
-        space = RewardSpace(mdps, reward)
+        if task is not None and task._weighs_endless_policies:
+            mdps = list(map(with_endless_policies_set_aside, mdps))
+        space = RewardSpace(mdps, reward, [each._vocabulary for each in environments])
         vars(self).update(environments=environments, task=task, reward=reward, _space=space, _built=None)
         built = None if task is None else self._model_over(space)
         notes = dict.fromkeys([*(note for each in environments for note in each.notes), *space.notes])
@@ -67,29 +70,48 @@ class Problem:
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of a problem file, with imported environments written out."""
-        sections = [environment.to_dict() for environment in self.environments]
+        return self._document([environment.to_dict() for environment in self.environments])
+
+    def _essence(self) -> dict[str, Any]:
+        """The same, less what no answer depends on."""
+        return self._document([each._essence() | each._words(self._words) for each in self.environments])
+
+    @property
+    def _words(self) -> set[str]:
+        """The labels and terms that are used."""
+        features = {feature for feature in (self.reward.features or {}).values() if isinstance(feature, str)}
+        return features | (set() if self.task is None else self.task._words)
+
+    def _document(self, sections: list[dict[str, Any]]) -> dict[str, Any]:
         places = {"environments": sections} if len(sections) > 1 else {"environment": sections[0]}
         task, rewards = self._in_names()
         stated = {} if task is None else {"task": write_task(task)}
         return {"format": FORMAT, **places, **stated, "reward": write_class(rewards)}
 
     def _in_names(self) -> tuple[Task | None, RewardClass]:
-        """With tables by name in place of any arrays."""
-        rewards = self.reward
-        if rewards.features is not None:
-            given = zip(rewards.features.items(), self._space.columns)
-            tables = {key: self._space.table(own) if is_array(table) else table for (key, table), own in given}
-            rewards = RewardClass(rewards.of, tables, rewards.values, rewards.bounds)
-        return None if self.task is None else self.task._in_names(self._space), rewards
+        """With tables by name in place of any arrays and functions."""
+        task = None if self.task is None else self.task._in_names(self._space)
+        return task, self._with_tables(lambda feature: is_array(feature) or callable(feature))
+
+    def _with_tables(self, is_wanted: Callable[[object], bool]) -> RewardClass:
+        if self.reward.features is None:
+            return self.reward
+        given = zip(self.reward.features.items(), self._space.columns)
+        features = {key: self._space.table(own) if is_wanted(feature) else feature for (key, feature), own in given}
+        return replace(self.reward, features=features)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Problem):
             return NotImplemented
-        return self.environments == other.environments and self._in_names() == other._in_names()
+        is_alike = self.environments == other.environments and self._in_names() == other._in_names()
+        pairs = zip(self.environments, other.environments)
+        return is_alike and all(ours._words(self._words) == theirs._words(self._words) for ours, theirs in pairs)
 
     def _mended_dict(self) -> dict[str, Any]:
-        """For readers that mend nothing: the same, with a policy's rounded probabilities as they are understood."""
+        """For readers that mend nothing: the same, with every feature as a table, and a policy's rounded probabilities
+        as they are understood."""
         document = self.to_dict() | {"task": write_task(self._posed_task._in_names(self._space))}
+        document["reward"] = write_class(self._with_tables(lambda feature: not isinstance(feature, Mapping)))
         for policy in document["task"].get("policies", {}).values():
             for state, choice in policy.items():
                 if not isinstance(choice, str):
@@ -116,12 +138,14 @@ class Problem:
         return self.task
 
     def _model_over(self, space: RewardSpace) -> Model[MdpRule]:
-        natives = [each.native_reward for each in self.environments]
         at_home = None if self._built is None else self._built.rule
-        return model_of(self._posed_task._rule(Setting(space, self._space, natives, at_home)))
+        return model_of(self._posed_task._rule(Setting(space, self._space, at_home)))
+
+    def _with_discount(self, discount: Fraction) -> "Problem":
+        return Problem([each._with_discount(discount) for each in self.environments], self.task, self.reward)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Problem, (self.environments, self.task, self.reward)
+        return Problem, (self.environments, self.task, self._with_tables(callable))
 
 
 def _no_task() -> InputError:

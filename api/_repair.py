@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from rewardsmith._design import read_margin, read_tolerance, report_nearest
+from rewardsmith._design import read_margin, read_tolerance, report_nearest, with_story
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._report import Reporter
 from rewardsmith._result import Result, RewardLike, as_reward
@@ -14,11 +14,12 @@ from rewardsmith.core.names import keyword, listed, name
 from rewardsmith.core.numbers import ZERO, Number
 from rewardsmith.formats.results import Change
 from rewardsmith.proofs.checked import CheckedReward, check_reward
-from rewardsmith.search.deciding import decide
 from rewardsmith.search.engine import Engine
+from rewardsmith.search.goals import answer
 from rewardsmith.search.matching import matching
 from rewardsmith.search.nearest import NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.goal import GoalRule
 from rewardsmith.tasks.model import Model, Target
 from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.space import RewardSpace
@@ -41,7 +42,8 @@ def repair(
 ) -> Result:
     """The reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
 
-    Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100.
+    Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100, or for a goal
+    1 - discount times that.
     `pin` names terms that must not change: features, entries such as "home.walk", or whole states.
     With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance. `prove` is as
     for `design`.
@@ -51,13 +53,14 @@ def repair(
     is_max = keyword(norm, "norm", ("l1", "max")) == "max"
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
-    given, notes = _in_class(space, reward)
+    given, notes = in_class(space, reward)
     pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
     model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
     report = Reporter(Engine(backend, model, prove), [*problem.notes, *notes], problem._maps)
     try:
         with within(Deadline.after(time_limit)):
             result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, share, report)
+            result = with_story(problem, result)
     except TimeUp as late:
         return report.verdict(model, Unknown(str(late)))
     if result.reward is None:
@@ -72,15 +75,27 @@ def _repaired(
     asked = model if margin_size is None else with_usual_margin(model, margin_size)
     if unchanged := check_reward(asked, target.weights):
         return replace(report.verdict(asked, unchanged), objective=target.norm, objective_value=ZERO, optimal=True)
-    verdict = decide(model, report.engine)
+    verdict = answer(model, report.engine)
     if not isinstance(verdict, CheckedReward):
         return report.verdict(model, verdict)
     return report_nearest(
-        NearestSearch(verdict, target, report.engine, tolerance), margin_size, DEFAULT_MARGIN, target.norm, report
+        NearestSearch(verdict, target, report.engine, tolerance),
+        margin_size,
+        _default_margin(model.rule),
+        target.norm,
+        report,
     )
 
 
-def _in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
+def _default_margin(rule: Rule) -> Fraction:
+    """At a goal, a step that is wasted costs only 1 - discount of what is to come, and must not count as optimal."""
+    if isinstance(rule, GoalRule) and not rule.space.loops_lose:
+        return DEFAULT_MARGIN * (1 - max(mdp.discount for mdp in rule.mdps)) or DEFAULT_MARGIN
+    return DEFAULT_MARGIN
+
+
+def in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
+    """The reward as a value for each of the problem's unknowns, with notes on how it was read."""
     own, weights = space.locate(as_reward(reward))
     if own is space or (own.of == space.of and not space.columns):
         return weights, [] if own is space else own.notes

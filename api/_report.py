@@ -52,7 +52,9 @@ class Reporter:
         claims: dict[str, Any] = {"objective_value": best.value, "optimal": best.optimal, "certificate": certificate}
         return replace(result, objective=objective, bound=None if best.optimal else best.bound, **claims)
 
-    def compromise(self, compromise: Compromise) -> Result:
+    def compromise(self, model: Model[Rule], compromise: Compromise | Verdict) -> Result:
+        if not isinstance(compromise, Compromise):
+            return self.verdict(model, compromise)
         result = self._checked(compromise.reward)
         dropped = result.dropped or Frozen()
         bound = Fraction(compromise.at_least) if compromise.at_least < len(dropped) else None

@@ -46,11 +46,11 @@ class Array(Protocol):
     def __array__(self) -> Any: ...
 
 
-RewardLike = Reward | Result | Mapping[str, Any] | Array
+RewardLike = Reward | Result | Mapping[str, Any] | Array | str
 
 
 def as_reward(given: RewardLike) -> Reward:
-    """Wherever a reward is asked for, a whole result serves too."""
+    """Wherever a reward is asked for, a whole result serves too, and so does "native" or the name of a term."""
     if isinstance(given, Mapping):
         check_format(given, "reward")
         keys = {folded(str(key)): key for key in given}

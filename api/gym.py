@@ -95,7 +95,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._states = dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
         if isinstance(reward, Mapping) and "status" in map(folded, map(str, reward)):
             reward = Result.from_dict(reward)
-        if is_array(reward) or (isinstance(reward, Reward) and isinstance(reward._source, Cells)):
+        if is_array(reward) or isinstance(reward, str) or isinstance(getattr(reward, "_source", None), Cells):
             reward = _named(as_reward(reward), core)  # type: ignore[arg-type]
         self._payer, self.discount = _payer(reward, discount)
         known = {*self._states.values(), *map(ended, numbers)}
@@ -134,9 +134,10 @@ def _named(reward: Reward, core: gymnasium.Env[Any, Any]) -> Reward:
     from rewardsmith.tasks.arrays import kind_of
 
     if isinstance(core, TabularEnv) or has_table(core):
-        mdp = core.environment._mdp if isinstance(core, TabularEnv) else from_table(core, 1, "env").mdp
-        return RewardSpace([mdp], RewardClass()).in_names(reward)
-    return Reward(reward.of or kind_of(Cells(reward._source, "reward"), None, "reward"), reward.table)
+        model = core.environment if isinstance(core, TabularEnv) else Environment._of(from_table(core, 1, "env"))
+        return RewardSpace([model._mdp], RewardClass(), [model._vocabulary]).in_names(reward)
+    table = reward.table
+    return Reward(reward.of or kind_of(Cells(reward._source, "reward"), None, "reward"), table)
 
 
 class _Table:

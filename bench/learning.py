@@ -1,13 +1,14 @@
 """Figure 4 of Abel et al.: Q-learning on the Russell-Norvig grid, under the usual reward and under designed ones."""
 
-import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
 import rewardsmith
 from rewardsmith import Environment, Problem, Reward, Soap
-from rewardsmith.bench.running import Record, Run, Summary, grouped, mean_interval, new_figure
+from rewardsmith.bench import farming
+from rewardsmith.bench.qlearning import curves, learning_figure, q_learning
+from rewardsmith.bench.running import Record, Run, Summary
 from rewardsmith.bench.workloads import MOVES
 from rewardsmith.gym import DesignedReward, TabularEnv
 
@@ -16,8 +17,6 @@ _FIRE = (4, 2)
 _WALL = (2, 2)
 _SLIP = Fraction(35, 100)
 _DISCOUNT = 0.95
-_EPSILON = 0.2
-_RATE = 0.1
 _STEPS = 10
 
 # Beside the fire both face away from it, so that no slip can lead in. They differ in the way round the wall.
@@ -45,29 +44,6 @@ def grid_problem() -> Problem:
     return Problem(Environment(transitions, "1,1", _DISCOUNT, layout=layout, native_reward=usual), Soap(POLICIES))
 
 
-def q_learning(env: Any, discount: float, episodes: int, steps: int, seed: int) -> Iterator[list[int]]:
-    """The greedy action in each state after each episode. Ties are broken at random."""
-    rng = random.Random(seed)
-    values = [[0.0] * env.action_space.n for _ in range(env.observation_space.n)]
-
-    def greedy(row: list[float]) -> int:
-        most = max(row)
-        return rng.choice([action for action, value in enumerate(row) if value == most])
-
-    env.reset(seed=seed)
-    for _ in range(episodes):
-        state, _ = env.reset()
-        for _ in range(steps):
-            action = rng.randrange(env.action_space.n) if rng.random() < _EPSILON else greedy(values[state])
-            following, reward, ended, cut, _ = env.step(action)
-            target = reward + (0 if ended else discount * max(values[following]))
-            values[state][action] += _RATE * (target - values[state][action])
-            if ended or cut:
-                break
-            state = following
-        yield list(map(greedy, values))
-
-
 def policy_match(environment: Environment, policy: Mapping[str, str]) -> float:
     """Of the states that the policy can reach, the share where it agrees with the nearest good policy."""
     reached = list(environment.start)
@@ -83,7 +59,7 @@ def _train(label: str, reward: Mapping[str, Any], episodes: int, seed: int) -> l
     actions = environment.actions
     policies = q_learning(DesignedReward(TabularEnv(environment), reward), _DISCOUNT, episodes, _STEPS, seed)
     matches = [policy_match(environment, {s: actions[a] for s, a in zip(states, greedy)}) for greedy in policies]
-    return [{"reward": label, "matches": matches}]
+    return [{"reward": label, "scores": matches}]
 
 
 def main(run: Run) -> Summary:
@@ -96,27 +72,11 @@ def main(run: Run) -> Summary:
     }
     jobs = [(k, r.to_dict(), episodes, 1000 * run.seed + i) for k, r in rewards.items() if r for i in range(runs)]
     trained, failures = run.sweep(_train, jobs)
-    records = [
-        {"reward": label, "episode": episode, "match": round(mean, 4), "half_width": round(half, 4)}
-        for (label,), own in grouped(trained, "reward").items()
-        for episode, (mean, half) in enumerate(map(mean_interval, zip(*(each["matches"] for each in own))), 1)
-    ]
+    records = curves(trained, "match")
     run.save_table(records)
-    run.save_figure(_figure(records, runs))
+    run.save_figure(learning_figure(records, "match", "policy match", runs))
     run.save_figure(rewardsmith.plot(problem, rewards["designed"] or {}), "-reward")
     last = (f"  {r['reward']}: {r['match']:.3f} +- {r['half_width']:.3f}" for r in records if r["episode"] == episodes)
-    return Summary([f"Policy match after {episodes} episodes, over {runs} runs:", *last], failures)
-
-
-def _figure(records: list[Record], runs: int) -> Any:
-    figure = new_figure(7, 4)
-    axes = figure.subplots()
-    for (label,), own in grouped(records, "reward").items():
-        episodes = [r["episode"] for r in own]
-        axes.plot(episodes, [r["match"] for r in own], label=label)
-        low, high = ([r["match"] + sign * r["half_width"] for r in own] for sign in (-1, 1))
-        axes.fill_between(episodes, low, high, alpha=0.25)
-    axes.set(xlabel="episode", ylabel="policy match", ylim=(0, 1.02), title=f"Mean of {runs} runs, with 95% intervals")
-    axes.legend(title="reward", loc="lower right")
-    axes.grid(alpha=0.3)
-    return figure
+    loops = farming.main(run)
+    lines = [f"Policy match after {episodes} episodes, over {runs} runs:", *last, *loops.lines]
+    return Summary(lines, [*failures, *loops.failures])

@@ -47,10 +47,11 @@ class Run:
         failures = [f"{key}: {value.reason}" for key, value in done.items() if isinstance(value, Failure)]
         return [record for value in done.values() if not isinstance(value, Failure) for record in value], failures
 
-    def save_table(self, records: Sequence[Mapping[str, Any]]) -> None:
+    def save_table(self, records: Sequence[Mapping[str, Any]], suffix: str = "") -> None:
         columns = list({key: None for record in records for key in record})
         write_text(
-            path := self.out / f"{self.name}.csv", csv_text([columns, *([r.get(c) for c in columns] for r in records)])
+            path := self.out / f"{self.name}{suffix}.csv",
+            csv_text([columns, *([r.get(c) for c in columns] for r in records)]),
         )
         self.written.add(str(path))
 

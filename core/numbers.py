@@ -41,6 +41,12 @@ def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
         raise InputError(f"{where}: {error}") from None
 
 
+def is_number(written: str) -> bool:
+    """Whether text is written as a number is, whatever its size."""
+    parts = written.replace("\N{MINUS SIGN}", "-").split("/")
+    return len(parts) <= 2 and all(_DECIMAL.fullmatch(part.strip()) for part in parts)
+
+
 def whole(value: object, where: str) -> int:
     if (number := exact(value, where)).denominator != 1:
         raise InputError(f"{where}: expected a whole number, not {brief(number)}")

@@ -1,7 +1,8 @@
 """Certificates in the user's names, as result files hold them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any, assert_never
 
 from rewardsmith.core import limits
@@ -15,20 +16,29 @@ from rewardsmith.proofs.certificates import (
     Above,
     Below,
     Blend,
+    Case,
+    Cases,
     Certificate,
     Circuit,
     Clauses,
+    Cover,
     Detour,
+    Empty,
     Fact,
     Gap,
+    Loop,
     Mimic,
+    Node,
     Ordered,
+    Split,
     Step,
     Twin,
+    Unattainable,
     Weighting,
 )
 from rewardsmith.tasks.rule import Rule
 
+_KINDS = ("weighting", "clauses", "circuit", "twin", "blend", "mimic", "unattainable", "cases", "cover")
 _NUMBERS = re.compile(r"[-0-9 ]*")
 _RELATIONS: dict[str, Relation] = {">": ">", ">=": ">=", "=": "="}
 
@@ -42,8 +52,28 @@ def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
         return head | {"facts": [_write_fact(fact, rule) for fact in certificate.facts]}
     if isinstance(certificate, Clauses):
         return head | _write_clauses(certificate, rule)
+    if isinstance(certificate, Unattainable):
+        return head | {"environment": certificate.environment, "best_chance": text(certificate.best_chance)}
+    if isinstance(certificate, Cases):
+        return head | {"cases": [_write_case(case, rule) for case in certificate.cases]}
+    if isinstance(certificate, Cover):
+        unknowns = [list(rule.space.places[j]) for j in certificate.order]
+        return head | {
+            "unknowns": unknowns,
+            "nodes": [_write_node(n, certificate.order, rule) for n in certificate.nodes],
+        }
     good = {"good": certificate.good} if isinstance(certificate, Twin) else {}
     return head | {"environment": certificate.environment, **good, "policy": rule.numbering.names(certificate.policy)}
+
+
+def _write_case(case: Case, rule: Rule) -> dict[str, Any]:
+    return write_certificate(case.certificate, rule) | {"anchors": list(map(rule.numbering.names, case.anchors))}
+
+
+def _write_node(node: Node, order: Sequence[int], rule: Rule) -> dict[str, Any]:
+    if isinstance(node, Split):
+        return {"kind": "split", "plane": " ".join(text(node.plane[j]) for j in order)}
+    return {"kind": "empty"} if isinstance(node, Empty) else _write_fact(node, rule)
 
 
 def _write_clauses(certificate: Clauses, rule: Rule) -> dict[str, Any]:
@@ -69,7 +99,7 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
             return head | {"better": better, "relation": relation, "worse": worse}
         case Above(_, good):
             return head | {"good": good}
-        case Below(_, pairs):
+        case Below(_, pairs) | Loop(_, pairs):
             return head | {"policy": rule.numbering.names(rule.numbering.policy(pairs))}
         case Gap(_, pair):
             return head | dict(zip(("state", "action"), rule.numbering.path(pair)))
@@ -80,9 +110,18 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
 
 
 def read_certificate(value: object, rule: Rule) -> Certificate:
-    check_format(value, "certificate")
-    record = _Record(value, "certificate", rule)
-    match record.word("kind", ("weighting", "circuit", "clauses", "twin", "blend", "mimic")):
+    return _read(_Record(value, "certificate", rule), _KINDS)
+
+
+def _read(record: "_Record", kinds: Sequence[str]) -> Certificate:
+    check_format(record.fields, record.where)
+    match record.word("kind", kinds):
+        case "unattainable":
+            return Unattainable(record.environment(), record.number("best_chance"))
+        case "cases":
+            return Cases([Case(case.anchors(), _read(case, _KINDS[:2])) for case in record.records("cases")])
+        case "cover":
+            return _read_cover(record)
         case "circuit":
             return Circuit([entry.fact() for entry in record.records("facts")])
         case "clauses":
@@ -95,12 +134,33 @@ def read_certificate(value: object, rule: Rule) -> Certificate:
             return Mimic(record.environment(), record.policy())
     weights: dict[Fact, int] = {}
     for entry in record.records("facts"):
-        weight = exact(entry.fields.get("weight"), f"{entry.where}.weight", limits.RESULT_DIGITS)
+        weight = entry.number("weight")
         fact = entry.fact()
         if weight.denominator != 1:
             raise InputError(f"{entry.where}.weight: expected a whole number")
         weights[fact] = weights.get(fact, 0) + weight.numerator
     return Weighting(weights)
+
+
+def _read_cover(record: "_Record") -> Cover:
+    places = list(record.rule.space.places)
+    given = [names(place, record.where) for place in listed(record.fields.get("unknowns"), record.where, "unknowns")]
+    if sorted(given) != sorted(places):
+        raise InputError(f"{record.where}.unknowns: these are not the problem's")
+    nodes: list[Node] = []
+    for entry in record.records("nodes"):
+        match entry.word("kind", ("split", "empty", "below", "loop")):
+            case "split":
+                if len(plane := entry.numbers("plane")) != len(places):
+                    raise InputError(f"{entry.where}.plane: expected a number for each unknown")
+                nodes.append(Split(tuple(plane[given.index(place)] for place in places)))
+            case "empty":
+                nodes.append(Empty())
+            case kind:
+                nodes.append(
+                    (Loop if kind == "loop" else Below)(entry.environment(), frozenset(entry.policy().values()))
+                )
+    return Cover(nodes, list(map(places.index, given)))
 
 
 def _read_clauses(record: "_Record") -> Clauses:
@@ -139,6 +199,9 @@ class _Record:
         items = listed(self.fields.get(key), f"{self.where}.{key}", key)
         return [_Record(item, f"{self.where}.{key}[{i}]", self.rule) for i, item in enumerate(items)]
 
+    def number(self, key: str) -> Fraction:
+        return exact(self.fields.get(key), f"{self.where}.{key}", limits.RESULT_DIGITS)
+
     def numbers(self, key: str) -> list[int]:
         """Whole numbers in one line."""
         line = self.name(key)
@@ -163,12 +226,19 @@ class _Record:
         return numbering.pair(numbering.state(state, self.where), name(action, self.where), self.where)
 
     def policy(self) -> Policy:
-        choices = named(self.fields.get("policy"), f"{self.where}.policy", "states to actions")
+        return self._policy(self.fields.get("policy"), f"{self.where}.policy")
+
+    def anchors(self) -> list[Policy]:
+        where = f"{self.where}.anchors"
+        return [self._policy(policy, where) for policy in listed(self.fields.get("anchors"), where, "policies")]
+
+    def _policy(self, value: object, where: str) -> Policy:
+        choices = named(value, where, "states to actions")
         return self.rule.numbering.policy(self.pair(state, action) for state, action in choices.items())
 
     def fact(self) -> Fact:
         e = self.environment()
-        match self.word("kind", ("ordered", "above", "below", "detour", "gap")):
+        match self.word("kind", ("ordered", "above", "below", "detour", "loop", "gap")):
             case "ordered":
                 return Ordered(
                     e, self.name("better"), _RELATIONS[self.word("relation", _RELATIONS)], self.name("worse")
@@ -177,6 +247,8 @@ class _Record:
                 return Above(e, self.name("good"))
             case "below":
                 return Below(e, frozenset(self.policy().values()))
+            case "loop":
+                return Loop(e, frozenset(self.policy().values()))
             case "detour":
                 return Detour(e, self.name("good"), self.pair(self.name("state"), self.name("action")))
         return Gap(e, self.pair(self.name("state"), self.name("action")))  # `word` lets no other kind through.

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import Frozen, listed, named
 from rewardsmith.core.numbers import whole
-from rewardsmith.formats.rewards import read_reward
+from rewardsmith.formats.rewards import read_stated_reward
 from rewardsmith.mdp.numbering import Numbering
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.mdp.transitions import read_mdp
+from rewardsmith.tasks.labels import Vocabulary, check_words, read_labels
 from rewardsmith.tasks.rewards import Reward
 
 Layout = Mapping[str, tuple[int, int]]
@@ -23,6 +24,22 @@ class EnvironmentParts(NamedTuple):
     native_reward: Reward | None = None
     notes: tuple[str, ...] = ()
     map: str | None = None
+    labels: Mapping[str, tuple[str, ...]] = Frozen()
+    terms: Mapping[str, Reward] = Frozen()
+    time_limit: int | None = None
+
+    def with_words(self, labels: object, terms: object, time_limit: object, where: str) -> "EnvironmentParts":
+        """These are added to any that it has."""
+        rewards = named(terms, f"{where}.terms", "names to rewards").items()
+        vocabulary = Vocabulary(
+            Frozen({**self.labels, **read_labels(labels, self.mdp.numbering, f"{where}.labels")}),
+            Frozen({**self.terms, **{key: read_stated_reward(term, f"{where}.terms.{key}") for key, term in rewards}}),
+        )
+        check_words(vocabulary, where)
+        steps = self.time_limit if time_limit is None else whole(time_limit, f"{where}.time_limit")
+        if steps is not None and steps < 1:
+            raise InputError(f"{where}.time_limit: expected a number of steps, from 1 up")
+        return self._replace(labels=vocabulary.labels, terms=vocabulary.terms, time_limit=steps)
 
 
 def from_tables(
@@ -30,7 +47,7 @@ def from_tables(
 ) -> EnvironmentParts:
     mdp, notes = read_mdp(transitions, start, discount, where)
     cells = None if layout is None else _read_layout(layout, mdp.numbering, f"{where}.layout")
-    native = None if native_reward is None else read_reward(native_reward, f"{where}.native_reward")
+    native = None if native_reward is None else read_stated_reward(native_reward, f"{where}.native_reward")
     return EnvironmentParts(mdp, cells, native, tuple(notes))
 
 

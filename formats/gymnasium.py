@@ -16,6 +16,7 @@ import numpy as np
 from rewardsmith.core.errors import InputError, excerpt, listing, require, unknown
 from rewardsmith.core.numbers import ZERO, exact
 from rewardsmith.formats.environments import EnvironmentParts, from_tables
+from rewardsmith.formats.toys import with_toy_words
 from rewardsmith.tasks.rewards import Reward
 
 
@@ -63,7 +64,7 @@ def imported(source: Any, discount: object, options: Mapping[str, Any], where: s
     notes = vet_wrappers(env, where)
     if limit := getattr(env.spec, "max_episode_steps", None):
         notes.append(f"the time limit of {limit} steps is not part of the imported environment")
-    return from_table(env.unwrapped, discount, where, notes)
+    return from_table(env.unwrapped, discount, where, notes)._replace(time_limit=limit or None)
 
 
 def has_table(env: Any) -> bool:
@@ -86,7 +87,9 @@ def from_table(core: Any, discount: object, where: str, notes: Sequence[str] = (
     layout = {s: (s % columns, s // columns) for s in table} if columns else None
     native = Reward("transition", rewards)
     parts = from_tables(transitions, start, discount, layout, native, where)
-    return parts._replace(notes=(*changes, *notes, *parts.notes), map=_map_digest(core, transitions))
+    return with_toy_words(core, parts)._replace(
+        notes=(*changes, *notes, *parts.notes), map=_map_digest(core, transitions)
+    )
 
 
 def _map_digest(core: Any, transitions: Mapping[str, Mapping[str, object]]) -> str:

@@ -29,8 +29,11 @@ def read_environment(value: object, where: str, default_discount: int | None = N
     discount = default_discount if section.discount is None else section.discount
     if discount is None:
         raise InputError(f"{where}: the key 'discount' is missing")
-    if section.gymnasium is not None:
-        return _imported(section, discount, where)
+    parts = (_written if section.gymnasium is None else _imported)(section, discount, where)
+    return parts.with_words(section.labels, section.terms, section.time_limit, where)
+
+
+def _written(section: EnvironmentSection, discount: object, where: str) -> EnvironmentParts:
     for key in ("transitions", "start"):
         if getattr(section, key) is None:
             raise InputError(f"{where}: the key '{key}' is missing")

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt, unknown
-from rewardsmith.core.names import Frozen, folded, keyword, listed, name, named
+from rewardsmith.core.names import Frozen, folded, is_blank, keyword, listed, name, named
 from rewardsmith.core.numbers import exact, text, whole
-from rewardsmith.formats.rewards import read_reward
+from rewardsmith.formats.rewards import read_stated_reward
 from rewardsmith.formats.sections import FORMAT, check_format
 from rewardsmith.tasks.machine import RewardMachine
 from rewardsmith.tasks.rewards import Reward
@@ -59,7 +59,8 @@ class ResultFields:
     pinned: Mapping[str, Fraction] | None = None
     changes: tuple[Change, ...] | None = None
     dropped: Mapping[int, str] | None = None
-    ranges: Mapping[str, tuple[Fraction, Fraction]] | None = None
+    ranges: Mapping[str, tuple[Any, Any]] | None = None  # Fractions; `design` has None where there is no end.
+    range_kind: str | None = None
     certificate: Mapping[str, Any] | None = None
     notes: tuple[str, ...] = ()
     maps: tuple[str, ...] = field(default=(), compare=False)
@@ -137,10 +138,10 @@ def _changes(value: object, where: str) -> tuple[Change, ...]:
     )
 
 
-def _range(value: object, where: str) -> tuple[Fraction, ...]:
+def _range(value: object, where: str) -> tuple[Fraction | None, ...]:
     if len(ends := listed(value, where, "two numbers")) != 2:
         raise InputError(f"{where}: expected [low, high], not {excerpt(value)} of {len(ends)}")
-    return tuple(_number(end, where) for end in ends)
+    return tuple(None if is_blank(end) else _number(end, where) for end in ends)
 
 
 def _each(read: Reader, read_key: Reader = name) -> Reader:
@@ -161,15 +162,18 @@ def _certificate(value: object, where: str) -> Mapping[str, Any]:
         return {key: whole(item, where) if key in ("format", "environment") else item for key, item in record.items()}
 
     record = counted(named(value, where, "keys such as kind"))
-    if isinstance(record.get("facts"), list):
-        record["facts"] = [counted(fact) if isinstance(fact, Mapping) else fact for fact in record["facts"]]
+    for key in ("facts", "nodes"):
+        if isinstance(record.get(key), list):
+            record[key] = [counted(item) if isinstance(item, Mapping) else item for item in record[key]]
+    if isinstance(record.get("cases"), list):
+        record["cases"] = [_certificate(case, where) for case in record["cases"]]
     return record
 
 
 _SPECIAL: dict[str, Reader] = {
     "status": lambda value, where: Status(keyword(value, where, Status)),
     "proof": lambda value, where: keyword(value, where, ("checked", "solver")),
-    "reward": read_reward,
+    "reward": read_stated_reward,
     "machine": _machine,
     "explanation": _lines,
     "conflict": _lines,
@@ -183,6 +187,7 @@ _SPECIAL: dict[str, Reader] = {
     "changes": _changes,
     "dropped": _each(name, whole),
     "ranges": _each(_range),
+    "range_kind": lambda value, where: keyword(value, where, ("alone",)),
     "certificate": _certificate,
     "notes": _lines,
     "maps": _lines,

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.numbers import text
 from rewardsmith.formats.sections import ClassSection, RewardSection
 from rewardsmith.tasks.cells import Cells, is_array
-from rewardsmith.tasks.rewards import Bounds, Reward, RewardClass, written
+from rewardsmith.tasks.rewards import Bounds, Reward, RewardClass, Word, written
 
 
 def read_reward(value: object, where: str) -> Reward:
@@ -15,11 +15,20 @@ def read_reward(value: object, where: str) -> Reward:
         return value
     if is_array(value):
         return Reward._held(None, Cells(value, where))
+    if isinstance(value, str):
+        return Reward._held(None, Word(value))
     section = RewardSection.read(value, where)
     try:
         return Reward(section.of, section.table, section.weights)
     except InputError as error:
         raise InputError(where + str(error).removeprefix("reward")) from None
+
+
+def read_stated_reward(value: object, where: str) -> Reward:
+    """For where there is no problem to say what a word stands for."""
+    if isinstance(value, str):
+        raise InputError(f"{where}: expected {{of: ..., table: ...}}, not {excerpt(value)}")
+    return read_reward(value, where)
 
 
 def read_class(value: object) -> RewardClass:
@@ -29,14 +38,18 @@ def read_class(value: object) -> RewardClass:
 def write_class(rewards: RewardClass) -> dict[str, Any]:
     section: dict[str, Any] = {"of": rewards.of}
     if rewards.features is not None:
-        section["features"] = written(rewards.features)
+        section["features"] = {key: _write_feature(feature) for key, feature in rewards.features.items()}
     if rewards.values is not None:
         section["values"] = list(map(text, rewards.values))
     if isinstance(rewards.bounds, Mapping):
         section["bounds"] = {key: _write_bounds(pair) for key, pair in rewards.bounds.items()}
     elif rewards.bounds is not None:
         section["bounds"] = _write_bounds(rewards.bounds)
-    return section
+    return section | ({} if rewards.loops is None else {"loops": rewards.loops})
+
+
+def _write_feature(feature: Any) -> object:
+    return written(feature) if isinstance(feature, Mapping) else feature if isinstance(feature, str) else text(feature)
 
 
 def _write_bounds(bounds: Bounds) -> list[str | None]:

@@ -19,12 +19,13 @@ _Number = str | float
 _Row = _Name | dict[str, _Number]
 _Table = dict[str, _Number | dict[str, _Number | dict[str, _Number]]]
 _Range = tuple[_Number | None, _Number | None]
+_Place = _Name | list[_Name]
 _Of = Literal["state", "next_state", "state_action", "transition"]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-    _names: ClassVar[tuple[str, ...]] = ("start",)  # Keys whose value may be a name such as `null`.
+    _names: ClassVar[tuple[str, ...]] = ("start", "reach")  # Keys whose value may be a name such as `null`.
 
     @classmethod
     def read(cls, value: object, where: str) -> Self:
@@ -79,20 +80,30 @@ class EnvironmentSection(Section):
     gymnasium: str | None = Field(None, description="A registered id, such as FrozenLake-v1.")
     options: Shape[dict[str, Any] | None] = Field(None, description="Passed to gymnasium.make.")
     layout: Shape[dict[str, tuple[int, int]] | None] = Field(None, description="state -> [column, row], for plots.")
-    native_reward: Shape[RewardSection | None] = Field(None, description="What `optimal_for: native` means.")
+    native_reward: Shape[RewardSection | None] = Field(None, description="What `native` stands for.")
+    labels: Shape[dict[str, _Place | None] | None] = Field(None, description="name -> states")
+    terms: Shape[dict[str, RewardSection] | None] = Field(None, description="name -> reward")
+    time_limit: Shape[int | None] = Field(None, description="Where training cuts an episode. Only audits use it.")
 
 
 class TaskSection(Section):
     """What the reward must achieve."""
 
-    type: Shape[Literal["soap", "policy_order", "trajectory_order"]] = Field(
-        description="It is soap, policy_order or trajectory_order."
+    type: Shape[Literal["goal", "soap", "policy_order", "trajectory_order"]] = Field(
+        description="It is goal, soap, policy_order or trajectory_order."
     )
+    reach: Shape[_Place | None] = Field(None, description="A label, or a list of states.")
+    avoid: Shape[_Place | None] = Field(None, description="A label, or a list of states, not to be in before.")
+    chance: Shape[_Number | None] = Field(None, description="The least chance of success; by default, the best.")
+    prefer: Shape[Literal["fastest"] | None] = Field(None, description="Among the policies with the best chance.")
+    within: Shape[int | None] = Field(None, description="Only success in so many steps counts.")
     policies: Shape[dict[str, dict[str, _Row] | None] | None] = Field(None, description="name -> state -> action")
-    criterion: Shape[Literal["equal", "range"] | None] = Field(None, description="Whether good policies must tie.")
+    criterion: Shape[Literal["equal", "range", "only"] | None] = Field(
+        None, description="Good policies must tie, or beat the rest, or be the only optimal ones."
+    )
     ignore_unreached: bool | None = Field(None, description="Judge a policy only in the states that it reaches.")
     allowed: Shape[dict[str, _Name | list[_Name]] | None] = Field(None, description="state -> acceptable actions")
-    optimal_for: Shape[RewardSection | Literal["native"] | None] = Field(
+    optimal_for: Shape[RewardSection | str | None] = Field(
         None, description="The reward whose optimal actions are the acceptable ones."
     )
     trajectories: Shape[dict[str, list[_Name]] | None] = Field(None, description="name -> [s0, a0, s1, a1, ...]")
@@ -103,9 +114,12 @@ class ClassSection(Section):
     """The rewards to search."""
 
     of: Shape[_Of] = Field("state_action", description="What the reward for a step depends on.")
-    features: Shape[dict[str, _Table | None] | None] = Field(None, description="name -> table")
+    features: Shape[dict[str, _Table | _Number | None] | None] = Field(
+        None, description="name -> a table, a number for every step, a label or a term"
+    )
     values: Shape[list[_Number] | None] = Field(None, description="Each unknown takes one of these.")
     bounds: Shape[_Range | dict[str, _Range] | None] = Field(None, description="[low, high], for all or by feature.")
+    loops: Shape[Literal["lose"] | None] = Field(None, description="Every loop must have a mean reward below 0.")
 
 
 class ProblemFile(Section):

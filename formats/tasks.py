@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import keyword
+from rewardsmith.core.numbers import text
 from rewardsmith.formats.rewards import read_reward
 from rewardsmith.formats.sections import TaskSection
+from rewardsmith.tasks.goal import Goal
 from rewardsmith.tasks.policies import NamedPolicy
 from rewardsmith.tasks.policy_order import PolicyOrder
 from rewardsmith.tasks.rewards import Reward, written
@@ -20,10 +22,16 @@ def _write_soap(task: Soap) -> dict[str, Any]:
     if task.policies is not None:
         options = {"criterion": task.criterion, "ignore_unreached": task.ignore_unreached}
         return {"policies": _write_policies(task.policies), **options}
+    options = {"criterion": "only"} if task.criterion == "only" else {}
     if isinstance(task.allowed, Mapping):
-        return {"allowed": {state: list(actions) for state, actions in task.allowed.items()}}
+        return {"allowed": {state: list(actions) for state, actions in task.allowed.items()}, **options}
     source = task.optimal_for
-    return {"optimal_for": source.to_dict() if isinstance(source, Reward) else source}
+    return {"optimal_for": source.to_dict() if isinstance(source, Reward) else source, **options}
+
+
+def _write_goal(task: Goal) -> dict[str, Any]:
+    parts = vars(task) | {"chance": None if task.chance is None else text(task.chance)}
+    return {key: list(part) if isinstance(part, tuple) else part for key, part in parts.items() if part is not None}
 
 
 def _write_policy_order(task: PolicyOrder) -> dict[str, Any]:
@@ -48,6 +56,7 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
+    "goal": _Kind(Goal, ("reach",), _write_goal),
     "soap": _Kind(Soap, (), _write_soap),
     "policy_order": _Kind(PolicyOrder, ("policies", "order"), _write_policy_order),
     "trajectory_order": _Kind(TrajectoryOrder, ("trajectories", "order"), _write_trajectory_order),

@@ -23,7 +23,7 @@ MixedPolicy = Mapping[int, int | Distribution]
 
 
 class Chain:
-    """A policy on a set of states that it never leaves, except by ending the episode."""
+    """A policy on a set of states. A run that leaves them earns no more."""
 
     def __init__(self, mdp: Mdp, policy: MixedPolicy) -> None:
         self.mdp = mdp
@@ -32,11 +32,18 @@ class Chain:
     @cached_property
     def _rows(self) -> list[Vector]:
         bellman = self.mdp.bellman
-        return [
+        rows = [
             bellman(choice)
             if isinstance(choice, int)
             else combine([(w, bellman(pair)) for pair, w in zip(choice.outcomes, choice.weights)], choice.total)
             for choice in self.policy.values()
+        ]
+        states = self.policy.keys()
+        return [
+            row
+            if row.entries.keys() <= states
+            else row._replace(entries={s: row.entries[s] for s in row.entries.keys() & states})
+            for row in rows
         ]
 
     @cached_property

@@ -14,6 +14,7 @@ from rewardsmith.core.rounded import ULP
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.grids import Indices, state_places
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.rows import FloatBackedMdp
 
 Floats = NDArray[np.float64]
 Solver = Callable[[Floats, bool], Floats]  # Solves (I - discount * P) x = b, or its transpose.
@@ -29,7 +30,9 @@ class FloatMdp:
 
     def __init__(self, mdp: Mdp) -> None:
         self._mdp = mdp
-        self.chances, given_error = mdp.rows.approximation if mdp.rows is not None else (_rounded_rows(mdp), ULP)
+        self.chances, given_error = (
+            mdp.rows.approximation if isinstance(mdp, FloatBackedMdp) else (_rounded_rows(mdp), ULP)
+        )
         self.row_error = given_error + 2 * ULP
         parts = float(mdp.discount) * self.chances.data, self.chances.indices, self.chances.indptr
         self.ahead = csr_array(parts, shape=self.chances.shape)

@@ -1,6 +1,7 @@
 """Loops in which an episode never ends, and which discount 1 therefore gives no value."""
 
-from rewardsmith.core.errors import listing
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.mdp.graphs import sure_choices
 from rewardsmith.mdp.numbering import Choices
 from rewardsmith.mdp.process import Mdp
 
@@ -29,3 +30,16 @@ def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | No
         path[s] = min(staying[s])
         s = mdp.successors[path[s]][0]
     return listing(map(mdp.numbering.label, list(path.values())[list(path).index(s) :]))
+
+
+def with_endless_policies_set_aside(mdp: Mdp) -> Mdp:
+    """For a task that weighs every policy. Those that never end are worse than any that does."""
+    if mdp.discount < 1 or (loop := endless_loop(mdp, mdp.reachable)) is None:
+        return mdp
+    ending = sure_choices(mdp, mdp.reachable)
+    if any(s in mdp.reachable and s not in ending for s in mdp.origins):
+        raise InputError(
+            f"environment.discount: no policy surely ends the episode ({loop}), so discount 1 gives none a value; "
+            "use a discount below 1"
+        )
+    return mdp.with_ending_choices(ending)

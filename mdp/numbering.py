@@ -18,6 +18,8 @@ class Numbering:
     """The states and their actions, which several environments may share. There are `count` states and `size` pairs."""
 
     axis: tuple[str, ...] | None = None  # The actions along the axis of the array that this came from.
+    state_words: Mapping[str, str] = {}  # What names that are only numbers stand for.
+    action_words: Mapping[str, str] = {}
 
     def __init__(self, actions: Mapping[str, Iterable[str]]) -> None:
         self.states = list(actions)
@@ -71,8 +73,13 @@ class Numbering:
         return self.states[self.state_of[pair]], self.action_of[pair]
 
     def label(self, pair: int) -> str:
-        state, action = self.path(pair)
-        return f"{action} in {state}"
+        return f"{self.shown_action(pair)} in {self.shown_state(self.state_of[pair])}"
+
+    def shown_state(self, s: int) -> str:
+        return with_word(self.states[s], self.state_words)
+
+    def shown_action(self, pair: int) -> str:
+        return with_word(self.action_of[pair], self.action_words)
 
     def is_like(self, other: "Numbering") -> bool:
         return self.states == other.states and self.options == other.options and self.action_of == other.action_of
@@ -81,3 +88,7 @@ class Numbering:
 def in_order(actions: Sequence[str]) -> tuple[str, ...]:
     """Actions named by numbers come in their order, and others as they first appear."""
     return tuple(sorted(actions, key=lambda a: (len(a), a)) if all(map(str.isdecimal, actions)) else actions)
+
+
+def with_word(name: str, words: Mapping[str, str]) -> str:
+    return f"{name} ({words[name]})" if name in words else name

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,9 +10,9 @@ from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.rounded import rounded
 from rewardsmith.core.vector import Vector
-from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.numbering import Choices
 from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.totals import best_totals, improved
 from rewardsmith.mdp.values import Estimate, Pay, Values
 
 if TYPE_CHECKING:
@@ -44,47 +45,28 @@ def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices, refine: bool = True)
     if (free := _costless(pay, choices)) is not None:
         yield Optimum(Values(mdp, Vector({})), free)
         return
+    if mdp.discount == 1:
+        yield Optimum(*best_totals(mdp, pay, choices))
+        return
     policy = {s: pairs[0] for s, pairs in choices.items()}
     if mdp.wants_floats(len(choices)):
         import numpy as np
 
         from rewardsmith.mdp.enclosure import discounted_horizon
-        from rewardsmith.mdp.floating import FloatMdp
         from rewardsmith.mdp.refinement import refinements
 
         pairs = np.fromiter(chain.from_iterable(choices.values()), np.intp)
         starts = np.cumsum([0, *map(len, choices.values())])[:-1]
         with suppress(FloatingPointError, OverflowError):
-            if mdp.discount == 1:
-                chosen, _ = mdp.derived(FloatMdp).optimize(rounded(pay).approximation.floats, pairs, starts)
-                policy = dict(zip(choices, chosen.tolist()))
-            else:
-                enclosure, chosen = enclosed_optimum(mdp, pay, pairs, starts)
-                policy = dict(zip(choices, chosen.tolist()))
-                yield Optimum(first := Estimate(enclosure), policy)
-                worse = enclosure.surely_above(ZERO).tolist()
-                choices = {s: [pair for pair in own if not worse[pair]] for s, own in choices.items()}
-                for values, greedy in refinements(first, pay, choices, discounted_horizon(mdp)) if refine else ():
-                    policy = {s: pair for s, pair in greedy.items() if isinstance(pair, int)}
-                    yield Optimum(values, policy)
-    yield _exact_optimum(mdp, pay, choices, policy)
-
-
-def _exact_optimum(mdp: Mdp, pay: Pay, choices: Choices, policy: dict[int, int]) -> Optimum:
-    while True:
-        values = Chain(mdp, policy).values(pay)
-        better = {}
-        for s, pairs in choices.items():
-            checkpoint()
-            least, scale = 0, 1
-            for pair in pairs if len(pairs) > 1 else ():
-                top, bottom = values.shortfall(pair, pay[pair])
-                if top < 0 and top * scale < least * bottom:
-                    better[s] = pair
-                    least, scale = top, bottom
-        if not better:
-            return Optimum(values, policy)
-        policy = policy | better
+            enclosure, chosen = enclosed_optimum(mdp, pay, pairs, starts)
+            policy = dict(zip(choices, chosen.tolist()))
+            yield Optimum(first := Estimate(enclosure), policy)
+            worse = enclosure.surely_above(ZERO).tolist()
+            choices = {s: [pair for pair in own if not worse[pair]] for s, own in choices.items()}
+            for values, greedy in refinements(first, pay, choices, discounted_horizon(mdp)) if refine else ():
+                policy = {s: pair for s, pair in greedy.items() if isinstance(pair, int)}
+                yield Optimum(values, policy)
+    yield Optimum(*improved(mdp, pay, {s: pairs for s, pairs in choices.items() if len(pairs) > 1}, policy))
 
 
 def optimum(mdp: Mdp, pay: Pay, choices: Choices) -> Optimum:
@@ -93,17 +75,30 @@ def optimum(mdp: Mdp, pay: Pay, choices: Choices) -> Optimum:
 
 def optimal_pairs(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, list[int]]:
     """The exactly optimal pairs of each state."""
-    best = {s: list(pairs) for s, pairs in choices.items()}
-    for values, _ in optimum_estimates(mdp, pay, choices):
-        close = set(values.doubtful(chain.from_iterable(best.values()), ZERO))
-        for s, pairs in best.items():
-            best[s] = [pair for pair in pairs if pair in close]
-            if len(best[s]) > 1:
-                checkpoint()
-                best[s] = [pair for pair in best[s] if values.gap(pair, pay[pair]).sign() != 1]
-        if not values.error or all(are_alike(mdp, pay, pairs) for pairs in best.values()):
-            break
+    *_, best = close_pairs(mdp, pay, choices, ZERO, or_at=True)
     return best
+
+
+def close_pairs(mdp: Mdp, pay: Pay, choices: Choices, size: Fraction, or_at: bool) -> Iterator[dict[int, list[int]]]:
+    """The pairs whose gap is below the size, `or_at` it. They come last, after ever fewer that include them."""
+    kept = {s: list(pairs) for s, pairs in choices.items()}
+    is_first = True
+    for values, _ in optimum_estimates(mdp, pay, choices):
+        before = kept
+        doubtful = set(values.doubtful(chain.from_iterable(kept.values()), size))
+        is_settled = True
+        kept = {s: [pair for pair in pairs if pair in doubtful] for s, pairs in kept.items()}
+        for s, pairs in kept.items():
+            if len(pairs) > 1:  # One is optimal.
+                checkpoint()
+                signs = [values.gap(pair, pay[pair]).sign(size) for pair in pairs]
+                kept[s] = [pair for pair, sign in zip(pairs, signs) if sign != 1 and (or_at or sign != 0)]
+                is_settled = is_settled and (None not in signs or are_alike(mdp, pay, kept[s]))
+        if is_first or kept != before:
+            yield kept
+        is_first = False
+        if is_settled:
+            return
 
 
 def are_alike(mdp: Mdp, pay: Pay, pairs: Sequence[int]) -> bool:

@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from rewardsmith.core.vector import Vector, without_zeros
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.numbering import Choices, Numbering, Policy
-
-if TYPE_CHECKING:
-    from rewardsmith.mdp.rows import FloatRows
 
 T = TypeVar("T")
 
@@ -22,9 +19,9 @@ _AFFORDABLE = 150_000_000  # In the units of `is_affordable`: some seconds.
 
 
 class Mdp:
-    """`moves` has the next state of each pair. If the probabilities came as floats, `rows` makes each on demand."""
+    """`moves` has the next state of each pair."""
 
-    rows: "FloatRows | None" = None
+    is_endless = False  # See `with_ending_choices`.
 
     def __init__(self, numbering: Numbering, moves: Sequence[Distribution], start: Distribution, discount: Fraction):
         self.numbering = numbering
@@ -35,6 +32,14 @@ class Mdp:
     def with_discount(self, discount: Fraction) -> Self:
         other = copy(self)
         other.discount = discount
+        return other
+
+    def with_ending_choices(self, choices: Choices) -> Self:
+        """At discount 1, where some policies never end and so have no value. Then only the pairs that let an episode
+        surely end count as `reachable`, and the first of each state make a policy that does."""
+        other = copy(self)
+        other.is_endless = True
+        other.reachable = {s: choices[s] for s in self.walk(choices.__getitem__)}
         return other
 
     def __getstate__(self) -> dict[str, Any]:
@@ -130,4 +135,9 @@ class Mdp:
         return forms[make]
 
 
-_DERIVED = ("_derived", "_bellman", "reachable", "successors")
+def undiscounted(mdp: Mdp) -> Mdp:
+    """For `Mdp.derived`: where an agent can go and what happens, apart from what counts toward a value."""
+    return mdp.with_discount(Fraction(1))
+
+
+_DERIVED = ("is_endless", "_derived", "_bellman", "reachable", "successors")

@@ -60,7 +60,15 @@ class Detour:
     pair: int
 
 
-Fact = Ordered | Above | Below | Gap | Detour
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """Where loops must lose, the mean reward of the one that takes these pairs is below 0."""
+
+    environment: int
+    pairs: frozenset[int]
+
+
+Fact = Ordered | Above | Below | Gap | Detour | Loop
 
 
 @dataclass(frozen=True)
@@ -118,8 +126,53 @@ class Mimic:
     policy: Policy
 
 
+@dataclass(frozen=True)
+class Unattainable:
+    """No policy has the chance that a goal asks for."""
+
+    environment: int
+    best_chance: Fraction
+
+
+class Case(NamedTuple):
+    """No reward puts these behaviours, one in each environment, above all that are not safe."""
+
+    anchors: Sequence[Policy]
+    certificate: "Certificate"
+
+
+@dataclass(frozen=True)
+class Cases:
+    cases: Sequence[Case]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The nodes that follow are of the part where this form in the weights is at least 0, and then of the rest."""
+
+    plane: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Empty:
+    """The piece holds no choice of the finite values."""
+
+
+Node = (
+    Split | Empty | Below | Loop
+)  # Throughout its piece, a `Below` is optimal though not safe, or a `Loop` does not lose.
+
+
+@dataclass(frozen=True)
+class Cover:
+    """`order` has the unknowns in the order in which those with no bounds are first split at 0."""
+
+    nodes: Sequence[Node]
+    order: Sequence[int]
+
+
 Obstruction = Twin | Blend | Mimic
-Certificate = Weighting | Circuit | Clauses | Obstruction
+Certificate = Weighting | Circuit | Clauses | Obstruction | Unattainable | Cases | Cover
 
 
 def facts_of(certificate: Certificate) -> list[Fact]:
@@ -133,7 +186,8 @@ def facts_of(certificate: Certificate) -> list[Fact]:
 
 
 class Breach(NamedTuple):
-    """A fact that a reward fails. For a `Gap`, `continuation` is how the best deviation goes on."""
+    """A fact that a reward fails. `continuation` is how the best deviation from a `Gap` goes on, or a goal's
+    culprit."""
 
     fact: Fact
     continuation: Policy | None = None

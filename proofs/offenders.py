@@ -12,6 +12,7 @@ from rewardsmith.mdp.values import Pay
 from rewardsmith.proofs.rivals import rivals
 from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.model import ANY_LEAD
+from rewardsmith.tasks.standards import SoapStandard
 
 _MOST_RIVALS = 20
 
@@ -38,8 +39,8 @@ def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Offender]:
     exactly = mdp.is_affordable(len(mdp.reachable))
     greedy = {s: pairs[0] for s, pairs in best.items()}
     top = StartValue.of(mdp, mdp.behaviour(greedy), pay)
-    if (stray := _stray(good, best)) is not None:
-        behaviour = mdp.behaviour(greedy | stray)
+    if (stray := SoapStandard(good).culprit(best)) is not None:
+        behaviour = mdp.behaviour(stray)
         wrong = {s: used[s] for s, pair in behaviour.items() if s in used and pair not in used[s]}
         acceptable = StartValue(values for values, _ in optimum_estimates(mdp, pay, used))
         yield Offender("unacceptable_optimal", behaviour, wrong, top.minus(acceptable, exactly))
@@ -50,25 +51,6 @@ def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Offender]:
             if wrong and (not exactly or not values.error or len(used) == sum(map(len, used.values()))):
                 break
         yield Offender("acceptable_suboptimal", worst, wrong, top.minus(StartValue.of(mdp, worst, pay), exactly))
-
-
-def _stray(good: Acceptable, best: Choices) -> dict[int, int] | None:
-    """Optimal steps that lead by allowed actions to one that is not, ending with it."""
-    mdp = good.mdp
-    state_of = good.mdp.numbering.state_of
-    came_by: dict[int, int | None] = dict.fromkeys(mdp.origins)
-    for s in mdp.walk(best.__getitem__):
-        for pair in best[s]:
-            if pair not in good.used[s]:
-                path = {s: pair}
-                step = came_by[s]
-                while step is not None:
-                    path[state_of[step]] = step
-                    step = came_by[state_of[step]]
-                return path
-            for t in mdp.successors[pair]:
-                came_by.setdefault(t, pair)
-    return None
 
 
 def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[Offender]:

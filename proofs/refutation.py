@@ -1,8 +1,19 @@
 """Does a certificate prove what it claims? Every fact is rebuilt from the problem, and must be one that it implies."""
 
-from rewardsmith.proofs.certificates import Certificate, Circuit, Clauses, Obstruction, Weighting
+from rewardsmith.proofs.cases import are_all_cases, is_unattainable
+from rewardsmith.proofs.certificates import (
+    Cases,
+    Certificate,
+    Circuit,
+    Clauses,
+    Cover,
+    Obstruction,
+    Unattainable,
+    Weighting,
+)
 from rewardsmith.proofs.circuits import is_circuit
 from rewardsmith.proofs.clauses import is_derivation
+from rewardsmith.proofs.cover import is_cover
 from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.proofs.weightings import is_false
 from rewardsmith.tasks.model import Model
@@ -21,6 +32,12 @@ def refutes(model: Model[Rule], certificate: Certificate, quickly: bool = False)
             return is_circuit(checker_for(model), certificate, quickly)
         case Clauses():
             return is_derivation(checker_for(model), certificate)
+        case Unattainable():
+            return is_unattainable(model, certificate)
+        case Cases():
+            return are_all_cases(model, certificate, refutes)
+        case Cover():
+            return is_cover(model, certificate)
         case _ if isinstance(certificate, Obstruction):
             is_placed = certificate.environment in range(model.rule.environments)
             return is_placed and checker_for(model).is_obstructed_by(certificate)

@@ -7,7 +7,8 @@ from fractions import Fraction
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.mdp.evaluation import StartValue
-from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.graphs import sure_choices
+from rewardsmith.mdp.numbering import Choices, Policy
 from rewardsmith.mdp.optimal import optimum_estimates
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.mdp.values import Interval, Pay
@@ -67,7 +68,13 @@ def _best_rival(mdp: Mdp, branch: Branch, pay: Pay, threshold: StartValue, margi
         return branch.leaving if s == branch.state else [branch.fixed[s]] if s in branch.fixed else options[s]
 
     options = mdp.numbering.options
-    for values, policy in optimum_estimates(mdp, pay, {s: open_in(s) for s in mdp.walk(open_in)}):
+    choices: Choices = {s: open_in(s) for s in mdp.walk(open_in)}
+    if mdp.is_endless:
+        ending = sure_choices(mdp, choices)
+        if any(s in choices and s not in ending for s in mdp.origins):
+            return None
+        choices = ending
+    for values, policy in optimum_estimates(mdp, pay, choices):
         if threshold.interval.minus(values.from_start()).sign(margin.size) == 1:
             return None
         behaviour = mdp.behaviour(policy)

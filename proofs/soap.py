@@ -22,6 +22,7 @@ from rewardsmith.proofs.offenders import Offender, offenders
 from rewardsmith.proofs.rivals import rivals
 from rewardsmith.tasks.machine import RewardMachine
 from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.standards import has_value
 from rewardsmith.tasks.unknowns import Weights
 
 
@@ -93,19 +94,21 @@ class SoapChecker(Checker[SoapRule]):
         match fact:
             case Above(_, key) if by_start and key in good.listed:
                 return "=" if self.rule.equal else ">="
-            case Below() if by_start and not good.accepts(self._behaviour(fact)):
+            case Below() if (
+                by_start and not good.accepts(rival := self._behaviour(fact)) and has_value(good.mdp, rival)
+            ):
                 return ">"
             case Gap(_, pair) if self._has_gap(fact):
                 relation = good.gap_relation(pair)
                 return ">=" if relation == ">" and self.margin.kind == "value" else relation
             case Detour(_, key, pair) if by_start and key in good.listed and self._has_gap(fact):
-                if good.complete and good.gap_relation(pair) == ">":
+                if good.complete and not good.mdp.is_endless and good.gap_relation(pair) == ">":
                     return ">"
         raise Unfounded
 
     def _has_gap(self, fact: Gap | Detour) -> bool:
         s = self.rule.numbering.state_of[fact.pair]
-        return self.rule.all_optimal and s in self.rule.mdps[fact.environment].reachable
+        return self.rule.all_optimal and fact.pair in self.rule.mdps[fact.environment].reachable.get(s, ())
 
     def _behaviour(self, fact: Above | Below) -> Policy:
         good = self.rule.sets[fact.environment]
@@ -190,6 +193,8 @@ def _uncancelled(mdp: Mdp, on_values: Fraction, sides: Sequence[tuple[int, Polic
 
 def _horizon(mdp: Mdp) -> Fraction:
     """No policy, from any state, has a larger discounted count of steps."""
+    if mdp.is_endless:
+        raise Unfounded
     if mdp.discount < 1:
         return 1 / (1 - mdp.discount)
     steps, _ = optimum(mdp, [ONE] * mdp.numbering.size, mdp.reachable)

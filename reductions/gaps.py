@@ -4,7 +4,7 @@ V is the value of a reference policy. Where a deviation leaves the states that g
 on depends on the reward, so a row names its continuation, and the checker supplies those that matter.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith.core.domain import Relation
@@ -15,7 +15,7 @@ from rewardsmith.mdp.numbering import Policy
 from rewardsmith.mdp.values import Pay, Values
 from rewardsmith.proofs.certificates import Breach, Fact, Gap
 from rewardsmith.reductions.bellman import alternatives
-from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.reductions.reduction import Reduction, Weighted
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.soap import SoapRule
 
@@ -96,15 +96,16 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         origin = combine([(weight, chain.mdp.bellman(pair)) for pair, weight in deviations.items()])
         return chain.occupancy(origin).minus(Vector(dict(deviations)))
 
-    def _facts(self, multipliers: Mapping[Deviation, int]) -> Iterable[tuple[Fact, int]]:
+    def _facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
         count = self.rule.numbering.size
         flows = []
         for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
             counts, denominator = self._saving(plan, {k.gap.pair: y for k, y in multipliers.items() if k.plan == plan})
             flows.append((-1, Vector({e * count + pair: top for pair, top in counts.items()}, denominator)))
-        return ((Gap(*divmod(at, count)), weight) for at, weight in sorted(combine(flows).entries.items()))
+        total = combine(flows)
+        return ((Gap(*divmod(at, count)), total.at(at)) for at in sorted(total.entries))
 
-    def _rounded_facts(self, multipliers: Mapping[Deviation, int]) -> Iterator[tuple[Fact, int]]:
+    def _rounded_facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
         if not self._wants_floats:
             yield from self._facts(multipliers)
             return

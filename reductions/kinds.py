@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from rewardsmith.proofs.certificates import Certificate
 from rewardsmith.reductions import soap
+from rewardsmith.reductions.anchored import AnchoredReduction
+from rewardsmith.reductions.loops import LoopReduction
 from rewardsmith.reductions.policy_order import PolicyOrderReduction
 from rewardsmith.reductions.preferences import PreferenceReduction
 from rewardsmith.reductions.reduction import Reduction
@@ -14,6 +16,7 @@ from rewardsmith.tasks.policy_order import PolicyRanking
 from rewardsmith.tasks.preferences import LogRanking
 from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.standards import Anchored
 from rewardsmith.tasks.trajectory_order import TrajectoryRanking
 from rewardsmith.tasks.unknowns import Weights
 
@@ -31,6 +34,7 @@ _METHODS: dict[type[Rule], Method] = {
     PolicyRanking: Method(PolicyOrderReduction),
     TrajectoryRanking: Method(TrajectoryOrderReduction),
     LogRanking: Method(PreferenceReduction),
+    Anchored: Method(AnchoredReduction),
 }
 
 
@@ -38,5 +42,6 @@ def method_for(model: Model[Rule]) -> Method:
     return _METHODS[type(model.rule)]
 
 
-def reduction_for(model: Model[Rule]) -> Reduction[Rule, Any]:
-    return method_for(model).reduction(model)
+def reduction_for(model: Model[Any]) -> Reduction[Rule, Any]:
+    of_task = method_for(model).reduction(model)
+    return LoopReduction(model, of_task) if model.space.loops_lose else of_task

@@ -5,13 +5,14 @@ Rows are made on demand, so a search can start from a few and add those that its
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.domain import Domain, Relation
 from rewardsmith.core.numbers import ONE
-from rewardsmith.core.vector import Vector, gcd
+from rewardsmith.core.vector import Vector, primitive
 from rewardsmith.proofs.certificates import Breach, Circuit, Fact, Weighting
 from rewardsmith.solvers.system import Point, Row
 from rewardsmith.tasks.model import Margin, Model, R
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from rewardsmith.mdp.floating import Floats
 
 K = TypeVar("K", bound=Hashable)
+Weighted = Iterable[tuple[Fact, int | Fraction]]
 
 
 class Reduction(ABC, Generic[R, K]):
@@ -56,11 +58,11 @@ class Reduction(ABC, Generic[R, K]):
     def _derive(self, key: K) -> Vector:
         """The left side of the row. The right side is 0."""
 
-    def _facts(self, multipliers: Mapping[K, int]) -> Iterable[tuple[Fact, int]]:
-        """Facts that add up to these rows, or to a positive multiple of them."""
+    def _facts(self, multipliers: Mapping[K, int]) -> Weighted:
+        """Facts that add up to these rows."""
         return ((self.fact(key), y) for key, y in multipliers.items())
 
-    def _rounded_facts(self, multipliers: Mapping[K, int]) -> Iterable[tuple[Fact, int]]:
+    def _rounded_facts(self, multipliers: Mapping[K, int]) -> Weighted:
         """The same, or nearly, with no exact solve."""
         return self._facts(multipliers)
 
@@ -98,7 +100,9 @@ class Reduction(ABC, Generic[R, K]):
 
     def has_dear_rows(self, keys: Sequence[K]) -> bool:
         """Whether exact rows would be long and slow to derive."""
-        return bool(keys) and self.sketch(keys[:1]) is not None
+        with suppress(FloatingPointError, OverflowError):
+            return bool(keys) and self.sketch(keys[:1]) is not None
+        return False  # There is no other way.
 
     def float_rows(self, keys: Sequence[K]) -> "csr_array":
         from rewardsmith.reductions.sketches import matrix
@@ -149,9 +153,9 @@ class Reduction(ABC, Generic[R, K]):
         return _merged(self._rounded_facts(multipliers))
 
 
-def _merged(facts: Iterable[tuple[Fact, int]]) -> Weighting:
-    total: dict[Fact, int] = {}
+def _merged(facts: Weighted) -> Weighting:
+    total: dict[Fact, int | Fraction] = {}
     for fact, weight in facts:
-        total[fact] = total.get(fact, 0) + weight
-    common = gcd(list(total.values())) or 1
-    return Weighting({fact: weight // common for fact, weight in total.items() if weight})
+        total[fact] = total[fact] + weight if fact in total else weight
+    whole = primitive(Vector.of(enumerate(total.values())).entries)
+    return Weighting({fact: whole[at] for at, fact in enumerate(total) if at in whole})

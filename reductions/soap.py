@@ -1,6 +1,7 @@
 """Which reduction suits a SOAP, and the answers that need none."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 from rewardsmith.core.domain import FREE
@@ -24,6 +25,7 @@ def reduction(model: Model[SoapRule]) -> Reduction[SoapRule, Any]:
     rule = model.rule
     space = rule.space
     is_free = model.margin.kind is None and not space.columns and model.domains.count(FREE) == space.size
+    is_free = is_free and not space.loops_lose
     if model.margin.kind == "value" or not rule.all_optimal:  # Start values are compared.
         if model.finite:  # There can be no real threshold.
             return PairReduction(model)
@@ -71,7 +73,9 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
     space = rule.space
     tabular = not space.columns
     unblended = rule.all_optimal or all(good.blend is None for good in rule.sets)
-    if tabular and unblended and space.of == "state_action" and rule.mdps[0].is_large:
+    if tabular and unblended and space.of in _OF_PAIRS and space.loops_lose:
+        yield from _costly_steps(rule)
+    elif tabular and unblended and space.of == "state_action" and rule.mdps[0].is_large:
         yield _penalties_in_arrays(rule) if not model.finite else _among_values(model, _penalties_in_arrays(rule))
     elif tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
         weights = [ZERO] * space.size
@@ -87,6 +91,15 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
             yield given
         elif tabular:
             yield space.imitation(own, own.entries(given))
+
+
+def _costly_steps(rule: SoapRule) -> Iterator[Weights]:
+    """Where loops must lose: every step costs 1, and a forbidden one more than a good policy's whole run."""
+    space = rule.space
+    steps = ((pair, t) for mdp in rule.mdps for pair in penalized(rule) or () for t in mdp.successors[pair])
+    forbidden = {space.entry(pair, t) for pair, t in steps}
+    for power in (1, 2, 3, 4, 6, 12):
+        yield [Fraction(-(10**power)) if j in forbidden else -ONE for j in range(space.size)]
 
 
 def _among_values(model: Model[SoapRule], penalties: Weights) -> Weights:

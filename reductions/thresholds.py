@@ -18,6 +18,7 @@ from rewardsmith.solvers.system import Point
 from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.standards import has_value
 from rewardsmith.tasks.unknowns import Weights
 
 if TYPE_CHECKING:
@@ -99,7 +100,8 @@ def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
         if pairs := [pair for pair in leaving if (pair in good.used[s]) == blended]:
             nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
             for pair in pairs:
-                yield good.mdp.behaviour({**good.reference, **nearest, s: pair})
+                if has_value(good.mdp, rival := good.mdp.behaviour({**good.reference, **nearest, s: pair})):
+                    yield rival
 
 
 class BlendReduction(ThresholdReduction):

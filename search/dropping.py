@@ -20,7 +20,7 @@ from rewardsmith.reductions.kinds import reduction_for
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates, Cuts, cutting_planes
-from rewardsmith.search.verdicts import Exhausted, Refuted, blamed_lines, passed
+from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
 from rewardsmith.solvers.sat import Sat
 from rewardsmith.solvers.system import Feasible, Row, System, Unknown
 from rewardsmith.tasks.model import Model
@@ -39,12 +39,18 @@ class Compromise(NamedTuple):
     at_least: int
 
 
-def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise:
+def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise | Verdict:
+    """A verdict, if the class has no reward whose loops lose."""
     if not model.rule.droppable:
-        raise InputError("drop_conflicts: only an order has lines to give up; this task is a SOAP")
+        raise InputError("drop_conflicts: only an order has lines to give up; this task is not one")
+    first: Weights = [domain.closest(ZERO) for domain in model.domains]
+    if model.space.loops_lose:
+        if not isinstance(verdict := decide(model.without(range(len(model.rule.lines))), engine), CheckedReward):
+            return verdict
+        first = verdict.weights
     engine.proves = False  # A conflict among finite values is only a step on the way, and is not reported.
     remarks = len(engine.notes)
-    search = _HittingSets(model, engine)
+    search = _HittingSets(model, engine, first)
     with suppress(TimeUp):
         cutting_planes(search.conflicts, search.choose_lines, search.try_without)
     del engine.notes[remarks:]
@@ -54,23 +60,22 @@ def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise:
 class _HittingSets:
     """The rows are conflicts, and a candidate is a set of lines that meets each."""
 
-    def __init__(self, model: Model[Rule], engine: Engine) -> None:
+    def __init__(self, model: Model[Rule], engine: Engine, first: Weights) -> None:
         self._model = model
         self._engine = engine
         self.at_least = 0
         self._chosen: Lines = frozenset()
         self.conflicts: list[Lines] = []
-        self.best = self._kept([domain.closest(ZERO) for domain in model.domains])
+        self.best = passed(check_kept_lines(model, first), "a reward of the class")
 
     @property
     def is_settled(self) -> bool:
         return len(self.best.model.dropped) <= self.at_least
 
-    def _kept(self, weights: Weights) -> CheckedReward:
-        return passed(check_kept_lines(self._model, weights), "a reward of the class")
-
     def _consider(self, weights: Weights) -> None:
-        self.best = min(self.best, self._kept(weights), key=lambda reward: len(reward.model.dropped))
+        self.best = min(
+            self.best, check_kept_lines(self._model, weights) or self.best, key=lambda reward: len(reward.model.dropped)
+        )
 
     def choose_lines(self) -> Candidates[Lines] | None:
         if len(self.conflicts) == 1:

@@ -52,7 +52,7 @@ class NearestSearch(NamedTuple):
             return model, self._among_values(model, first)
         elif isinstance(first, Unknown):
             shortfall = "no reward was found with"
-        smaller = self._known_margin(size)
+        smaller = self.known_margin(size)
         self.engine.notes.append(f"{shortfall} the default margin of {brief(size)}, so it is {brief(smaller)}")
         return self.at(smaller)
 
@@ -64,7 +64,7 @@ class NearestSearch(NamedTuple):
         except TimeUp as late:
             return Unknown(str(late))
 
-    def _known_margin(self, size: Fraction) -> Fraction:
+    def known_margin(self, size: Fraction) -> Fraction:
         while not check_reward(with_usual_margin(self.known.model, size), self.known.weights):
             size /= 10
         return size

@@ -42,6 +42,8 @@ def optimum(
     engine.setBasis(engine.getBasis())
     run(engine)
     solution = engine.getSolution()
+    if len(solution.row_dual) != len(held):  # HiGHS gives none where every row is empty.
+        return None
     duals = np.zeros(len(constants))
     duals[held] = np.array(solution.row_dual) / _MAGNIFIED
     point = np.array(solution.col_value)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from rewardsmith.core import limits
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.names import Frozen, is_blank, keyword, listed, name, named
-from rewardsmith.core.numbers import ZERO, Number, brief, exact, text
+from rewardsmith.core.numbers import ZERO, Number, brief, exact, is_number, text
 from rewardsmith.tasks.cells import Cells, is_array
 
 Table = Mapping[Any, Any]
@@ -50,6 +50,15 @@ class TableSource(Protocol):
     def table(self) -> Table: ...
 
 
+class Word(NamedTuple):
+    """`native`, or the name of a term. A problem says what it stands for."""
+
+    word: str
+
+    def table(self) -> Table:
+        raise InputError(f"reward: {excerpt(self.word)} has a meaning only in a problem; give {{of: ..., table: ...}}")
+
+
 @dataclass(frozen=True, init=False)
 class Reward:
     """A table that nests as `of` says, weights over a problem's features, or both. A missing entry is 0.
@@ -83,7 +92,7 @@ class Reward:
 
     @classmethod
     def _held(cls, of: str | None, source: TableSource, weights: Mapping[str, Fraction] | None = None) -> Self:
-        """With no `of`, it is a bare array, and a problem must say what it pays for."""
+        """With no `of`, it is a bare array or a word, and a problem must say what it pays for."""
         reward = cls.__new__(cls)
         vars(reward).update(of=of, weights=weights, _numbers=source)
         return reward
@@ -101,7 +110,7 @@ class Reward:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of a designed reward holds its table, and not the problem that it came from."""
-        is_given = isinstance(self._source, Cells)
+        is_given = isinstance(self._source, Cells | Word)
         return vars(self) if is_given else {"of": self.of, "table": self.table, "weights": self.weights}
 
     def __call__(self, state: object, action: object = None, next_state: object = None) -> Fraction:
@@ -125,13 +134,16 @@ class RewardClass:
     """The rewards to search.
 
     The unknowns are the entries of the table, or the weights of `features`. `values` confines each to a finite
-    set. `bounds` is a pair (low, high), with None for no bound, or a mapping of feature names to such pairs.
+    set. `bounds` is a pair (low, high), with None for no bound, or a mapping of feature names to such pairs. A feature
+    is a table, a number that every step pays, the name of a label or a term, or a function of (state, action, next
+    state). With `loops="lose"`, every loop that an agent can reach and stay in must have a mean reward below 0.
     """
 
     of: str
     features: Mapping[str, Any] | None
     values: tuple[Fraction, ...] | None
     bounds: Bounds | Mapping[str, Bounds] | None
+    loops: str | None
 
     def __init__(
         self,
@@ -139,9 +151,11 @@ class RewardClass:
         features: Mapping[Any, Any] | None = None,
         values: Iterable[Number] | None = None,
         bounds: Iterable[Number | None] | Mapping[Any, Iterable[Number | None]] | None = None,
+        loops: str | None = None,
     ) -> None:
         of = keyword(of, "reward.of", LEVELS)
         fields: dict[str, object] = {"of": of, "features": None, "values": None, "bounds": None}
+        fields["loops"] = None if loops is None else keyword(loops, "reward.loops", ("lose",))
         if features is not None:
             tables = named(features, "reward.features", "feature names to tables")
             if not tables:
@@ -162,8 +176,12 @@ class RewardClass:
         vars(self).update(fields)
 
 
-def _feature(given: object, of: str, where: str) -> Table | Cells:
-    return Cells(given, where) if is_array(given) else read_table(given, LEVELS[of], where)
+def _feature(given: object, of: str, where: str) -> object:
+    if is_array(given):
+        return Cells(given, where)
+    if isinstance(given, Mapping) or is_blank(given):
+        return read_table(given, LEVELS[of], where)
+    return given if callable(given) or (isinstance(given, str) and not is_number(given)) else exact(given, where)
 
 
 def _bounds(pair: object, where: str) -> Bounds:

@@ -9,7 +9,6 @@ from rewardsmith.core.domain import Relation
 from rewardsmith.core.errors import InputError
 from rewardsmith.mdp.numbering import Numbering
 from rewardsmith.mdp.process import Mdp
-from rewardsmith.tasks.rewards import Reward
 from rewardsmith.tasks.space import RewardSpace
 from rewardsmith.tasks.unknowns import Unknowns
 
@@ -33,6 +32,7 @@ class Rule(ABC):
 
     space: Unknowns
     droppable: ClassVar[bool] = False  # Whether it is made of lines, which may be given up.
+    is_convex: ClassVar[bool] = True  # Whether the rewards that realize it are the points of one linear system.
     lines: Sequence[str] = ()
     comparisons: Sequence[Comparison] = ()
 
@@ -88,12 +88,18 @@ class Setting:
 
     space: RewardSpace
     home: RewardSpace
-    natives: Sequence[Reward | None]
     at_home: "MdpRule | None" = None  # The same task over `home`, whose work may be shared.
 
 
 class Task(ABC):
     """What a reward must achieve."""
+
+    _weighs_endless_policies: ClassVar[bool] = False  # At discount 1 they then count as worse than any that ends.
+
+    @property
+    def _words(self) -> set[str]:
+        """The labels and terms that it uses."""
+        return set()
 
     @abstractmethod
     def _rule(self, setting: Setting) -> MdpRule:

@@ -1,23 +1,28 @@
 """A set of acceptable policies, or SOAP, from Abel et al., "On the Expressivity of Markov Reward"."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from rewardsmith.core.errors import InputError, listing
-from rewardsmith.core.names import Frozen, keyword, named, names
+from rewardsmith.core.names import Frozen, folded, keyword, name, named, names
+from rewardsmith.core.numbers import ZERO
+from rewardsmith.mdp.farming import loops_above
+from rewardsmith.mdp.graphs import single
 from rewardsmith.mdp.loops import endless_loop
 from rewardsmith.mdp.numbering import Choices, Policy
 from rewardsmith.mdp.optimal import optimal_pairs
-from rewardsmith.mdp.process import Mdp
+from rewardsmith.mdp.process import Mdp, undiscounted
 from rewardsmith.mdp.values import Pay
 from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.cells import Cells, is_array, nothing_allowed
+from rewardsmith.tasks.labels import NATIVE
 from rewardsmith.tasks.policies import GivenPolicy, deterministic, followed, in_names, index_policy, read_policies
 from rewardsmith.tasks.rewards import Reward
 from rewardsmith.tasks.rule import MarginKind, MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.tasks.standards import OnlyRule, SoapStandard
 
 
 @dataclass(frozen=True, init=False)
@@ -26,6 +31,7 @@ class Soap(Task):
 
     `policies` lists them by name. They must beat every other deterministic policy, and under the `equal`
     criterion also tie. With `ignore_unreached`, only what a policy does in the states it reaches counts.
+    Under `only`, it is enough that every optimal policy is acceptable.
     `allowed` maps states to their acceptable actions. `optimal_for` allows the optimal actions of a reward,
     or with "native" those of an imported environment's own.
 
@@ -36,7 +42,8 @@ class Soap(Task):
     criterion: str
     ignore_unreached: bool
     allowed: Mapping[str, tuple[str, ...]] | Cells | None
-    optimal_for: Reward | Literal["native"] | None
+    optimal_for: Reward | str | None
+    _weighs_endless_policies = True
 
     def __init__(
         self,
@@ -49,7 +56,7 @@ class Soap(Task):
     ) -> None:
         if sum(given is not None for given in (policies, allowed, optimal_for)) != 1:
             raise InputError("task: a SOAP takes exactly one of `policies`, `allowed` and `optimal_for`")
-        criterion = keyword(criterion, "task.criterion", ("equal", "range"))
+        criterion = keyword(criterion, "task.criterion", ("equal", "range", "only"))
         if criterion == "range" and policies is None:
             raise InputError("task.criterion: `range` needs listed `policies`; allowed actions always tie")
         if policies is not None:
@@ -62,7 +69,8 @@ class Soap(Task):
         if is_array(optimal_for):
             optimal_for = Reward._held(None, Cells(optimal_for, "task.optimal_for"))
         elif optimal_for is not None and not isinstance(optimal_for, Reward):
-            optimal_for = keyword(optimal_for, "task.optimal_for", ("native",))
+            word = name(optimal_for, "task.optimal_for")
+            optimal_for = NATIVE if folded(word) == NATIVE else word
         vars(self).update(
             policies=policies,
             criterion=criterion,
@@ -71,8 +79,12 @@ class Soap(Task):
             optimal_for=optimal_for,
         )
 
-    def _rule(self, setting: Setting) -> "SoapRule":
-        return SoapRule(setting, self)
+    def _rule(self, setting: Setting) -> MdpRule:
+        return SoapOnlyRule(setting, self) if self.criterion == "only" else SoapRule(setting, self)
+
+    @property
+    def _words(self) -> set[str]:
+        return {self.optimal_for} if isinstance(self.optimal_for, str) else set()
 
     def _in_names(self, home: RewardSpace) -> "Soap":
         numbering = home.numbering
@@ -100,23 +112,37 @@ class SoapRule(MdpRule):
         self.equal = task.criterion == "equal"
         self.literal = task.policies is not None and not task.ignore_unreached
         self.is_listed = task.policies is not None
-        self.sources = _sources(task, setting.natives)
+        self.sources = _sources(task, setting.home)
         self._at_home = setting.at_home if isinstance(setting.at_home, SoapRule) else None
         if self._at_home is None:
             self._read(setting.home, task)
 
     def _read(self, home: RewardSpace, task: Soap) -> None:
-        for mdp in self.mdps:
-            if mdp.discount == 1 and (loop := endless_loop(mdp, mdp.reachable)):
-                raise InputError(
-                    f"environment.discount: a SOAP weighs every policy, and some never end ({loop}); "
-                    "use a discount below 1"
-                )
         policies = (task.policies or {}).items()
         self._listed = {key: _listed(home, policy, f"task.policies.{key}", self.literal) for key, policy in policies}
         self._allowed = None if task.allowed is None else _allowed(self.mdps[0], task.allowed)
         self._defining = [home.locate(source, "task.optimal_for") for source in self.sources]
         home.notes += dict.fromkeys(note for own, _ in self._defining for note in own.notes if note not in home.notes)
+        for e, mdp in enumerate(self.mdps):
+            if mdp.is_endless:
+                self._require_endings(e)
+
+    def _require_endings(self, e: int) -> None:
+        mdp = self.mdps[e]
+        for own, weights in self._defining[e : e + 1]:
+            for loop in loops_above(mdp, own.paid(e, weights), mdp.derived(undiscounted).reachable, ZERO, or_at=True):
+                steps = listing(map(self.numbering.label, loop.values()))
+                raise InputError(
+                    f"task.optimal_for: it has a loop that does not lose ({steps}), so at discount 1 it has no "
+                    "optimal policies; use a discount below 1"
+                )
+        good = Acceptable(mdp, self._listed, self._allowed, self.literal)
+        for choices in () if self.sources else map(single, good.behaviours.values()) if good.listed else [good.used]:
+            if cycle := endless_loop(mdp, choices):
+                raise InputError(
+                    f"environment.discount: an acceptable policy never ends ({cycle}), so discount 1 gives it no "
+                    "value; use a discount below 1"
+                )
 
     @cached_property
     def sets(self) -> list[Acceptable]:
@@ -136,6 +162,14 @@ class SoapRule(MdpRule):
     def is_equal_soap(self) -> bool:
         return self.equal
 
+    @classmethod
+    def allowing(cls, space: RewardSpace, choices: Sequence[Choices]) -> "SoapRule":
+        """With other allowed pairs in each environment. Every policy among them must end."""
+        rule = cls.__new__(cls)
+        sets = [Acceptable(mdp, {}, own, literal=False) for mdp, own in zip(space.mdps, choices)]
+        vars(rule).update(space=space, equal=True, literal=False, is_listed=False, sources=[], sets=sets)
+        return rule
+
     @property
     def margin_kinds(self) -> Sequence[MarginKind]:
         if not self.is_listed:
@@ -146,16 +180,21 @@ class SoapRule(MdpRule):
         return ("action", "value") if self.equal and not self.literal else ("value", "action")
 
 
-def _sources(task: Soap, natives: Sequence[Reward | None]) -> list[Reward]:
-    if task.optimal_for is None:
-        return []
-    if isinstance(task.optimal_for, Reward):
-        return [task.optimal_for] * len(natives)
-    if None in natives:
-        raise InputError(
-            "task.optimal_for: only an imported environment has a native reward; give {of: ..., table: ...}"
-        )
-    return list(filter(None, natives))
+class SoapOnlyRule(OnlyRule):
+    def __init__(self, setting: Setting, task: Soap) -> None:
+        self.space = setting.space
+        at_home = setting.at_home.soap if isinstance(setting.at_home, SoapOnlyRule) else None
+        self.soap: SoapRule = SoapRule(replace(setting, at_home=at_home), task)
+
+    @cached_property
+    def standards(self) -> list[SoapStandard]:
+        return list(map(SoapStandard, self.soap.sets))
+
+
+def _sources(task: Soap, home: RewardSpace) -> list[Reward]:
+    if not isinstance(task.optimal_for, str):
+        return [] if task.optimal_for is None else [task.optimal_for] * len(home.mdps)
+    return [vocabulary.reward(task.optimal_for, "task.optimal_for") for vocabulary in home.vocabularies]
 
 
 def _optimal(mdp: Mdp, pay: Pay) -> Choices:

@@ -18,7 +18,9 @@ from rewardsmith.core.vector import Vector, combine
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.cells import Cells
 from rewardsmith.tasks.entries import Entries, Filled
-from rewardsmith.tasks.rewards import Reward, RewardClass
+from rewardsmith.tasks.features import column_of
+from rewardsmith.tasks.labels import Vocabulary, shared_reward
+from rewardsmith.tasks.rewards import Reward, RewardClass, Word
 from rewardsmith.tasks.unknowns import Unknowns, Weights
 
 if TYPE_CHECKING:
@@ -28,10 +30,15 @@ if TYPE_CHECKING:
 class RewardSpace(Entries, Unknowns):
     """`columns` has the entries of each feature."""
 
-    def __init__(self, mdps: Sequence[Mdp], rewards: RewardClass) -> None:
+    def __init__(self, mdps: Sequence[Mdp], rewards: RewardClass, vocabularies: Sequence[Vocabulary] = ()) -> None:
         Entries.__init__(self, mdps, rewards.of)
         Unknowns.__init__(self, list(rewards.features or ()))
-        self.columns = [self.read(table, f"reward.features.{key}") for key, table in (rewards.features or {}).items()]
+        self.vocabularies = vocabularies or [Vocabulary()] * len(mdps)
+        self.loops_lose = rewards.loops is not None or any(mdp.is_endless for mdp in mdps)
+        features = (rewards.features or {}).items()
+        self.columns = [
+            column_of(feature, self, self.vocabularies, f"reward.features.{key}") for key, feature in features
+        ]
         self.size = len(self.feature_names or self.keys)
         self.domains = self._domains(rewards)
         self.finite = rewards.values is not None
@@ -152,10 +159,12 @@ class RewardSpace(Entries, Unknowns):
 
     def plain(self, of: str) -> "RewardSpace":
         """Every table of this kind."""
-        return RewardSpace(self.mdps, RewardClass(of))
+        return RewardSpace(self.mdps, RewardClass(of), self.vocabularies)
 
     def locate(self, reward: Reward, where: str = "reward") -> tuple["RewardSpace", Weights]:
         """A reward as a point: of this space if it has weights over our features, else of a plain one of its own."""
+        if isinstance(reward._source, Word):
+            reward = shared_reward(reward._source.word, self.vocabularies, self.mdps, where)
         source = reward._source
         if reward.weights is not None and self.columns:
             weights = [ZERO] * self.size
@@ -184,8 +193,8 @@ class RewardSpace(Entries, Unknowns):
         return own, own.read(reward.table, f"{where}.table")
 
     def in_names(self, reward: Reward) -> Reward:
-        """The same reward, with the names of these states and actions if it is an array."""
-        if not isinstance(reward._source, Cells):
+        """The same reward, with the names of these states and actions if it is an array or a word."""
+        if not isinstance(reward._source, Cells | Word):
             return reward
         own, weights = self.locate(reward)
         return own.reward(weights)

@@ -13,6 +13,8 @@ Weights = Sequence[Fraction]  # A value for each unknown.
 class Unknowns:
     """Free weights of named terms. `RewardSpace` lays them, or the entries of a table, over environments."""
 
+    loops_lose = False
+
     def __init__(self, feature_names: Sequence[str]) -> None:
         self.feature_names = feature_names
         self.size = len(feature_names)

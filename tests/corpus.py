@@ -128,3 +128,22 @@ def clauses(literals, facts, *steps):
     thresholds = [{"unknown": ["shop", item], "at_least": value} for item, value in map(str.split, literals)]
     listed = [{"literals": own, how: numbers} for own, how, numbers in steps]
     return {"kind": "clauses", "literals": thresholds, "facts": [ordered(line) for line in facts], "clauses": listed}
+
+
+def goal(environment, reach, task=(), **reward):
+    return posed(environment, {"type": "goal", "reach": reach, **dict(task)}, **reward)
+
+
+def loop(policy, weight=1, environment=0):
+    return below(policy, weight, environment) | {"kind": "loop"}
+
+
+def cases(*each):
+    """Each is a list of anchors, and then its facts."""
+    return refuted({"kind": "cases", "cases": [weighting(*facts) | {"anchors": anchors} for anchors, *facts in each]})
+
+
+def cover(unknowns, *nodes):
+    """A node that is text is a plane to split by."""
+    written = [{"kind": "split", "plane": node} if isinstance(node, str) else node for node in nodes]
+    return refuted({"kind": "cover", "unknowns": [[name] for name in unknowns], "nodes": written})

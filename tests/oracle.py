@@ -3,8 +3,9 @@
 from fractions import Fraction
 from itertools import product
 
-from rewardsmith.testing._definitions import Definitions, World, lookup, worth
+from rewardsmith.testing._definitions import Definitions
 from rewardsmith.testing._textbook import maximize
+from rewardsmith.testing._worlds import World, lookup, worth
 
 __all__ = ["Oracle", "World", "lookup", "maximize", "worth"]
 
@@ -19,7 +20,37 @@ class Oracle(Definitions):
         return broken
 
     def realizes(self, reward, margin=0):
-        return not self.broken_lines(reward, margin)
+        """An audit's verdict: loops count only where policies need them to lose to have values."""
+        reward = self.table(reward)
+        if any(self.has_no_values(world, reward) for world in self.worlds):
+            return False
+        if not self.asks_only:
+            return not self.broken_lines(reward, margin)
+        if self.goals and any(self.chance(world, reward) < goal.needed for world, goal in self.goals.items()):
+            return False
+        return all(self.is_good(world, policy) for world in self.worlds for policy in self.optimal(world, reward))
+
+    def has_no_values(self, world, reward):
+        weighs_all = world.discount == 1 and "order" not in self.task
+        return weighs_all and any(mean >= 0 for mean in self.loop_means(world, world.policies(), reward))
+
+    def loop_means(self, world, policies, reward):
+        return [worth(loop, self.table(reward)) for policy in policies for loop in world.loops(policy)]
+
+    def loops_lose(self, reward, margin=0):
+        means = [worth(demand.worse, self.table(reward)) for demand in self.loop_demands]
+        return all(mean < 0 and mean <= -margin for mean in means)
+
+    def chance(self, world, reward):
+        """The least of any optimal policy."""
+        optimal = self.optimal(world, reward)
+        if "within" not in self.task:
+            return min(map(self.goals[world].chance, optimal))
+        choices = {}
+        for policy in optimal:
+            for s in world.reached(policy):
+                choices.setdefault(s, set()).add(policy[s])
+        return self.goals[world].timed_chance(choices, min)
 
     def widest_margin(self):
         if "values" in self.rewards:

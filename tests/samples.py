@@ -13,7 +13,7 @@ from support import drawn, saved, with_floats
 from rewardsmith import InputError, design, repair
 from rewardsmith.testing import problems
 
-KINDS = ["equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order"]
+KINDS = ["equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order", "goal", "only"]
 by_kind = pytest.mark.parametrize("kind", KINDS)
 
 
@@ -21,7 +21,9 @@ by_kind = pytest.mark.parametrize("kind", KINDS)
 def answers(kind):
     """Problems, each with the results of every job that it takes."""
     found = []
-    for problem in drawn(problems([kind]), 15) + drawn(problems([kind], finite=True), 5):
+    for problem in (
+        drawn(problems([kind]), 15) + drawn(problems([kind], finite=True), 5) + drawn(problems([kind], loops=True), 6)
+    ):
         zero = {"of": problem.reward.of, "table": {}}
         jobs = [{}, {"memory": True}, {"drop_conflicts": True}]
         jobs += [{"objective": objective} for objective in ("margin", "action-gap", "sparse")]
@@ -79,7 +81,7 @@ def rewards(kind):
     found = []
     for problem, results in answers(kind):
         space = problem._space
-        oracle = Oracle(problem.to_dict())
+        oracle = Oracle(problem._mended_dict())
         known = [space.locate(result.reward)[1] for result in [design(problem)] if result.reward]
         for _ in range(4):
             weights = list(known[0]) if known else [Fraction(rng.randint(-1, 1)) for _ in range(space.size)]
@@ -87,6 +89,8 @@ def rewards(kind):
             reward = space.reward(weights).to_dict()
             by_start = any(result.get("margin_kind") == "value" for result in results)
             margin = rng.choice([0, Fraction(1, 2), 1]) if by_start else 0
-            holds = problem._model.admits(weights) and oracle.realizes(reward, margin)
+            holds = (
+                problem._model.admits(weights) and oracle.realizes(reward, margin) and oracle.loops_lose(reward, margin)
+            )
             found.append((problem, reward, margin, holds, oracle.realizes(reward)))
     return found

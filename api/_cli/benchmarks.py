@@ -90,7 +90,7 @@ def expressivity(**options: Any) -> int:
 
 @_benchmark(sweep=True)
 def learning(**options: Any) -> int:
-    """Figure 4 of Abel et al.: Q-learning on designed rewards."""
+    """Q-learning on designed rewards (Figure 4 of Abel et al.), and on a loop that can be farmed."""
     return _run("learning", **options)
 
 

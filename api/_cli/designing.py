@@ -9,6 +9,7 @@ from rewardsmith._cli.output import (
     UNKNOWN,
     YES,
     backend_option,
+    check_picture,
     drop_option,
     json_option,
     json_text,
@@ -22,12 +23,10 @@ from rewardsmith._cli.output import (
     tolerance_option,
 )
 from rewardsmith._cli.progress import signs_of_life
-from rewardsmith.core.errors import InputError, printable, require
+from rewardsmith.core.errors import InputError, printable
 
 if TYPE_CHECKING:
     from rewardsmith import Problem, Result
-
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 @click.command()
@@ -40,6 +39,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 @proof_option
 @click.option("--memory", is_flag=True, help="Where no Markov reward will do, look for a reward machine.")
 @drop_option
+@click.option("--ranges", is_flag=True, help="Say how far each weight can move, with the others fixed.")
 @click.option("--plot", metavar="FILE", help="Draw the reward, as PNG, SVG or PDF.")
 @click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
 @click.option("--dot", metavar="FILE", help="Save the reward machine as Graphviz DOT.")
@@ -54,10 +54,7 @@ def design(
     exports_to_stdout = "-" in (csv, dot)
     if as_json and exports_to_stdout:
         raise InputError("--json and an export to - both write to standard output; save the answer with -o FILE")
-    if plot is not None:
-        require("matplotlib", "plot")
-        if not plot.lower().endswith(_PICTURES):
-            raise InputError(f"--plot: the file's name must end in {', '.join(_PICTURES)}")
+    check_picture(plot)
     protect([problem], output, plot=plot, csv=csv, dot=dot)
     with signs_of_life():
         loaded = rewardsmith.load(problem)

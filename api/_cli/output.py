@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
-from rewardsmith.core.errors import printable
+from rewardsmith.core.errors import InputError, printable, require
 
 if TYPE_CHECKING:
     from rewardsmith._result import Result
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 YES, NO, BAD_INPUT, UNKNOWN, INTERNAL_ERROR = range(5)
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+_PICTURES = (".png", ".svg", ".pdf")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 output_option = click.option("-o", "--output", metavar="FILE", help="Also save the answer as JSON.")
@@ -43,6 +44,13 @@ def protect(inputs: Iterable[str | None], output: str | None, **others: str | No
     from rewardsmith.formats.outputs import refuse_clashes
 
     refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
+
+
+def check_picture(path: str | None) -> None:
+    if path is not None:
+        require("matplotlib", "plot")
+        if not path.lower().endswith(_PICTURES):
+            raise InputError(f"--plot: the file's name must end in {', '.join(_PICTURES)}")
 
 
 def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str], *, aside: bool = False) -> None:

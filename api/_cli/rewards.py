@@ -1,6 +1,9 @@
-"""Commands for a reward that already exists, or for logs: audit, repair, convert, fit."""
+"""Commands for a reward that already exists, or for logs: audit, sweep, repair, convert, fit."""
 
-from typing import Any
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,6 +11,7 @@ from rewardsmith._cli.output import (
     NO,
     YES,
     backend_option,
+    check_picture,
     drop_option,
     json_option,
     output_option,
@@ -21,6 +25,9 @@ from rewardsmith._cli.output import (
 from rewardsmith._cli.progress import signs_of_life
 from rewardsmith.core.errors import InputError
 
+if TYPE_CHECKING:
+    from rewardsmith import Problem
+
 
 def _read(path: str) -> Any:
     from rewardsmith.formats.documents import read_document
@@ -28,20 +35,72 @@ def _read(path: str) -> Any:
     return read_document(path)
 
 
+def _load(problem: str, reward: str) -> tuple["Problem", Any]:
+    """A reward is a file; or where there is no such file, `native` or a term."""
+    from rewardsmith import load
+
+    loaded = load(problem)
+    is_word = loaded.environments[0]._vocabulary.names_reward(reward) and not os.path.isfile(reward)
+    return loaded, reward if is_word else _read(reward)
+
+
 @click.command()
 @click.argument("problem")
 @click.argument("reward")
+@click.option("--plot", metavar="FILE", help="Draw what an optimal agent does, as PNG, SVG or PDF.")
 @json_option
 @output_option
-def audit(problem: str, reward: str, as_json: bool, output: str | None) -> int:
-    """Say whether a reward realizes the task, and what goes wrong."""
-    import rewardsmith
+def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: str | None) -> int:
+    """Say whether a reward realizes the task, and what goes wrong.
 
-    protect([problem, reward], output)
+    REWARD is a file, or `native` for the environment's own, or the name of one of its terms.
+    """
+    import rewardsmith
+    from rewardsmith.formats.outputs import write_figure
+
+    check_picture(plot)
+    protect([problem, reward], output, plot=plot)
     with signs_of_life():
-        found = rewardsmith.audit(rewardsmith.load(problem), _read(reward))
+        loaded, given = _load(problem, reward)
+        found = rewardsmith.audit(loaded, given)
     show(found, as_json, output, found.notes)
+    if plot is not None:
+        write_figure(plot, rewardsmith.plot_audit(loaded, given), dpi=110)
     return YES if found.realizes else NO
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("reward")
+@click.option("--over", multiple=True, required=True, metavar="NAME", help="A weight or `discount`, or NAME=LOW:HIGH.")
+@click.option("--plot", metavar="FILE", help="Draw the chance and where the task is realized, as PNG, SVG or PDF.")
+@json_option
+@output_option
+def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_json: bool, output: str | None) -> int:
+    """Audit across a weight, two weights, or the discount."""
+    import rewardsmith
+    from rewardsmith.formats.outputs import write_figure
+
+    check_picture(plot)
+    protect([problem, reward], output, plot=plot)
+    if len(axes := dict(_axis(each, len(over)) for each in over)) < len(over):
+        raise InputError("--over: a name is given twice; keep one")
+    with signs_of_life():
+        loaded, given = _load(problem, reward)
+        found = rewardsmith.sweep(loaded, given, axes)
+    show(found, as_json, output, loaded.notes)
+    if plot is not None:
+        write_figure(plot, found.plot(), dpi=110)
+    return YES
+
+
+def _axis(written: str, axes: int) -> tuple[str, Any]:
+    from rewardsmith._sweep import POINTS, evenly
+    from rewardsmith.core.numbers import exact
+
+    if not (span := re.fullmatch(r"(.+)=([^=:]+):([^=:]+)", written)):
+        return written, None
+    return span[1], evenly(*sorted(exact(end, "--over") for end in span.groups()[1:]), count=POINTS[axes > 1])
 
 
 @click.command()
@@ -62,7 +121,7 @@ def repair(problem: str, reward: str, as_json: bool, output: str | None, **optio
 
     protect([problem, reward], output)
     with signs_of_life():
-        result = rewardsmith.repair(rewardsmith.load(problem), _read(reward), **options)
+        result = rewardsmith.repair(*_load(problem, reward), **options)
     return show_result(result, as_json, output)
 
 
@@ -80,8 +139,7 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
     if to is None and shape is None:
         raise InputError("give --to with state, next_state, state_action or transition; or --shape")
     protect([problem, reward, shape], output)
-    loaded = rewardsmith.load(problem)
-    given = _read(reward)
+    loaded, given = _load(problem, reward)
     if shape is not None:
         given = rewardsmith.shape(loaded, given, _read(shape))
     found = rewardsmith.convert(loaded, given, to or "transition")
@@ -113,4 +171,4 @@ def fit(steps: str, preferences: str, terms: str | None, as_json: bool, output: 
     return show_result(result, as_json, output)
 
 
-COMMANDS = [audit, repair, convert, fit]
+COMMANDS = [audit, sweep, repair, convert, fit]

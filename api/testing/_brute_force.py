@@ -9,6 +9,7 @@ from rewardsmith.testing._definitions import Definitions
 
 _STATES = 32
 _POLICIES = 2_200
+_CASES = 2_200
 _ROWS = 5_000
 _UNKNOWNS = 100
 _POINTS = 100_000
@@ -26,9 +27,13 @@ def brute_force(problem: Problem) -> Status:
     _limit(prod(len(domain.values or [0]) for domain in model.domains), _POINTS, "choices of values")
     document = problem._mended_dict()
     rows = len(model.comparisons)
-    if document["task"]["type"] == "soap":
-        policies = prod(max(len(options), 1) for options in numbering.options)
+    policies = prod(max(len(options), 1) for options in numbering.options)
+    if "order" not in document["task"] or model.space.loops_lose:
         _limit(policies, _POLICIES, "policies")
+    if not model.rule.is_convex:
+        action_sets = prod(max(2 ** len(options) - 1, 1) for options in numbering.options)
+        _limit((action_sets if "within" in document["task"] else policies) ** model.rule.environments, _CASES, "cases")
+    if "order" not in document["task"]:
         rows = policies * (len(document["task"]["policies"]) if document["task"].get("criterion") == "range" else 1)
     _limit(rows * len(problem.environments), _ROWS, "comparisons")
     try:

@@ -2,16 +2,16 @@
 the search or with either checker."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
-from rewardsmith.testing._textbook import Inequality, maximize, solve
+from rewardsmith.testing._goals import GoalDefinition
+from rewardsmith.testing._textbook import Inequality, maximize
+from rewardsmith.testing._worlds import Counts, Document, Policy, World, lookup, worth
 
-Document = Mapping[str, Any]
-Policy = Mapping[Any, Any]
-Counts = dict[tuple[Any, ...], Fraction]  # The discounted count of each step (s, a, s').
 Row = tuple[list[Fraction], str]  # A form in the unknowns, and its relation to 0.
 
 _SIGN = re.compile(r"(?<=\s)(>=|<=|==|[<>=\u2265\u2264])(?=\s)")
@@ -25,64 +25,8 @@ class Demand(NamedTuple):
     line: int | None = None
 
 
-def chances(row: str | Mapping[Any, Any]) -> dict[Any, Fraction]:
-    return {row: Fraction(1)} if isinstance(row, str) else {key: Fraction(p) for key, p in row.items() if Fraction(p)}
-
-
-def lookup(of: str, table: Any, s: Any, a: Any, t: Any) -> Fraction:
-    for key in {"state": [s], "next_state": [t], "state_action": [s, a], "transition": [s, a, t]}[of]:
-        table = table.get(key, {})
-    return Fraction(table or 0)
-
-
-def worth(steps: Counts, reward: Document) -> Fraction:
-    return sum((count * lookup(reward["of"], reward["table"], *step) for step, count in steps.items()), Fraction(0))
-
-
-class World:
-    def __init__(self, section: Document) -> None:
-        self.discount = Fraction(section.get("discount", 1))
-        self.start = chances(section["start"])
-        self.moves = {s: {a: chances(row) for a, row in rows.items()} for s, rows in section["transitions"].items()}
-        self.live = [s for s in self.moves if self.moves[s]]
-        self.native = section.get("native_reward", {})
-
-    def every_step(self) -> list[tuple[Any, Any, Any]]:
-        return [(s, a, t) for s in self.live for a in self.moves[s] for t in self.moves[s][a]]
-
-    def policies(self) -> list[Policy]:
-        return [dict(zip(self.live, choice)) for choice in product(*(self.moves[s] for s in self.live))]
-
-    def choice(self, policy: Policy, s: Any) -> dict[Any, Fraction]:
-        return chances(policy.get(s, next(iter(self.moves[s]))))
-
-    def reached(self, policy: Policy) -> list[Any]:
-        order = [s for s in self.start if self.moves[s]]
-        for s in order if self.discount else ():
-            for a in self.choice(policy, s):
-                order += [t for t in self.moves[s][a] if self.moves[t] and t not in order]
-        return order
-
-    def steps(self, policy: Policy) -> Counts:
-        states = self.reached(policy)
-        odds = {
-            (s, a, t): q * p
-            for s in states
-            for a, q in self.choice(policy, s).items()
-            for t, p in self.moves[s][a].items()
-        }
-        flow = {t: {s: Fraction(s == t) for s in states} for t in states}
-        for (s, _, t), p in odds.items():
-            if t in flow:
-                flow[t][s] -= self.discount * p
-        visits = solve([list(row.values()) for row in flow.values()], [self.start.get(s, 0) for s in states])
-        return {step: visits[states.index(step[0])] * p for step, p in odds.items()}
-
-    def walked(self, walk: Sequence[Any]) -> Counts:
-        counts: Counts = {}
-        for time, step in enumerate(zip(walk[::2], walk[1::2], [*walk[2::2], None])):
-            counts[step] = counts.get(step, 0) + self.discount**time
-        return counts
+def _subsets(items: Collection[Any]) -> list[tuple[Any, ...]]:
+    return [subset for size in range(len(items)) for subset in combinations(items, size + 1)]
 
 
 class Definitions:
@@ -92,8 +36,21 @@ class Definitions:
         self.worlds = [World(section) for section in problem.get("environments") or [problem["environment"]]]
         self.of = self.rewards["of"]
         self.basis = self.rewards.get("features") or self._units()  # A table for each unknown.
-        demands_in = self._soap_demands if self.task["type"] == "soap" else self._order_demands
-        self.demands = [demand for world in self.worlds for demand in demands_in(world)]
+        self.goals = {world: GoalDefinition(world, self.task) for world in self.worlds if self.task["type"] == "goal"}
+        self.asks_only = bool(self.goals) or self.task.get("criterion") == "only"
+        demands_in = self._order_demands if "order" in self.task else self._soap_demands
+        self.demands = [demand for world in self.worlds if not self.asks_only for demand in demands_in(world)]
+        is_endless = "order" not in self.task and any(w.valued_policies() != w.policies() for w in self.worlds)
+        every = (
+            loop
+            for w in self.worlds
+            if is_endless or "loops" in self.rewards
+            for p in w.policies()
+            for loop in w.loops(p)
+        )
+        self.loop_demands = [
+            Demand({}, ">", loop) for loop in {frozenset(each.items()): each for each in every}.values()
+        ]
 
     def _units(self) -> dict[str, Any]:
         units = {}
@@ -119,13 +76,15 @@ class Definitions:
         return {"of": "transition", "table": table}
 
     def optimal(self, world: World, reward: Document | str) -> list[Policy]:
-        table = self.table(world.native if isinstance(reward, str) else reward)
-        values = [(worth(world.steps(policy), table), policy) for policy in world.policies()]
+        table = self.table(world.rewards[reward] if isinstance(reward, str) else reward)
+        values = [(worth(world.steps(policy), table), policy) for policy in world.valued_policies()]
         best = max(value for value, _ in values)
         return [policy for value, policy in values if value == best]
 
     def is_good(self, world: World, policy: Policy) -> bool:
         task = self.task
+        if self.goals:
+            return self.goals[world].accepts(policy)
         if "allowed" in task:
             return all(policy[s] in task["allowed"].get(s, world.moves[s]) for s in world.reached(policy))
         if "optimal_for" in task:
@@ -133,17 +92,36 @@ class Definitions:
         judged = world.reached(policy) if task.get("ignore_unreached") else world.live
         return any(all(policy[s] in world.choice(good, s) for s in judged) for good in task["policies"].values())
 
-    def _soap_demands(self, world: World) -> Iterator[Demand]:
+    def _sides(self, world: World) -> tuple[list[Counts], list[Counts]]:
+        """What the good policies do, and what the bad ones do."""
         best = self.optimal(world, self.task["optimal_for"]) if "optimal_for" in self.task else None
         sides: dict[bool, dict[object, Counts]] = {True: {}, False: {}}
-        for policy in world.policies():
+        for policy in world.valued_policies():
             steps = world.steps(policy)
             sides[self.is_good(world, policy) if best is None else policy in best][frozenset(steps)] = steps
-        good = list(sides[True].values())
+        return list(sides[True].values()), list(sides[False].values())
+
+    def _ways(self, world: World) -> Iterator[list[Demand]]:
+        """If only acceptable policies are optimal, then one of them beats all that are not."""
+        if "within" not in self.task:
+            good, bad = self._sides(world)
+            yield from ([Demand(one, ">", other) for other in bad] for one in good)
+            return
+        every = {frozenset(steps): steps for steps in map(world.steps, world.valued_policies())}
+        for sets in product(*(_subsets(world.moves[s]) for s in world.live)):  # Of the optimal actions.
+            choices = dict(zip(world.live, sets))
+            best = [steps for steps in every.values() if all(a in choices[s] for s, a, _ in steps)]
+            counted = {s: choices[s] for steps in best for s, _, _ in steps}
+            is_whole = {step[:2] for steps in best for step in steps} == {(s, a) for s in counted for a in counted[s]}
+            if best and is_whole and self.goals[world].timed_chance(counted, min) >= self.goals[world].needed:
+                yield [Demand(best[0], "=" if steps in best else ">", steps) for steps in every.values()]
+
+    def _soap_demands(self, world: World) -> Iterator[Demand]:
+        good, bads = self._sides(world)
         if self.task.get("criterion", "equal") == "equal":
             yield from (Demand(good[0], "=", other) for other in good[1:])
             good = good[:1]
-        yield from (Demand(one, ">", bad) for one in good for bad in sides[False].values())
+        yield from (Demand(one, ">", bad) for one in good for bad in bads)
 
     def _order_demands(self, world: World) -> Iterator[Demand]:
         def counts(name: str) -> Counts:
@@ -160,7 +138,7 @@ class Definitions:
     def rows(self, skip: Collection[int] = ()) -> list[Row]:
         """The demands, but for those of the skipped lines."""
         units = [{"of": self.of, "table": table} for table in self.basis.values()]
-        kept = (demand for demand in self.demands if demand.line not in skip)
+        kept = (demand for demand in (*self.demands, *self.loop_demands) if demand.line not in skip)
         return [([worth(d.better, unit) - worth(d.worse, unit) for unit in units], d.relation) for d in kept]
 
     def bounds(self) -> list[list[Fraction | None]]:
@@ -198,6 +176,16 @@ class Definitions:
         return min(leads, default=1)
 
     def realizable(self, skip: Collection[int] = ()) -> bool:
+        if not self.asks_only:
+            return self._has_point(skip)
+        case = copy(self)
+        for ways in product(*map(self._ways, self.worlds)):
+            case.demands = [demand for way in ways for demand in way]
+            if case._has_point(skip):
+                return True
+        return False
+
+    def _has_point(self, skip: Collection[int]) -> bool:
         if "values" in self.rewards:
             rows = self.rows(skip)
             return any(self.margin_at(point, rows) > 0 for point in self.points())

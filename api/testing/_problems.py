@@ -1,13 +1,17 @@
 """Problems small enough to check by brute force, and rich in what breaks floats: ties, rare steps, patient agents."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from hypothesis import reject
 from hypothesis import strategies as st
 
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem
+from rewardsmith.core.errors import InputError
+from rewardsmith.tasks.goal import Goal
 from rewardsmith.tasks.policy_order import PolicyOrder
 from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass
 from rewardsmith.tasks.rule import Task
@@ -22,17 +26,20 @@ _VALUES = ((0, 1), (-1, 0), (-1, 0, 1), (Fraction(1, 3), 2), (-2, Fraction(1, 2)
 
 
 @st.composite
-def environments(draw: st.DrawFn, like: Environment | None = None, max_states: int = 3) -> Environment:
-    """With `like`, the same states and actions as that one. Where the discount is 1, every policy ends."""
+def environments(
+    draw: st.DrawFn, like: Environment | None = None, max_states: int = 3, *, endless: bool = False
+) -> Environment:
+    """With `like`, the same states and actions as that one. Where the discount is 1 every policy ends, unless they may
+    be `endless`."""
     if like is None:
         size = draw(st.sampled_from([*range(max_states, 0, -1), *range(2, max_states + 1)]))
         counts = draw(st.lists(st.sampled_from([2, 2, 3, 1]), min_size=size, max_size=size))
         actions = {f"s{i}": [f"a{k}" for k in range(count)] for i, count in enumerate(counts)}
-        actions |= {"end": []} if draw(st.booleans()) else {}
+        actions |= {"end": []} if endless or draw(st.booleans()) else {}
     else:
         actions = {state: list(offered) for state, offered in like.transitions.items()}
     states = list(actions)
-    discount = draw(st.sampled_from(_DISCOUNTS[:-1] if actions[states[-1]] else _DISCOUNTS))
+    discount = draw(st.sampled_from(_DISCOUNTS[:-1] if actions[states[-1]] else _DISCOUNTS[-1 if endless else 0 :]))
 
     random = draw(st.randoms(use_true_random=True))  # Hypothesis's own choices would leave most states unreached.
 
@@ -43,7 +50,7 @@ def environments(draw: st.DrawFn, like: Environment | None = None, max_states: i
         return {likely: Fraction(1)} if other == likely else {likely: 1 - chance, other: chance}
 
     transitions = {
-        state: {action: row(states[i + 1 :] if discount == 1 else states) for action in actions[state]}
+        state: {action: row(states[i + 1 :] if discount == 1 and not endless else states) for action in actions[state]}
         for i, state in enumerate(states)
     }
     return Environment(transitions, row(states[:1]) if draw(st.booleans()) else states[0], discount)
@@ -51,9 +58,14 @@ def environments(draw: st.DrawFn, like: Environment | None = None, max_states: i
 
 @st.composite
 def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KINDS) -> Task:
-    """A task of one of these kinds, for the environment."""
+    """A task for the environment, of one of these kinds. Besides the default ones there are "goal" and "only"."""
     actions = {state: list(offered) for state, offered in environment.transitions.items() if offered}
     match kind := draw(st.sampled_from(kinds)):
+        case "goal":
+            return draw(_goals(environment))
+        case "only":
+            soap = draw(tasks(environment, ("equal", "allowed", "optimal_for")))
+            return replace(soap, criterion="only")  # type: ignore[type-var]
         case "equal" | "range":
             random = draw(st.randoms(use_true_random=True))
             count = draw(st.sampled_from([2, 1, 3, 4]))
@@ -76,10 +88,16 @@ def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KIND
 
 
 @st.composite
-def problems(draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False) -> Problem:
-    """One or two environments, a task and a reward class; with `finite`, a class with `values`."""
-    worlds = [draw(environments())]
-    worlds += [draw(environments(like=worlds[0]))] if draw(st.integers(0, 3)) == 3 else []
+def problems(
+    draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False, *, max_states: int = 3, loops: bool = False
+) -> Problem:
+    """One or two environments, a task and a reward class; with `finite`, a class with `values`.
+
+    With `loops`, they must lose: by the class, or since the discount is 1 and some policies never end.
+    """
+    endless = loops and draw(st.booleans())
+    worlds = [draw(environments(max_states=max_states, endless=endless))]
+    worlds += [draw(environments(like=worlds[0], endless=endless))] if draw(st.integers(0, 3)) == 3 else []
     of = draw(st.sampled_from(list(LEVELS)))
     features = None
     if draw(st.integers(0, 2)) == 2 or (finite and of == "transition"):
@@ -88,7 +106,26 @@ def problems(draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False
     bounds = draw(st.sampled_from([None, None, None, None, (0, None), (-1, 2), (None, 1), (Fraction(1, 2), 5)]))
     if values is not None and bounds is not None and max(values) <= 0:
         bounds = None
-    return Problem(worlds, draw(tasks(worlds[0], kinds)), RewardClass(of, features, values, bounds))
+    rewards = RewardClass(of, features, values, bounds, "lose" if loops and not endless else None)
+    task = draw(tasks(worlds[0], kinds))
+    try:
+        return Problem(worlds, task, rewards)
+    except InputError:
+        if endless:  # A policy that matters never ends.
+            reject()
+        raise
+
+
+@st.composite
+def _goals(draw: st.DrawFn, environment: Environment) -> Goal:
+    """Its states need not end the episode, and may be out of reach."""
+    random = draw(st.randoms(use_true_random=True))
+    states = environment.states
+    reach = random.sample(states[1:] or states, 1) if random.random() < 0.8 else random.sample(states, len(states) // 2)
+    avoid = random.sample(states[1:] or states, 1) if random.random() < 0.5 else None
+    chance = random.choice([*_CHANCES, Fraction(1)])
+    options: list[dict[str, Any]] = [{}, {"prefer": "fastest"}, {"chance": chance}]
+    return Goal(reach, avoid, **random.choice([*options, {"chance": chance, "within": random.randint(1, 4)}]))
 
 
 def _numbered(prefix: str, items: Sequence[Any]) -> dict[str, Any]:

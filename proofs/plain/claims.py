@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from rewardsmith.proofs.plain.cases import need_all_cases, need_cover, need_unattainable
 from rewardsmith.proofs.plain.clauses import need_derivation
 from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
 from rewardsmith.proofs.plain.refutations import (
@@ -15,8 +16,8 @@ from rewardsmith.proofs.plain.refutations import (
     link_of,
     need_inseparable,
 )
-from rewardsmith.proofs.plain.rewards import holds, line_demands, need_working_machine, soap_demands
-from rewardsmith.proofs.plain.worlds import Rejected, need, number
+from rewardsmith.proofs.plain.rewards import clears, line_demands, need_working_machine, realizes
+from rewardsmith.proofs.plain.worlds import Pay, Rejected, need, number
 
 _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps"}  # Nothing can confirm these.
 _ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps"}
@@ -30,6 +31,7 @@ _OF_REWARDS = {
     "bound",
     "changes",
     "ranges",
+    "range_kind",
     "certificate",
 }
 _WIDEST = {"margin": "value", "action-gap": "action"}
@@ -44,7 +46,7 @@ class Finding(NamedTuple):
 
 
 def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
-    if problem["task"]["type"] not in ("soap", "policy_order", "trajectory_order"):
+    if problem["task"]["type"] not in ("goal", "soap", "policy_order", "trajectory_order"):
         return Finding(None, "the plain checker does not cover this kind of task", result.keys() - {"format"})
     try:
         claims = _Claims(Problem(problem), result)
@@ -54,6 +56,30 @@ def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
     if not proved:
         return Finding(None, "the result holds no proof", result.keys() - {"format"})
     return Finding(True, "the plain checker confirms the result", claims.unchecked)
+
+
+def _refute(
+    problem: Problem, certificate: Any, stated: set[Link], margin: tuple[str | None, Fraction, bool]
+) -> set[Link]:
+    need(certificate.get("format", 1) == 1, "the certificate is of another format")
+    facts = certificate.get("facts")
+    match kind(certificate):
+        case "clauses":
+            return need_derivation(problem, certificate, stated, margin)
+        case "weighting" | "circuit" as how:
+            facts = facts if how == "weighting" else circuit_weights(problem, facts, stated)
+            total = add_up(problem, facts, stated, margin[0])
+            need(is_false(problem, total, *margin[1:]), "the facts can all hold")
+            return total.links if how == "weighting" else set(map(link_of, facts))
+        case "unattainable":
+            need_unattainable(problem, certificate)
+        case "cases":
+            need_all_cases(problem, certificate, lambda own, case: _refute(own, case, set(), (None, Fraction(0), True)))
+        case "cover":
+            need_cover(problem, certificate)
+        case _:
+            need_inseparable(problem, certificate)
+    return set()
 
 
 class _Claims:
@@ -68,8 +94,9 @@ class _Claims:
         self.margin = number(result.get("margin", 0))
         self.margin_kind = result.get("margin_kind", "value" if "margin" in result else None)
         if self.margin_kind is not None:
-            by_start = "order" in problem.task or "policies" in problem.task
-            meant = tied(problem) if self.margin_kind == "action" else self.margin_kind == "value" and by_start
+            by_start = not problem.asks_only and ("order" in problem.task or "policies" in problem.task)
+            by_action = self.margin_kind == "action" and (problem.asks_only or tied(problem))
+            meant = by_action or (self.margin_kind == "value" and by_start)
             need(self.margin > 0 and meant, "this task has no such margin")
 
     def _pin(self) -> set[Unknown]:
@@ -124,19 +151,7 @@ class _Claims:
         """The certificate must show that no reward within the bounds has this margin. Returns the comparisons it
         uses."""
         certificate = self.result.get("certificate", {})
-        need(certificate.get("format", 1) == 1, "the certificate is of another format")
-        stated = self._links(self.kept)
-        facts = certificate.get("facts")
-        if kind(certificate) == "clauses":
-            return need_derivation(self.problem, certificate, stated, (self.margin_kind, margin, exceeded))
-        if kind(certificate) == "circuit":
-            facts = circuit_weights(self.problem, facts, stated)
-        elif kind(certificate) != "weighting":
-            need_inseparable(self.problem, certificate)
-            return set()
-        total = add_up(self.problem, facts, stated, self.margin_kind)
-        need(is_false(self.problem, total, margin, exceeded), "the facts can all hold")
-        return total.links if kind(certificate) == "weighting" else set(map(link_of, facts))
+        return _refute(self.problem, certificate, self._links(self.kept), (self.margin_kind, margin, exceeded))
 
     def _weights(self) -> dict[Unknown, Fraction]:
         problem = self.problem
@@ -163,23 +178,19 @@ class _Claims:
                 problem.confine(unknown, Fraction(-1), Fraction(1))
         weights = self._weights()
         need(all(problem.admits(*item) for item in weights.items()), "the reward lies outside its class")
-        by_line = line_demands(problem, problem.pay(weights))
-        demands = [demand for at, own in enumerate(by_line) if at not in self.dropped for demand in own]
-        if problem.task["type"] == "soap":
-            demands = soap_demands(problem, problem.pay(weights), self.margin_kind == "action")
-        leads = [lead for relation, lead in demands if relation == ">"]
-        need(all(map(holds, demands)), "the reward does not realize the task")
-        need(all(lead >= self.margin for lead in leads), "the reward falls short of the margin")
+        pay = problem.pay(weights)
+        margin = self.margin_kind, self.margin, not self.margin
+        need(realizes(problem, pay, self.dropped, margin), "the reward does not realize the task, or not by the margin")
         self._ranges(weights)
         before = self._changes(weights)
         if objective in _WIDEST:
-            self._widest(leads)
+            self._widest(pay)
         elif objective is None:
             need(
                 not self.result.keys() & {"objective_value", "optimal", "bound", "certificate"}, "there is no objective"
             )
         elif objective == "drop-conflicts" and "order" in problem.task:
-            met = [all(map(holds, own)) and all(r != ">" or x >= self.margin for r, x in own) for own in by_line]
+            met = [all(clears(demand, *margin[1:]) for demand in own) for own in line_demands(problem, pay)]
             need(not (self.result.get("optimal") and any(met[line] for line in self.dropped)), "fewer lines would do")
             self._least(Fraction(len(self.dropped)), None)
         else:
@@ -207,7 +218,7 @@ class _Claims:
             self.problem.keep_near(centre, bound, in_sum=result["objective"] != "max")
             self._refute(self.margin, exceeded=not self.margin)
 
-    def _widest(self, leads: list[Fraction]) -> None:
+    def _widest(self, pay: Pay) -> None:
         need(self.margin_kind == _WIDEST[self.result["objective"]], "the margin is not that of the objective")
         need(number(self.result.get("objective_value", 0)) == self.margin, "the objective's value is not the margin")
         optimal = self.result.get("optimal")
@@ -216,7 +227,8 @@ class _Claims:
         if "certificate" in self.result or (optimal and not self.problem.values):
             self._refute(bound, exceeded=True)
         elif optimal or "bound" in self.result:
-            need(any(lead <= bound for lead in leads), "the reward itself has a wider margin")
+            wider = self.margin_kind, bound, True
+            need(not realizes(self.problem, pay, self.dropped, wider), "the reward itself has a wider margin")
             self.unchecked |= self.result.keys() & ({"bound", "optimal"} if optimal else {"bound"})
 
     def _changes(self, weights: Mapping[Unknown, Fraction]) -> dict[Unknown, Fraction] | None:
@@ -237,9 +249,12 @@ class _Claims:
         return before
 
     def _ranges(self, weights: Mapping[Unknown, Fraction]) -> None:
-        """Each must at least hold the reward's own weight, as a share of the largest."""
-        scale = max(map(abs, weights.values()), default=0)
-        for name, (low, high) in self.result.get("ranges", {}).items():
-            need(scale and (name,) in self.problem.features, "a range is for no weight")
-            need(number(low) <= weights[name,] / scale <= number(high), "a weight lies outside its range")
+        """Each must at least hold the reward's own weight: for a fit, as a share of the largest."""
+        need("range_kind" not in self.result or self.result.get("ranges"), "there are no ranges")
+        scale = 1 if "range_kind" in self.result else max(map(abs, weights.values()), default=0)
+        for name, ends in self.result.get("ranges", {}).items():
+            need(scale, "a range is for no weight")
+            for share in (weights[unknown] / scale for unknown in self.problem.named(name)):
+                low, high = (share if end is None else number(end) for end in ends)
+                need(low <= share <= high, "a weight lies outside its range")
             self.unchecked.add("ranges")

@@ -12,19 +12,19 @@ from rewardsmith.proofs.plain.worlds import need, number
 Literal = tuple[Unknown, Fraction, bool]  # Whether the unknown is at least the number.
 
 
-def _records(certificate: Mapping[str, Any], key: str) -> list[Any]:
+def records_of(certificate: Mapping[str, Any], key: str) -> list[Any]:
     need(isinstance(records := certificate.get(key), list), f"expected a list of {key}")
     return list(records or ())
 
 
-def _numbers(record: Any, key: str) -> list[int]:
+def numbers_of(record: Any, key: str) -> list[int]:
     need(set(word(record, key)) <= set("-0123456789 "), "expected whole numbers")
     return [int(number(each)) for each in word(record, key).split()]
 
 
 def _literals(problem: Problem, certificate: Mapping[str, Any]) -> dict[int, Literal]:
     literals: dict[int, Literal] = {}
-    for n, record in enumerate(_records(certificate, "literals"), 1):
+    for n, record in enumerate(records_of(certificate, "literals"), 1):
         value = number(word(record, "at_least"))
         place = record.get("unknown")
         unknown = tuple(map(str, place)) if isinstance(place, list) else (str(place),)
@@ -66,17 +66,17 @@ def need_derivation(
     """`margin` is its kind, its size, and whether it must be exceeded. Returns the comparisons that are used."""
     need(problem.values, "clauses are for finite values")
     literals = _literals(problem, certificate)
-    facts = _records(certificate, "facts")
+    facts = records_of(certificate, "facts")
     clauses: list[set[Literal]] = []
     links: set[Link] = set()
-    for record in _records(certificate, "clauses"):
-        need(literals.keys() >= set(_numbers(record, "literals")), "there is no such literal")
-        false = [literals[n] for n in _numbers(record, "literals")]
+    for record in records_of(certificate, "clauses"):
+        need(literals.keys() >= set(numbers_of(record, "literals")), "there is no such literal")
+        false = [literals[n] for n in numbers_of(record, "literals")]
         if "weights" not in record:
-            need(all(0 <= at < len(clauses) for at in _numbers(record, "by")), "there is no such earlier clause")
-            need(_propagates(false, [clauses[at] for at in _numbers(record, "by")]), "a clause does not follow")
+            need(all(0 <= at < len(clauses) for at in numbers_of(record, "by")), "there is no such earlier clause")
+            need(_propagates(false, [clauses[at] for at in numbers_of(record, "by")]), "a clause does not follow")
         else:
-            numbers = _numbers(record, "weights")
+            numbers = numbers_of(record, "weights")
             need(len(numbers) % 2 == 0 and all(0 <= at < len(facts) for at in numbers[::2]), "there is no such fact")
             need(all(isinstance(fact, Mapping) for fact in facts), "expected a list of facts")
             weighted = [{**facts[at], "weight": Fraction(y)} for at, y in zip(numbers[::2], numbers[1::2])]

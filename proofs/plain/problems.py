@@ -37,6 +37,11 @@ class Problem:
         rewards = document["reward"]
         self.of: str = rewards["of"]
         self.features = {(key,): flat(table) for key, table in rewards.get("features", {}).items()}
+        self.asks_only = self.task["type"] == "goal" or self.task.get("criterion") == "only"
+        self.is_endless = "order" not in self.task and any(world.is_endless for world in self.worlds)
+        self.loops_lose = "loops" in rewards or self.is_endless
+        self.standards: list[Any] = []  # Kept here by `goals`.
+        self.anchors: list[Policy] = []  # Within a case of a proof, the behaviour that is optimal in each environment.
         self.values = set(map(number, rewards.get("values", ())))
         steps = ((s, a, t) for world in self.worlds for s, rows in world.moves.items() for a in rows for t in rows[a])
         self.entries = dict.fromkeys(place(self.of, step) for step in steps)
@@ -157,7 +162,7 @@ class Soap:
 
 
 def soaps(problem: Problem) -> list[Soap]:
-    need(problem.task["type"] == "soap", "this is only for a SOAP")
+    need(problem.task["type"] == "soap" and not problem.asks_only, "this is only for a SOAP that is equal or range")
     return [Soap(problem, e) for e in range(len(problem.worlds))]
 
 
@@ -169,8 +174,9 @@ def tied(problem: Problem) -> bool:
 
 def _optimal_actions(problem: Problem, environment: int) -> dict[str, list[str]]:
     source = problem.task["optimal_for"]
-    if source == "native":
-        source = problem.sections[environment]["native_reward"]
+    if isinstance(source, str):
+        section = problem.sections[environment]
+        source = section["native_reward"] if source == "native" else section["terms"][source]
     table = flat(source.get("table", {}))
     if "weights" in source and problem.features:
         gaps = problem.worlds[environment].gaps(problem.pay(flat(source["weights"])))

@@ -6,6 +6,8 @@ from fractions import Fraction
 from math import lcm
 from typing import Any, NamedTuple
 
+from rewardsmith.proofs.plain.goals import is_safe, standards
+from rewardsmith.proofs.plain.loops import shares
 from rewardsmith.proofs.plain.problems import Problem, Soap, Unknown, soaps, tied
 from rewardsmith.proofs.plain.worlds import Policy, Rejected, Step, World, need, number
 
@@ -35,13 +37,13 @@ def link_of(fact: Any) -> Link:
     return word(fact, "better"), word(fact, "relation").strip(), word(fact, "worse")
 
 
-def _environment(problem: Problem, record: Mapping[str, Any]) -> int:
+def environment_of(problem: Problem, record: Mapping[str, Any]) -> int:
     e = number(word(record, "environment"))
     need(e in range(len(problem.worlds)), "the problem has no such environment")
     return int(e)
 
 
-def _policy(world: World, record: Mapping[str, Any]) -> Policy:
+def policy_of(world: World, record: Mapping[str, Any]) -> Policy:
     written = record.get("policy") or {}
     need(isinstance(written, Mapping), "a policy maps states to actions")
     policy = {str(s): str(a) for s, a in written.items()}
@@ -51,7 +53,7 @@ def _policy(world: World, record: Mapping[str, Any]) -> Policy:
 
 def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | None) -> Total:
     """Each fact says that some reward collected, plus multiples of optimal values, is above or at 0."""
-    sets = soaps(problem) if problem.task["type"] == "soap" else []
+    sets = soaps(problem) if problem.task["type"] == "soap" and not problem.asks_only else []
     all_optimal = bool(sets) and tied(problem)
     counts: dict[Step, Fraction] = defaultdict(Fraction)
     values: dict[Any, Fraction] = defaultdict(Fraction)  # V(s) under (e, s), and the threshold under (e, None).
@@ -66,7 +68,7 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
     for fact in facts:
         lead = Fraction(1)
         weight = number(fact.get("weight") if isinstance(fact, Mapping) else None)
-        e = _environment(problem, fact)
+        e = environment_of(problem, fact)
         world = problem.worlds[e]
         if kind(fact) == "ordered":
             link = link_of(fact)
@@ -75,24 +77,36 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
             collect(problem.counts(world, link[0]), weight)
             collect(problem.counts(world, link[2]), -weight)
             links |= {link} if weight else set()
+        elif kind(fact) == "loop" and problem.loops_lose:
+            relation = ">"
+            collect(shares(world, policy_of(world, fact)), -weight)
+        elif kind(fact) == "below" and problem.anchors:
+            behaviour = world.behaviour(policy_of(world, fact))
+            need(world.has_value(behaviour) and not is_safe(standards(problem)[e], behaviour), "the policy is no rival")
+            relation = ">"
+            collect(world.visits(problem.anchors[e]), weight)
+            collect(world.visits(behaviour), -weight)
         elif kind(fact) == "above" and sets and margin_kind != "action":
             need(word(fact, "good") in sets[e].listed, "the task lists no such policy")
             relation = "=" if problem.task["criterion"] == "equal" else ">="
             collect(world.visits(sets[e].listed[word(fact, "good")]), weight)
             values[e, None] -= weight
         elif kind(fact) == "below" and sets and sets[e].listed and margin_kind != "action":
-            behaviour = world.behaviour(_policy(world, fact))
-            need(not sets[e].is_good(behaviour), "a policy that is called bad is good")
+            behaviour = world.behaviour(policy_of(world, fact))
+            need(world.has_value(behaviour) and not sets[e].is_good(behaviour), "the policy is good, or has no value")
             relation = ">"
             collect(world.visits(behaviour), -weight)
             values[e, None] += weight
         elif kind(fact) in ("gap", "detour") and all_optimal:
             s = word(fact, "state")
             a = word(fact, "action")
-            need(s in world.reach(world.moves.__getitem__) and a in world.moves[s], "no policy takes this action")
+            need(a in world.valued({}).get(s, ()), "no policy with a value takes this action")
             relation = ">=" if s not in sets[e].used else "=" if a in sets[e].used[s] else ">"
             if kind(fact) == "detour":
-                need(relation == ">" and margin_kind != "action", "the task implies no such detour")
+                need(
+                    relation == ">" and margin_kind != "action" and not world.is_endless,
+                    "the task implies no such detour",
+                )
                 lead = 1 / _detour_visits(sets[e], word(fact, "good"), s, a)
             elif relation == ">" and margin_kind == "value":
                 relation = ">="
@@ -183,8 +197,8 @@ def _largest_entry(problem: Problem) -> Fraction:
 
 def need_inseparable(problem: Problem, certificate: Mapping[str, Any]) -> None:
     """A twin, a blend or a mimic."""
-    soap = soaps(problem)[_environment(problem, certificate)]
-    policy = _policy(soap.world, certificate)
+    soap = soaps(problem)[environment_of(problem, certificate)]
+    policy = policy_of(soap.world, certificate)
     behaviour = soap.world.behaviour(policy)
     if kind(certificate) == "twin":
         need(soap.literal and soap.behaviours.get(word(certificate, "good")) == behaviour, "the two behave differently")

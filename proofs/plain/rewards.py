@@ -6,6 +6,8 @@ from functools import cache
 from math import prod
 from typing import Any
 
+from rewardsmith.proofs.plain.goals import standards
+from rewardsmith.proofs.plain.loops import loops_lose
 from rewardsmith.proofs.plain.problems import Problem, Soap, soaps
 from rewardsmith.proofs.plain.worlds import Pay, Policy, Step, World, need, number
 
@@ -19,6 +21,30 @@ def holds(demand: Demand) -> bool:
 
 def _value(counts: Mapping[Step, Fraction], pay: Pay) -> Fraction:
     return sum((count * pay(*step) for step, count in counts.items()), Fraction(0))
+
+
+def clears(demand: Demand, margin: Fraction, exceeded: bool) -> bool:
+    relation, lead = demand
+    return holds((">" if exceeded else ">=", lead - margin) if relation == ">" else demand)
+
+
+def realizes(problem: Problem, pay: Pay, dropped: Collection[int], margin: tuple[str | None, Fraction, bool]) -> bool:
+    """`margin` is its kind, its size, and whether it must be exceeded. An action that is within it counts as
+    optimal."""
+    kind, size, exceeded = margin
+    if problem.loops_lose and not all(loops_lose(world, pay, size, exceeded) for world in problem.worlds):
+        return False
+    if problem.asks_only:
+        for standard in standards(problem):
+            gaps = standard.world.gaps(pay).items()
+            close = {s: [a for a, gap in own.items() if not clears((">", gap), size, exceeded)] for s, own in gaps}
+            if not standard.accepts_all(close):
+                return False
+        return True
+    demands = [each for at, own in enumerate(line_demands(problem, pay)) if at not in dropped for each in own]
+    if problem.task["type"] == "soap":
+        demands = soap_demands(problem, pay, kind == "action")
+    return all(clears(demand, size, exceeded) for demand in demands)
 
 
 def line_demands(problem: Problem, pay: Pay) -> list[list[Demand]]:
@@ -70,7 +96,8 @@ def _start_demands(soap: Soap, pay: Pay, equal: bool) -> Iterator[Demand]:
     if equal:
         yield "=", max(values) - min(values)
     for limits in _bad_families(soap):
-        yield ">", min(values) - soap.world.best_start_value(pay, limits)
+        if (best := soap.world.best_start_value(pay, limits)) is not None:
+            yield ">", min(values) - best
 
 
 def _bad_families(soap: Soap) -> Iterator[Mapping[Any, Collection[str]]]:
@@ -89,6 +116,7 @@ def _bad_families(soap: Soap) -> Iterator[Mapping[Any, Collection[str]]]:
 
 def need_working_machine(problem: Problem, machine: Mapping[str, Any]) -> None:
     """A memoryless policy must be optimal, among those with memory too, exactly when it is good."""
+    need(not problem.is_endless, "a machine needs values for all policies")
     for soap in soaps(problem):
         _need_no_twin(soap)
         joint = _product(soap.world, machine)

@@ -13,6 +13,7 @@ Chances = Mapping[Any, Fraction]
 Step = tuple[Any, str, Any]  # A state, an action and the next state.
 Pay = Callable[[Any, str, Any], Fraction]
 Policy = Mapping[Any, str]
+Choices = Mapping[Any, Collection[str]]
 
 
 class Rejected(Exception):
@@ -102,25 +103,72 @@ class World:
         parts = (p * (pay(s, a, t) + self.discount * values.get(t, 0)) for t, p in self.moves[s][a].items())
         return sum(parts, Fraction(0))
 
-    def best_values(self, pay: Pay, limits: Mapping[Any, Collection[str]]) -> dict[Any, Fraction]:
-        """The optimal values, by policy iteration, where some states are limited to some of their actions."""
-        offered = {s: limits.get(s, self.moves[s]) for s in self.reach(lambda s: limits.get(s, self.moves[s]))}
+    def offered(self, limits: Choices) -> Choices:
+        """The actions in each state that is reached, where some states are limited to some of theirs."""
+        return {s: limits.get(s, self.moves[s]) for s in self.reach(lambda s: limits.get(s, self.moves[s]))}
+
+    def staying(self, choices: Choices) -> Choices:
+        """The actions by which a run can stay in these states for ever."""
+        while True:
+            kept = {s: [a for a in own if self.moves[s][a].keys() <= choices.keys()] for s, own in choices.items()}
+            if all(kept.values()):
+                return kept
+            choices = {s: own for s, own in kept.items() if own}
+
+    def valued(self, limits: Choices) -> Choices:
+        """As `offered`. At discount 1 a policy that may never end has no value, so only those actions are left after
+        which an episode can surely end, and the first of each state make a policy that does."""
+        choices = self.offered(limits)
+        if self.discount < 1:
+            return choices
+        while (firsts := self._toward_an_end(choices)).keys() != choices.keys():
+            stuck = choices.keys() - firsts.keys()
+            choices = {s: [a for a in choices[s] if stuck.isdisjoint(self.moves[s][a])] for s in firsts}
+        reached = self.reach(lambda s: choices.get(s, ()))
+        return {s: list(dict.fromkeys([firsts[s], *choices[s]])) for s in reached if s in choices}
+
+    def _toward_an_end(self, choices: Choices) -> Policy:
+        """For each state that has one, an action that may lead one step nearer."""
+        firsts: dict[Any, str] = {}
+        while True:
+            steps = ((s, a, t) for s in choices if s not in firsts for a in choices[s] for t in self.moves[s][a])
+            if not (nearer := {s: a for s, a, t in steps if t in firsts or not self.moves[t]}):
+                return firsts
+            firsts |= nearer
+
+    def has_value(self, policy: Policy) -> bool:
+        return self.discount < 1 or not self.staying({s: [a] for s, a in policy.items()})
+
+    def values(self, policy: Policy, pay: Pay) -> dict[Any, Fraction]:
+        equations: dict[Any, dict[Any, Fraction]] = defaultdict(dict)
+        for s, a in policy.items():
+            equations[s] = {t: self.discount * p for t, p in self.moves[s][a].items() if t in policy}
+            equations[s][None] = self.worth(s, a, pay, {})
+        return solve(equations)
+
+    def best_values(self, pay: Pay, limits: Choices) -> dict[Any, Fraction]:
+        """The optimal values, by policy iteration. It leaves the policies that end only for a loop that gains."""
+        offered = self.valued(limits)
         policy = {s: next(iter(actions)) for s, actions in offered.items()}
         while True:
-            equations: dict[Any, dict[Any, Fraction]] = defaultdict(dict)
-            for s, a in policy.items():
-                equations[s] = {t: self.discount * p for t, p in self.moves[s][a].items() if t in policy}
-                equations[s][None] = self.worth(s, a, pay, {})
-            values = solve(equations)
+            need(self.has_value(policy), "a loop does not lose enough")
+            values = self.values(policy, pay)
             worths = {s: {a: self.worth(s, a, pay, values) for a in actions} for s, actions in offered.items()}
             better = {s: max(own, key=own.__getitem__) for s, own in worths.items() if max(own.values()) > values[s]}
             if not better:
                 return values
             policy |= better
 
-    def best_start_value(self, pay: Pay, limits: Mapping[Any, Collection[str]]) -> Fraction:
+    def best_start_value(self, pay: Pay, limits: Choices) -> Fraction | None:
+        """None if no such policy has a value."""
         values = self.best_values(pay, limits)
+        if any(self.moves[s] and s not in values for s in self.start):
+            return None
         return sum((p * values.get(s, 0) for s, p in self.start.items()), Fraction(0))
+
+    @cached_property
+    def is_endless(self) -> bool:
+        return self.discount == 1 and bool(self.staying(self.offered({})))
 
     @cached_property
     def horizon(self) -> Fraction:
@@ -132,4 +180,4 @@ class World:
     def gaps(self, pay: Pay) -> dict[Any, dict[str, Fraction]]:
         """V(s) - Q(s, a) for the optimal values, wherever a policy can go. An optimal action has 0."""
         values = self.best_values(pay, {})
-        return {s: {a: values[s] - self.worth(s, a, pay, values) for a in self.moves[s]} for s in values}
+        return {s: {a: values[s] - self.worth(s, a, pay, values) for a in own} for s, own in self.valued({}).items()}

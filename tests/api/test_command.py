@@ -46,7 +46,7 @@ def test_a_crash_exits_4(command, monkeypatch):
 
 def test_verify_tells_right_from_wrong_from_nothing_to_check(command):
     command("design", COMMUTE, "-o", "yes.json")
-    command("design", CASES / "triples-binary.json", "-o", "solver.json")
+    command("design", CASES / "triples-binary.json", "--no-proof", "-o", "solver.json")
     assert command("verify", COMMUTE, "yes.json")[0] == 0
     assert command("verify", XOR, "yes.json")[0] == 1
     assert command("verify", CASES / "triples-binary.json", "solver.json")[0] == 3

@@ -75,7 +75,6 @@ def test_a_rounded_row_is_mended_with_a_note(load):
         ("0.9, home: 0.1", "0, home: 0", "leave it out"),
         (", road: walk}", "}", "hurry: it has no action for 'road'"),
         ("{hurry: {home: walk, road: walk}}", "{}", "task.policies: there are none"),
-        ("discount: 0.9", "discount: 1", r"some never end \(rest in road"),
         ("discount: 0.9", "discount: 1e99999999", "past the limit"),
         ("environment:", "format: 2\nnovelty: 1\nenvironment:", "format 2 .* upgrade"),
         ("  start", "\tstart", "not tabs"),

@@ -22,11 +22,18 @@ def test_each_violation_has_the_gap_and_the_deviations_that_it_states(kind):
         oracle = None if realizes else Oracle(problem.to_dict())
         for violation in audit(problem, reward).violations:
             world = oracle.worlds[violation.environment]
+            if violation.kind == "loop":
+                assert 0 <= violation.gap in oracle.loop_means(world, world.policies(), reward)
+                continue
+            if oracle.goals:
+                assert violation.gap == max(oracle.goals[world].needed - oracle.chance(world, reward), 0)
+                assert any(violation.policy.items() <= each.items() for each in oracle.optimal(world, reward))
+                continue
             if violation.kind == "order":
                 gaps = [worth(d.better, reward) - worth(d.worse, reward) for d in oracle.demands]
                 assert violation.gap in gaps
                 continue
-            policies = world.policies()
+            policies = world.valued_policies()
             values = [worth(world.steps(policy), reward) for policy in policies]
             good = [value for value, policy in zip(values, policies) if oracle.is_good(world, policy)]
             own = worth(world.steps(violation.policy), reward)

@@ -1,0 +1,50 @@
+"""What pictures share: names as they are drawn, and the map of an environment with a layout."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rewardsmith.core.errors import printable
+from rewardsmith.mdp.process import Mdp
+
+Cells = Mapping[int, tuple[int, int]]
+Arrow = tuple[float, float, float, float, Any]  # From where, how far, and in what ink.
+
+
+def label(name: str) -> str:
+    return printable(name if len(name) <= 30 else name[:27] + "...")
+
+
+def square(x: float, y: float) -> list[tuple[float, float]]:
+    return [(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)]
+
+
+def extent(cells: Cells) -> tuple[int, int, float]:
+    """The map's columns and rows, and the inches of a cell."""
+    width, height = (max(along) - min(along) + 1 for along in zip(*cells.values()))
+    return width, height, min(0.9, 8 / max(width, height))
+
+
+def frame(axes: Any, cells: Cells, arrows: Sequence[Arrow]) -> None:
+    """Draw the arrows, and fit the axes to the map. Where there is no state there is a wall."""
+    if arrows:
+        *vectors, inks = zip(*arrows)
+        axes.quiver(*vectors, color=inks, angles="xy", scale_units="xy", scale=1, units="xy", width=0.04, headwidth=4)
+    xs, ys = zip(*cells.values())
+    axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(max(ys) + 0.5, min(ys) - 0.5))
+    axes.set(xticks=[], yticks=[], aspect="equal", facecolor="0.25")
+
+
+def headings(mdp: Mdp, cells: Cells) -> dict[str, tuple[int, int]]:
+    """The compass direction of each action: that of its mean step to a neighbouring cell, over all states."""
+    drift: dict[str, complex] = dict.fromkeys(mdp.numbering.action_of, 0)
+    for s, action, (outcomes, weights, total) in zip(mdp.numbering.state_of, mdp.numbering.action_of, mdp.moves):
+        for t, weight in zip(outcomes, weights):
+            if s in cells and t in cells and abs(step := complex(*cells[t]) - complex(*cells[s])) < 1.5:
+                drift[action] += step * (weight / total)
+
+    def compass(z: complex) -> tuple[int, int]:
+        along = z.real if abs(z.real) >= abs(z.imag) else z.imag
+        sign = (along > 1e-9) - (along < -1e-9)
+        return (sign, 0) if abs(z.real) >= abs(z.imag) else (0, sign)
+
+    return {action: compass(z) for action, z in drift.items()}

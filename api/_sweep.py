@@ -1,0 +1,159 @@
+"""`sweep`: audits across a weight, two weights, or the discount."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from itertools import groupby, product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._repair import in_class
+from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._story import chance_texts
+from rewardsmith.core import limits
+from rewardsmith.core.domain import Domain
+from rewardsmith.core.errors import InputError, printable
+from rewardsmith.core.names import Frozen, listed, name
+from rewardsmith.core.numbers import ONE, ZERO, Number, brief, exact, text
+from rewardsmith.core.progress import stage
+from rewardsmith.formats.sections import FORMAT
+from rewardsmith.mdp.transitions import read_discount
+from rewardsmith.proofs.kinds import task_checker_for
+from rewardsmith.tasks.goal import GoalRule
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.outcomes import Outcome, unlosing_loop
+from rewardsmith.tasks.rule import MdpRule
+from rewardsmith.tasks.unknowns import Weights
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DISCOUNT = "discount"
+_DISCOUNTS = [1 - Fraction(lead, 10**power) for power in (1, 2, 3) for lead in (7, 5, 4, 3, 2, Fraction(3, 2), 1)]
+POINTS = (41, 15)  # Along one axis, and along each of two.
+
+
+class SweepPoint(NamedTuple):
+    """`at` has a value for each axis. `chance` is as an audit's."""
+
+    at: tuple[Fraction, ...]
+    realizes: bool
+    chance: Fraction | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """An audit at each combination of the values on the `axes`. `origin` is where the given reward lies."""
+
+    axes: Mapping[str, tuple[Fraction, ...]]
+    points: tuple[SweepPoint, ...]
+    origin: tuple[Fraction, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        points = [
+            {"at": dict(zip(self.axes, map(text, at))), "realizes": realizes}
+            | ({} if chance is None else {"chance": text(chance)})
+            for at, realizes, chance in self.points
+        ]
+        return {"format": FORMAT, "over": list(self.axes), "points": points}
+
+    def plot(self) -> "Figure":
+        """The chance, and where the task is realized."""
+        from rewardsmith._sweep_plot import draw
+
+        return draw(self.axes, self.points, self.origin)
+
+    def __str__(self) -> str:
+        *outer, inner = self.axes
+        lines = [f"The task is realized at {sum(each.realizes for each in self.points)} of {len(self.points)} points."]
+        for (*fixed, realizes), group in groupby(self.points, lambda point: (*point.at[:-1], point.realizes)):
+            run = list(group)
+            place = "".join(f"{key} {_short(x)}, " for key, x in zip(outer, fixed))
+            span = " to ".join(dict.fromkeys(_short(point.at[-1]) for point in (run[0], run[-1])))
+            chances = sorted(point.chance for point in run if point.chance is not None)
+            odds = f", chance {' to '.join(dict.fromkeys(chance_texts(chances[0], chances[-1])))}" if chances else ""
+            if realizes or not outer:
+                lines.append(f"  {place}{inner} {span}: {'realized' if realizes else 'not realized'}{odds}")
+        return "\n".join(map(printable, lines))
+
+
+def _short(x: Fraction) -> str:
+    return f"{float(x):.12g}" if 10**6 % x.denominator == 0 and abs(x) < 10**9 else brief(x)
+
+
+def sweep(
+    problem: Problem, reward: RewardLike, over: str | Iterable[str] | Mapping[str, Iterable[Number] | None]
+) -> Sweep:
+    """Audit the reward with other values for one or two of its weights, or for the "discount".
+
+    `over` names them, or maps each name to the values to try. By default a weight takes its class's values, or runs
+    between its bounds, or else to twice the largest weight on either side of 0.
+    """
+    home = as_problem(problem)._model.rule.space
+    wanted = over if isinstance(over, Mapping) else [over] if isinstance(over, str) else listed(over, "over", "names")
+    if not 1 <= len(set(wanted)) == len(wanted) <= 2:
+        raise InputError("over: name one or two different weights, or `discount`")
+    keys = [name(key, "over") for key in wanted]
+    moved = {key: home.terms(key, "over") for key in keys if key != DISCOUNT or key in home.feature_names}
+    space, weights = (home, in_class(home, reward)[0]) if moved else home.locate(as_reward(reward))
+    origin = [weights[moved[key][0]] if key in moved else problem.environments[0].discount for key in keys]
+    axes = {}
+    values: Sequence[Fraction]
+    for key, original, own in zip(keys, wanted, origin):
+        if isinstance(over, Mapping) and (given := over[original]) is not None:
+            values = [
+                (exact if key in moved else read_discount)(x, f"over.{key}") for x in listed(given, "over", "values")
+            ]
+        else:
+            values = (
+                _spread(home.domains[moved[key][0]], weights, POINTS[len(keys) - 1]) if key in moved else _DISCOUNTS
+            )
+            values = [*values, own]
+        axes[key] = tuple(sorted(set(values)))
+    if not 0 < math.prod(map(len, axes.values())) <= limits.SWEEP_POINTS:
+        raise InputError(f"over: a sweep has from 1 to {limits.SWEEP_POINTS:,} points")
+
+    @cache
+    def model_at(discount: Fraction | None) -> Model[MdpRule]:
+        changed = problem if discount is None else problem._with_discount(discount)
+        return changed._model if space is home else changed._model_over(changed._space.plain(space.of))
+
+    points: list[SweepPoint] = []
+    for at in product(*axes.values()):
+        changes = {j: x for key, x in zip(keys, at) for j in moved.get(key, ())}
+        model = model_at(next((x for key, x in zip(keys, at) if key not in moved), None))
+        with stage(f"auditing point {len(points) + 1}"):
+            points.append(_audited(model, [changes.get(j, weight) for j, weight in enumerate(weights)], at))
+    return Sweep(axes=Frozen(axes), points=tuple(points), origin=tuple(origin))
+
+
+def _spread(domain: Domain, weights: Weights, count: int) -> Sequence[Fraction]:
+    if domain.values is not None:
+        return domain.values
+    reach = 2 * max(abs(x) for x in (*weights, domain.low or ZERO, domain.high or ZERO)) or ONE
+    return evenly(
+        -reach if domain.low is None else domain.low, reach if domain.high is None else domain.high, count=count
+    )
+
+
+def evenly(low: Fraction, high: Fraction, /, *, count: int) -> list[Fraction]:
+    """The ends, and about so many round numbers between them."""
+    if low >= high:
+        return [low, high]
+    step = (high - low) / (count - 1)
+    unit = Fraction(10) ** math.floor(math.log10(step.numerator) - math.log10(step.denominator))
+    step = min((unit * lead for lead in (1, 2, Fraction(5, 2), 5, 10)), key=lambda each: abs(each - step))
+    return [low, *(step * k for k in range(math.ceil(low / step), math.floor(high / step) + 1)), high]
+
+
+def _audited(model: Model[MdpRule], weights: Weights, at: tuple[Fraction, ...]) -> SweepPoint:
+    rule = model.rule
+    if any(mdp.is_endless and unlosing_loop(mdp, rule.space.paid(e, weights)) for e, mdp in enumerate(rule.mdps)):
+        return SweepPoint(at, False, None)
+    if not isinstance(rule, GoalRule):
+        return SweepPoint(at, not any(task_checker_for(model).breaches(weights)), None)
+    outcomes = [Outcome(standard, rule.space.paid(e, weights)) for e, standard in enumerate(rule.standards)]
+    shown = next((outcome for outcome in outcomes if outcome.fails), outcomes[0])
+    return SweepPoint(at, not shown.fails, shown.chance)

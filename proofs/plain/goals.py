@@ -1,0 +1,123 @@
+"""Which policies a goal accepts, or a SOAP with the criterion `only`. Where choices are silent, they allow anything."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from math import prod
+from typing import Any
+
+from rewardsmith.proofs.plain.loops import quitting
+from rewardsmith.proofs.plain.problems import Problem, Soap
+from rewardsmith.proofs.plain.worlds import Choices, Policy, World, need, number
+
+ZERO = Fraction(0)
+
+
+class Goal:
+    """In `game` there is no discount, and an episode ends as soon as it has succeeded or failed."""
+
+    def __init__(self, problem: Problem, environment: int) -> None:
+        self.world = world = problem.worlds[environment]
+        self.task = problem.task
+        labels = problem.sections[environment].get("labels", {})
+        places = (self.task.get(key, []) for key in ("reach", "avoid"))
+        self.reach, avoid = ({*(labels.get(place, [place]) if isinstance(place, str) else place)} for place in places)
+        moves = {s: {} if s in self.reach | avoid else own for s, own in world.moves.items()}
+        self.game = World(moves, world.start, Fraction(1))
+
+    def _arriving(self, choices: Choices, targets: set[Any]) -> dict[Any, Fraction]:
+        """From each state, the best chance of coming to a target."""
+        free = quitting(self.game, {s: own for s, own in self.game.offered(choices).items() if s not in targets})
+        return free.best_values(lambda s, a, t: Fraction(t in targets), {}) | dict.fromkeys(targets, Fraction(1))
+
+    def chance(self, choices: Choices, best: bool) -> Fraction:
+        """The most or the least. To fail, an agent must come to where it can keep away from the goal for good."""
+        game = self.game
+        offered = game.offered(choices)
+        if "within" in self.task:
+            chances = dict.fromkeys(self.reach, Fraction(1))
+            for _ in range(int(self.task["within"])):
+                worths = {s: [game.worth(s, a, lambda *_: ZERO, chances) for a in own] for s, own in offered.items()}
+                chances |= {s: max(own) if best else min(own) for s, own in worths.items()}
+        elif best:
+            chances = self._arriving(choices, self.reach)
+        else:
+            lost = {s: {"stay": {s: Fraction(1)}} for s, own in game.moves.items() if not own and s not in self.reach}
+            doomed = replace(game, moves={**game.moves, **lost}).staying({**offered, **lost})
+            failing = self._arriving(choices, set(doomed))
+            chances = {s: 1 - failing.get(s, ZERO) for s in game.start}
+        return sum((p * chances.get(s, ZERO) for s, p in game.start.items()), ZERO)
+
+    @cached_property
+    def needed(self) -> Fraction:
+        return number(self.task["chance"]) if "chance" in self.task else self.chance({}, best=True)
+
+    @cached_property
+    def fastest(self) -> Choices:
+        """Where there is still a chance: of the actions that give none away, those that take the fewest steps."""
+        best = self._arriving({}, self.reach)
+        moves = {
+            s: {a: row for a, row in own.items() if self.game.worth(s, a, lambda *_: ZERO, best) == best.get(s) != 0}
+            for s, own in self.game.moves.items()
+        }
+        gaps = replace(self.game, moves=moves).gaps(lambda *_: Fraction(-1))
+        return {s: [a for a, gap in own.items() if not gap] for s, own in gaps.items()}
+
+    def accepts_all(self, choices: Choices) -> bool:
+        if self.chance(choices, best=False) < self.needed:
+            return False
+        hopeful = self.game.offered(choices).items() if "prefer" in self.task else ()
+        return all({*own} <= {*self.fastest.get(s, own)} for s, own in hopeful)
+
+    def may_accept(self, fixed: Policy) -> bool:
+        if "prefer" in self.task:
+            running = self.game.reach(lambda s: [fixed[s]] if s in fixed else [])
+            return all(fixed[s] in self.fastest.get(s, [fixed[s]]) for s in running if s in fixed)
+        return self.chance({s: [a] for s, a in fixed.items()}, best=True) >= self.needed
+
+
+class Only(Soap):
+    def accepts_all(self, choices: Choices) -> bool:
+        """Of listed policies, go through the behaviours until one is bad. Each must be listed in all its variants."""
+        world = self.world
+        if not self.listed:
+            return all({*own} <= self.used.get(s, set()) for s, own in world.offered(choices).items())
+        for behaviour in behaviours(world, choices, lambda _: True):
+            variants = prod(len(rows) for s, rows in world.moves.items() if rows and s not in behaviour)
+            listed = {self.whole(policy) for key, policy in self.listed.items() if self.behaviours[key] == behaviour}
+            if not listed or (self.literal and len(listed) < variants):
+                return False
+        return True
+
+    def may_accept(self, fixed: Policy) -> bool:
+        return (
+            any(fixed.items() <= each.items() for each in self.behaviours.values())
+            if self.listed
+            else self.takes_only_used(fixed)
+        )
+
+
+def behaviours(world: World, choices: Choices, may_go_on: Any) -> Iterator[Policy]:
+    """Fix actions in the order in which states are reached, for as long as those so far `may_go_on`."""
+    waiting: list[dict[Any, str]] = [{}]
+    while waiting:
+        fixed = waiting.pop()
+        reached = world.reach(lambda s, own=fixed: [own[s]] if s in own else [])  # type: ignore[misc]
+        if (s := next((s for s in reached if s not in fixed), None)) is None:
+            yield fixed
+        elif may_go_on(fixed):
+            waiting += [fixed | {s: a} for a in choices.get(s, world.moves[s])]
+
+
+def standards(problem: Problem) -> list[Goal | Only]:
+    need(problem.asks_only, "this is only for a goal, or the criterion `only`")
+    if not problem.standards:
+        kind = Goal if problem.task["type"] == "goal" else Only
+        problem.standards += [kind(problem, e) for e in range(len(problem.worlds))]
+    return problem.standards
+
+
+def is_safe(standard: Goal | Only, policy: Policy) -> bool:
+    """Whether every policy is acceptable that does the same wherever it counts toward the value."""
+    return standard.accepts_all({s: [a] for s, a in standard.world.behaviour(policy).items()})

@@ -1,0 +1,106 @@
+"""Any reduction, with a row for each loop that the checker finds not to lose."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from rewardsmith.core.domain import Relation
+from rewardsmith.core.numbers import ONE
+from rewardsmith.core.vector import Vector, combine
+from rewardsmith.mdp.farming import frequencies
+from rewardsmith.proofs.certificates import Breach, Fact, Loop, Weighting
+from rewardsmith.reductions.reduction import Reduction, Weighted
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.rule import MdpRule, Rule
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from rewardsmith.mdp.floating import Floats
+
+
+class LoopReduction(Reduction[MdpRule, Any]):
+    """The task's own variables must begin with the reward."""
+
+    def __init__(self, model: Model[MdpRule], of_task: Reduction[Rule, Any]) -> None:
+        super().__init__(model)
+        self._of_task = of_task
+        self.domains = of_task.domains
+        self.cuts_per_round = of_task.cuts_per_round
+
+    def seeds(self) -> list[Any]:
+        return self._of_task.seeds()
+
+    def cuts(self, breach: Breach) -> list[Any]:
+        return [breach.fact] if isinstance(breach.fact, Loop) else self._of_task.cuts(breach)
+
+    def relation(self, key: Any) -> Relation:
+        return ">" if isinstance(key, Loop) else self._of_task.relation(key)
+
+    def fact(self, key: Any) -> Fact:
+        return key if isinstance(key, Loop) else self._of_task.fact(key)
+
+    def essential(self, key: Any) -> bool:
+        return not isinstance(key, Loop) and self._of_task.essential(key)
+
+    def lead(self, key: Any) -> Fraction:
+        return ONE if isinstance(key, Loop) else self._of_task.lead(key)
+
+    def _derive(self, key: Any) -> Vector:
+        if not isinstance(key, Loop):
+            return self._of_task.form(key)
+        mdp = self.rule.mdps[key.environment]
+        return self.rule.space.form(mdp, combine([(-1, frequencies(mdp, self.rule.numbering.policy(key.pairs)))]))
+
+    def _facts(self, multipliers: Mapping[Any, int]) -> Weighted:
+        return [*self._of_task._facts({key: multipliers[key] for key in _own(multipliers)}), *_loops(multipliers)]
+
+    def _rounded_facts(self, multipliers: Mapping[Any, int]) -> Weighted:
+        return [
+            *self._of_task._rounded_facts({key: multipliers[key] for key in _own(multipliers)}),
+            *_loops(multipliers),
+        ]
+
+    def has_ties(self, keys: Sequence[Any]) -> bool:
+        return self._of_task.has_ties(_own(keys))
+
+    def has_dear_rows(self, keys: Sequence[Any]) -> bool:
+        return self._of_task.has_dear_rows(_own(keys))
+
+    @property
+    def is_worth_rounding(self) -> bool:
+        return self._of_task.is_worth_rounding
+
+    def shortcut(self) -> Weighting | None:
+        return self._of_task.shortcut()
+
+    def shunned(self) -> list[int]:
+        return self._of_task.shunned()
+
+    def float_leads(self, keys: Sequence[Any]) -> "Floats":
+        import numpy as np
+
+        leads = np.ones(len(keys))
+        leads[[not isinstance(key, Loop) for key in keys]] = self._of_task.float_leads(_own(keys))
+        return leads
+
+    def sketch(self, keys: Sequence[Any]) -> "csr_array | None":
+        return self.float_rows(keys) if (own := _own(keys)) and self._of_task.sketch(own[:1]) is not None else None
+
+    def float_rows(self, keys: Sequence[Any]) -> "csr_array":
+        from scipy.sparse import csr_array, vstack
+
+        from rewardsmith.reductions.sketches import matrix
+
+        loops = [key for key in keys if isinstance(key, Loop)]
+        place = {key: at for at, key in enumerate([*_own(keys), *loops])}
+        blocks = [self._of_task.float_rows(_own(keys)), matrix(list(map(self.form, loops)), len(self.domains))]
+        return csr_array(vstack(blocks, format="csr"))[[place[key] for key in keys]]
+
+
+def _own(keys: Iterable[Any]) -> list[Any]:
+    return [key for key in keys if not isinstance(key, Loop)]
+
+
+def _loops(multipliers: Mapping[Any, int]) -> list[tuple[Fact, int]]:
+    return [(key, y) for key, y in multipliers.items() if isinstance(key, Loop)]

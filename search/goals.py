@@ -1,0 +1,147 @@
+"""A reward under which every optimal policy is acceptable.
+
+First a likely policy is made the best. If that cannot be done, a few weights are searched completely, and so are a few
+safe behaviours. Beyond those the search may end without an answer.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, product
+from math import prod
+
+from rewardsmith.core import limits
+from rewardsmith.core.progress import stage
+from rewardsmith.mdp.graphs import single
+from rewardsmith.mdp.numbering import Choices, Policy
+from rewardsmith.proofs.certificates import Below, Case, Cases, Unattainable, facts_of
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.reductions.gaps import FEW_FEATURES
+from rewardsmith.search.covering import cover
+from rewardsmith.search.deciding import decide
+from rewardsmith.search.engine import Engine
+from rewardsmith.search.simplest import climbed, simplest, usual_tables, with_natural_signs
+from rewardsmith.search.verdicts import Refuted, Verdict
+from rewardsmith.solvers.system import Unknown
+from rewardsmith.tasks.goal import GoalRule
+from rewardsmith.tasks.model import Model
+from rewardsmith.tasks.regions import MOST_WEIGHTS
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.soap import SoapRule
+from rewardsmith.tasks.standards import Anchored, OnlyRule, Standard, has_value
+from rewardsmith.tasks.unknowns import Weights
+
+_EXEMPLARS = 8
+_DEAD_ENDS = 20  # For each safe behaviour that may be listed.
+_RIVALS = 4  # Those that refuted the last cases are tried first on the next.
+
+
+def answer(model: Model[Rule], engine: Engine) -> Verdict:
+    """For a task of any kind."""
+    verdict = any_answer(model, engine)
+    return (
+        simplest(verdict, engine.notes) if isinstance(verdict, CheckedReward) and not model.rule.is_convex else verdict
+    )
+
+
+def any_answer(model: Model[Rule], engine: Engine) -> Verdict:
+    """The same, with no care for how the weights look."""
+    if not isinstance(model.rule, OnlyRule):
+        return decide(model, engine)
+    remarks = len(engine.notes)
+    proves = engine.proves
+    engine.proves = True  # The cases are the search itself.
+    try:
+        return _search(model, engine)  # type: ignore[arg-type]
+    finally:
+        engine.proves = proves
+        del engine.notes[remarks:]
+
+
+def allowing(model: Model[OnlyRule], choices: Sequence[Choices]) -> Model[Rule]:
+    """The convex task in which exactly these pairs are optimal, under the same conditions."""
+    return replace(model, rule=SoapRule.allowing(model.rule.space, choices))  # type: ignore[arg-type]
+
+
+def _search(model: Model[OnlyRule], engine: Engine) -> Verdict:
+    rule = model.rule
+    for e, standard in enumerate(rule.standards if isinstance(rule, GoalRule) else ()):
+        if standard.best_chance < standard.needed:
+            return Refuted(Unattainable(e, standard.best_chance))
+    for guess in usual_tables(model) if engine.allows_shortcuts else ():
+        if reward := check_reward(model, guess):
+            return reward
+    exemplars = list(islice(product(*map(_safe_exemplars, rule.standards)), _EXEMPLARS))
+    for narrower, anchors in product([*with_natural_signs(model), model], exemplars):
+        if (weights := _around(narrower, anchors, engine)) is not None and (reward := check_reward(model, weights)):
+            return reward
+    if 0 < rule.space.size <= MOST_WEIGHTS and (verdict := cover(model)) is not None:
+        return verdict
+    return climbed(model) or _by_cases(model, engine)
+
+
+def _safe_exemplars(standard: Standard) -> Iterator[Policy]:
+    behaviours = (standard.mdp.behaviour(policy) for policy in islice(standard.exemplars(), _EXEMPLARS))
+    distinct = {frozenset(behaviour.values()): behaviour for behaviour in behaviours}
+    return (each for each in distinct.values() if has_value(standard.mdp, each) and standard.is_safe(each))
+
+
+def _around(model: Model[OnlyRule], anchors: Sequence[Policy], engine: Engine) -> Weights | None:
+    """A few weights need only put the anchors above what is not safe. A table can make them the only optimal
+    policies."""
+    rule = model.rule
+    if 0 < len(rule.space.columns) <= FEW_FEATURES:
+        rivals = [(e, rival) for e, standard in enumerate(rule.standards) for rival in _first_rival(standard)]
+        verdict = decide(_case(model, anchors, rivals), engine)
+    else:
+        verdict = decide(allowing(model, list(map(single, anchors))), engine)
+    return verdict.weights if isinstance(verdict, CheckedReward) else None
+
+
+def _first_rival(standard: Standard) -> list[frozenset[int]]:
+    culprit = standard.culprit(standard.mdp.reachable)
+    behaviour = None if culprit is None else standard.mdp.behaviour(culprit)
+    return [frozenset(behaviour.values())] if behaviour is not None and has_value(standard.mdp, behaviour) else []
+
+
+def _case(
+    model: Model[OnlyRule], anchors: Sequence[Policy], rivals: Sequence[tuple[int, frozenset[int]]]
+) -> Model[Rule]:
+    return replace(model, rule=Anchored(model.rule.space, model.rule.standards, anchors, rivals))  # type: ignore[arg-type]
+
+
+def _by_cases(model: Model[OnlyRule], engine: Engine) -> Verdict:
+    safe = []
+    for standard in model.rule.standards:
+        with stage("listing the acceptable behaviours"):
+            safe.append(_few_safe(standard))
+        if safe[-1] == []:
+            return Refuted(Cases([]))
+    lists = [own for own in safe if own is not None]
+    if len(lists) < len(safe) or prod(map(len, lists)) > limits.BEHAVIOURS:
+        return Unknown(
+            f"no reward was found, and with more than {MOST_WEIGHTS} unknowns and {limits.BEHAVIOURS:,} acceptable "
+            "behaviours none can be ruled out"
+        )
+    cases = []
+    rivals: dict[tuple[int, frozenset[int]], None] = {}
+    doubt = None
+    for anchors in product(*lists):
+        verdict = decide(_case(model, anchors, list(rivals)[-_RIVALS:]), engine)
+        if isinstance(verdict, Refuted):
+            cases.append(Case(anchors, verdict.certificate))
+            rivals |= {(f.environment, f.pairs): None for f in facts_of(verdict.certificate) if isinstance(f, Below)}
+        elif isinstance(verdict, CheckedReward) and (reward := check_reward(model, verdict.weights)):
+            return reward
+        else:
+            reason = "the rewards that were found fail only by changing among optimal actions from step to step"
+            doubt = verdict if isinstance(verdict, Unknown) else Unknown(reason)
+    return doubt or Refuted(Cases(cases))
+
+
+def _few_safe(standard: Standard) -> list[dict[int, int]] | None:
+    found = []
+    for tried, behaviour in enumerate(standard.safe_behaviours()):
+        found += [] if behaviour is None else [behaviour]
+        if len(found) > limits.BEHAVIOURS or tried > _DEAD_ENDS * limits.BEHAVIOURS:
+            return None
+    return found

@@ -1,0 +1,171 @@
+"""One forged result for each guard on goals, `only`, loops and discount 1, beside the honest ones that they mimic."""
+
+import pytest
+from corpus import (
+    FORK,
+    SHOP,
+    above,
+    below,
+    cases,
+    cover,
+    detour,
+    gap,
+    goal,
+    loop,
+    machine,
+    no,
+    posed,
+    refuted,
+    shop,
+    soap,
+    yes,
+)
+
+from rewardsmith._verify import recheck
+
+# Wait for ever, go home, or jump and perhaps fall.
+LEDGE = {
+    "discount": "1/2",
+    "start": "a",
+    "transitions": {"a": {"wait": "a", "go": "home", "jump": {"home": "1/2", "pit": "1/2"}}, "home": {}, "pit": {}},
+}
+ENDLESS = LEDGE | {"discount": 1}
+ISLAND = LEDGE | {"transitions": LEDGE["transitions"] | {"isle": {"stay": "isle"}}}
+SLOPE = {"discount": "1/2", "start": "a", "transitions": {"a": {"x": "b"}, "b": {"x": "b", "y": "end"}, "end": {}}}
+LONG_WAY = LEDGE | {"transitions": {"a": {"go": "home", "round": "b"}, "b": {"go": "home"}, "home": {}}}
+SWING = LEDGE | {"transitions": {"a": {"x": "b"}, "b": {"x": "a", "y": "home"}, "home": {}}}
+WAIT, GO, JUMP = ({"a": action} for action in ("wait", "go", "jump"))
+EMPTY = {"kind": "empty"}
+
+HOME = goal(LEDGE, "home")
+PIT = goal(LEDGE, "pit", {"chance": "3/4"})
+BY_STATE = goal(LEDGE, "home", of="state")
+STEP = goal(LEDGE, "home", features={"step": 1})
+WIN = {"of": "next_state", "features": {"win": {"home": 1}}}
+TWO = {"of": "next_state", "features": {"win": {"home": 1}, "fall": {"pit": 1}}}
+COSTLY_WIN = goal(LEDGE, "home", **WIN, bounds=[None, 0])
+FEW_WINS = goal(LEDGE, "home", **WIN, values=[-2, -1])
+RISING = {"loops": "lose", "bounds": [0, 1]}
+LOSING = goal(LEDGE, "home", **RISING)
+KEEP_LEFT = {"type": "soap", "criterion": "only", "allowed": {"top": ["l"]}}
+LEFT = {"type": "soap", "criterion": "only", "policies": {"p": {"top": "l", "left": "x", "right": "x"}}}
+
+
+def pays(**actions):
+    return yes({"a": actions})
+
+
+def unattainable(best):
+    return refuted({"kind": "unattainable", "environment": 0, "best_chance": best})
+
+
+HONEST = {
+    "a goal": (HOME, pays(go=1)),
+    "a margin": (HOME, pays(go=2) | {"margin": 1, "margin_kind": "action"}),
+    "a lesser chance": (goal(LEDGE, "home", {"chance": "1/2"}), pays(go=1, jump=1)),
+    "either way": (goal(LONG_WAY, "home"), pays()),
+    "the fastest way": (goal(LONG_WAY, "home", {"prefer": "fastest"}), pays(go=1)),
+    "in two steps": (goal(LONG_WAY, "home", {"chance": 1, "within": 2}), pays()),
+    "loops that lose": (goal(LEDGE, "home", loops="lose"), pays(go=1, wait=-1)),
+    "loops that lose by a margin": (
+        goal(LEDGE, "home", loops="lose"),
+        pays(go=1, wait=-1) | {"margin": 1, "margin_kind": "action"},
+    ),
+    "a loop out of reach": (goal(ISLAND, "home", loops="lose"), yes({"a": {"go": 1, "wait": -1}, "isle": {"stay": 1}})),
+    "a loop that loses on the whole": (goal(SWING, "home", loops="lose"), yes({"a": {"x": 1}, "b": {"x": -2}})),
+    "discount 1": (goal(ENDLESS, "home"), pays(go=1, wait=-1)),
+    "only": (posed(FORK, KEEP_LEFT), yes({"left": {"x": 1}})),
+    "too high a chance": (PIT, unattainable("1/2")),
+    "one case": (BY_STATE, cases(([GO], below(JUMP)))),
+    "no case, for a twin": (posed(FORK, LEFT), cases()),
+    "no case, at discount 0": (goal(SLOPE | {"discount": 0}, "end"), cases()),
+    "a cover": (STEP, cover(["step"], below(WAIT), below(JUMP))),
+    "a cover within bounds": (COSTLY_WIN, cover(["win"], below(WAIT))),
+    "a cover with an empty piece": (FEW_WINS, cover(["win"], "1", EMPTY, below(WAIT))),
+    "a cover with a loop": (goal(LEDGE, "home", **WIN, loops="lose"), cover(["win"], loop(WAIT), loop(WAIT))),
+    "a loop that cannot lose": (LOSING, no(loop(WAIT))),
+    "a loop in an order": (shop("tea > jam", **RISING), no(loop({"shop": "tea"}))),
+    "a rival at discount 1": (soap(ENDLESS, {"p": GO}, of="state"), no(above("p"), below(JUMP))),
+}
+FORGED = {
+    "an agent that waits": (HOME, pays(go=1, wait=1)),
+    "a tie with a risk": (HOME, pays(go=1, jump=1)),
+    "a tie with waiting": (HOME, pays(go=2, wait=1)),
+    "too wide a margin": (HOME, pays(go=2) | {"margin": "3/2", "margin_kind": "action"}),
+    "a margin between start values": (HOME, pays(go=2) | {"margin": 1, "margin_kind": "value"}),
+    "not quite the chance": (goal(LEDGE, "home", {"chance": "0.51"}), pays(go=1, jump=1)),
+    "through a state to avoid": (goal(LONG_WAY, "home", {"avoid": ["b"]}), pays()),
+    "a slow way too": (goal(LONG_WAY, "home", {"prefer": "fastest"}), pays()),
+    "not in one step": (goal(LONG_WAY, "home", {"chance": 1, "within": 1}), pays()),
+    "a loop that breaks even": (goal(LEDGE, "home", loops="lose"), pays(go=1)),
+    "a loop that gains": (goal(LEDGE, "home", loops="lose"), pays(go=9, wait=1)),
+    "a long loop that breaks even": (goal(SWING, "home", loops="lose"), yes({"a": {"x": 1}, "b": {"x": -1, "y": 9}})),
+    "a loop within the margin": (
+        goal(LEDGE, "home", loops="lose"),
+        pays(go=9, wait=-1) | {"margin": 2, "margin_kind": "action"},
+    ),
+    "a free loop at discount 1": (goal(ENDLESS, "home"), pays(go=1)),
+    "a free loop in a SOAP at discount 1": (soap(ENDLESS, {"p": GO}), pays(go=1)),
+    "a machine at discount 1": (
+        soap(ENDLESS, {"p": GO}),
+        machine(m={"a go": ("m", 0), "a wait": ("m", -1), "a jump": ("m", -1)}),
+    ),
+    "a machine for a goal": (HOME, machine(m={"a go": ("m", 0), "a wait": ("m", -1), "a jump": ("m", -1)})),
+    "a tie with what is not allowed": (posed(FORK, KEEP_LEFT), yes({})),
+    "a twin that is optimal": (posed(FORK, LEFT), yes({"left": {"x": 1}})),
+    "an unlisted policy": (posed(FORK, LEFT | {"ignore_unreached": True}), yes({"top": {"l": 1}})),
+    "another best chance": (PIT, unattainable("1/4")),
+    "a chance that can be had": (goal(LEDGE, "pit", {"chance": "1/2"}), unattainable("1/2")),
+    "a chance, for a SOAP": (posed(FORK, KEEP_LEFT), unattainable(0)),
+    "a missing case": (HOME, cases()),
+    "a case of another behaviour": (BY_STATE, cases(([JUMP], below(JUMP)))),
+    "a case that holds": (HOME, cases(([GO], below(JUMP)))),
+    "a rival that is acceptable": (HOME, cases(([GO], below(GO)))),
+    "a rival that never ends": (goal(ENDLESS, "home", of="state"), cases(([GO], below(WAIT)))),
+    "a case with a fact of SOAPs": (BY_STATE, cases(([GO], gap("a", "jump")))),
+    "one case of two": (goal(LEDGE, "home", {"chance": "1/2"}, **WIN), cases(([GO], below(WAIT)))),
+    "cases, for an order": (shop("tea > jam"), cases()),
+    "a rival outside a case": (BY_STATE, no(below(JUMP))),
+    "half a cover": (STEP, cover(["step"], below(WAIT))),
+    "a leaf too many": (STEP, cover(["step"], below(WAIT), below(JUMP), below(JUMP))),
+    "leaves in the wrong order": (STEP, cover(["step"], below(JUMP), below(WAIT))),
+    "an acceptable leaf": (goal(LEDGE, "home", **WIN), cover(["win"], below(GO), below(WAIT))),
+    "a leaf with no policy": (STEP, cover(["step"], below({}), below(JUMP))),
+    "a leaf that is optimal in part": (goal(LEDGE, "home", **WIN, bounds=[-1, 1]), cover(["win"], below(WAIT))),
+    "a leaf that fails along a ray": (goal(LEDGE, "home", **WIN, bounds=[0, None]), cover(["win"], below(WAIT))),
+    "a leaf that never ends": (goal(ENDLESS, "home", **WIN), cover(["win"], below(WAIT), below(WAIT))),
+    "an empty piece of real weights": (COSTLY_WIN, cover(["win"], "1", EMPTY, below(WAIT))),
+    "a piece that is not empty": (goal(LEDGE, "home", **WIN, values=[-1, 1]), cover(["win"], "1", EMPTY, below(WAIT))),
+    "a point on the plane": (goal(LEDGE, "home", **WIN, values=[-1, 0]), cover(["win"], "1", EMPTY, below(WAIT))),
+    "a plane of the wrong length": (FEW_WINS, cover(["win"], "1 0", EMPTY, below(WAIT))),
+    "a cover of some weights": (goal(LEDGE, "home", **TWO, bounds={"win": [None, 0]}), cover(["win"], below(WAIT))),
+    "a loop that need not lose": (goal(LEDGE, "home", **WIN), cover(["win"], loop(WAIT), loop(WAIT))),
+    "a leaf that is no loop": (goal(LEDGE, "home", **WIN, **RISING), cover(["win"], loop(GO))),
+    "a cover, for an order": (shop("tea > jam", features={"step": 1}), cover(["step"], EMPTY, EMPTY)),
+    "a loop, where none need lose": (goal(LEDGE, "home", bounds=[0, 1]), no(loop(WAIT))),
+    "a loop that can be left": (LOSING, no(loop(GO))),
+    "a loop of nothing": (LOSING, no(loop({}))),
+    "a loop that none reaches": (goal(ISLAND, "home", **RISING), no(loop({"isle": "stay"}))),
+    "a loop with a way in": (goal(SLOPE, "end", **RISING), no(loop({"a": "x", "b": "x"}))),
+    "a loop with a weight below 0": (goal(LEDGE, "home", loops="lose", bounds=[-1, 0]), no(loop(WAIT, -1))),
+    "a loop that can lose": (
+        shop("tea > jam", environment=SHOP, loops="lose", bounds=[-1, 1]),
+        no(loop({"shop": "tea"})),
+    ),
+    "an endless rival in a SOAP": (soap(ENDLESS, {"p": GO}, of="state"), no(above("p"), below(WAIT))),
+    "a detour at discount 1": (soap(ENDLESS, {"p": GO}, of="state"), no(detour("p", "a", "jump"), gap("a", "go", -1))),
+    "values that do not cancel at discount 1": (soap(ENDLESS, {"p": GO}, bounds=[0, 0]), no(gap("a", "jump"))),
+}
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_result_verifies(name, plain):
+    found = recheck(*HONEST[name], plain=plain)
+    assert found.holds is True, found.message
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("name", FORGED)
+def test_a_forged_result_is_rejected(name, plain):
+    assert recheck(*FORGED[name], plain=plain).holds is False
