@@ -9,6 +9,7 @@ from rewardsmith._findings import Audit, Loop, Violation
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith._story import headline, loop_text, story
+from rewardsmith.core.collector import paused_collection
 from rewardsmith.core.errors import InternalError, listing
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import brief
@@ -42,7 +43,8 @@ def audit(problem: Problem, reward: RewardLike) -> Audit:
     if not is_in_class:
         model = problem._model_over(space)
     if isinstance(model.rule, GoalRule):
-        found = _of_goal(model.rule, weights, valueless, [each.time_limit for each in problem.environments])
+        with paused_collection():
+            found = _of_goal(model.rule, weights, valueless, [each.time_limit for each in problem.environments])
     else:
         found = _without_values(model.rule, valueless) if valueless else _of_policies(model, weights)
     return replace(found, notes=tuple(notes))

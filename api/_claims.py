@@ -12,11 +12,11 @@ from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
 from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
 from rewardsmith.tasks.model import Margin, Model, Target
 from rewardsmith.tasks.rewards import Reward
-from rewardsmith.tasks.rule import MdpRule
+from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.unknowns import Weights
 
-_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps"}  # Nothing can confirm these.
-_ALWAYS = {"status", "backend", "explanation", "notes", "maps"}
+_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
+_ALWAYS = {"status", "backend", "explanation", "notes", "maps", "log"}
 _CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
 _OF_A_NO = {"proof", "confirmed_by", "conflict"}
 _OF_A_REWARD = {
@@ -36,7 +36,7 @@ _OF_A_REWARD = {
 class Claims:
     """Whatever is false, or makes no sense for the problem, raises `InputError` with the cause."""
 
-    def __init__(self, model: Model[MdpRule], result: ResultFields) -> None:
+    def __init__(self, model: Model[Rule], result: ResultFields) -> None:
         self._result = result
         self._keys = stated(result).keys()
         self._unconditional = model
@@ -104,7 +104,7 @@ class Claims:
         result = self._result
         if result.objective in WIDEST:
             self._model = self._model.within_unit_box()
-        weights = self._weights(reward)
+        weights = self._model.space.weights_of(reward)
         if not check_reward(self._model, weights):
             raise InputError("the reward is outside the class, or does not realize the task; `audit` shows where")
         self._ranges(weights)
@@ -116,13 +116,6 @@ class Claims:
         if self._keys & {"objective_value", "optimal", "bound", "certificate"}:
             raise InputError("objective: there is none, so there is no value, optimum, bound or certificate")
         return "the reward realizes the task"
-
-    def _weights(self, reward: Reward) -> Weights:
-        space = self._model.rule.space
-        if reward.of not in (None, space.of) or (reward.weights is None) != (not space.columns):
-            wanted = "weights over its features" if space.columns else f"a reward of {space.of}"
-            raise InputError(f"the problem asks for {wanted}")
-        return space.locate(reward)[1]
 
     def _widest(self, weights: Weights) -> str:
         result = self._result
@@ -217,7 +210,7 @@ class Claims:
             self.unchecked.add("ranges")
 
 
-def _without_lines(model: Model[MdpRule], dropped: Mapping[int, str]) -> Model[MdpRule]:
+def _without_lines(model: Model[Rule], dropped: Mapping[int, str]) -> Model[Rule]:
     lines = dict(enumerate(model.rule.lines))
     for line, text in dropped.items():
         if lines.get(line) != text:
@@ -225,7 +218,7 @@ def _without_lines(model: Model[MdpRule], dropped: Mapping[int, str]) -> Model[M
     return model.without(dropped)
 
 
-def _with_pins(model: Model[MdpRule], pinned: Mapping[str, Fraction]) -> Model[MdpRule]:
+def _with_pins(model: Model[Rule], pinned: Mapping[str, Fraction]) -> Model[Rule]:
     pins: dict[int, Fraction] = {}
     for term, value in pinned.items():
         for j in model.rule.space.terms(term, "pinned"):
@@ -234,7 +227,7 @@ def _with_pins(model: Model[MdpRule], pinned: Mapping[str, Fraction]) -> Model[M
     return model.pinned(pins)
 
 
-def _with_margin(model: Model[MdpRule], result: ResultFields) -> Model[MdpRule]:
+def _with_margin(model: Model[Rule], result: ResultFields) -> Model[Rule]:
     if result.margin is None and result.margin_kind is None:
         return model
     kinds = [kind for kind in model.rule.margin_kinds if kind == (result.margin_kind or "value")]

@@ -1,21 +1,24 @@
 """A finite environment, in the user's names."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from rewardsmith.core import limits
+from rewardsmith.core.errors import require
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import Number, text
 from rewardsmith.formats.environments import EnvironmentParts, from_tables
+from rewardsmith.formats.files import Source
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.labels import Vocabulary
 from rewardsmith.tasks.rewards import Reward, RewardClass, written
 from rewardsmith.tasks.space import RewardSpace
 
-_PRIVATE = ("mdp", "map")
+_PRIVATE = ("mdp", "map", "file")
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -38,6 +41,7 @@ class Environment:
     notes: tuple[str, ...]
     _mdp: Mdp
     _map: str | None
+    _file: str | None
 
     def __init__(
         self,
@@ -101,11 +105,45 @@ class Environment:
         return cls._of(parts.with_words(labels, terms, None, "environment"))
 
     @staticmethod
-    def from_gymnasium(env: Any, discount: Number, **options: Any) -> "Environment":
-        """From a Gymnasium environment that has a table `P`, or from its id and the options of `gymnasium.make`."""
+    def from_gymnasium(
+        env: Any, discount: Number, *, seed: int | Iterable[int] | None = None, **options: Any
+    ) -> "Environment":
+        """From a Gymnasium environment that has a table `P`, or from its id and the options of `gymnasium.make`.
+
+        One with no table is explored as by `from_simulator`.
+        """
         from rewardsmith.formats.gymnasium import imported
 
-        return Environment._of(imported(env, discount, options, "environment"))
+        return Environment._of(imported(env, discount, options, "environment", seed))
+
+    @staticmethod
+    def from_simulator(
+        env: Any,
+        discount: Number,
+        *,
+        key: Callable[[Any], Hashable] | None = None,
+        labels: Mapping[str, Callable[[Any], object]] | None = None,
+        seed: int | Iterable[int] | None = None,
+        max_states: int = limits.SIMULATED_STATES,
+    ) -> "Environment":
+        """The exact model of a Gymnasium environment, or of an id, by trying each action down each branch of its draws.
+
+        `key(env.unwrapped)` gives a hashable state, by default the observation, and a state is named `str` of it.
+        `labels` are predicates on `env.unwrapped`. `seed` fixes `reset`, and several are equally likely; without it
+        `reset` is explored like a step. What cannot be made exact is refused, and `env` is left as it was.
+        """
+        require("gymnasium", "gym")
+        from rewardsmith.formats.gymnasium import made
+        from rewardsmith.formats.simulators import simulated
+
+        return Environment._of(simulated(made(env, {}, "env"), discount, "env", key, labels, seed, max_states))
+
+    @staticmethod
+    def from_prism(path: Source, discount: Number, constants: Mapping[str, Any] | None = None) -> "Environment":
+        """From a PRISM file of an MDP or a DTMC, exactly. Its reward structures become terms."""
+        from rewardsmith.formats.prism import read_prism
+
+        return Environment._of(read_prism(path, discount, constants, "environment"))
 
     @property
     def states(self) -> tuple[str, ...]:

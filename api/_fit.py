@@ -5,22 +5,20 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from rewardsmith._logged import Logged, log_options
 from rewardsmith._report import Reporter
 from rewardsmith._result import Result
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import excerpt, listing
 from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import Number
-from rewardsmith.formats.logs import read_log, read_preferences
 from rewardsmith.formats.results import Status
-from rewardsmith.mdp.transitions import read_discount
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.ranges import weight_ranges
 from rewardsmith.tasks.model import model_of
 from rewardsmith.tasks.preferences import LogRanking
-from rewardsmith.tasks.totals import Totals
 
 
 def fit(
@@ -29,25 +27,25 @@ def fit(
     discount: Number = 1,
     *,
     terms: Sequence[str] | None = None,
+    trajectory: str | None = None,
     drop_conflicts: bool = False,
     time_limit: float | None = None,
 ) -> Result:
     """Weights for reward terms that rank every pair of trajectories as asked, or the preferences that conflict.
 
-    `steps` is a CSV file or a data frame, an array [trajectory, step, term], or a list or mapping of arrays
-    [step, term] or of data frames. `preferences` is a CSV file, a data frame, or pairs (better, worse) of names or
-    indices. `terms` picks the columns of a table, and names those of arrays.
+    `steps` is a CSV or Parquet file or a data frame, an array [trajectory, step, term], or a list or mapping of arrays
+    [step, term] or of data frames. `preferences` is such a file or a data frame, or pairs (better, worse) of names or
+    indices, or triples such as (a, "=", b). `terms` picks the columns of a table, and names those of arrays.
+    `trajectory` is the column of a table's ids, by default "trajectory" or else "episode".
     """
-    gamma = read_discount(discount, "discount")
-    notes: list[str] = []
-    log = read_log(steps, terms, notes)
-    pairs = read_preferences(preferences, log.steps, notes)
+    options = Frozen({key: each for key, each in log_options(discount, terms, trajectory).items() if each != 1})
+    logged = Logged(steps, preferences, options)
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
-            rule = LogRanking(log.terms, Totals(log.steps, len(log.terms), gamma), pairs)
+            rule = logged.rule()
             model = model_of(rule)
             engine = Engine("exact", model)
-            report = Reporter(engine, notes)
+            report = Reporter(engine, logged.notes)
             if drop_conflicts:
                 result = report.compromise(model, fewest_dropped(model, engine))
             else:
@@ -56,7 +54,10 @@ def fit(
                 result = _with_ranges(result, rule)
     except TimeUp as late:
         return Result(status=Status.UNKNOWN, backend="exact", reason=str(late))
-    if idle := [excerpt(key) for key in log.steps if key not in rule.compared]:  # A misspelt row splits a trajectory.
+    result = replace(result, log=options or None)
+    if idle := [
+        excerpt(key) for key in logged.log.steps if key not in rule.compared
+    ]:  # A misspelt row splits a trajectory.
         note = f"no preference names {listing(idle, 4)}, so those steps play no part"
         return replace(result, notes=(*result.notes, note))
     return result
@@ -67,6 +68,7 @@ def _with_ranges(result: Result, rule: LogRanking) -> Result:
     if not weights or not any(weights.values()):
         return result
     kept = [each for each in rule.comparisons if each.line not in (result.dropped or ())]
+    kept += [each._replace(better=each.worse, worse=each.better) for each in kept if each.relation == "="]
     ranges = weight_ranges(rule.totals.known, kept, list(weights.values()))
     notes = ("the ranges, but not the verdict, rest on totals rounded to about 12 digits",) if rule.totals.rough else ()
     return replace(result, ranges=Frozen(zip(weights, ranges)), notes=(*result.notes, *notes))

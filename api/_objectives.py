@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rewardsmith._environment import Environment
@@ -19,7 +20,7 @@ from rewardsmith.mdp.process import Mdp
 from rewardsmith.mdp.transitions import read_discount
 from rewardsmith.planning.streams import Stream
 from rewardsmith.tasks.policies import deterministic, index_policy, read_policy
-from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass, Table, flattened, read_table
+from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass, Table, flattened, read_table, written
 from rewardsmith.tasks.space import RewardSpace
 from rewardsmith.tasks.trajectory_order import read_steps
 
@@ -92,6 +93,11 @@ class Objectives:
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
+        """From the contents of an objectives file."""
+        return cls._read(document, Path())
+
+    @classmethod
+    def _read(cls, document: Mapping[str, Any], folder: Path) -> Self:
         check_format(document, "objectives file")
         file = ObjectivesFile.read(document, "objectives file")
         objectives = {}
@@ -101,7 +107,17 @@ class Objectives:
                 objectives[key] = Objective(**dict(section))
             except InputError as error:
                 raise InputError(f"objectives.{key}.{error}") from None
-        return cls(Environment._of(read_environment(file.environment, "environment", default_discount=1)), objectives)
+        return cls(
+            Environment._of(read_environment(file.environment, "environment", folder, default_discount=1)), objectives
+        )
+
+    def _to_dict(self) -> dict[str, Any]:
+        def section(each: Objective) -> dict[str, Any]:
+            discount = text(each.discount) if isinstance(each.discount, Fraction) else written(each.discount)
+            return {"reward": each.reward.to_dict(), "discount": discount, "weight": text(each.weight)}
+
+        objectives = {key: section(each) for key, each in self.objectives.items()}
+        return {"environment": self.environment.to_dict(), "objectives": objectives}
 
     def trajectory_value(self, steps: Iterable[Any] = (), loop: Iterable[Any] = ()) -> Valuation:
         """The value of [s0, a0, s1, a1, ...], followed for ever by the loop [s, a, s', a', ...] if there is one."""
@@ -194,7 +210,7 @@ class RunningWeights:
 
 def load_objectives(path: Source) -> Objectives:
     """Read an environment and its objectives from a JSON or YAML file."""
-    return Objectives.from_dict(read_document(path))
+    return Objectives._read(read_document(path), Path(path).parent)
 
 
 def _stream(world: Mdp, objective: Objective, where: str, notes: list[str]) -> Stream:

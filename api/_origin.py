@@ -10,7 +10,7 @@ from rewardsmith._environment import Environment
 from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError
-from rewardsmith.formats.gymnasium import ended
+from rewardsmith.formats.episodes import ended
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Origin:
         """An environment with no table shows what it is only step by step."""
         paid_for = arrival if self.on_arrival else state
         if paid_for not in self.states and ended(paid_for) not in self.states:
-            raise _foreign(f"it has no entry for the state '{paid_for}'")
+            raise _foreign(
+                f"it has no entry for the state '{paid_for}' (a simulator needs its import's `seed` and `key`)"
+            )
 
     def check_environment(self, environment: Environment, same_actions: bool) -> None:
         """A model may offer fewer actions than its simulator, but a `TabularEnv` must have the `same_actions`."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, Self
 
 from rewardsmith._environment import Environment
@@ -64,8 +65,12 @@ class Problem:
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """From the contents of a problem file."""
+        return cls._read(document, Path())
+
+    @classmethod
+    def _read(cls, document: Mapping[str, Any], folder: Path) -> Self:
         with paused_collection():
-            environments, task, rewards = read_problem(document)
+            environments, task, rewards = read_problem(document, folder)
             return cls(map(Environment._of, environments), task, rewards)
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,7 +159,7 @@ def _no_task() -> InputError:
 
 def load(path: Source) -> Problem:
     """Read a problem from a JSON or YAML file. "-" is standard input."""
-    return Problem.from_dict(read_document(path))
+    return Problem._read(read_document(path), Path(path).parent)
 
 
 def as_problem(problem: object) -> Problem:

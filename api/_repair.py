@@ -56,7 +56,7 @@ def repair(
     given, notes = in_class(space, reward)
     pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
     model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
-    report = Reporter(Engine(backend, model, prove), [*problem.notes, *notes], problem._maps)
+    report = Reporter(Engine(backend, model, prove), [*problem.notes, *notes], problem._maps, keeps=True)
     try:
         with within(Deadline.after(time_limit)):
             result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, share, report)

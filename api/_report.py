@@ -15,6 +15,7 @@ from rewardsmith.proofs.checked import CheckedMachine, CheckedRefutation, Checke
 from rewardsmith.search.best import Best
 from rewardsmith.search.dropping import Compromise
 from rewardsmith.search.engine import Engine
+from rewardsmith.search.polish import without_idle_weights
 from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, blamed_lines
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.model import Model
@@ -23,11 +24,12 @@ from rewardsmith.tasks.rule import Rule
 
 @dataclass(frozen=True)
 class Reporter:
-    """`notes` and `maps` are those of the input."""
+    """`notes` and `maps` are those of the input. A repair `keeps` weights that nothing depends on."""
 
     engine: Engine
     notes: Sequence[str]
     maps: tuple[str, ...] = ()
+    keeps: bool = False
 
     def verdict(self, model: Model[Rule], verdict: Verdict | CheckedMachine) -> Result:
         """`model` is the question that a "no" or an "unknown" answers. A "yes" knows its own."""
@@ -64,7 +66,7 @@ class Reporter:
         model = checked.model
         match checked:
             case CheckedReward():
-                reward = model.space.reward(checked.weights)
+                reward = model.space.reward((checked if self.keeps else without_idle_weights(checked)).weights)
                 return self._result(model, Status.REALIZABLE, proof="checked", reward=reward, maps=self.maps)
             case CheckedMachine():
                 result = self._result(

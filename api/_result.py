@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 from rewardsmith._display import result_html, result_text
-from rewardsmith.core.errors import InputError
-from rewardsmith.core.names import folded
 from rewardsmith.formats.documents import read_document
 from rewardsmith.formats.files import Source
-from rewardsmith.formats.results import ResultFields, read_result, write_result
+from rewardsmith.formats.results import ResultFields, read_result, reward_in, reward_of, write_result
 from rewardsmith.formats.rewards import read_reward
-from rewardsmith.formats.sections import check_format
 from rewardsmith.tasks.rewards import Reward
 
 
@@ -52,16 +49,5 @@ RewardLike = Reward | Result | Mapping[str, Any] | Array | str
 def as_reward(given: RewardLike) -> Reward:
     """Wherever a reward is asked for, a whole result serves too, and so does "native" or the name of a term."""
     if isinstance(given, Mapping):
-        check_format(given, "reward")
-        keys = {folded(str(key)): key for key in given}
-        if "status" in keys:
-            given = Result.from_dict(given)
-        elif "reward" in keys:
-            given = given[keys["reward"]]
-        else:
-            given = {key: part for key, part in given.items() if folded(str(key)) != "format"}
-    if not isinstance(given, Result):
-        return read_reward(given, "reward")
-    if given.reward is None:
-        raise InputError(f"reward: this result holds {'a machine' if given.machine else 'none'}; it is {given.status}")
-    return given.reward
+        return reward_in(given, "reward")
+    return reward_of(given, "reward") if isinstance(given, Result) else read_reward(given, "reward")

@@ -9,6 +9,8 @@ from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.numbers import brief
 from rewardsmith.formats.results import Status, stated
+from rewardsmith.tasks.model import Model, model_of
+from rewardsmith.tasks.rule import Rule
 
 
 @dataclass(frozen=True)
@@ -20,23 +22,46 @@ class Verification:
     unchecked: tuple[str, ...] = ()
 
 
-def verify(problem: Problem, result: Result | Mapping[str, Any], *, plain: bool = False) -> bool:
+def verify(
+    problem: Any, result: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
+) -> bool:
     """True only if the result's proof holds, under the conditions that it states, and no key of it is found false.
 
-    With `plain`, a second and much smaller checker decides, which shares no code with the first and may be slow.
+    With `plain`, a second and much smaller checker decides, which shares no code with the first and may be slow. For
+    the result of `fit`, give its steps in place of the `Problem`, and its `preferences`. The options `discount`,
+    `terms` and `trajectory` are then the result's own, unless they are given.
     """
-    return recheck(problem, result, plain=plain).holds is True
+    return recheck(problem, result, plain=plain, preferences=preferences, **options).holds is True
 
 
-def recheck(problem: Problem, given: Result | Mapping[str, Any], *, plain: bool = False) -> Verification:
+def recheck(
+    problem: Any, given: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
+) -> Verification:
     result = given if isinstance(given, Result) else Result.from_dict(given)
-    return (_by_plain_checker if plain else _by_checker)(as_problem(problem), result)
+    if preferences is not None:
+        return _of_fit(problem, preferences, result, options, plain)
+    if stray := [key for key, option in options.items() if option is not None]:
+        raise InputError(f"{stray[0]}: this goes only with `preferences`, for the result of a fit")
+    return _by_plain_checker(as_problem(problem), result) if plain else _by_checker(as_problem(problem)._model, result)
 
 
-def _by_checker(problem: Problem, result: Result) -> Verification:
+def _of_fit(steps: Any, preferences: Any, result: Result, given: Mapping[str, Any], plain: bool) -> Verification:
+    from rewardsmith._logged import Logged, log_options
+
+    options = {**(result.log or {}), **log_options(**given)}
+    logged = Logged(steps, preferences, options)
+    if plain:
+        return Verification(None, "the plain checker does not cover a fit", tuple(stated(result)))
+    if (result.log or {}).get("discount") not in (None, options.get("discount")):
+        return Verification(False, "the result is for another discount")
+    found = _by_checker(model_of(logged.rule()), result)
+    terms = f", over {listing(logged.log.terms)} at discount {brief(options.get('discount', 1))}" if found.holds else ""
+    return Verification(found.holds, found.message + terms, tuple(key for key in found.unchecked if key != "log"))
+
+
+def _by_checker(model: Model[Rule], result: Result) -> Verification:
     from rewardsmith._claims import Claims
 
-    model = problem._model
     try:
         claims = Claims(model, result)
         confirmed = claims.confirm()

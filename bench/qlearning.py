@@ -51,6 +51,6 @@ def learning_figure(records: Sequence[Record], measure: str, title: str, runs: i
         low, high = ([r[measure] + sign * r["half_width"] for r in own] for sign in (-1, 1))
         axes.fill_between(episodes, low, high, alpha=0.25)
     axes.set(xlabel="episode", ylabel=title, ylim=(-0.02, 1.02), title=f"Mean of {runs} runs, with 95% intervals")
-    axes.legend(title="reward")
+    axes.legend(title="reward", loc="lower right", bbox_to_anchor=(1, 0.05))
     axes.grid(alpha=0.3)
     return figure

@@ -13,6 +13,10 @@ from rewardsmith.core.errors import InternalError
 T = TypeVar("T")
 
 
+class Crashed(InternalError):
+    """The child process died."""
+
+
 def apart(function: Callable[..., T], *arguments: Any) -> T:
     """The function is one that a module exports, and it raises nothing."""
     command = [sys.executable, "-P", "-m", __name__]
@@ -22,11 +26,14 @@ def apart(function: Callable[..., T], *arguments: Any) -> T:
     child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
     reply, complaint = interruptible(lambda: child.communicate(request), child.kill)
     if child.returncode:
-        raise InternalError(f"an exact solve ended with status {child.returncode}: {complaint[-200:]!r}")
+        fault = InternalError if child.returncode == 1 else Crashed  # Python's own status after an exception.
+        raise fault(f"a native library ended with status {child.returncode}: {complaint[-200:]!r}")
     answer: T = pickle.loads(reply)
     return answer
 
 
 if __name__ == "__main__":
-    called, given = pickle.load(sys.stdin.buffer)
-    pickle.dump(called(*given), sys.stdout.buffer)
+    with open(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)  # Libraries print.
+        called, given = pickle.load(sys.stdin.buffer)
+        pickle.dump(called(*given), replies)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 from itertools import islice
+from unicodedata import normalize
 
 
 class InputError(ValueError):
@@ -45,7 +46,11 @@ def listing(items: Iterable[str], most: int = 8) -> str:
 def unknown(where: str, kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     choices = {choice.casefold(): choice for choice in islice(known, 20_000)}
-    if nearest := get_close_matches(name[:200].strip().casefold(), choices, n=1):
+    if twins := [
+        each for each in choices.values() if each != name and normalize("NFC", each) == normalize("NFC", name)
+    ]:
+        mend = f"{twins[0]!a} looks the same, but this is {name!a} in another Unicode form; save all names as NFC"
+    elif nearest := get_close_matches(name[:200].strip().casefold(), choices, n=1):
         mend = f"did you mean '{choices[nearest[0]]}'?"
     else:
         mend = f"choose from {listing(choices.values())}" if choices else "there is none to choose from"

@@ -1,6 +1,7 @@
 """What input may ask for. Each limit is far above real use, and is checked before the work it guards."""
 
 FILE_BYTES = 256 * 2**20
+TABLE_CELLS = 500_000_000  # Of a Parquet file.
 NESTING = 64
 ALIAS_NODES = 5_000_000
 EXPONENT = 10_000
@@ -12,6 +13,10 @@ CNF_CLAUSES = 5_000_000
 MEMORY_STATES = 2_000
 GOAL_STEPS = 20_000
 BEHAVIOURS = 5_000  # The safe ones of a goal, if each is to be a case of a proof.
+SIMULATED_STATES = 50_000
+BRANCHES = 10_000  # Of one step of a simulator, or of its reset.
+DRAWS = 100  # Along one branch.
+PRISM_STATES = 1_000_000
 RANGES = 100  # Unknowns.
 SWEEP_POINTS = 10_000
 PLAN_STEPS = 5_000

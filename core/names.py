@@ -29,8 +29,19 @@ def name(value: object, where: str) -> str:
     if isinstance(value, bool):
         raise InputError(f"{where}: expected a name, not {value}; put names such as no and on in quotes")
     if isinstance(value, str | Real | tuple):
-        return str(value)
+        return str(plain(value) if type(value) is tuple else value)
     raise InputError(f"{where}: expected a name, not {excerpt(value)}")
+
+
+def plain(value: Any) -> Any:
+    """With NumPy's scalars as Python's, and arrays, lists and mappings as tuples."""
+    if type(value) in (int, str):
+        return value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        value = tuple(value.items())
+    return tuple(map(plain, value)) if type(value) in (tuple, list) else value
 
 
 def names(items: object, where: str) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ ZERO = Fraction(0)
 ONE = Fraction(1)
 
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
+_NOT_FINITE = re.compile(r"[+-]?\.?(inf|infinity|nan)", re.IGNORECASE)
 _LONG_BITS = 2_000  # Under 640 digits, the lowest limit that an interpreter can be given.
 
 
@@ -45,6 +46,22 @@ def is_number(written: str) -> bool:
     """Whether text is written as a number is, whatever its size."""
     parts = written.replace("\N{MINUS SIGN}", "-").split("/")
     return len(parts) <= 2 and all(_DECIMAL.fullmatch(part.strip()) for part in parts)
+
+
+def is_not_finite(value: object) -> bool:
+    """As Python, NumPy, YAML or JSON write it."""
+    return (
+        isinstance(value, str | Real)
+        and not isinstance(value, Rational)
+        and _NOT_FINITE.fullmatch(str(value)) is not None
+    )
+
+
+def written_places(value: object) -> int | None:
+    """To how many decimal places a number is written; None if it is no decimal."""
+    if isinstance(value, Rational) or not (match := _DECIMAL.fullmatch(str(value).strip())):
+        return None
+    return len(match[3] or "") - int(match[4] or 0)
 
 
 def whole(value: object, where: str) -> int:

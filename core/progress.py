@@ -1,10 +1,11 @@
 """What long work is doing. The command shows it on a terminal; advice goes to the `rewardsmith` logger."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _stages: list[str] = []
+shown = threading.Event()  # Set while the command shows the stages.
 
 
 def doing() -> str | None:
@@ -23,6 +24,25 @@ class stage:
 
     def __exit__(self, *_: object) -> None:
         _stages.remove(self._description)
+
+
+@contextmanager
+def counting(description: str, unit: str) -> Iterator[Callable[[int], None]]:
+    """A stage that tells a growing count. If the command is not showing stages, it shows its own on a terminal."""
+    from tqdm import tqdm
+
+    with tqdm(desc=description, unit=f" {unit}", disable=shown.is_set() or None, delay=1, leave=False) as bar:
+        at = len(_stages)
+
+        def count(so_far: int) -> None:
+            _stages[at] = f"{description}, {so_far:,} {unit}"
+            bar.update(so_far - bar.n)
+
+        _stages.append(description)
+        try:
+            yield count
+        finally:
+            del _stages[at]
 
 
 @contextmanager

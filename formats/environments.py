@@ -17,7 +17,8 @@ Layout = Mapping[str, tuple[int, int]]
 
 
 class EnvironmentParts(NamedTuple):
-    """`map`, for an import from Gymnasium, is a digest that tells its map from others."""
+    """`map`, for an import from Gymnasium, is a digest that tells its map from others. `file` is the one that it was
+    read from, if that is not the problem's."""
 
     mdp: Mdp
     layout: Layout | None = None
@@ -27,6 +28,7 @@ class EnvironmentParts(NamedTuple):
     labels: Mapping[str, tuple[str, ...]] = Frozen()
     terms: Mapping[str, Reward] = Frozen()
     time_limit: int | None = None
+    file: str | None = None
 
     def with_words(self, labels: object, terms: object, time_limit: object, where: str) -> "EnvironmentParts":
         """These are added to any that it has."""

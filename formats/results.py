@@ -61,6 +61,7 @@ class ResultFields:
     dropped: Mapping[int, str] | None = None
     ranges: Mapping[str, tuple[Any, Any]] | None = None  # Fractions; `design` has None where there is no end.
     range_kind: str | None = None
+    log: Mapping[str, Any] | None = None
     certificate: Mapping[str, Any] | None = None
     notes: tuple[str, ...] = ()
     maps: tuple[str, ...] = field(default=(), compare=False)
@@ -89,6 +90,25 @@ def read_result(document: object) -> dict[str, Any]:
     for key in parts.keys() - _READERS.keys() - {"format"}:
         raise unknown("result", "key", key, _READERS)
     return {key: read(parts[key], key) for key, read in _READERS.items() if parts.get(key) is not None}
+
+
+def reward_in(document: Mapping[str, Any], where: str) -> Reward:
+    """A reward's own file, or a whole result, or what `convert` writes."""
+    check_format(document, where)
+    keys = {folded(str(key)): key for key in document}
+    if "status" in keys:
+        return reward_of(ResultFields(**read_result(document)), where)
+    if "reward" in keys:
+        return read_stated_reward(document[keys["reward"]], where)
+    return read_stated_reward({key: part for key, part in document.items() if folded(str(key)) != "format"}, where)
+
+
+def reward_of(result: ResultFields, where: str) -> Reward:
+    if result.reward is None:
+        raise InputError(
+            f"{where}: this result holds {'a machine' if result.machine else 'none'}; it is {result.status}"
+        )
+    return result.reward
 
 
 def _plain(part: Any) -> Any:
@@ -155,6 +175,13 @@ def _each(read: Reader, read_key: Reader = name) -> Reader:
     return read_mapping
 
 
+def _log(value: object, where: str) -> Mapping[str, Any]:
+    """The options with which `fit` read its steps."""
+    readers: dict[str, Reader] = {"discount": _number, "terms": _lines, "trajectory": name}
+    options = named(value, where, "options").items()
+    return Frozen({key: readers[keyword(key, where, readers)](item, f"{where}.{key}") for key, item in options})
+
+
 def _certificate(value: object, where: str) -> Mapping[str, Any]:
     """Its meaning is read by `verify`, which has the problem. Only its counts lose the text that files give them."""
 
@@ -188,6 +215,7 @@ _SPECIAL: dict[str, Reader] = {
     "dropped": _each(name, whole),
     "ranges": _each(_range),
     "range_kind": lambda value, where: keyword(value, where, ("alone",)),
+    "log": _log,
     "certificate": _certificate,
     "notes": _lines,
     "maps": _lines,

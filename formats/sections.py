@@ -70,7 +70,7 @@ class RewardSection(Section):
 
 
 class EnvironmentSection(Section):
-    """A finite environment: either `transitions` with `start`, or a `gymnasium` id."""
+    """A finite environment: `transitions` with `start`, or a `gymnasium` id, or a `prism` file."""
 
     discount: Shape[_Number | None] = Field(None, description="At least 0, and below 1 unless episodes end.")
     start: Shape[_Row | None] = Field(None, description="A state, or states with their probabilities.")
@@ -79,6 +79,13 @@ class EnvironmentSection(Section):
     )
     gymnasium: str | None = Field(None, description="A registered id, such as FrozenLake-v1.")
     options: Shape[dict[str, Any] | None] = Field(None, description="Passed to gymnasium.make.")
+    seed: Shape[int | list[int] | None] = Field(
+        None, description="For a simulator's reset. Several are equally likely."
+    )
+    prism: str | None = Field(None, description="A PRISM model, named from the folder of this file.")
+    constants: Shape[dict[str, _Number | bool] | None] = Field(
+        None, description="For those that the model leaves open."
+    )
     layout: Shape[dict[str, tuple[int, int]] | None] = Field(None, description="state -> [column, row], for plots.")
     native_reward: Shape[RewardSection | None] = Field(None, description="What `native` stands for.")
     labels: Shape[dict[str, _Place | None] | None] = Field(None, description="name -> states")

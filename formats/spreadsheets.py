@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
@@ -12,6 +13,7 @@ from rewardsmith.core.numbers import exact
 from rewardsmith.formats.counters import Column, is_nameless, without_counters
 from rewardsmith.formats.files import Source, label, read_text
 
+OWNERS = ("trajectory", "episode")  # The usual names for the column that says whose step each row is.
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
@@ -28,19 +30,21 @@ class _Sighting(NamedTuple):
 class _Sheet:
     """The rows below the first one that holds the wanted column names, under whichever separator shows them."""
 
-    def __init__(self, source: Source, wanted: Sequence[str]) -> None:
+    def __init__(self, source: Source, *choices: Sequence[str]) -> None:
+        """The names are those of the first choice that is there."""
         self.where = label(source)
         content = read_text(source)
-        for self.separator in ",;\t":
+        for self.wanted, self.separator in product(choices, ",;\t"):
             self._reader = csv.reader(io.StringIO(content, newline=""), delimiter=self.separator, skipinitialspace=True)
             for _, cells in zip(range(50), self._filled()):
-                if set(wanted) <= {cell.casefold() for cell in cells} and sum(map(bool, cells)) > 1:
+                if set(self.wanted) <= {cell.casefold() for cell in cells} and sum(map(bool, cells)) > 1:
                     self.header = cells
                     self.keys = [cell.casefold() for cell in cells]
-                    self._refuse_duplicates(wanted)
+                    self._refuse_duplicates(self.wanted)
                     return
-        columns = " and ".join(f"`{column}`" for column in wanted) + (" and the terms" if len(wanted) == 1 else "")
-        raise InputError(f"{self.where}: found no header row with the columns {columns}")
+        columns = " and ".join(f"`{column}`" for column in choices[0])
+        mend = " and the terms; --trajectory names another" if len(choices[0]) == 1 else ""
+        raise InputError(f"{self.where}: found no header row with the columns {columns}{mend}")
 
     def _refuse_duplicates(self, wanted: Sequence[str]) -> None:
         for cell, key in zip(self.header, self.keys):
@@ -69,11 +73,11 @@ class _Sheet:
 
 
 def read_steps(
-    source: Source, terms: Sequence[str] | None = None, notes: list[str] | None = None
+    source: Source, terms: Sequence[str] | None = None, notes: list[str] | None = None, owners: Sequence[str] = OWNERS
 ) -> tuple[list[str], dict[str, list[list[Fraction]]]]:
     """The terms, and each trajectory's rows. Unless `terms` picks them, they are all columns but an index."""
-    sheet = _Sheet(source, ["trajectory"])
-    owner = sheet.keys.index("trajectory")
+    sheet = _Sheet(source, *([key.casefold()] for key in owners))
+    owner = sheet.keys.index(sheet.wanted[0])
     if terms is None:
         columns = [at for at, key in enumerate(sheet.keys) if at != owner and not is_nameless(key)]
     else:

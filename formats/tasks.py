@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import keyword
 from rewardsmith.core.numbers import text
-from rewardsmith.formats.rewards import read_reward
+from rewardsmith.formats.results import reward_in
 from rewardsmith.formats.sections import TaskSection
 from rewardsmith.tasks.goal import Goal
 from rewardsmith.tasks.policies import NamedPolicy
@@ -74,7 +74,7 @@ def read_task(value: object) -> Task:
     if missing := [key for key in kind.required if key not in given]:
         raise InputError(f"task: the key '{missing[0]}' is missing")
     if isinstance(given.get("optimal_for"), Mapping):
-        given["optimal_for"] = read_reward(given["optimal_for"], "task.optimal_for")
+        given["optimal_for"] = reward_in(given["optimal_for"], "task.optimal_for")
     task: Task = kind.task(**given)
     return task
 

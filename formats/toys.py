@@ -1,4 +1,5 @@
-"""What the numbers of Gymnasium's toy worlds stand for: their labels, and words for messages and pictures."""
+"""What the numbers of Gymnasium's toy worlds stand for: their layouts and labels, and words for messages and
+pictures."""
 
 from typing import Any
 
@@ -14,11 +15,14 @@ _STANDS = ("red", "green", "yellow", "blue", "taxi")
 
 
 def with_toy_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
-    """Any other environment is left as it is."""
+    """The states are named by numbers. Any environment with columns gets a layout."""
+    numbering = parts.mdp.numbering
+    if columns := getattr(core, "ncol", None) or (core.shape[1] if len(getattr(core, "shape", ())) == 2 else None):
+        cells = {state: divmod(int(state), int(columns))[::-1] for state in numbering.states if state.isdecimal()}
+        parts = parts._replace(layout=Frozen(cells))
     kinds = (kind.__name__ for kind in type(core).__mro__ if kind.__module__.startswith("gymnasium.envs.toy_text"))
     if (kind := next(kinds, None)) not in _ACTIONS:
         return parts
-    numbering = parts.mdp.numbering
     numbers = {state: int(state.removesuffix(" (end)")) for state in numbering.states}
     labels = {"goal": tuple(state for state, options in zip(numbering.states, numbering.options) if not options)}
     words = {}

@@ -6,19 +6,16 @@ long episodes, and each step must come out as it went in. The environment is lef
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from gymnasium import wrappers
 
 from rewardsmith.core.errors import InputError
+from rewardsmith.core.names import plain
+from rewardsmith.formats.borrowing import RENDERERS, WATCHERS, borrowed, bypass, layers_of, time_limit
+from rewardsmith.formats.tables import Table, given_start, read_rows
 
-# Gymnasium's own wrappers that only watch or count. Trying those that render would open windows and write videos.
-_RENDERERS = (wrappers.HumanRendering, wrappers.RecordVideo, wrappers.RenderCollection)
-_WATCHERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.RecordEpisodeStatistics, wrappers.TimeLimit)
 _EPISODES = 10
 _EPISODE_STEPS = 1_100  # Past the usual time limits, which some wrappers act upon.
 
@@ -35,22 +32,20 @@ class _Changed(BaseException):
     """What a wrapper changed. Not an `Exception`, which wrappers may catch."""
 
 
-def vet_wrappers(env: Any, where: str) -> list[str]:
+def vet_wrappers(env: Any, table: Table, where: str) -> list[str]:
     """Refuse by name whatever makes the environment differ from its table. Returns notes on what is let pass."""
-    layers = [env]
-    while isinstance(layers[0], gymnasium.Wrapper):
-        layers.insert(0, layers[0].env)
-    if _overrides_toy_step(layers[0]) and (change := _departure(layers[0])):
+    layers = layers_of(env)[len(layers_of(table.owner)) - 1 :]
+    if _overrides_toy_step(layers[0]) and (change := _departure(table)):
         raise InputError(f"{where}: {type(layers[0]).__name__}.step {change}; write the change into its table `P`")
     suspects = [at for at, layer in enumerate(layers) if at and _may_change(layer)]
     if not suspects:
         return []
-    change, truncates = _trial(layers)
+    change, truncates = _trial(layers, table)
     if change is None:
         return ["a wrapper cuts episodes short, which is not part of the imported environment"] if truncates else []
     culprit = layers[suspects[-1]]
     for at in suspects[:-1]:
-        if (inner_change := _trial(layers[: at + 1])[0]) is not None:
+        if (inner_change := _trial(layers[: at + 1], table)[0]) is not None:
             culprit = layers[at]
             change = inner_change
             break
@@ -62,7 +57,7 @@ def vet_wrappers(env: Any, where: str) -> list[str]:
 
 def _may_change(wrapper: Any) -> bool:
     methods = {method: getattr(getattr(wrapper, method), "__func__", None) for method in ("step", "reset")}
-    owners = [gymnasium.Wrapper, *(kind for kind in (*_RENDERERS, *_WATCHERS) if type(wrapper) is kind)]
+    owners = [gymnasium.Wrapper, *(kind for kind in (*RENDERERS, *WATCHERS) if type(wrapper) is kind)]
     return not all(any(found is getattr(owner, name) for owner in owners) for name, found in methods.items())
 
 
@@ -72,82 +67,66 @@ def _overrides_toy_step(core: Any) -> bool:
     return bool(toys) and getattr(core.step, "__func__", None) is not getattr(toys[0], "step", None)
 
 
-def _departure(core: Any) -> str | None:
+def _departure(table: Table) -> str | None:
     """How the environment's own `step` departs from its table, if it is seen to."""
-    steps = _steps(core)
-    with _borrowed([core]):
+    core = table.owner
+    steps = _steps(table)
+    with borrowed([core]):
         core.reset(seed=0)
         for step in (step for own in steps.values() for step in own):
             core.s = step.state
             outcome = core.step(step.action)[:3]
-            if not any(all(map(_same, outcome, entry[1:])) for entry in core.P[step.state][step.action]):
+            if not any(all(map(_same, outcome, entry[1:])) for entry in table.rows[step.state][step.action]):
                 return f"does not follow the table for action {step.action} in state {step.state}"
     return None
 
 
-def _trial(layers: Sequence[Any]) -> tuple[str | None, bool]:
+def _trial(layers: Sequence[Any], table: Table) -> tuple[str | None, bool]:
     """What the outermost layer changes, if anything; and whether episodes were cut short before any time limit."""
     core = layers[0]
-    table = core.P
-    start = core.initial_state_distrib
-    with _borrowed(layers):
+    start = plain(given_start(core))
+    with borrowed(layers_of(layers[-1])):
         for layer in layers:
-            if type(layer) in _RENDERERS:
-                vars(layer).update(step=layer.env.step, reset=layer.env.reset)
-        script = _Script(core, layers[-1])
+            if type(layer) in RENDERERS:
+                bypass(layer)
+        script = _Script(table, layers[-1])
         try:
             script.play_all()
         except _Changed as change:
             return str(change), False
         except Exception as error:
             return f"fails when it is tried against the table ({type(error).__name__}: {str(error)[:200]})", False
-        if table != core.P or not np.array_equal(start, core.initial_state_distrib):
+        if repr(read_rows(core, "P")) != repr(table.rows) or plain(given_start(core)) != start:
             return "rewrites the table", False
-    limit = getattr(layers[-1].spec, "max_episode_steps", None) or np.inf
+    limit = time_limit(layers[-1]) or np.inf
     return None, script.earliest_cut < limit
 
 
-@contextmanager
-def _borrowed(layers: Sequence[Any]) -> Iterator[None]:
-    """Inside the block the layers work on copies of their attributes, and do not render."""
-    originals = [dict(vars(layer)) for layer in layers]
-    shared: dict[int, Any] = {id(layer): layer for layer in layers}
-    try:
-        for layer in layers:
-            for key, value in vars(layer).items():
-                with suppress(Exception):  # An open file or a window cannot be copied, and is shared.
-                    vars(layer)[key] = deepcopy(value, shared)
-        layers[0].render_mode = None
-        yield
-    finally:
-        for layer, attributes in zip(layers, originals):
-            vars(layer).clear()
-            vars(layer).update(attributes)
-
-
-def _steps(core: Any) -> dict[Any, list[_Step]]:
+def _steps(table: Table) -> dict[Any, list[_Step]]:
     """The possible steps from each state that an episode can be in."""
     steps: dict[Any, list[_Step]] = {}
-    waiting = np.flatnonzero(core.initial_state_distrib).tolist()
+    waiting = list(table.start)
     for state in waiting:
         if state not in steps:
-            rows = core.P[state].items()
-            steps[state] = [_Step(state, action, *entry[1:]) for action, row in rows for entry in row if entry[0]]
+            steps[state] = [
+                _Step(state, action, *entry[1:]) for action, row in table.rows[state].items() for entry in row
+            ]
             waiting += [step.target for step in steps[state] if not step.final]
     return steps
 
 
 def _same(seen: object, expected: object) -> bool:
-    return np.ndim(seen) == 0 and bool(seen == expected)  # type: ignore[arg-type]
+    return bool(plain(seen) == plain(expected))
 
 
 class _Script:
     """Takes the place of the environment's `reset` and `step`, and watches both ends of the wrappers."""
 
-    def __init__(self, core: Any, outermost: Any) -> None:
-        self._core = core
+    def __init__(self, table: Table, outermost: Any) -> None:
+        self._core = core = table.owner
+        self._starts = list(table.start)
         self._outermost = outermost
-        self._steps = _steps(core)
+        self._steps = _steps(table)
         self._due: _Step | int | None = None  # The step, or the start state, that the next call must ask for.
         self._seeds: set[int] = set()
         self.earliest_cut = np.inf
@@ -155,11 +134,10 @@ class _Script:
 
     def play_all(self) -> None:
         rng = random.Random(0)
-        starts = np.flatnonzero(self._core.initial_state_distrib).tolist()
         for step in (step for own in self._steps.values() for step in own):
             self._play(step.state, [step])
         for _ in range(_EPISODES):
-            start = rng.choice(starts)
+            start = rng.choice(self._starts)
             self._play(start, list(self._long_episode(start, rng)))
 
     def _long_episode(self, state: int, rng: random.Random) -> Iterator[_Step]:

@@ -1,13 +1,17 @@
 """Probability distributions as integer weights, and the mending of rows that were rounded when saved."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.numbers import brief, exact, simplest
+from rewardsmith.core.numbers import ZERO, brief, exact, simplest, written_places
 from rewardsmith.core.vector import Vector
+
+_NEGLIGIBLE = Fraction(1, 10**6)
+_WORST_ROUNDING = Fraction(1, 200)  # `rows` counts on a miss below a hundredth.
+_LEAST_PLACES = 4
 
 
 class Distribution(NamedTuple):
@@ -43,7 +47,7 @@ class Shares(NamedTuple):
 
 
 def shares(row: Mapping[str, object], where: str) -> Shares:
-    """Read a row of probabilities. One that misses 1 by at most 1e-6 is mended."""
+    """Read a row of probabilities. One that misses 1 is mended if the miss is tiny, or if rounding explains it."""
     ratios = [exact(value, f"{where}.{key}").as_integer_ratio() for key, value in row.items()]
     scale = math.lcm(*[bottom for _, bottom in ratios])
     weights = tuple([top * (scale // bottom) for top, bottom in ratios])
@@ -55,23 +59,33 @@ def shares(row: Mapping[str, object], where: str) -> Shares:
         return Shares(weights, total, False)
     if not total:
         raise InputError(f"{where}: probabilities sum to 0; if this is not available here, leave it out")
-    if abs(total - scale) * 10**6 > scale:
+    if (miss := Fraction(abs(total - scale), scale)) <= _NEGLIGIBLE:
+        slacks = [min(miss, Fraction(weight, 1000 * scale)) for weight in weights]
+    elif miss < min(sum(slacks := _roundings(row.values(), weights), ZERO), _WORST_ROUNDING):
+        slacks = [min(miss, slack) for slack in slacks]
+    else:
         raise InputError(
             f"{where}: probabilities sum to {brief(Fraction(total, scale))}, not 1; "
             "add what is missing or correct an entry, and write thirds as 1/3"
         )
-    weights = _unrounded(weights, scale) or weights
+    weights = _unrounded(weights, scale, slacks) or weights
     common = math.gcd(*weights)
     return Shares(tuple(weight // common for weight in weights), total=sum(weights) // common, mended=True)
 
 
-def _unrounded(weights: tuple[int, ...], scale: int) -> tuple[int, ...] | None:
+def _roundings(written: Iterable[object], weights: Sequence[int]) -> list[Fraction]:
+    """How far each entry may have been rounded. A short one among long ones has only lost its trailing zeros."""
+    places = [written_places(value) if weight else None for value, weight in zip(written, weights)]
+    if (most := max(filter(None, places), default=0)) < _LEAST_PLACES:
+        return [ZERO] * len(places)
+    return [ZERO if own is None else Fraction(1, 2 * 10 ** (most if own < _LEAST_PLACES else own)) for own in places]
+
+
+def _unrounded(weights: Sequence[int], scale: int, slacks: Sequence[Fraction]) -> tuple[int, ...] | None:
     """The simple fractions that the row was rounded from, if some sum to 1. A tiny entry is never rounded away."""
-    miss = abs(sum(weights) - scale)
     fractions = []
-    for weight in weights:
-        slack = min(1000 * miss, weight)
-        top, bottom = simplest(1000 * weight - slack, 1000 * weight + slack, 1000 * scale)
+    for weight, (slack, unit) in zip(weights, map(Fraction.as_integer_ratio, slacks)):
+        top, bottom = simplest(weight * unit - slack * scale, weight * unit + slack * scale, scale * unit)
         if bottom > 10_000:
             return None
         fractions.append((top, bottom))

@@ -21,6 +21,8 @@ from rewardsmith.mdp.values import Pay
 def loops_above(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction, or_at: bool) -> Iterator[dict[int, int]]:
     """Some loops among the choices whose mean is above the bar, `or_at` it; none only if there is none."""
     world = mdp.derived(undiscounted)
+    if all(pay[pair] < bar if or_at else pay[pair] <= bar for pairs in choices.values() for pair in pairs):
+        return
     staying = trap(world, choices)
     excess = [ZERO] * world.numbering.size
     for pair in (pair for pairs in staying.values() for pair in pairs):

@@ -51,6 +51,14 @@ class Numbering:
         """How many actions each state has, as a list or an array."""
         return list(map(len, self.options))
 
+    def has_action(self, action: str) -> bool:
+        """Whether any state offers it, or the array that this came from has a place for it."""
+        return action in self._every_action
+
+    @cached_property
+    def _every_action(self) -> frozenset[str]:
+        return frozenset(self.axis or self.actions)
+
     def state(self, name: str, where: str) -> int:
         if name not in self.index:
             raise unknown(where, "state", name, self.states)

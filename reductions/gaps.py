@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith.core.domain import Relation
-from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.vector import Vector, combine
 from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.numbering import Policy
@@ -75,10 +74,7 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         if not self._by_feature:
             return self.rule.space.form(chain.mdp, self._saving(key.plan, {pair: 1})).reduced()
         if key.plan not in self._features:
-            units = (
-                [ONE if j == k else ZERO for j in range(self.rule.space.size)] for k in range(self.rule.space.size)
-            )
-            pays = [self.rule.space.pay(chain.mdp, self.rule.space.entries(unit)) for unit in units]
+            pays = self.rule.space.unit_pays(key.gap.environment)
             self._features[key.plan] = [(pay, chain.values(pay)) for pay in pays]
         return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
 

@@ -34,3 +34,13 @@ def polished(reward: CheckedReward) -> CheckedReward:
         if is_scalable and height <= 10**4 and whole != tops:
             return check_reward(model, [Fraction(whole.get(j, 0)) for j in unknowns]) or reward
     return reward
+
+
+def without_idle_weights(reward: CheckedReward) -> CheckedReward:
+    """A weight that nothing depends on is as near 0 as it may be, so that it seems to say nothing."""
+    model = reward.model
+    least = {j: model.domains[j].closest(Fraction(0)) for j in model.space.idle}
+    if any(reward.weights[j] != weight for j, weight in least.items()):
+        with suppress(TimeUp):
+            return check_reward(model, [least.get(j, weight) for j, weight in enumerate(reward.weights)]) or reward
+    return reward

@@ -40,7 +40,8 @@ class Relaxation:
         found = examine(model, trial.weights, self.reduction.cuts_per_round)
         if isinstance(found, CheckedReward):
             return found
-        return Cuts([key for breach in found for key in self.reduction.cuts(breach)])
+        # Where the seeds say it all there are no cuts, but some seeds may have been set aside.
+        return Cuts([key for breach in found for key in self.reduction.cuts(breach)] or self.reduction.seeds())
 
     def refutation(self, rows: Sequence[Row], multipliers: Mapping[int, int]) -> Refuted:
         """The rows begin with those of the keys, or with multiples of them."""

@@ -62,6 +62,8 @@ class RoughRows:
     def support(self, duals: Floats) -> list[Any]:
         """The keys of the rows that the optimum seems to rest on, and of those that a search must hold."""
         is_kept = self.equal | (np.abs(duals) > 1e-12 * np.abs(duals).max(initial=0))
+        if not (is_kept & self.strict).any():  # Then nothing would bound a margin.
+            return self.keys
         return [key for key, kept in zip(self.keys, is_kept) if kept or self._reduction.essential(key)]
 
     def exact_weights(self, point: Floats, grain: float, anchors: Weights | None = None) -> Weights | None:

@@ -1,6 +1,7 @@
 """The reward with the widest margin: within [-1, 1], or among the finite values."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -75,10 +76,11 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
     def tightest(weights: Weights) -> list[Any]:
         """The strict rows of which one has the least lead. Floats rule out most, if exact rows are dear."""
         keys = [key for key in relaxation.keys if reduction.relation(key) == ">"]
-        if not reduction.has_dear_rows(keys):
-            return keys
-        leads = reduction.float_rows(keys).dot(rounded(weights).approximation.floats).tolist()
-        return [keys[leads.index(min(leads))], *(key for key in keys if key in recalled)]
+        with suppress(FloatingPointError, OverflowError):
+            if reduction.has_dear_rows(keys):
+                leads = reduction.float_rows(keys).dot(rounded(weights).approximation.floats).tolist()
+                return [keys[leads.index(min(leads))], *(key for key in keys if key in recalled)]
+        return keys
 
     def measured(weights: Weights) -> Best:
         """With the margin that the rows give it. The checker names any row that gives less."""

@@ -1,6 +1,6 @@
 """The *entries* of a reward table: the cells that some step can pay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector, combine, weighted_sum, without_zeros
 from rewardsmith.mdp.process import Mdp
 from rewardsmith.tasks.cells import Cells
-from rewardsmith.tasks.rewards import Table, flattened
+from rewardsmith.tasks.rewards import LEVELS, Table, flattened, not_finite
 
 
 class Entries:
@@ -38,6 +38,10 @@ class Entries:
     @cached_property
     def _entry(self) -> Any:
         return self.keys if isinstance(self.keys, range) else {key: at for at, key in enumerate(self.keys)}
+
+    def has_the_keys_of(self, other: "Entries") -> bool:
+        """Whether the other's environments have these entries for this kind of reward."""
+        return self.mdps is other.mdps or (self.numbering is other.numbering and not self.on_arrival)
 
     def entry(self, pair: int, next_state: int) -> int:
         """The entry that a possible step pays."""
@@ -66,23 +70,19 @@ class Entries:
                 return [(states[state_of[k]], action_of[k], states[t]) for k, t in self.keys]
         return [(states[s],) for s in self.keys]
 
-    def read(self, table: Table | Cells, where: str) -> Sequence[Fraction]:
-        """A table as a list of entries."""
+    def read(self, table: Table | Cells, where: str, barred: Iterable[tuple[str, ...]] = ()) -> Sequence[Fraction]:
+        """A table as a list of entries. The `barred` places hold no number, so no step may pay them."""
         if isinstance(table, Cells):
             from rewardsmith.tasks.arrays import read_entries
 
             return read_entries(table, self.numbering, self.of, self.keys, where)
+        for path in barred:
+            if len(path) != len(LEVELS[self.of]) or self._key_at(path, where) in self._entry:
+                raise not_finite(path, where)
         entries = [ZERO] * len(self.keys)
         unpaid = []
-        numbering = self.numbering
         for path, value in flattened(table):
-            s = numbering.state(path[0], where)
-            key: object = s
-            if len(path) > 1:
-                key = pair = numbering.pair(s, path[1], f"{where}.{path[0]}")
-                if len(path) > 2:
-                    key = pair, numbering.state(path[2], f"{where}.{path[0]}.{path[1]}")
-            if key in self._entry:
+            if (key := self._key_at(path, where)) in self._entry:
                 entries[self._entry[key]] = value
             elif value:
                 unpaid.append(".".join(path))
@@ -90,6 +90,17 @@ class Entries:
             hint = "; to pay on arrival, use `of: next_state`" if self.of == "state" else ""
             self.notes.append(f"{where}: no step pays {listing(unpaid, 3)}{hint}")
         return entries
+
+    def _key_at(self, path: tuple[str, ...], where: str) -> object:
+        """-1 for an action that only other states offer."""
+        numbering = self.numbering
+        s = numbering.state(path[0], where)
+        if len(path) == 1:
+            return s
+        if path[1] not in numbering.pairs[s] and numbering.has_action(path[1]):
+            return -1
+        pair = numbering.pair(s, path[1], f"{where}.{path[0]}")
+        return pair if len(path) == 2 else (pair, numbering.state(path[2], f"{where}.{path[0]}.{path[1]}"))
 
     def table(self, entries: Sequence[Fraction]) -> Table:
         table: dict[str, Any] = {}

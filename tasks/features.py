@@ -6,7 +6,7 @@ from fractions import Fraction
 from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.numbers import ONE, ZERO, exact
 from rewardsmith.tasks.cells import Cells
-from rewardsmith.tasks.entries import Entries
+from rewardsmith.tasks.entries import Entries, Filled
 from rewardsmith.tasks.labels import NATIVE, Vocabulary, differs, shared_reward
 from rewardsmith.tasks.rewards import LEVELS, Reward
 
@@ -56,11 +56,13 @@ def _of_reward(reward: Reward, entries: Entries, where: str) -> Sequence[Fractio
 
         own = Entries(entries.mdps, reward.of or kind_of(source, entries.of, where))
         numbers = own.read(source, where)
+    elif isinstance(source, Filled) and source.entries.has_the_keys_of(entries):
+        own, numbers = source
     elif reward.of is None or reward.table is None:
         raise InputError(f"{where}: this reward has only weights; give `of` and a `table`")
     else:
         own = Entries(entries.mdps, reward.of)
-        numbers = own.read(reward.table, where)
+        numbers = own.read(reward.table, where, reward._barred)
     return numbers if own.of == entries.of else _held(lambda pair, t: numbers[own.entry(pair, t)], entries, where)
 
 

@@ -10,9 +10,9 @@ from typing import Any
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.names import keyword, name, names
-from rewardsmith.core.numbers import ONE, Number, brief, exact, whole
+from rewardsmith.core.numbers import ONE, ZERO, Number, brief, exact, whole
 from rewardsmith.mdp.chances import Chances, best_chances, chance_within, worst_chances
-from rewardsmith.mdp.graphs import followed_from, path_to, single, sure_choices, trap
+from rewardsmith.mdp.graphs import attractor, followed_from, path_to, single, sure_choices, trap
 from rewardsmith.mdp.numbering import Choices, Numbering, Policy
 from rewardsmith.mdp.process import Mdp, undiscounted
 from rewardsmith.mdp.totals import best_totals, likely_best
@@ -178,10 +178,8 @@ class GoalStandard(Standard):
         """Where there is still a chance, the pairs that give none of it away. The first of each state get somewhere."""
         values = self.best.values
         hopeful = {s: pairs for s, pairs in self.running({}).items() if values.numerators[s]}
-        kept = {
-            s: [pair for pair in pairs if not values.shortfall(pair, Fraction(0))[0]] for s, pairs in hopeful.items()
-        }
-        return sure_choices(self.world, kept)
+        kept = {s: [k for k in own if len(own) == 1 or not values.shortfall(k, ZERO)[0]] for s, own in hopeful.items()}
+        return {s: [first, *(k for k in kept[s] if k != first)] for s, first in attractor(self.world, kept).items()}
 
     @cached_property
     def fastest(self) -> dict[int, list[int]]:

@@ -67,6 +67,13 @@ def read_lines(order: object) -> tuple[str, ...]:
     return tuple(lines)
 
 
+def read_link(left: str, operator: str, right: str, line: int, where: str) -> Comparison:
+    if operator not in _OPERATORS:
+        raise InputError(f"{where}: expected one of >, <, =, >= and <= in the middle, not {excerpt(operator)}")
+    relation, turned = _OPERATORS[operator]
+    return Comparison(right, relation, left, line) if turned else Comparison(left, relation, right, line)
+
+
 def read_comparisons(lines: Sequence[str], names: Collection[str], kind: str) -> list[Comparison]:
     comparisons = []
     for i, line in enumerate(lines):
@@ -81,6 +88,5 @@ def read_comparisons(lines: Sequence[str], names: Collection[str], kind: str) ->
                 raise unknown(f"task.order[{i}]", kind, item, names)
         for at in range(1, len(parts), 2):
             left, operator, right = parts[at - 1 : at + 2]
-            relation, turned = _OPERATORS[operator]
-            comparisons.append(Comparison(right, relation, left, i) if turned else Comparison(left, relation, right, i))
+            comparisons.append(read_link(left, operator, right, i, f"task.order[{i}]"))
     return comparisons

@@ -7,6 +7,7 @@ from typing import Any
 
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.names import Frozen, name, named
+from rewardsmith.core.numbers import whole
 from rewardsmith.mdp.distribution import Distribution, shares
 from rewardsmith.mdp.evaluation import MixedPolicy
 from rewardsmith.mdp.loops import endless_loop
@@ -27,6 +28,8 @@ def read_policies(policies: object) -> Mapping[str, Any]:
 
 
 def _given(policy: object, where: str) -> GivenPolicy:
+    if isinstance(policy, list | tuple):
+        return Cells([whole(action, f"{where}[{at}]") for at, action in enumerate(policy)], where)
     return Cells(policy, where) if type(policy) is not dict and is_array(policy) else read_policy(policy, where)
 
 
@@ -63,6 +66,8 @@ def _index_with_care(policy: NamedPolicy, numbering: Numbering, where: str, note
     choices: dict[int, int | Distribution] = {}
     for state, choice in policy.items():
         s = numbering.state(state, where)
+        if not numbering.options[s] and all(map(numbering.has_action, [choice] if isinstance(choice, str) else choice)):
+            continue  # A learner's policy has an action even where the episode has ended.
         if isinstance(choice, str):
             choices[s] = numbering.pair(s, choice, f"{where}.{state}")
             continue
@@ -85,7 +90,7 @@ def behaviour_of(mdp: Mdp, policy: Mapping[int, Any]) -> dict[int, int] | None:
     """The quick way to the states that a policy reaches, if it is deterministic and is silent in none."""
     if len(policy) < mdp.numbering.choosers or set(map(type, policy.values())) != {int}:
         return None
-    if mdp.is_large:
+    if mdp.is_large and 8 * len(policy) >= mdp.numbering.count:
         from rewardsmith.mdp.masks import PairMask
 
         taken = PairMask.of(mdp, {0: list(policy.values())}).reached()

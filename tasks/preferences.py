@@ -13,12 +13,12 @@ if TYPE_CHECKING:  # It needs NumPy, which a small problem does without.
 
 
 class LogRanking(Order):
-    def __init__(self, terms: Sequence[str], totals: "Totals", pairs: Sequence[tuple[str, str]]) -> None:
-        comparisons = [Comparison(better, ">", worse, line) for line, (better, worse) in enumerate(pairs)]
+    def __init__(self, terms: Sequence[str], totals: "Totals", comparisons: Sequence[Comparison]) -> None:
         super().__init__(list(map(str, comparisons)), comparisons)
         self.space = Unknowns(terms)
         self.totals = totals
-        self.compared = {item for pair in pairs for item in pair}
+        self.compared = {item for each in comparisons for item in (each.better, each.worse)}
+        self.space.idle = totals.idle_terms(self.compared)
 
     @property
     def size(self) -> int:

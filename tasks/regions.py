@@ -14,10 +14,11 @@ from typing import NamedTuple
 from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.domain import Domain, ends
 from rewardsmith.core.numbers import ONE, ZERO
-from rewardsmith.core.vector import Vector, gcd
+from rewardsmith.core.vector import Vector, gcd, lcm
 from rewardsmith.mdp.evaluation import Chain
 from rewardsmith.mdp.farming import frequencies
 from rewardsmith.mdp.numbering import Policy
+from rewardsmith.mdp.values import Interval
 from rewardsmith.tasks.space import RewardSpace
 
 Plane = tuple[int, ...]  # A coefficient for each weight. It passes through 0.
@@ -35,6 +36,11 @@ def _plane(coefficients: Sequence[Fraction]) -> Plane:
     return _reduced([whole.get(j, 0) for j in range(len(coefficients))])
 
 
+def _of_gaps(gaps: Sequence[Interval]) -> Plane:
+    scale = lcm({gap.denominator for gap in gaps})
+    return _reduced([gap.middle * (scale // gap.denominator) for gap in gaps])
+
+
 def _reduced(numbers: Sequence[int]) -> tuple[int, ...]:
     common = gcd(numbers) or 1
     return tuple(number // common for number in numbers)
@@ -44,10 +50,10 @@ def optimality_planes(space: RewardSpace, environment: int, policy: Policy) -> l
     """A policy on all reachable states is optimal in them all exactly where none of these is below 0."""
     mdp = space.mdps[environment]
     chain = Chain(mdp, policy)
-    pays = [space.paid(environment, [ONE if j == k else ZERO for j in range(space.size)]) for k in range(space.size)]
+    pays = space.unit_pays(environment)
     values = [chain.values(pay) for pay in pays]
     others = (pair for s, pairs in mdp.reachable.items() for pair in pairs if pair != policy[s])
-    planes = (_plane([own.gap(pair, pay[pair]).low for own, pay in zip(values, pays)]) for pair in others)
+    planes = (_of_gaps([own.gap(pair, pay[pair]) for own, pay in zip(values, pays)]) for pair in others)
     return [plane for plane in dict.fromkeys(planes) if any(plane)]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.names import Frozen, is_blank, keyword, listed, name, named
-from rewardsmith.core.numbers import ZERO, Number, brief, exact, is_number, text
+from rewardsmith.core.numbers import ZERO, Number, brief, exact, is_not_finite, is_number, text
 from rewardsmith.tasks.cells import Cells, is_array
 
 Table = Mapping[Any, Any]
@@ -29,6 +29,25 @@ def read_table(table: object, levels: tuple[str, ...], where: str, digits: int =
     if len(levels) > 1:
         return Frozen({key: read_table(item, levels[1:], f"{where}.{key}", digits) for key, item in entries.items()})
     return Frozen({k: v if type(v) is Fraction else exact(v, f"{where}.{k}", digits) for k, v in entries.items()})
+
+
+def _without_barred(table: Any, path: tuple[str, ...], barred: list[tuple[str, ...]]) -> Any:
+    """People write -inf or NaN where no step can pay. Whether that is so, only a problem can tell."""
+    if not isinstance(table, Mapping) or len(path) == 3:
+        return table
+    kept = {}
+    for key, item in table.items():
+        if type(item) is not Fraction and is_not_finite(item):
+            barred.append((*path, name(key, "reward.table")))
+        else:
+            kept[key] = (
+                item if type(item) is Fraction else _without_barred(item, (*path, name(key, "reward.table")), barred)
+            )
+    return kept
+
+
+def not_finite(path: tuple[str, ...], where: str) -> InputError:
+    return InputError(f"{where}.{'.'.join(path)}: expected a finite number, since a step can pay this")
 
 
 def flattened(table: Table, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Fraction]]:
@@ -72,6 +91,7 @@ class Reward:
     of: str | None
     table: Table | None
     weights: Mapping[str, Fraction] | None
+    _barred = frozenset[tuple[str, ...]]()
 
     def __init__(self, of: str | None = None, table: Any = None, weights: Mapping[Any, Number] | None = None) -> None:
         if table is None and weights is None:
@@ -88,7 +108,10 @@ class Reward:
                 raise InputError(f"reward.table: a reward of {of} is an array [{', '.join(LEVELS[of])}]; see `of`")
             vars(self).update(_numbers=cells)
         else:
-            vars(self).update(table=read_table(table, LEVELS[of], "reward.table", limits.RESULT_DIGITS))
+            barred: list[tuple[str, ...]] = []
+            finite = _without_barred(table, (), barred)
+            vars(self).update(table=read_table(finite, LEVELS[of], "reward.table", limits.RESULT_DIGITS))
+            vars(self).update({"_barred": frozenset(barred)} if barred else {})
 
     @classmethod
     def _held(cls, of: str | None, source: TableSource, weights: Mapping[str, Fraction] | None = None) -> Self:
@@ -110,7 +133,7 @@ class Reward:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of a designed reward holds its table, and not the problem that it came from."""
-        is_given = isinstance(self._source, Cells | Word)
+        is_given = isinstance(self._source, Cells | Word | None)
         return vars(self) if is_given else {"of": self.of, "table": self.table, "weights": self.weights}
 
     def __call__(self, state: object, action: object = None, next_state: object = None) -> Fraction:
@@ -118,6 +141,8 @@ class Reward:
         if self.table is None or self.of is None:
             raise InputError("reward: this has only weights; a step's reward needs a table")
         step = (state, action, next_state)
+        if self._barred and (path := tuple(name(step[part], "step") for part in _PARTS[self.of])) in self._barred:
+            raise not_finite(path, "reward.table")
         found = self.table
         for part in _PARTS[self.of]:
             found = found.get(name(step[part], "step"), {})

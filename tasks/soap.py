@@ -66,6 +66,8 @@ class Soap(Task):
         elif allowed is not None:
             states = named(allowed, "task.allowed", "states to lists of actions")
             allowed = Frozen({state: names(actions, f"task.allowed.{state}") for state, actions in states.items()})
+        if hasattr(optimal_for, "status") and (optimal_for := optimal_for.reward) is None:
+            raise InputError("task.optimal_for: this result holds no reward")
         if is_array(optimal_for):
             optimal_for = Reward._held(None, Cells(optimal_for, "task.optimal_for"))
         elif optimal_for is not None and not isinstance(optimal_for, Reward):
@@ -239,5 +241,6 @@ def _allowed(mdp: Mdp, allowed: Mapping[str, Sequence[str]] | Cells) -> Choices:
         where = f"task.allowed.{state}"
         if not actions and numbering.options[s]:
             raise nothing_allowed(where)
-        choices[s] = sorted({numbering.pair(s, action, where) for action in actions})
+        if numbering.options[s] or not all(map(numbering.has_action, actions)):
+            choices[s] = sorted({numbering.pair(s, action, where) for action in actions})
     return choices

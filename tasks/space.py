@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from rewardsmith.core.domain import FREE, Domain, ends, reach
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.names import Frozen
-from rewardsmith.core.numbers import ZERO
+from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.core.rounded import Approximation, Rounded, rounded
 from rewardsmith.core.vector import Vector, combine
 from rewardsmith.mdp.process import Mdp
@@ -41,7 +41,9 @@ class RewardSpace(Entries, Unknowns):
         ]
         self.size = len(self.feature_names or self.keys)
         self.domains = self._domains(rewards)
+        self.idle = [j for j, column in enumerate(self.columns) if not any(column)]
         self.finite = rewards.values is not None
+        self._unit_pays: dict[int, Sequence[Sequence[Fraction]]] = {}
         self._feature_forms: dict[int, Vector] = {}
 
     def _domains(self, rewards: RewardClass) -> list[Domain]:
@@ -59,11 +61,6 @@ class RewardSpace(Entries, Unknowns):
             raise InputError("reward.bounds: none of `values` lies within them; widen the bounds or add a value")
         return domains
 
-    def feature(self, name: str, where: str) -> int:
-        if name not in (names := self.feature_names):
-            raise unknown(where, "feature", name, names)
-        return names.index(name)
-
     @property
     def description(self) -> str:
         return super().description if self.feature_names else f"reward of {self.of}"
@@ -78,7 +75,7 @@ class RewardSpace(Entries, Unknowns):
     def terms(self, name: str, where: str) -> list[int]:
         """The unknowns that go by a name: a feature, an entry as R(s, a) or s.a, or all the entries of a state."""
         if self.feature_names:
-            return [self.feature(name, where)]
+            return super().terms(name, where)
         if name not in self._by_name:
             raise unknown(where, "entry", name, self._by_name)
         return self._by_name[name]
@@ -143,6 +140,13 @@ class RewardSpace(Entries, Unknowns):
     def paid(self, environment: int, weights: Weights) -> Sequence[Fraction]:
         return self.pay(self.mdps[environment], self.entries(weights))
 
+    def unit_pays(self, environment: int) -> Sequence[Sequence[Fraction]]:
+        """What each pair pays, for each unknown on its own."""
+        if environment not in self._unit_pays:
+            units = ([ONE if j == k else ZERO for j in range(self.size)] for k in range(self.size))
+            self._unit_pays[environment] = [self.paid(environment, unit) for unit in units]
+        return self._unit_pays[environment]
+
     def form(self, mdp: Mdp, visits: Vector) -> Vector:
         """The reward collected by these counts of pairs, as a form in the unknowns."""
         return self.of_entries(self.counts(mdp, visits))
@@ -167,9 +171,7 @@ class RewardSpace(Entries, Unknowns):
             reward = shared_reward(reward._source.word, self.vocabularies, self.mdps, where)
         source = reward._source
         if reward.weights is not None and self.columns:
-            weights = [ZERO] * self.size
-            for key, weight in reward.weights.items():
-                weights[self.feature(key, f"{where}.weights")] = weight
+            weights = self._by_feature(reward.weights, where)
             is_ours = isinstance(source, Filled) and source.entries is self
             if not is_ours and (source or reward.table is not None):
                 own, entries = self._locate_table(reward, where)
@@ -185,12 +187,18 @@ class RewardSpace(Entries, Unknowns):
 
             own = self.plain(reward.of or kind_of(source, self.of, where))
             return own, own.read(source, where)
-        if isinstance(source, Filled) and source.entries.mdps is self.mdps:
+        if isinstance(source, Filled) and source.entries.has_the_keys_of(self):
             return self.plain(source.entries.of), source.numbers
         if reward.table is None or reward.of is None:
             raise InputError(f"{where}.weights: the problem has no features to weigh; give `of` and a `table`")
         own = self.plain(reward.of)
-        return own, own.read(reward.table, f"{where}.table")
+        return own, own.read(reward.table, f"{where}.table", reward._barred)
+
+    def weights_of(self, reward: Reward) -> Weights:
+        if reward.of not in (None, self.of) or (reward.weights is None) != (not self.columns):
+            wanted = "weights over its features" if self.columns else f"a reward of {self.of}"
+            raise InputError(f"the problem asks for {wanted}")
+        return self.locate(reward)[1]
 
     def in_names(self, reward: Reward) -> Reward:
         """The same reward, with the names of these states and actions if it is an array or a word."""

@@ -4,7 +4,7 @@ Reading millions of floats exactly would take minutes. So a large log is first s
 on the error, and a trajectory is read exactly only when that bound leaves one of its preferences in doubt.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -42,6 +42,10 @@ class Totals:
             self.known[name] = Vector.of(enumerate(weighted_sum(factors, column, scale) for column in columns))
             self.rough.discard(name)
         return self.known[name]
+
+    def idle_terms(self, names: Collection[str]) -> list[int]:
+        """Those that seem to total 0 in all of these trajectories."""
+        return sorted(set(range(len(self.errors))).difference(*(self.known[name].entries for name in names)))
 
     def _estimate(self, arrays: Mapping[str, Any]) -> None:
         longest = max(map(len, arrays.values()))

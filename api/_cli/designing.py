@@ -13,14 +13,17 @@ from rewardsmith._cli.output import (
     drop_option,
     json_option,
     json_text,
+    load_protected,
     note,
     output_option,
     proof_option,
     protect,
     show,
     show_result,
+    terms_option,
     time_option,
     tolerance_option,
+    trajectory_option,
 )
 from rewardsmith._cli.progress import signs_of_life
 from rewardsmith.core.errors import InputError, printable
@@ -55,9 +58,8 @@ def design(
     if as_json and exports_to_stdout:
         raise InputError("--json and an export to - both write to standard output; save the answer with -o FILE")
     check_picture(plot)
-    protect([problem], output, plot=plot, csv=csv, dot=dot)
     with signs_of_life():
-        loaded = rewardsmith.load(problem)
+        loaded = load_protected(problem, [], output, plot=plot, csv=csv, dot=dot)
         result = rewardsmith.design(loaded, **options)
     status = show_result(result, as_json, output, aside=exports_to_stdout)
     _save(loaded, result, plot, csv, dot)
@@ -83,14 +85,18 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
 @click.argument("problem")
 @click.argument("result")
 @click.option("--plain", is_flag=True, help="Use the second checker: small, independent and slow.")
+@click.option("--preferences", metavar="FILE", help="For the result of `fit`. PROBLEM is then its steps.")
+@click.option("--discount", metavar="G", help="For the result of `fit` (default: the result's own).")
+@terms_option
+@trajectory_option
 @json_option
-def verify(problem: str, result: str, plain: bool, as_json: bool) -> int:
+def verify(problem: str, result: str, as_json: bool, **options: Any) -> int:
     """Recheck a result against the problem, with no solver."""
     from rewardsmith import load, load_result
     from rewardsmith._verify import recheck
 
     with signs_of_life():
-        found = recheck(load(problem), load_result(result), plain=plain)
+        found = recheck(problem if options["preferences"] else load(problem), load_result(result), **options)
     word, status = {True: ("Verified", YES), False: ("Rejected", NO), None: ("Nothing to check", UNKNOWN)}[found.holds]
     answer = {"format": 1, "verified": found.holds, "message": found.message, "unchecked": found.unchecked}
     lines = [f"{word}: {found.message}.", *([f"Not checked: {', '.join(found.unchecked)}."] if found.unchecked else [])]
@@ -134,6 +140,7 @@ def aggregate(file: str, tolerance: str, time_limit: float | None, as_json: bool
 
     protect([file], output)
     objectives = rewardsmith.load_objectives(file)
+    protect([objectives.environment._file], output)
     try:
         with signs_of_life():
             found = rewardsmith.aggregate(objectives, tolerance, time_limit=time_limit)

@@ -9,6 +9,7 @@ import click
 from rewardsmith.core.errors import InputError, printable, require
 
 if TYPE_CHECKING:
+    from rewardsmith._problem import Problem
     from rewardsmith._result import Result
 
 YES, NO, BAD_INPUT, UNKNOWN, INTERNAL_ERROR = range(5)
@@ -28,6 +29,15 @@ tolerance_option = click.option(
 proof_option = click.option(
     "--no-proof", "prove", flag_value=False, default=True, help="Take a solver's word for a 'no' among finite values."
 )
+terms_option = click.option(
+    "--terms",
+    metavar="A,B",
+    callback=lambda _, __, terms: terms and [term.strip() for term in terms.split(",")],
+    help="The columns of the steps that are reward terms (default: all but an index).",
+)
+trajectory_option = click.option(
+    "--trajectory", metavar="COLUMN", help="That of the steps' ids (default: trajectory, or episode)."
+)
 drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
 
 
@@ -44,6 +54,16 @@ def protect(inputs: Iterable[str | None], output: str | None, **others: str | No
     from rewardsmith.formats.outputs import refuse_clashes
 
     refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
+
+
+def load_protected(path: str, inputs: Iterable[str | None], output: str | None, **others: str | None) -> "Problem":
+    """A problem may name further inputs, which no output may replace either."""
+    from rewardsmith import load
+
+    protect([path, *inputs], output, **others)
+    problem = load(path)
+    protect([each._file for each in problem.environments], output, **others)
+    return problem
 
 
 def check_picture(path: str | None) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rewardsmith.core.progress import doing
+from rewardsmith.core.progress import doing, shown
 
 _QUIET_SECONDS = 2
 _CLEAR = "\r\x1b[K"
@@ -22,12 +22,14 @@ def signs_of_life() -> Iterator[None]:
     logging.getLogger("rewardsmith").addHandler(advice)
     done = threading.Event()
     ticker = threading.Thread(target=_tick, args=[done], daemon=True)
+    shown.set()
     if is_terminal:
         ticker.start()
     try:
         yield
     finally:
         logging.getLogger("rewardsmith").removeHandler(advice)
+        shown.clear()
         done.set()
         if is_terminal:
             ticker.join()

@@ -14,13 +14,16 @@ from rewardsmith._cli.output import (
     check_picture,
     drop_option,
     json_option,
+    load_protected,
     output_option,
     proof_option,
     protect,
     show,
     show_result,
+    terms_option,
     time_option,
     tolerance_option,
+    trajectory_option,
 )
 from rewardsmith._cli.progress import signs_of_life
 from rewardsmith.core.errors import InputError
@@ -35,11 +38,9 @@ def _read(path: str) -> Any:
     return read_document(path)
 
 
-def _load(problem: str, reward: str) -> tuple["Problem", Any]:
+def _load(problem: str, reward: str, output: str | None, plot: str | None = None) -> tuple["Problem", Any]:
     """A reward is a file; or where there is no such file, `native` or a term."""
-    from rewardsmith import load
-
-    loaded = load(problem)
+    loaded = load_protected(problem, [reward], output, plot=plot)
     is_word = loaded.environments[0]._vocabulary.names_reward(reward) and not os.path.isfile(reward)
     return loaded, reward if is_word else _read(reward)
 
@@ -59,9 +60,8 @@ def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: st
     from rewardsmith.formats.outputs import write_figure
 
     check_picture(plot)
-    protect([problem, reward], output, plot=plot)
     with signs_of_life():
-        loaded, given = _load(problem, reward)
+        loaded, given = _load(problem, reward, output, plot)
         found = rewardsmith.audit(loaded, given)
     show(found, as_json, output, found.notes)
     if plot is not None:
@@ -82,11 +82,10 @@ def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_j
     from rewardsmith.formats.outputs import write_figure
 
     check_picture(plot)
-    protect([problem, reward], output, plot=plot)
     if len(axes := dict(_axis(each, len(over)) for each in over)) < len(over):
         raise InputError("--over: a name is given twice; keep one")
     with signs_of_life():
-        loaded, given = _load(problem, reward)
+        loaded, given = _load(problem, reward, output, plot)
         found = rewardsmith.sweep(loaded, given, axes)
     show(found, as_json, output, loaded.notes)
     if plot is not None:
@@ -119,9 +118,8 @@ def repair(problem: str, reward: str, as_json: bool, output: str | None, **optio
     """Find the nearest reward that realizes the task."""
     import rewardsmith
 
-    protect([problem, reward], output)
     with signs_of_life():
-        result = rewardsmith.repair(*_load(problem, reward), **options)
+        result = rewardsmith.repair(*_load(problem, reward, output), **options)
     return show_result(result, as_json, output)
 
 
@@ -138,8 +136,8 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
 
     if to is None and shape is None:
         raise InputError("give --to with state, next_state, state_action or transition; or --shape")
-    protect([problem, reward, shape], output)
-    loaded, given = _load(problem, reward)
+    protect([shape], output)
+    loaded, given = _load(problem, reward, output)
     if shape is not None:
         given = rewardsmith.shape(loaded, given, _read(shape))
     found = rewardsmith.convert(loaded, given, to or "transition")
@@ -148,26 +146,26 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
 
 
 @click.command()
-@click.argument("steps", metavar="STEPS.csv")
-@click.argument("preferences", metavar="PREFERENCES.csv")
+@click.argument("steps", metavar="STEPS")
+@click.argument("preferences", metavar="PREFERENCES")
 @click.option("--discount", default="1", metavar="G", help="For the steps of each trajectory (default 1).")
-@click.option("--terms", metavar="A,B", help="The columns that are reward terms (default: all but an index).")
+@terms_option
+@trajectory_option
 @drop_option
 @time_option
 @json_option
 @output_option
-def fit(steps: str, preferences: str, terms: str | None, as_json: bool, output: str | None, **options: Any) -> int:
+def fit(steps: str, preferences: str, as_json: bool, output: str | None, **options: Any) -> int:
     """Weigh logged reward terms to match your preferences.
 
-    STEPS has a `trajectory` column and one for each term, with a row for each step in order.
-    PREFERENCES has the columns `better` and `worse`.
+    Each is a CSV or Parquet file. STEPS has a `trajectory` or `episode` column and one for each term, with a row for
+    each step in order. PREFERENCES has the columns `better` and `worse`, and perhaps `tie`.
     """
     import rewardsmith
 
     protect([steps, preferences], output)
-    chosen = None if terms is None else [term.strip() for term in terms.split(",")]
     with signs_of_life():
-        result = rewardsmith.fit(steps, preferences, terms=chosen, **options)
+        result = rewardsmith.fit(steps, preferences, **options)
     return show_result(result, as_json, output)
 
 

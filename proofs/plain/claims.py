@@ -19,8 +19,8 @@ from rewardsmith.proofs.plain.refutations import (
 from rewardsmith.proofs.plain.rewards import clears, line_demands, need_working_machine, realizes
 from rewardsmith.proofs.plain.worlds import Pay, Rejected, need, number
 
-_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps"}  # Nothing can confirm these.
-_ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps"}
+_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
+_ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps", "log"}
 _CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
 _OF_REWARDS = {
     "proof",

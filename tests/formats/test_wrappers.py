@@ -149,9 +149,9 @@ def test_a_result_that_names_no_map_is_known_by_its_states(of, other):
 
 def test_an_environment_with_no_table_is_found_out_at_its_first_strange_state():
     large = lake(map_name="8x8")
-    del large.unwrapped.initial_state_distrib
+    table = vars(large.unwrapped).pop("P")
     env = DesignedReward(large, designed(lake(), "next_state"))
-    large.unwrapped.initial_state_distrib = [1]
+    large.unwrapped.P = table
     env.reset()
     env.step(1)
     with pytest.raises(InputError, match="'16'"):

@@ -14,6 +14,7 @@ from rewardsmith.proofs.checked import check_reward
 from rewardsmith.tasks import totals
 from rewardsmith.tasks.model import Margin, model_of
 from rewardsmith.tasks.preferences import LogRanking
+from rewardsmith.tasks.rule import Comparison
 
 
 @by_kind
@@ -74,7 +75,7 @@ def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, mo
     logs = {"a": np.full((30, 1), 0.1), "b": np.array([[1.5], [1.5 - 1e-14]]), "c": np.array([[1.25]])}
 
     def holds(better, worse, lead=None):
-        model = model_of(LogRanking(["term"], totals.Totals(logs, 1, Fraction(1)), [(better, worse)]))
+        model = model_of(LogRanking(["term"], totals.Totals(logs, 1, Fraction(1)), [Comparison(better, ">", worse, 0)]))
         return bool(
             check_reward(model if lead is None else model.with_margin(Margin("value", weight * lead)), [weight])
         )

@@ -1,0 +1,37 @@
+"""Logged steps and preferences, as a question for `fit` to answer or for `verify` to recheck."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rewardsmith.core.names import Frozen, name, names
+from rewardsmith.formats.logs import read_log
+from rewardsmith.formats.preferences import read_preferences
+from rewardsmith.mdp.transitions import read_discount
+from rewardsmith.tasks.preferences import LogRanking
+from rewardsmith.tasks.totals import Totals
+
+
+def log_options(
+    discount: object = None, terms: Sequence[str] | None = None, trajectory: str | None = None
+) -> Mapping[str, Any]:
+    """Those that are given."""
+    options = {
+        "discount": None if discount is None else read_discount(discount, "discount"),
+        "terms": None if terms is None else names(terms, "terms"),
+        "trajectory": None if trajectory is None else name(trajectory, "trajectory"),
+    }
+    return Frozen({key: option for key, option in options.items() if option is not None})
+
+
+class Logged:
+    def __init__(self, steps: Any, preferences: Any, options: Mapping[str, Any]) -> None:
+        self.notes: list[str] = []
+        self.log = read_log(steps, options.get("terms"), self.notes, options.get("trajectory"))
+        self._comparisons = read_preferences(preferences, self.log.steps, self.notes)
+        self._discount = read_discount(options.get("discount", 1), "discount")
+
+    def rule(self) -> LogRanking:
+        """This sums the log, which may take long."""
+        return LogRanking(
+            self.log.terms, Totals(self.log.steps, len(self.log.terms), self._discount), self._comparisons
+        )

@@ -1,0 +1,186 @@
+"""A designed reward, in the simulator that it was designed for."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from rewardsmith._environment import Environment
+from rewardsmith._objectives import Objectives
+from rewardsmith._origin import origin_of
+from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith.core.errors import InputError, unknown
+from rewardsmith.core.names import folded
+from rewardsmith.core.numbers import Number, exact, text
+from rewardsmith.formats.borrowing import layers_of
+from rewardsmith.formats.episodes import ended
+from rewardsmith.formats.minigrids import is_minigrid
+from rewardsmith.formats.simulators import read_seeds, state_key
+from rewardsmith.formats.tables import from_table, read_table, table_owner
+from rewardsmith.gym._payers import payer_of
+from rewardsmith.gym._tabular import TabularEnv
+from rewardsmith.tasks.cells import Cells
+from rewardsmith.tasks.machine import RewardMachine
+from rewardsmith.tasks.rewards import Reward, RewardClass
+from rewardsmith.tasks.space import RewardSpace
+
+Paid = RewardLike | RewardMachine | Objectives
+
+
+class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """Pay a reward, a reward machine or a sum of `Objectives` in place of the environment's own.
+
+    With a machine the observation is (observation, memory index). With objectives it is (observation, running weights),
+    and the learner should use `discount`, which defaults to the largest of theirs. `flat` makes that pair one number
+    if both are `Discrete`, and otherwise one vector. `info["native_reward"]` is what the environment would have paid. A
+    result or objectives made for another environment are refused.
+
+    `key` and `seed` are as for `Environment.from_simulator`: each episode then starts from one of those seeds. `state`
+    is the model's name for where the agent is.
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        reward: Paid,
+        discount: Number | None = None,
+        *,
+        key: Callable[[Any], Hashable] | None = None,
+        seed: int | Iterable[int] | None = None,
+        flat: bool = False,
+    ) -> None:
+        gymnasium.Wrapper.__init__(self, env)
+        core = env.unwrapped
+        self._seeds = read_seeds(seed, "seed")
+        self._dice = np.random.default_rng()
+        self._own = isinstance(core, TabularEnv)
+        self._key = state_key(core, key)
+        self._names = _names(env) if key is None and not is_minigrid(core) else None
+        model = _model(env) if self._names is not None else None
+        reward = _read(reward, model)
+        self._payer, self.discount = payer_of(reward, discount)
+        if self._names:
+            for state in self._payer.states - {*self._names.values(), *map(ended, self._names)}:
+                raise unknown("reward", "state", state, self._names.values())
+        self._origin = origin_of(reward)
+        if self._origin is not None and model is not None:
+            self._origin.check_environment(model, same_actions=self._own)
+        self._pair = None if self._payer.space is None else spaces.Tuple((env.observation_space, self._payer.space))
+        self._is_flat = flat
+        if self._pair is not None:
+            self.observation_space = _flat_space(self._pair) if flat else self._pair
+        self._resets_itself = any(isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers_of(env))
+        self._is_over = False
+        self.state = ""
+        stated = None if discount is None else text(exact(discount, "discount"))
+        options = {
+            "reward": _written(reward),
+            "discount": stated,
+            "key": key,
+            "seed": self._seeds or None,
+            "flat": flat,
+        }
+        gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **options)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self._dice = np.random.default_rng(seed)
+        observation, info = self.env.reset(
+            seed=int(self._dice.choice(self._seeds)) if self._seeds else seed, options=options
+        )
+        if self._seeds:  # They fix the start, and not the steps.
+            self.unwrapped.np_random = self._dice
+        return self._begin(observation), info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        only_resets = self._resets_itself and self._is_over
+        observation, native, terminated, truncated, info = self.env.step(action)
+        self._is_over = terminated or truncated
+        info = info | {"native_reward": native}
+        if only_resets:
+            return self._begin(observation), 0.0, terminated, truncated, info
+        before = self.state
+        self.state = self._name(observation)
+        arrival = ended(self.state) if terminated and ended(self.state) in self._payer.states else self.state
+        taken = info["action"] if self._own else str(int(action))
+        if self._origin is not None and taken is not None:
+            self._origin.check_step(before, self.state)
+        paid = 0.0 if taken is None else self._payer.pay(before, taken, arrival)
+        return self._observe(observation), paid, terminated, truncated, info
+
+    def _begin(self, observation: Any) -> Any:
+        self._is_over = False
+        self.state = self._name(observation)
+        self._payer.reset()
+        return self._observe(observation)
+
+    def _name(self, observation: Any) -> str:
+        return self._names[int(observation)] if self._names else str(self._key(observation))
+
+    def _observe(self, observation: Any) -> Any:
+        seen = self._payer.observe(observation)
+        if self._pair is None or not self._is_flat:
+            return seen
+        own, memory = self._pair
+        if isinstance(own, spaces.Discrete) and isinstance(memory, spaces.Discrete):
+            return int((seen[0] - own.start) * memory.n + seen[1])
+        return spaces.flatten(self._pair, seen)
+
+
+def _flat_space(pair: Any) -> spaces.Space[Any]:
+    own, memory = pair
+    if isinstance(own, spaces.Discrete) and isinstance(memory, spaces.Discrete):
+        return spaces.Discrete(int(own.n * memory.n))
+    if not pair.is_np_flattenable:
+        raise InputError("flat: this observation cannot be made a vector; first wrap it in one that can")
+    return spaces.flatten_space(pair)
+
+
+def _names(env: gymnasium.Env[Any, Any]) -> dict[int, str]:
+    """The state of each observation, if they are numbers. Otherwise a state is named as its observation is written."""
+    core = env.unwrapped
+    space = env.observation_space
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise InputError("env: its actions must be Discrete; to pay weights in any environment, see WeightedTerms")
+    if isinstance(space, spaces.Discrete):
+        numbers = range(int(space.start), int(space.start + space.n))
+        return dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
+    if isinstance(core.observation_space, spaces.Discrete):
+        raise InputError("env: its observations are no longer Discrete; apply this wrapper before any other")
+    if isinstance(space, spaces.Box) and space.dtype.kind == "f" and not space.is_bounded():
+        raise InputError("env: its observations are not Discrete but continuous; give a `key`, or see WeightedTerms")
+    return {}
+
+
+def _model(env: gymnasium.Env[Any, Any]) -> Environment | None:
+    if isinstance(env.unwrapped, TabularEnv):
+        return env.unwrapped.environment
+    owner = table_owner(env)
+    return None if owner is None else Environment._of(from_table(read_table(owner, "env"), 1, "env"))
+
+
+def _read(given: Paid, model: Environment | None) -> Reward | Result | RewardMachine | Objectives:
+    """An array has the axes of the model, or where there is none, those of the observations and actions."""
+    if isinstance(given, Mapping) and "objectives" in given:
+        return Objectives.from_dict(given)
+    if isinstance(given, Mapping) and "status" in map(folded, map(str, given)):
+        return Result.from_dict(given)
+    if isinstance(given, Result | RewardMachine | Objectives):
+        return given
+    reward = as_reward(given)
+    if model is not None:
+        return RewardSpace([model._mdp], RewardClass(), [model._vocabulary]).in_names(reward)
+    if not isinstance(reward._source, Cells):
+        return reward
+    from rewardsmith.tasks.arrays import kind_of
+
+    return Reward(reward.of or kind_of(reward._source, None, "reward"), reward.table)
+
+
+def _written(paid: Reward | Result | RewardMachine | Objectives) -> dict[str, Any]:
+    """As `env.spec` can save it."""
+    if isinstance(paid, RewardMachine):
+        return {"status": "realizable", "machine": paid.to_dict()}
+    return paid._to_dict() if isinstance(paid, Objectives) else paid.to_dict()

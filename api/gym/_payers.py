@@ -1,0 +1,95 @@
+"""What pays each step: a table, a machine, or a sum of objectives."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rewardsmith._objectives import Objectives
+from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.numbers import Number
+from rewardsmith.tasks.machine import RewardMachine
+from rewardsmith.tasks.rewards import flattened
+
+
+class _Table:
+    space: spaces.Space[Any] | None = None
+
+    def __init__(self, reward: RewardLike) -> None:
+        self._reward = as_reward(reward)
+        if self._reward.table is None:
+            raise InputError("reward: this has only weights; pass a whole result, which has the table too")
+        self.states = {state for path, _ in flattened(self._reward.table) for state in path[::2]}
+
+    def reset(self) -> None:
+        """A table remembers nothing."""
+
+    def pay(self, state: str, action: str, arrival: str) -> float:
+        return float(self._reward(state, action, arrival))
+
+    def observe(self, observation: Any) -> Any:
+        return observation
+
+
+class _Machine:
+    def __init__(self, machine: RewardMachine) -> None:
+        self._machine = machine
+        self._numbers = {memory: at for at, memory in enumerate(machine.steps)}
+        self.space = spaces.Discrete(len(machine.steps))
+        self.states = {s for row in machine.steps.values() for s in row}
+        self.reset()
+
+    def reset(self) -> None:
+        self._memory = self._machine.start
+
+    def pay(self, state: str, action: str, _: str) -> float:
+        self._memory, reward = self._machine.step(self._memory, state, action)
+        return float(reward)
+
+    def observe(self, observation: Any) -> Any:
+        return observation, self._numbers[self._memory]
+
+
+class _Sum:
+    """`RunningWeights` in floats, since exact weights would grow longer with every step of training."""
+
+    def __init__(self, objectives: Objectives, discount: float) -> None:
+        self._objectives = list(objectives.objectives.values())
+        self._discount = discount
+        self._first = np.array([float(each.weight) for each in self._objectives])
+        reach = np.abs(self._first).max() or 1.0
+        self.states = set(objectives.environment.states)
+        self.space = spaces.Box(-reach, reach, self._first.shape, np.float64)
+        self.reset()
+
+    def reset(self) -> None:
+        self._weights = self._first
+
+    def pay(self, state: str, action: str, arrival: str) -> float:
+        paid = self._weights @ [float(each.reward(state, action, arrival)) for each in self._objectives]
+        self._weights = self._weights * [
+            float(each._discount(state, action)) / self._discount for each in self._objectives
+        ]
+        return float(paid)
+
+    def observe(self, observation: Any) -> Any:
+        return observation, self._weights.copy()
+
+
+def payer_of(
+    reward: RewardLike | RewardMachine | Objectives, discount: Number | None
+) -> tuple[_Table | _Machine | _Sum, float | None]:
+    if isinstance(reward, Objectives):
+        largest = max(stream.largest for stream in reward._streams)
+        chosen = reward.running_weights((largest or 1) if discount is None else discount)._discount
+        if chosen < largest:
+            raise InputError(
+                f"discount: must be at least the objectives' largest, {largest}, or the weights would grow"
+            )
+        return _Sum(reward, float(chosen)), float(chosen)
+    if discount is not None:
+        raise InputError("discount: only Objectives take one")
+    if isinstance(reward, Result) and reward.machine is not None:
+        reward = reward.machine
+    return (_Machine(reward) if isinstance(reward, RewardMachine) else _Table(reward)), None

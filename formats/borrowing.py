@@ -1,0 +1,52 @@
+"""Running a user's Gymnasium environment, and leaving it as it was found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from typing import Any
+
+import gymnasium
+from gymnasium import wrappers
+
+# Gymnasium's own wrappers that only watch or count. Running those that render would open windows and write videos.
+RENDERERS = (wrappers.HumanRendering, wrappers.RecordVideo, wrappers.RenderCollection)
+WATCHERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.RecordEpisodeStatistics, wrappers.TimeLimit)
+
+
+def layers_of(env: Any) -> list[Any]:
+    """The environment itself, and then each wrapper around it."""
+    layers = [env]
+    while isinstance(layers[0], gymnasium.Wrapper):
+        layers.insert(0, layers[0].env)
+    return layers
+
+
+def time_limit(env: Any) -> int | None:
+    own = (layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, wrappers.TimeLimit))
+    return min(filter(None, [*own, getattr(getattr(env, "spec", None), "max_episode_steps", None)]), default=None)
+
+
+def bypass(wrapper: Any) -> None:
+    """For within `borrowed`."""
+    vars(wrapper).update(
+        step=lambda action: wrapper.env.step(action), reset=lambda **options: wrapper.env.reset(**options)
+    )
+
+
+@contextmanager
+def borrowed(layers: Sequence[Any], replacements: Mapping[int, Any] | None = None) -> Iterator[None]:
+    """Inside the block the layers work on copies of their attributes, and do not render. Some objects, by their ids,
+    may be replaced and not copied."""
+    originals = [dict(vars(layer)) for layer in layers]
+    shared: dict[int, Any] = {id(layer): layer for layer in layers} | dict(replacements or {})
+    try:
+        for layer in layers:
+            for key, value in vars(layer).items():
+                with suppress(Exception):  # An open file or a window cannot be copied, and is shared.
+                    vars(layer)[key] = deepcopy(value, shared)
+        vars(layers[0])["render_mode"] = None
+        yield
+    finally:
+        for layer, attributes in zip(layers, originals):
+            vars(layer).clear()
+            vars(layer).update(attributes)
