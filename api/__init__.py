@@ -6,6 +6,8 @@ The names in `__all__`, `rewardsmith.gym` and `rewardsmith.testing` are public; 
 
 import lazy_loader
 
-__version__ = "0.1.0"
+from rewardsmith.core.version import VERSION as _VERSION
+
+__version__ = _VERSION
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -34,6 +34,8 @@ from ._result import Result as Result
 from ._result import load_result as load_result
 from ._sweep import Sweep as Sweep
 from ._sweep import sweep as sweep
+from ._systems import TaskSystem as TaskSystem
+from ._systems import to_system as to_system
 from ._verify import verify as verify
 from .core.deadline import Deadline as Deadline
 from .core.domain import Domain as Domain
@@ -45,6 +47,7 @@ from .reductions.formula import Formula as Formula
 from .solvers.cpsat import CpSat as CpSat
 from .solvers.exact import Exact as Exact
 from .solvers.mip import Mip as Mip
+from .solvers.portfolio import Portfolio as Portfolio
 from .solvers.registry import backends as backends
 from .solvers.sat import Sat as Sat
 from .solvers.system import Backend as Backend

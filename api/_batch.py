@@ -4,20 +4,23 @@ import hashlib
 import json
 import os
 import signal
+import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from numbers import Number
 from typing import Any
 
 from rewardsmith._design import design
 from rewardsmith._problem import Problem, load
 from rewardsmith._result import Result
-from rewardsmith.core.deadline import Deadline
+from rewardsmith.core.deadline import Deadline, within
 from rewardsmith.core.errors import InputError
 from rewardsmith.formats.files import Source
+from rewardsmith.formats.journals import journal_at
 from rewardsmith.formats.results import Status
 from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend
@@ -54,19 +57,37 @@ def design_many(
     given = [_loaded(problem) for problem in problems]
     work = {}
     keys = []
+    former_keys = {}
     for at, problem in enumerate(given):
         content = problem._essence() if journal is not None and isinstance(problem, Problem) else at
-        keys.append(
-            hashlib.sha256(json.dumps([content, engine, time_limit, options], default=repr).encode()).hexdigest()
-        )
+        keys.append(_digest([content, engine, time_limit, options], _described))
+        former_keys[keys[-1]] = _digest([content, engine, time_limit, options], repr)
         if isinstance(problem, Problem):
             work[keys[-1]] = problem, backend, time_limit, options
-    done = run_batch(_design, work, executor, jobs, journal)
+    done = run_batch(_design, work, executor, jobs, journal, former_keys)
     outcomes = [problem if isinstance(problem, Failure) else done[key] for problem, key in zip(given, keys)]
     return [
         Result(status=Status.UNKNOWN, reason=each.reason) if isinstance(each, Failure) else Result.from_dict(each)
         for each in outcomes
     ]
+
+
+def _digest(job: object, describe: Callable[[Any], object]) -> str:
+    return hashlib.sha256(json.dumps(job, default=describe, skipkeys=True).encode()).hexdigest()
+
+
+def _described(part: Any) -> object:
+    """The same in every run, which a `repr` with an address in it is not. Journals of format 1 also have keys by
+    `repr`."""
+    if isinstance(part, Number):
+        return str(part)
+    if isinstance(part, set | frozenset):
+        return sorted(_digest(each, _described) for each in part)
+    if hasattr(part, "tolist"):
+        return part.tolist()
+    if hasattr(part, "__qualname__"):
+        return part.__qualname__
+    return [type(part).__qualname__, getattr(part, "__dict__", None)]
 
 
 def _loaded(problem: Problem | Mapping[str, Any] | Source) -> Problem | Failure:
@@ -79,7 +100,33 @@ def _loaded(problem: Problem | Mapping[str, Any] | Source) -> Problem | Failure:
 
 
 def _design(problem: Problem, backend: str | Backend, time_limit: float | None, options: Mapping[str, Any]) -> Any:
-    return design(problem, backend, time_limit, **options).to_dict()
+    with _until_cancelled(Deadline.after(time_limit)):
+        return design(problem, backend, time_limit, **options).to_dict()
+
+
+@contextmanager
+def _until_cancelled(deadline: Deadline) -> Iterator[None]:
+    """Dask lets a cancelled task run on, so on one of its workers we watch for that, and end the deadline."""
+    running = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
+    if (key := getattr(running, "key", None)) is None:
+        yield
+        return
+    from distributed import get_worker
+
+    task = get_worker().state.tasks[key]
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            if task.state == "cancelled":
+                deadline._end_now()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        with within(deadline):
+            yield
+    finally:
+        done.set()
 
 
 def run_batch(
@@ -88,17 +135,19 @@ def run_batch(
     executor: Executor | None,
     jobs: int | None,
     journal: Source | None,
+    former_keys: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """`function(*arguments)` for each key. Values must suit JSON. A `Failure` stays out of the journal."""
     from tqdm import tqdm
 
     if jobs is not None and (executor is not None or jobs < 1):
         raise InputError("jobs: give a number from 1 up, or an executor, but not both")
-    with _journal(journal) as (known, append):
+    with journal_at(journal) as (known, append):
+        known |= {key: known[former] for key, former in (former_keys or {}).items() if former in known}
         done = {key: known[key] for key in work if key in known}
         waiting = {key: arguments for key, arguments in work.items() if key not in done}
         finishing = _local(function, waiting, jobs) if executor is None else _on(executor, function, waiting, _WINDOW)
-        with tqdm(total=len(work), initial=len(done), disable=None, delay=1, leave=False) as bar:
+        with closing(finishing), tqdm(total=len(work), initial=len(done), disable=None, delay=1, leave=False) as bar:
             for key, value in finishing:
                 done[key] = Failure(f"{type(value).__name__}: {value}") if isinstance(value, Exception) else value
                 if not isinstance(value, Exception):
@@ -109,7 +158,7 @@ def run_batch(
 
 def _on(
     executor: Executor, function: Callable[..., Any], work: Mapping[str, Sequence[Any]], window: int
-) -> Iterator[tuple[str, Any]]:
+) -> Generator[tuple[str, Any], None, None]:
     waiting = deque(work)
     running: dict[Future[Any], str] = {}
     try:
@@ -129,7 +178,7 @@ def _on(
 
 def _local(
     function: Callable[..., Any], work: Mapping[str, Sequence[Any]], jobs: int | None
-) -> Iterator[tuple[str, Any]]:
+) -> Generator[tuple[str, Any], None, None]:
     """A job that kills its process takes the pool along. Those that were running are then tried one at a time."""
     import loky
 
@@ -154,31 +203,3 @@ def _local(
 
 def _leave_ctrl_c_to_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-@contextmanager
-def _journal(path: Source | None) -> Iterator[tuple[dict[str, Any], Callable[[str, Any], None]]]:
-    """One JSON object a line. A last line that was cut short is dropped."""
-    if path is None:
-        yield {}, lambda key, value: None
-        return
-    try:
-        file = Path(path).open("a+b")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
-    with file:
-        file.seek(0)
-        whole, _, torn = file.read().rpartition(b"\n")
-        try:
-            known = {record["job"]: record["value"] for record in map(json.loads, whole.splitlines())}
-            if not b'{"job": '.startswith(torn[:8]):
-                raise ValueError
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path}: this is not a journal of rewardsmith; name another file") from None
-        file.truncate(file.tell() - len(torn))
-
-        def append(key: str, value: Any) -> None:
-            file.write(json.dumps({"job": key, "value": value}).encode() + b"\n")
-            file.flush()
-
-        yield known, append

@@ -9,7 +9,7 @@ from rewardsmith._audit import audit
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._remedies import remedies
 from rewardsmith._report import Reporter
-from rewardsmith._result import Result
+from rewardsmith._result import Result, with_stats
 from rewardsmith.core import limits
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError
@@ -34,6 +34,7 @@ from rewardsmith.tasks.model import Model, Target
 from rewardsmith.tasks.rule import MdpRule
 
 
+@with_stats
 def design(
     problem: Problem,
     backend: str | Backend = "auto",

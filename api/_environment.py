@@ -18,6 +18,7 @@ from rewardsmith.tasks.labels import Vocabulary
 from rewardsmith.tasks.rewards import Reward, RewardClass, written
 from rewardsmith.tasks.space import RewardSpace
 
+_SHOWN = 120  # Steps.
 _PRIVATE = ("mdp", "map", "file")
 
 
@@ -200,6 +201,17 @@ class Environment:
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Environment) and self._essence() == other._essence())
 
+    @property
+    def _is_small(self) -> bool:
+        return self._mdp.numbering.size <= _SHOWN and sum(map(len, self._mdp.successors)) <= _SHOWN
+
     def __repr__(self) -> str:
+        """A small one evaluates back to itself."""
+        if self._is_small:
+            return f"Environment({', '.join(f'{key}={part!r}' for key, part in self.to_dict().items())})"
         count = self._mdp.numbering.count
         return f"<Environment: {count} states, {len(self.actions)} actions, discount {text(self.discount)}>"
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """Hypothesis and IPython would list a dataclass's fields."""
+        printer.text(repr(self))

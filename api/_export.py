@@ -9,7 +9,7 @@ from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.numbers import text
+from rewardsmith.core.numbers import brief, text
 from rewardsmith.core.rounded import Rounded, from_array
 from rewardsmith.formats.environments import EnvironmentParts
 from rewardsmith.formats.spreadsheets import csv_text
@@ -39,7 +39,13 @@ def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArr
 
     from rewardsmith.tasks.arrays import places, shape_of
 
-    space, _, floats = _rounded(problem, reward, dtype)
+    try:
+        kind = np.dtype(dtype).kind
+    except TypeError:
+        kind = ""
+    if kind not in ("f", "i", "u"):
+        raise InputError(f"dtype: expected a type of floats or integers, not {dtype!r}")
+    space, _, floats = (_rounded if kind == "f" else _whole)(problem, reward, dtype)
     table = np.zeros(shape_of(space.numbering, space.of), dtype=dtype)
     table[places(space.numbering, space.of, space.keys)] = floats
     return table
@@ -74,6 +80,19 @@ def _rounded(
             message = "rounded to floats, this reward no longer realizes the task: a tie or a narrow lead is lost"
             warnings.warn(message, RoundingWarning, stacklevel=3)
     return space, entries, floats
+
+
+def _whole(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpace, Sequence[Fraction], "NDArray[Any]"]:
+    import numpy as np
+
+    source, weights = as_problem(problem)._space.locate(as_reward(reward))
+    entries = source.entries(weights)
+    span = np.iinfo(dtype)
+    for entry in (entry for entry in entries if entry.denominator != 1 or not span.min <= entry <= span.max):
+        raise InputError(
+            f"dtype: {np.dtype(dtype)} cannot hold the entry {brief(entry)}; use floats, or whole `values`"
+        )
+    return source.plain(source.of), entries, np.array(list(map(int, entries)), dtype=dtype)
 
 
 def _nearest_floats(entries: Sequence[Fraction], is_array: bool) -> tuple["NDArray[Any]", bool]:

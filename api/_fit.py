@@ -7,7 +7,7 @@ from typing import Any
 
 from rewardsmith._logged import Logged, log_options
 from rewardsmith._report import Reporter
-from rewardsmith._result import Result
+from rewardsmith._result import Result, with_stats
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import excerpt, listing
 from rewardsmith.core.names import Frozen
@@ -21,6 +21,7 @@ from rewardsmith.tasks.model import model_of
 from rewardsmith.tasks.preferences import LogRanking
 
 
+@with_stats
 def fit(
     steps: Any,
     preferences: Any,

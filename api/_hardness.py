@@ -49,7 +49,7 @@ class FormulaTask:
 
 
 def load_cnf(path: Source) -> Formula:
-    """Read a DIMACS file, plain or gzipped. "-" is standard input."""
+    """Read a DIMACS file, plain or packed by gzip, bzip2 or xz. "-" is standard input."""
     return Formula(*read_cnf(path))
 
 

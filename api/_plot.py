@@ -29,7 +29,7 @@ def plot(problem: Problem, reward: RewardLike) -> "Figure":
     With several environments, the optimal actions are those of the first.
     """
     require("matplotlib", "plot")
-    from matplotlib.figure import Figure
+    from rewardsmith._figure import Figure
 
     space, weights = as_problem(problem)._space.locate(as_reward(reward))
     if any(abs(weight) > 1e300 for weight in weights):

@@ -43,8 +43,9 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
     first that fails.
     """
     require("matplotlib", "plot")
-    from matplotlib.figure import Figure
     from matplotlib.patches import Patch
+
+    from rewardsmith._figure import Figure
 
     if not rewards:
         raise InputError("reward: give one or more to draw")

@@ -26,8 +26,10 @@ from rewardsmith.tasks.rewards import RewardClass
 from rewardsmith.tasks.rule import MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
 
+_SHOWN = 20_000  # Characters.
 
-@dataclass(frozen=True, init=False, eq=False)
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Problem:
     """With several environments, one reward must realize the task in each. Only `convert` and `shape` need no task."""
 
@@ -145,6 +147,19 @@ class Problem:
     def _model_over(self, space: RewardSpace) -> Model[MdpRule]:
         at_home = None if self._built is None else self._built.rule
         return model_of(self._posed_task._rule(Setting(space, self._space, at_home)))
+
+    def __repr__(self) -> str:
+        """A small one evaluates back to itself."""
+        if all(each._is_small for each in self.environments) and len(document := repr(self.to_dict())) < _SHOWN:
+            return f"Problem.from_dict({document})"
+        places = ", ".join(f"{each._mdp.numbering.count} states" for each in self.environments)
+        return (
+            f"<Problem: {type(self.task).__name__ if self.task else 'no task'} on {places}; reward of {self.reward.of}>"
+        )
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """Hypothesis and IPython would list a dataclass's fields."""
+        printer.text(repr(self))
 
     def _with_discount(self, discount: Fraction) -> "Problem":
         return Problem([each._with_discount(discount) for each in self.environments], self.task, self.reward)

@@ -8,6 +8,7 @@ from fractions import Fraction
 from rewardsmith._problem import Problem
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError
+from rewardsmith.core.stats import tallying
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.goals import any_answer
@@ -25,7 +26,7 @@ def remedies(problem: Problem) -> list[str]:
 
 
 def _first_that_works(changes: Iterator[tuple[str, Problem]]) -> str | None:
-    with suppress(TimeUp, InputError), within(Deadline.after(_SECONDS)):
+    with suppress(TimeUp, InputError), within(Deadline.after(_SECONDS)), tallying():
         for change, changed in changes:
             if isinstance(any_answer(changed._model, Engine("auto", changed._model, proves=False)), CheckedReward):
                 return change

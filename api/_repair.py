@@ -7,7 +7,7 @@ from fractions import Fraction
 from rewardsmith._design import read_margin, read_tolerance, report_nearest, with_story
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._report import Reporter
-from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith._result import Result, RewardLike, as_reward, with_stats
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.names import keyword, listed, name
@@ -28,6 +28,7 @@ from rewardsmith.tasks.unknowns import Weights
 DEFAULT_MARGIN = Fraction(1, 100)
 
 
+@with_stats
 def repair(
     problem: Problem,
     reward: RewardLike,

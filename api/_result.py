@@ -1,24 +1,28 @@
 """What a search found."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from functools import wraps
+from typing import Any, ParamSpec, Protocol, Self
 
 from rewardsmith._display import result_html, result_text
+from rewardsmith.core.stats import tallying
 from rewardsmith.formats.documents import read_document
 from rewardsmith.formats.files import Source
 from rewardsmith.formats.results import ResultFields, read_result, reward_in, reward_of, write_result
 from rewardsmith.formats.rewards import read_reward
 from rewardsmith.tasks.rewards import Reward
 
+P = ParamSpec("P")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result(ResultFields):
     """A verdict and what supports it. Each field is a key of the result file, described in docs/proofs.md."""
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, stats: bool = False) -> dict[str, Any]:
         """The contents of a result file."""
-        return write_result(self)
+        return write_result(self, stats)
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
@@ -30,6 +34,17 @@ class Result(ResultFields):
 
     def _repr_html_(self) -> str:
         return result_html(self)
+
+
+def with_stats(search: Callable[P, Result]) -> Callable[P, Result]:
+    @wraps(search)
+    def measured(*arguments: P.args, **options: P.kwargs) -> Result:
+        with tallying() as tally:
+            result = search(*arguments, **options)
+            vars(result)["stats"] = tally.summary()
+            return result
+
+    return measured
 
 
 def load_result(path: Source) -> Result:

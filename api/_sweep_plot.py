@@ -17,7 +17,7 @@ _REALIZED = "#1b7837"
 
 def draw(axes: Mapping[str, Sequence[Fraction]], points: Sequence[Point], origin: Sequence[Fraction]) -> "Figure":
     require("matplotlib", "plot")
-    from matplotlib.figure import Figure
+    from rewardsmith._figure import Figure
 
     if any(abs(x) > 1e300 for values in (*axes.values(), origin) for x in values):
         raise InputError("over: a value is too large to draw")

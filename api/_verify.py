@@ -1,7 +1,7 @@
 """Recheck a result against its problem. Nothing here imports a solver or a reduction."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rewardsmith._problem import Problem, as_problem
@@ -38,6 +38,12 @@ def recheck(
     problem: Any, given: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
 ) -> Verification:
     result = given if isinstance(given, Result) else Result.from_dict(given)
+    found = _recheck(problem, result, plain, preferences, options)
+    has_stats = isinstance(given, Mapping) and "stats" in given and found.holds is not False
+    return replace(found, unchecked=(*found.unchecked, "stats")) if has_stats else found
+
+
+def _recheck(problem: Any, result: Result, plain: bool, preferences: Any, options: Mapping[str, Any]) -> Verification:
     if preferences is not None:
         return _of_fit(problem, preferences, result, options, plain)
     if stray := [key for key, option in options.items() if option is not None]:

@@ -46,6 +46,10 @@ class Deadline:
     def expired(self) -> bool:
         return time.monotonic() >= self._at
 
+    def _end_now(self) -> None:
+        """From another thread, which has learnt that the work is no longer wanted."""
+        vars(self)["_at"] = -math.inf
+
 
 _NEVER = Deadline()
 _current = ContextVar("deadline", default=_NEVER)
@@ -57,7 +61,8 @@ def current() -> Deadline:
 
 @contextmanager
 def within(deadline: Deadline) -> Iterator[None]:
-    token = _current.set(min(deadline, current(), key=lambda d: d._at))
+    outer = current()
+    token = _current.set(deadline if outer is _NEVER or deadline._at < outer._at else outer)
     try:
         yield
     finally:

@@ -1,7 +1,9 @@
-"""DIMACS CNF as it is found: SATLIB's trailer, clauses that span or share lines, comments anywhere, gzip."""
+"""DIMACS CNF as it is found: SATLIB's trailer, clauses that span or share lines, comments anywhere, compression."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import zlib
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.formats.files import Source, bounded, label, read_bytes
 
+_PACKERS = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})\s*(c.*)?", re.IGNORECASE)
 _LITERAL = re.compile(r"[+-]?[0-9]{1,18}")
 
@@ -20,14 +23,16 @@ class Cnf(NamedTuple):
 
 
 def read_cnf(path: Source) -> Cnf:
-    """Read a DIMACS file, plain or gzipped. "-" is standard input."""
+    """Read a DIMACS file, plain or packed by gzip, bzip2 or xz. "-" is standard input."""
     content = read_bytes(path)
-    if content.startswith(b"\x1f\x8b"):
+    for packer in [packer for magic, packer in _PACKERS.items() if content.startswith(magic)]:
         try:
-            with gzip.open(io.BytesIO(content)) as unpacked:
-                content = bounded(unpacked, path)  # type: ignore[arg-type]
-        except (OSError, EOFError, zlib.error):
-            raise InputError(f"{label(path)}: the gzip data is cut short or damaged; fetch the file again") from None
+            with packer.open(io.BytesIO(content)) as unpacked:
+                content = bounded(unpacked, path)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError):
+            raise InputError(
+                f"{label(path)}: the {packer.__name__} data is cut short or damaged; fetch the file again"
+            ) from None
     return parse_cnf(content.decode("utf-8-sig", errors="replace"), label(path))  # Only comments hold other bytes.
 
 

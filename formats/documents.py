@@ -55,7 +55,7 @@ def parse_yaml(content: str, where: str) -> Any:
     builder = _Builder()
     line = 0
     try:
-        for event in yaml.parse(content, Loader=yaml.CSafeLoader):
+        for event in yaml.parse(content, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             line = event.start_mark.line + 1 if event.start_mark else line
             match event:
                 case yaml.ScalarEvent():

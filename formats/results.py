@@ -1,5 +1,6 @@
 """The keys of a result file, and how each is read and written."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
@@ -65,16 +66,18 @@ class ResultFields:
     certificate: Mapping[str, Any] | None = None
     notes: tuple[str, ...] = ()
     maps: tuple[str, ...] = field(default=(), compare=False)
+    stats: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
 
 
 def stated(result: ResultFields) -> dict[str, Any]:
     """The keys that are set. No changes is a statement too."""
-    parts = {key: getattr(result, key) for key in _READERS}
+    parts = {key: getattr(result, key) for key in _READERS if key != "stats"}
     return {key: part for key, part in parts.items() if part is not None and (part != () or key == "changes")}
 
 
-def write_result(result: ResultFields) -> dict[str, Any]:
-    return {"format": FORMAT} | {key: _plain(part) for key, part in stated(result).items()}
+def write_result(result: ResultFields, stats: bool) -> dict[str, Any]:
+    parts = stated(result) | ({"stats": result.stats} if stats and result.stats is not None else {})
+    return {"format": FORMAT} | {key: _plain(part) for key, part in parts.items()}
 
 
 def read_result(document: object) -> dict[str, Any]:
@@ -175,6 +178,13 @@ def _each(read: Reader, read_key: Reader = name) -> Reader:
     return read_mapping
 
 
+def _stats(value: object, where: str) -> Any:
+    if isinstance(value, Mapping):
+        return Frozen({key: _stats(item, f"{where}.{key}") for key, item in value.items()})
+    number = exact(value, where)
+    return int(number) if number.denominator == 1 else float(number) if abs(number) < 1e300 else math.inf
+
+
 def _log(value: object, where: str) -> Mapping[str, Any]:
     """The options with which `fit` read its steps."""
     readers: dict[str, Reader] = {"discount": _number, "terms": _lines, "trajectory": name}
@@ -216,6 +226,7 @@ _SPECIAL: dict[str, Reader] = {
     "ranges": _each(_range),
     "range_kind": lambda value, where: keyword(value, where, ("alone",)),
     "log": _log,
+    "stats": _stats,
     "certificate": _certificate,
     "notes": _lines,
     "maps": _lines,

@@ -4,6 +4,7 @@ from dataclasses import InitVar, dataclass
 from itertools import islice
 
 from rewardsmith.core.errors import InternalError
+from rewardsmith.core.stats import count, phase
 from rewardsmith.proofs.certificates import Breach, Certificate, Ordered
 from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.proofs.refutation import refutes
@@ -46,7 +47,9 @@ def examine(model: Model[Rule], weights: Weights, most: int | None = None) -> Ch
     """The verdict, or up to `most` facts that the weights fail. There are none if they lie outside the class."""
     if not model.admits(weights):
         return []
-    return list(islice(checker_for(model).breaches(weights), most)) or CheckedReward(_SEAL, model, weights)
+    count("checks")
+    with phase("checking"):
+        return list(islice(checker_for(model).breaches(weights), most)) or CheckedReward(_SEAL, model, weights)
 
 
 def check_reward(model: Model[Rule], weights: Weights) -> CheckedReward | None:
@@ -58,7 +61,8 @@ def check_kept_lines(model: Model[Rule], weights: Weights) -> CheckedReward | No
     """That the weights obey an order, less exactly the lines that they break."""
     if not model.admits(weights):
         return None
-    facts = [breach.fact for breach in checker_for(model).breaches(weights)]
+    with phase("checking"):
+        facts = [breach.fact for breach in checker_for(model).breaches(weights)]
     broken = {(fact.better, fact.relation, fact.worse) if isinstance(fact, Ordered) else None for fact in facts}
     if None in broken:
         return None
@@ -66,10 +70,12 @@ def check_kept_lines(model: Model[Rule], weights: Weights) -> CheckedReward | No
 
 
 def check_refutation(model: Model[Rule], certificate: Certificate, quickly: bool = False) -> CheckedRefutation | None:
-    return CheckedRefutation(_SEAL, model, certificate) if refutes(model, certificate, quickly) else None
+    with phase("checking"):
+        return CheckedRefutation(_SEAL, model, certificate) if refutes(model, certificate, quickly) else None
 
 
 def check_machine(model: Model[Rule], machine: RewardMachine) -> CheckedMachine | None:
     """A machine has no unknowns to pin, and no margin."""
     is_plain = model.margin == ANY_LEAD and not model.pins
-    return CheckedMachine(_SEAL, model, machine) if is_plain and checker_for(model).accepts(machine) else None
+    with phase("checking"):
+        return CheckedMachine(_SEAL, model, machine) if is_plain and checker_for(model).accepts(machine) else None

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache
 
 from rewardsmith.core.numbers import sign_of
+from rewardsmith.core.vector import Vector, inner
 from rewardsmith.mdp.evaluation import Difference, StartValue
 from rewardsmith.proofs.certificates import Fact
 from rewardsmith.proofs.checker import Total
@@ -24,7 +25,14 @@ class PolicyOrderChecker(OrderChecker[PolicyRanking]):
         def value(name: str) -> StartValue:
             return StartValue.of(mdp, policies[name], pay)
 
+        whole = cache(lambda: Vector.of(enumerate(weights)))
+
         def sign(better: str, worse: str, lead: Fraction) -> int:
+            if len(policies[better]) == len(policies[worse]) == 1:  # Their exact forms cost less than their values.
+                (first, above), (second, below) = rule.form(environment, better), rule.form(environment, worse)
+                tops, scale = whole()
+                ahead = inner(first, tops) * below - inner(second, tops) * above
+                return sign_of(ahead * lead.denominator - lead.numerator * above * below * scale)
             if (found := value(better).interval.minus(value(worse).interval).sign(lead)) is not None:
                 return found
             if rule.essence(environment, better) == rule.essence(environment, worse):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import assert_never
 
+from rewardsmith.core.stats import phase
 from rewardsmith.proofs.checked import CheckedReward, check_refutation, check_reward
 from rewardsmith.reductions.kinds import method_for
 from rewardsmith.search.engine import Engine
@@ -82,8 +83,9 @@ def _solve_sketch(relaxation: Relaxation) -> CheckedReward | Refuted | None:
     def solve() -> Candidates[Trial] | Refuted | None:
         ties = [key for key in relaxation.keys if reduction.relation(key) == "="]
         rough = [key for key in relaxation.keys if reduction.relation(key) != "="]
-        if not rough or not reduction.domains or (sketch := reduction.sketch(rough)) is None:
-            return None
+        with phase("reducing"):
+            if not rough or not reduction.domains or (sketch := reduction.sketch(rough)) is None:
+                return None
         from rewardsmith.solvers.cone import Blocked, Cone
 
         cone = Cone(System(reduction.domains, [reduction.row(key) for key in ties]), sketch)

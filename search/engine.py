@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 
+from rewardsmith.core.deadline import current
 from rewardsmith.core.names import folded
+from rewardsmith.core.stats import count
 from rewardsmith.solvers.choice import WEIGHTED, by_shape
 from rewardsmith.solvers.claims import confirmed
 from rewardsmith.solvers.exact import Exact
+from rewardsmith.solvers.portfolio import Portfolio
 from rewardsmith.solvers.registry import require_support, resolve
 from rewardsmith.solvers.system import Backend, Infeasible, Outcome, System
 from rewardsmith.solvers.tree import Tree
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.rule import Rule
+
+_NO_SEARCH = "no search over the finite values was needed"
 
 
 class Engine:
@@ -23,15 +28,17 @@ class Engine:
         self.proves = proves
         self.automatic = isinstance(backend, str) and folded(backend) == "auto"
         self.backend = None if self.automatic else resolve(backend)
+        self.was_called = False
         self.notes: list[str] = []
         self.confirmed_by: str | None = None
-        self._why = "no search over the finite values was needed" if model.finite else "the unknowns are real numbers"
+        self._why = _NO_SEARCH if model.finite else "the unknowns are real numbers"
         if self.backend is not None:
             require_support(self.backend, System(model.domains, []))
 
     @property
     def name(self) -> str:
-        return "exact" if self.backend is None else str(self.backend.name)
+        """Our own exact reasoning, if the backend has had nothing to do."""
+        return str(self.backend.name) if self.backend is not None and self.was_called else "exact"
 
     @property
     def exact(self) -> Exact:
@@ -39,7 +46,10 @@ class Engine:
 
     @property
     def choice(self) -> list[str]:
-        return [f"auto chose {self.name}: {self._why}"] if self.automatic else []
+        if not self.automatic and self.backend is not None and self.backend.name != self.name:
+            return [f"the backend {self.backend.name} was not called, since no search by it was needed"]
+        why = self._why if self.was_called or self.backend is None else _NO_SEARCH
+        return [f"auto chose {self.name}: {why}"] if self.automatic else []
 
     @property
     def allows_shortcuts(self) -> bool:
@@ -59,7 +69,10 @@ class Engine:
         if self.backend is None:
             self.backend, self._why = by_shape(system)
         require_support(self.backend, system)
-        outcome = confirmed(self.backend, system)
+        self.was_called = True
+        count("solves")
+        is_confirmed = type(self.backend) is Portfolio
+        outcome = self.backend.solve(system, current()) if is_confirmed else confirmed(self.backend, system)
         if isinstance(outcome, Infeasible):
             self.confirmed_by = outcome.by
         return outcome

@@ -7,14 +7,16 @@ from typing import assert_never
 
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.progress import stage
+from rewardsmith.core.stats import count
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
-from rewardsmith.search.distances import system_of
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates
 from rewardsmith.search.relaxation import Relaxation, Trial, only
 from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict
+from rewardsmith.solvers.booleans import BooleanForm
 from rewardsmith.solvers.cpsat import CpSat
 from rewardsmith.solvers.lemmas import TooLarge
+from rewardsmith.solvers.sat import Sat
 from rewardsmith.solvers.system import Feasible, Infeasible, Unknown
 from rewardsmith.solvers.tree import TOO_LARGE, Tree
 
@@ -29,10 +31,14 @@ def search_values(
     if any(domain.empty for domain in relaxation.model.domains):
         return Exhausted([], few=False)
     is_dear = relaxation.reduction.has_dear_rows(relaxation.keys)
-    engine.choose_for_values(None if is_dear else lambda: system_of(relaxation.model, relaxation.rows()))
+    engine.choose_for_values(None if is_dear else relaxation.system)
     with suppress(FloatingPointError, OverflowError):
         if type(engine.backend) is Tree:
+            engine.was_called = True
             return grow_tree(relaxation, engine if engine.automatic and not is_dear else None, otherwise)
+    if type(engine.backend) is Sat and not is_dear and BooleanForm.of(relaxation.system()).are_clauses:
+        answer = solve_exact_rows(relaxation, engine)  # Real numbers seldom fail a formula, and asking is dear.
+        return (otherwise() or answer) if isinstance(answer, Exhausted) else answer
     if (verdict := otherwise()) is not None:
         return verdict
     with suppress(FloatingPointError, OverflowError):
@@ -53,7 +59,7 @@ def solve_exact_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
     model = relaxation.model
 
     def solve() -> Candidates[Trial] | Exhausted | Unknown:
-        match outcome := engine.solve(system_of(model, relaxation.rows())):
+        match outcome := engine.solve(relaxation.system()):
             case Feasible(point):
                 return only(point[: model.space.size])
             case Infeasible():
@@ -95,6 +101,7 @@ def grow_tree(
                 return solve_exact_rows(relaxation, helper)
             if isinstance(found, Accepted):
                 return found.answer
+            count("lemmas", len(found.lemmas))
             certificate = as_clauses(found.thresholds, found.lemmas, judge.lattice.values)
             if checked := check_refutation(relaxation.model, certificate):
                 return Refuted(certificate, checked)

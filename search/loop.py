@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.progress import stage
+from rewardsmith.core.stats import count
 
 K = TypeVar("K", bound=Hashable)
 C = TypeVar("C")
@@ -39,6 +40,7 @@ def cutting_planes(held: list[K], solve: Callable[[], Candidates[C] | S], check:
     turn = 0
     while True:
         turn += 1
+        count("rounds")
         with stage(f"solving, round {turn}"):
             solved = solve()
         if not isinstance(solved, Candidates):

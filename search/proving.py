@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from rewardsmith.core.deadline import TimeUp
 from rewardsmith.core.progress import stage
+from rewardsmith.core.stats import phase
 from rewardsmith.proofs.certificates import Clauses, Fact, Step, facts_of
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
 from rewardsmith.search.engine import Engine
@@ -24,11 +25,12 @@ def concluded(relaxation: Relaxation, engine: Engine, verdict: Verdict) -> Verdi
         return Exhausted(facts_of(verdict.certificate), few=True)
     if not isinstance(verdict, Exhausted):
         return verdict
-    narrowed = _narrowed(relaxation)
+    with phase("proving"):
+        narrowed = _narrowed(relaxation)
     why = "no proof was asked for"
     if engine.proves:
         try:
-            with stage("proving"):
+            with stage("proving"), phase("proving"):
                 proof = _proof(relaxation)
         except TimeUp:
             proof = Unknown("the time limit ran out before the proof was done")

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from rewardsmith.core.collector import paused_collection
+from rewardsmith.core.stats import note_size, phase
 from rewardsmith.proofs.checked import CheckedReward, examine
 from rewardsmith.reductions.kinds import reduction_for
+from rewardsmith.search.distances import system_of
 from rewardsmith.search.loop import Candidates, Cuts, cutting_planes
 from rewardsmith.search.verdicts import Refuted
-from rewardsmith.solvers.system import Row
+from rewardsmith.solvers.system import Row, System
 from rewardsmith.tasks.model import Margin, Model
 from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.unknowns import Weights
@@ -25,17 +28,35 @@ class Trial(NamedTuple):
 class Relaxation:
     def __init__(self, model: Model[Rule]) -> None:
         self.model = model
-        self.reduction = reduction_for(model)
-        self.keys: list[Any] = self.reduction.seeds()
+        with phase("reducing"):
+            self.reduction = reduction_for(model)
+            self.keys: list[Any] = self.reduction.seeds()
+        self._rows: tuple[list[Any], list[Row]] = [], []
+        self._system: tuple[list[Row], System] | None = None
+        note_size(len(self.keys), len(self.reduction.domains))
 
     def rows(self, margin: Margin | None = None) -> list[Row]:
-        return [self.reduction.row(key, margin) for key in self.keys]
+        """The same list, for as long as the keys are the same."""
+        if margin is None and self._rows[0] == self.keys:
+            return self._rows[1]
+        with phase("reducing"), paused_collection():
+            rows = [self.reduction.row(key, margin) for key in self.keys]
+        self._rows = (list(self.keys), rows) if margin is None else self._rows
+        return rows
+
+    def system(self) -> System:
+        """For finite values. An engine's encoding of it is kept while the keys are the same."""
+        rows = self.rows()
+        if self._system is None or self._system[0] is not rows:
+            self._system = rows, system_of(self.model, rows)
+        return self._system[1]
 
     def tighten(self, solve: Callable[[], Candidates[Trial] | S]) -> CheckedReward | S:
         """Add rows until the checker passes what `solve` finds, or `solve` gives up with something else."""
         return cutting_planes(self.keys, solve, self._check)
 
     def _check(self, trial: Trial) -> Cuts[Any] | CheckedReward:
+        note_size(len(self.keys), len(self.reduction.domains))
         model = self.model if trial.margin is None else self.model.with_margin(trial.margin)
         found = examine(model, trial.weights, self.reduction.cuts_per_round)
         if isinstance(found, CheckedReward):

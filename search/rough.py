@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from rewardsmith.core.domain import Domain, ends
+from rewardsmith.core.stats import phase
 from rewardsmith.proofs.certificates import Weighting
 from rewardsmith.search.relaxation import Relaxation
 from rewardsmith.solvers.cone import Floats
@@ -42,7 +43,8 @@ class RoughRows:
         self.equal = relations == "="
         self.strict = relations == ">"
         self.weak = relations == ">="
-        rows = reduction.float_rows(self.keys)
+        with phase("reducing"):
+            rows = reduction.float_rows(self.keys)
         if not np.isfinite(rows.data).all():
             raise FloatingPointError
         sizes = abs(rows).max(axis=1).toarray().ravel() if rows.nnz else np.zeros(len(self.keys))

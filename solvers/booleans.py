@@ -9,10 +9,11 @@ import math
 from collections.abc import Container, Iterable
 from fractions import Fraction
 from itertools import pairwise
-from typing import ClassVar, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
+from rewardsmith.core.collector import paused_collection
 from rewardsmith.core.deadline import checkpoint
+from rewardsmith.core.stats import phase
 from rewardsmith.core.vector import gcd
 from rewardsmith.solvers.system import Point, System
 
@@ -29,7 +30,7 @@ class Sum(NamedTuple):
     @property
     def counts(self) -> bool:
         """Whether this is a clause or a cardinality constraint."""
-        return all(weight == 1 for weight in self.weights.values())
+        return sum(self.weights.values()) == len(self.weights)
 
     def halves(self) -> list["Sum"]:
         """The same, with no equality."""
@@ -47,16 +48,17 @@ _FALSE = Sum({}, 1)
 
 
 class BooleanForm:
-    _known: ClassVar[WeakKeyDictionary[System, "BooleanForm"]] = WeakKeyDictionary()
+    """Unless it is `simplified`, the last sums are the system's rows, one for one."""
 
     @classmethod
     def of(cls, system: System) -> "BooleanForm":
         """Built once, though a system is first looked at to choose its engine."""
-        if (form := cls._known.get(system)) is None:
-            form = cls._known[system] = cls(system)
+        if (form := vars(system).get("_booleans")) is None:
+            with phase("encoding"), paused_collection():
+                form = vars(system)["_booleans"] = cls(system)
         return form
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, simplified: bool = True) -> None:
         self.count = 0
         sums: list[Sum] = []
         distinct = {id(domain): domain for domain in system.domains}  # Fractions are slow to hash.
@@ -75,7 +77,7 @@ class BooleanForm:
                     weights[literal if coefficient > 0 else -literal] = abs(coefficient) * step
                     bound -= min(coefficient, 0) * step
             sums.append(Sum(weights, bound, relation == "="))
-        self.sums = _simplified(sums)
+        self.sums = _simplified(sums) if simplified else list(map(_on_its_own, sums))
 
     def _encode(self, values: list[int], sums: list[Sum]) -> tuple[int, dict[int, int]]:
         """The least value, and what each literal adds to it."""
@@ -93,11 +95,28 @@ class BooleanForm:
         self.count += len(steps)
         return values[0], dict(enumerate(steps, first))
 
+    @property
+    def are_clauses(self) -> bool:
+        """Or equations of two literals, which are two clauses."""
+        return all(bound == 1 and (not equal or len(weights) == 2) for weights, bound, equal in self.sums)
+
+    def meaning(self, j: int) -> tuple[Fraction, dict[int, Fraction]]:
+        """A variable is the first number, plus that of each literal that holds."""
+        least, steps = self._variables[j]
+        return Fraction(least, self._scale), {literal: Fraction(step, self._scale) for literal, step in steps.items()}
+
     def point(self, true: Container[int]) -> Point:
         return [
             Fraction(least + sum(step for literal, step in steps.items() if literal in true), self._scale)
             for least, steps in self._variables
         ]
+
+
+def _on_its_own(given: Sum) -> Sum:
+    weights, bound, equal = given
+    if bound > sum(weights.values()) or (equal and bound < 0):
+        return _FALSE
+    return _tightened(given) if equal or bound > 0 else Sum({}, 0)
 
 
 def _simplified(sums: list[Sum]) -> list[Sum]:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from rewardsmith.core.deadline import current
 from rewardsmith.core.errors import InternalError
 from rewardsmith.solvers.choice import by_shape
-from rewardsmith.solvers.registry import is_ours
+from rewardsmith.solvers.engines import is_ours
 from rewardsmith.solvers.system import Backend, Feasible, Infeasible, Outcome, System, Unknown
 
 

@@ -11,7 +11,7 @@ from itertools import accumulate, product
 from pysat.card import CardEnc, EncType
 
 from rewardsmith.core.deadline import checkpoint
-from rewardsmith.solvers.booleans import BooleanForm, Sum
+from rewardsmith.solvers.booleans import Sum
 
 _DIAGRAM_LITERALS = 200
 _DIAGRAM_NODES = 3_000
@@ -22,11 +22,15 @@ class _TooLarge(Exception):
 
 
 class Clauses:
-    def __init__(self, form: BooleanForm) -> None:
-        self._true = self._top = form.count + 1
+    """Over so many `variables`, and more of their own. The clauses of each sum begin at one of the `starts`."""
+
+    def __init__(self, variables: int, sums: Iterable[Sum]) -> None:
+        self._true = self._top = variables + 1
         self.clauses = [[self._true]]
-        for given in form.sums:
+        self.starts = []
+        for given in sums:
             checkpoint()
+            self.starts.append(len(self.clauses))
             if given.counts:
                 for half in given.halves():
                     self._count(list(half.weights), half.bound)
@@ -39,6 +43,10 @@ class Clauses:
                 del self.clauses[mark[0] :]
                 self._top = mark[1]
                 self._compare(self._add_up(given.weights), given)
+
+    @property
+    def variables(self) -> int:
+        return self._top
 
     def _fresh(self) -> int:
         self._top += 1

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rewardsmith.core.deadline import Deadline, TimeUp, checkpoint, interruptible, within
+from rewardsmith.core.stats import count, phase
 from rewardsmith.solvers.booleans import BooleanForm, Sum
 from rewardsmith.solvers.integers import IntegerForm, integer_form
+from rewardsmith.solvers.options import THREADS, check_option
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, System, Unknown
 
 if TYPE_CHECKING:
@@ -32,6 +34,10 @@ class CpSat:
     seed: int = 0
     name: ClassVar[str] = "cpsat"
 
+    def __post_init__(self) -> None:
+        check_option("threads", self.threads, THREADS)
+        check_option("seed", self.seed, range(-(2**31), 2**31))
+
     def refuses(self, system: System) -> str | None:
         return None if system.finite else "it needs a finite set of values"
 
@@ -49,13 +55,16 @@ class CpSat:
         options.random_seed = self.seed
         try:
             with within(deadline):
-                if (whole := integer_form(system, _INTEGER_BITS)) is not None:
-                    read_point = _in_integers(model, whole)
-                else:
-                    read_point = _in_booleans(model, BooleanForm.of(system))
+                with phase("encoding"):
+                    whole = integer_form(system, _INTEGER_BITS)
+                    read_point = (
+                        _in_booleans(model, BooleanForm.of(system)) if whole is None else _in_integers(model, whole)
+                    )
                 if whole is not None or not all(given.counts for given in BooleanForm.of(system).sums):
                     options.linearization_level = 2  # Clause learning alone is lost among weighted sums.
                 status = interruptible(lambda: solver.solve(model), solver.stop_search)
+                count("conflicts", solver.num_conflicts)
+                count("branches", solver.num_branches)
         except TimeUp as late:
             return Unknown(str(late))
         if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.domain import FREE
+from rewardsmith.core.errors import InputError
 from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector, primitive
 from rewardsmith.solvers import simplex
@@ -32,6 +33,10 @@ class Exact:
 
     guidance: bool = True
     name: ClassVar[str] = "exact"
+
+    def __post_init__(self) -> None:
+        if self.guidance not in (True, False):
+            raise InputError(f"guidance: expected True or False, not {self.guidance!r}")
 
     def refuses(self, system: System) -> str | None:
         return None if system.continuous else "it searches real numbers, not a finite set of values"

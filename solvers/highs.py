@@ -133,10 +133,21 @@ def program(gains: Floats, lows: Floats, highs: Floats) -> highspy.Highs:
     return engine
 
 
+def _run_here(engine: highspy.Highs) -> None:
+    """HiGHS sizes a thread's pool at its first run, and then refuses any other size. So we leave none behind, unless
+    the user has made one."""
+    engine.setOptionValue("threads", 1)
+    if engine.run() == highspy.HighsStatus.kError:
+        engine.setOptionValue("threads", 0)
+        engine.run()
+    else:
+        highspy.Highs.resetGlobalScheduler(True)
+
+
 def run(engine: highspy.Highs) -> None:
     engine.setOptionValue("time_limit", engine.getRunTime() + current().remaining)
     if engine.getNumNz() < _THREAD_FROM and engine.getNumRow() < 1_000:
-        engine.run()
+        _run_here(engine)
     else:
         engine.HandleUserInterrupt = True
         interruptible(engine.run, engine.cancelSolve)

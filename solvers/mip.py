@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rewardsmith.core.deadline import Deadline, TimeUp, checkpoint, current, interruptible, within
 from rewardsmith.core.errors import InputError
+from rewardsmith.core.stats import count, phase
 from rewardsmith.solvers.booleans import BooleanForm, Sum
 from rewardsmith.solvers.choice import by_shape
 from rewardsmith.solvers.exact import guided
 from rewardsmith.solvers.integers import integer_form
+from rewardsmith.solvers.options import THREADS, check_option
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
@@ -36,6 +38,12 @@ class Mip:
     seed: int = 0
     name: ClassVar[str] = "mip"
 
+    def __post_init__(self) -> None:
+        if self.solver is not None and not hasattr(self.solver, "available"):
+            raise InputError(f"solver: expected a PuLP solver object, such as pulp.HiGHS(), not {self.solver!r}")
+        check_option("threads", self.threads, THREADS, may_be_none=True)
+        check_option("seed", self.seed, range(2**31))
+
     def refuses(self, system: System) -> str | None:
         return None if system.finite or system.continuous else "it takes real or finite variables, but not both"
 
@@ -48,7 +56,7 @@ class Mip:
                 if system.continuous:
                     judge = "exact"
                     outcome = guided(system, self._interior)
-                elif found := self._finite(system):
+                elif found := self._encoded(system):
                     return found
                 else:
                     backend, _ = by_shape(system)
@@ -57,6 +65,10 @@ class Mip:
         except TimeUp as late:
             return Unknown(str(late))
         return Infeasible(outcome.multipliers, by=judge) if isinstance(outcome, Infeasible) else outcome
+
+    def _encoded(self, system: System) -> Feasible | None:
+        with phase("encoding"):  # All but the solver's own runs.
+            return self._finite(system)
 
     def _finite(self, system: System) -> Feasible | None:
         """Evenly spaced values are one integer variable, if the rows are narrow enough to be taken as they are."""
@@ -134,7 +146,8 @@ class Mip:
         solver = copy(self.solver) if self.solver is not None else self._highs(stopping)
         if (left := current().remaining) < math.inf:
             solver.timeLimit = min(left + 0.1, solver.timeLimit or math.inf)
-        with suppress(pulp.PulpSolverError):
+        count("programs")
+        with suppress(pulp.PulpSolverError), phase("solving"):
             interruptible(lambda: problem.solve(solver), lambda: stopping.append(True))
         return [variable.varValue or 0.0 for variable in variables]
 

@@ -1,96 +1,77 @@
-"""Backends by name: ours, and those that other packages offer as `rewardsmith.backends` entry points."""
+"""Every backend that has a name, and what each can do."""
 
-from collections.abc import Callable, Mapping
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
-from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.domain import FREE, Domain
+from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import folded
-from rewardsmith.solvers.cpsat import CpSat
-from rewardsmith.solvers.exact import Exact
-from rewardsmith.solvers.mip import Mip
-from rewardsmith.solvers.sat import Sat
+from rewardsmith.core.numbers import ONE, ZERO
+from rewardsmith.core.version import VERSION
+from rewardsmith.solvers.engines import BUILT_IN, plug_ins, single
+from rewardsmith.solvers.portfolio import Portfolio
 from rewardsmith.solvers.system import Backend, System
-from rewardsmith.solvers.tree import Tree
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
+_KINDS = {"real": System([FREE], []), "finite": System([Domain(values=(ZERO, ONE))], [])}
+_PROVERS = ("exact", "tree", "sat")
 
 
-class BackendInfo(NamedTuple):
-    """`missing` says how to get the backend working, and is None if it is."""
-
+class _Listed(NamedTuple):
     name: str
     handles: str
     missing: str | None
 
 
-class _BuiltIn(NamedTuple):
-    make: Callable[[], Backend]
-    handles: str
-    packages: Mapping[str, str]  # By the module that each provides.
+class BackendInfo(_Listed):
+    """`missing` says how to get the backend working, and is None if it is.
 
-    @property
-    def missing(self) -> str | None:
-        absent = [package for module, package in self.packages.items() if find_spec(module) is None]
-        return f"pip install {' '.join(absent)}" if absent else None
+    Beside the three fields of the tuple: it `takes` "real" or "finite" unknowns, or both; `proves` says whether its own
+    work is the proof of a "no", which otherwise another backend writes; and `version` is that of its engine.
+    """
 
+    takes: tuple[str, ...] = ()
+    proves = False
+    version: str | None = None
 
-_BUILT_IN = {
-    "exact": _BuiltIn(Exact, "real rewards, in rational arithmetic", {"flint": "python-flint", "highspy": "highspy"}),
-    "cpsat": _BuiltIn(CpSat, "finite values, by OR-Tools CP-SAT", {"ortools": "ortools"}),
-    "mip": _BuiltIn(Mip, "finite values and real rewards, by PuLP", {"pulp": "pulp", "highspy": "highspy"}),
-    "sat": _BuiltIn(Sat, "finite values, by CaDiCaL", {"pysat": "python-sat"}),
-    "tree": _BuiltIn(Tree, "finite values, by local search and an exact branch and bound", {"highspy": "highspy"}),
-}
-
-
-def is_ours(backend: Backend) -> bool:
-    """A subclass is not: it may have changed anything."""
-    return type(backend) in (Exact, CpSat, Mip, Sat, Tree)
+    def _of(self, backend: Backend, version: str) -> Self:
+        self.takes = tuple(kind for kind, system in _KINDS.items() if not backend.refuses(system))
+        self.proves = self.name in _PROVERS
+        self.version = version
+        return self
 
 
 def backends() -> list[BackendInfo]:
     """Every backend that `design` knows by name, besides `auto`."""
-    found = [BackendInfo(name, entry.handles, entry.missing) for name, entry in _BUILT_IN.items()]
-    for name in _plug_ins():
+    from importlib.metadata import version
+
+    ours = f"rewardsmith {VERSION}"
+    found = []
+    for name, entry in BUILT_IN.items():
+        found.append(info := BackendInfo(name, entry.handles, entry.missing))
+        if not info.missing:
+            engines = [f"{package} {version(package)}" for package in entry.packages.values()]
+            info._of(entry.make(), ", ".join([ours] * (name in ("exact", "tree")) + engines))
+    found.append(
+        BackendInfo("portfolio", "the first answer of those that take the problem", None)._of(Portfolio(), ours)
+    )
+    for name, point in plug_ins().items():
         try:
-            summary = (type(resolve(name)).__doc__ or "a plug-in").strip().partition("\n")[0]
-            found.append(BackendInfo(name, summary, None))
+            backend = single(name)
         except InputError as error:
             found.append(BackendInfo(name, "a plug-in", str(error)))
+            continue
+        summary = (type(backend).__doc__ or "a plug-in").strip().partition("\n")[0]
+        package = f"{point.dist.name} {point.dist.version}" if point.dist else "unknown"
+        found.append(BackendInfo(name, summary, None)._of(backend, str(getattr(backend, "version", package))))
     return found
 
 
 def resolve(backend: str | Backend) -> Backend:
-    if not isinstance(backend, str):
-        if isinstance(backend, type) or not all(hasattr(backend, part) for part in ("name", "refuses", "solve")):
-            raise InputError(
-                f"backend: expected a name or an instance with name, refuses and solve, not {excerpt(backend)}"
-            )
-        return backend
-    if entry := _BUILT_IN.get(folded(backend).replace("_", "")):
-        if entry.missing:
-            raise InputError(f"backend {backend}: its engine is not installed; run: {entry.missing}")
-        return entry.make()
-    if backend not in (plug_ins := _plug_ins()):
-        raise unknown("backend", "backend", backend, ["auto", *_BUILT_IN, *plug_ins])
-    try:
-        made: Backend = plug_ins[backend].load()()
-    except Exception as error:
-        raise InputError(f"backend {backend}: the plug-in failed to load ({error!r}); reinstall its package") from error
-    return made
+    return Portfolio() if isinstance(backend, str) and folded(backend) == "portfolio" else single(backend)
 
 
 def require_support(backend: Backend, system: System) -> None:
     """Fail unless the backend takes the system, and say which do."""
     if reason := backend.refuses(system):
-        able = [info.name for info in backends() if not info.missing and not resolve(info.name).refuses(system)]
+        names = (info.name for info in backends() if not info.missing and info.name != "portfolio")
+        able = [name for name in names if not single(name).refuses(system)]
         raise InputError(f"backend {backend.name}: {reason}; use {' or '.join([*able, 'auto'])}")
-
-
-def _plug_ins() -> dict[str, "EntryPoint"]:
-    from importlib.metadata import entry_points
-
-    offered = entry_points(group="rewardsmith.backends")
-    return {point.name: point for point in offered if point.name not in ("auto", *_BUILT_IN)}

@@ -10,8 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from rewardsmith.core.collector import paused_collection
 from rewardsmith.core.deadline import Deadline, TimeUp, checkpoint, interruptible, within
+from rewardsmith.core.stats import count, phase
 from rewardsmith.solvers.booleans import BooleanForm
+from rewardsmith.solvers.options import SEEDS, check_option
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
@@ -28,6 +31,10 @@ class Sat:
     conflicts: int | None = None
     name: ClassVar[str] = "sat"
 
+    def __post_init__(self) -> None:
+        check_option("seed", self.seed, SEEDS)
+        check_option("conflicts", self.conflicts, range(2**63), may_be_none=True)
+
     def refuses(self, system: System) -> str | None:
         return None if system.finite else "it needs a finite set of values"
 
@@ -41,10 +48,13 @@ class Sat:
                 form = BooleanForm.of(system)
                 solver = Cadical195()
                 solver.configure({"seed": self.seed})
-                for clause in Clauses(form).clauses:
-                    checkpoint()
-                    solver.add_clause(clause)
+                with phase("encoding"), paused_collection():
+                    for clause in Clauses(form.count, form.sums).clauses:
+                        checkpoint()
+                        solver.add_clause(clause)
                 verdict = self._interruptibly(solver, is_over=lambda: False)
+                for counter, number in solver.accum_stats().items():
+                    count(counter, number)
         except TimeUp as late:
             return Unknown(str(late))
         if verdict is None:

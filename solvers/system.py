@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Rational
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from rewardsmith.core.deadline import Deadline
 from rewardsmith.core.domain import Domain, Relation, holds, supremum
 from rewardsmith.core.vector import Vector, combine, inner
 
 Point = Sequence[Fraction]
+_SHOWN = 5_000  # Numbers.
 
 
 class Row(NamedTuple):
@@ -29,12 +30,32 @@ class Row(NamedTuple):
         return inner(self.terms, point.entries) - self.constant * point.denominator
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class System:
     """Is there a point, with x[j] in domains[j], that obeys every row?"""
 
     domains: Sequence[Domain]
     rows: Sequence[Row]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, System) and [*self.domains] == [*other.domains] and [*self.rows] == [*other.rows]
+
+    def __hash__(self) -> int:
+        return hash((len(self.domains), len(self.rows)))
+
+    def __repr__(self) -> str:
+        """A small one evaluates back to itself."""
+        numbers = [number for row in self.rows[:_SHOWN] for number in (*row.terms.values(), row.constant)]
+        if len(self.domains) + len(numbers) >= _SHOWN or any(number.bit_length() > 2_000 for number in numbers):
+            return f"<System: {len(self.domains)} variables, {len(self.rows)} rows>"
+        return f"System({[*self.domains]!r}, {[*self.rows]!r})"
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """Hypothesis and IPython would list a dataclass's fields."""
+        printer.text(repr(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return System, (self.domains, self.rows)
 
     @property
     def continuous(self) -> bool:
@@ -62,6 +83,14 @@ class System:
         most = supremum(combine([(y, Vector(dict(row.terms))) for y, row in used]).entries, self.domains)
         relation: Relation = ">" if any(row.relation == ">" for _, row in used) else ">="
         return most is not None and not holds(relation, most - sum(y * row.constant for y, row in used))
+
+
+class NamedSystem(NamedTuple):
+    """With a name, for people, for each variable and each row. Its constants are 0."""
+
+    system: System
+    variables: Sequence[str]
+    rows: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -129,6 +129,12 @@ class Entries:
                 j = self._entry[self.numbering.state_of[pair]]
                 counts[j] = counts.get(j, 0) + count
             return Vector(without_zeros(counts), visits.denominator)
+        if len(visits.entries) == 1:
+            ((pair, count),) = visits.entries.items()
+            outcomes, weights, total = mdp.moves[pair]
+            return Vector(
+                {self.entry(pair, t): count * w for t, w in zip(outcomes, weights)}, total * visits.denominator
+            )
         terms = []
         for pair, count in visits.entries.items():
             outcomes, weights, total = mdp.moves[pair]

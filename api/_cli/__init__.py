@@ -5,7 +5,8 @@ import os
 import sys
 import threading
 import warnings
-from typing import NoReturn
+from contextlib import suppress
+from typing import NoReturn, TextIO
 
 import click
 
@@ -42,7 +43,8 @@ def run(arguments: list[str]) -> int:
         return stop.exit_code
     except click.ClickException as error:
         error.show(usage := io.StringIO())
-        click.echo("\n".join(map(printable, usage.getvalue().splitlines())), err=True)
+        with suppress(OSError):
+            click.echo("\n".join(map(printable, usage.getvalue().splitlines())), err=True)
         return BAD_INPUT
     except InputError as error:
         note(str(error), "error")
@@ -51,6 +53,9 @@ def run(arguments: list[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:
         return PIPE_CLOSED
+    except OSError as error:  # Files have their own messages, so this is a stream or the system itself.
+        note(f"{error.filename or 'the output'} cannot be written ({error.strerror})", "error")
+        return BAD_INPUT
     except Exception as error:
         if os.environ.get("REWARDSMITH_DEBUG"):
             sys.excepthook(*sys.exc_info())
@@ -58,9 +63,21 @@ def run(arguments: list[str]) -> int:
         return INTERNAL_ERROR
 
 
+def _flushes(stream: TextIO | None) -> bool:
+    try:
+        if stream is not None:
+            stream.flush()
+    except OSError:
+        return False
+    return True
+
+
 def main() -> NoReturn:
+    if sys.stdout is None:
+        note("standard output is closed, so there is nowhere to answer", "error")
+        sys.exit(BAD_INPUT)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    if status == PIPE_CLOSED or any(thread.name == "engine" for thread in threading.enumerate()):
-        os._exit(status)  # A normal exit would write to the closed pipe, or pull the library from under an engine.
+    if not all(map(_flushes, (sys.stdout, sys.stderr))) or any(each.name == "engine" for each in threading.enumerate()):
+        os._exit(status)  # A normal exit would write to the broken stream, or pull the library from under an engine.
     sys.exit(status)

@@ -20,6 +20,7 @@ from rewardsmith._cli.output import (
     protect,
     show,
     show_result,
+    stats_option,
     terms_option,
     time_option,
     tolerance_option,
@@ -45,11 +46,19 @@ if TYPE_CHECKING:
 @click.option("--ranges", is_flag=True, help="Say how far each weight can move, with the others fixed.")
 @click.option("--plot", metavar="FILE", help="Draw the reward, as PNG, SVG or PDF.")
 @click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
+@stats_option
 @click.option("--dot", metavar="FILE", help="Save the reward machine as Graphviz DOT.")
 @json_option
 @output_option
 def design(
-    problem: str, plot: str | None, csv: str | None, dot: str | None, as_json: bool, output: str | None, **options: Any
+    problem: str,
+    plot: str | None,
+    csv: str | None,
+    dot: str | None,
+    stats: bool,
+    as_json: bool,
+    output: str | None,
+    **options: Any,
 ) -> int:
     """Find a reward that realizes the task, or show there is none."""
     import rewardsmith
@@ -61,7 +70,7 @@ def design(
     with signs_of_life():
         loaded = load_protected(problem, [], output, plot=plot, csv=csv, dot=dot)
         result = rewardsmith.design(loaded, **options)
-    status = show_result(result, as_json, output, aside=exports_to_stdout)
+    status = show_result(result, as_json, output, stats, aside=exports_to_stdout)
     _save(loaded, result, plot, csv, dot)
     return status
 
@@ -92,11 +101,12 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
 @json_option
 def verify(problem: str, result: str, as_json: bool, **options: Any) -> int:
     """Recheck a result against the problem, with no solver."""
-    from rewardsmith import load, load_result
+    from rewardsmith import load
     from rewardsmith._verify import recheck
+    from rewardsmith.formats.documents import read_document
 
     with signs_of_life():
-        found = recheck(problem if options["preferences"] else load(problem), load_result(result), **options)
+        found = recheck(problem if options["preferences"] else load(problem), read_document(result), **options)
     word, status = {True: ("Verified", YES), False: ("Rejected", NO), None: ("Nothing to check", UNKNOWN)}[found.holds]
     answer = {"format": 1, "verified": found.holds, "message": found.message, "unchecked": found.unchecked}
     lines = [f"{word}: {found.message}.", *([f"Not checked: {', '.join(found.unchecked)}."] if found.unchecked else [])]
@@ -153,4 +163,21 @@ def aggregate(file: str, tolerance: str, time_limit: float | None, as_json: bool
     return YES
 
 
-COMMANDS = [design, verify, reduce, aggregate]
+@click.command()
+@click.argument("problem")
+@click.option(
+    "--to", required=True, type=click.Choice(["smt2", "lp", "opb", "cnf"], case_sensitive=False), help="The format."
+)
+@click.option("-o", "--output", default="-", metavar="FILE", help="Save it, and do not print it.")
+def export(problem: str, to: str, output: str) -> int:
+    """Print the problem's linear system for another solver."""
+    import rewardsmith
+    from rewardsmith.formats.outputs import write_text
+
+    with signs_of_life():
+        content = rewardsmith.to_system(load_protected(problem, [], output)).export(to)
+    write_text(output, content)
+    return YES
+
+
+COMMANDS = [design, verify, export, reduce, aggregate]

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Protocol
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import click
 
@@ -20,7 +21,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 output_option = click.option("-o", "--output", metavar="FILE", help="Also save the answer as JSON.")
 backend_option = click.option(
-    "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat, tree or a plug-in."
+    "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat, tree, portfolio or a plug-in."
 )
 time_option = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
 tolerance_option = click.option(
@@ -38,6 +39,7 @@ terms_option = click.option(
 trajectory_option = click.option(
     "--trajectory", metavar="COLUMN", help="That of the steps' ids (default: trajectory, or episode)."
 )
+stats_option = click.option("--stats", is_flag=True, help="Also give the seconds by phase, the size and the counters.")
 drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
 
 
@@ -45,8 +47,24 @@ class Answer(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
+class _WithStats(NamedTuple):
+    result: "Result"
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.result.to_dict(stats=True)
+
+    def __str__(self) -> str:
+        stats = self.result.stats or {}
+        seconds = ", ".join(f"{phase} {spent:.3f}" for phase, spent in stats["seconds"].items())
+        counts = {"rows": stats["rows"], "columns": stats["columns"], **stats["counters"]}
+        counted = printable(", ".join(f"{key} {number:,}" for key, number in counts.items()))
+        return f"{self.result}\nSeconds: {seconds}.\nCounts: {counted}."
+
+
 def note(message: str, kind: str = "note") -> None:
-    click.echo(f"{kind}: {printable(message)}", err=True)
+    """One that cannot be written changes no exit status."""
+    with suppress(OSError):
+        click.echo(f"{kind}: {printable(message)}", err=True)
 
 
 def protect(inputs: Iterable[str | None], output: str | None, **others: str | None) -> None:
@@ -86,8 +104,8 @@ def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str]
         click.echo(json_text(answer.to_dict()) if as_json or output == "-" else str(answer), err=aside)
 
 
-def show_result(result: "Result", as_json: bool, output: str | None, *, aside: bool = False) -> int:
-    show(result, as_json, output, result.notes, aside=aside)
+def show_result(result: "Result", as_json: bool, output: str | None, stats: bool, *, aside: bool = False) -> int:
+    show(_WithStats(result) if stats else result, as_json, output, result.notes, aside=aside)
     return {"realizable": YES, "unrealizable": NO, "unknown": UNKNOWN}[result.status]
 
 

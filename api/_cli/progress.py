@@ -16,7 +16,7 @@ _CLEAR = "\r\x1b[K"
 @contextmanager
 def signs_of_life() -> Iterator[None]:
     """Around work that prints nothing itself."""
-    is_terminal = sys.stderr.isatty()
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
     advice = logging.StreamHandler(sys.stderr)
     advice.setFormatter(logging.Formatter(_CLEAR * is_terminal + "note: %(message)s"))
     logging.getLogger("rewardsmith").addHandler(advice)

@@ -14,13 +14,20 @@ def backends(as_json: bool) -> None:
 
     found = rewardsmith.backends()
     if as_json:
-        click.echo(
-            json_text({"format": 1, "backends": [info._asdict() | {"available": not info.missing} for info in found]})
-        )
+        extras = ({"takes": info.takes, "proves": info.proves, "version": info.version} for info in found)
+        listed = [info._asdict() | {"available": not info.missing} | own for info, own in zip(found, extras)]
+        click.echo(json_text({"format": 1, "backends": listed}))
         return
-    width = max(len(info.name) for info in found)
-    for name, handles, missing in [("auto", "chooses among the built-in ones by the problem's shape", None), *found]:
-        click.echo(printable(f"{name:<{width}}  {handles}" + (f"; not available: {missing}" if missing else "")))
+    rows = [
+        ("name", "takes", "proves", "what it is"),
+        ("auto", "real, finite", "", "a built-in one, chosen by the problem's shape"),
+    ]
+    for info in found:
+        state = f"; not available: {info.missing}" if info.missing else f" ({info.version})"
+        rows.append((info.name, ", ".join(info.takes), "yes" if info.proves else "no", info.handles + state))
+    width = max(len(row[0]) for row in rows)
+    for name, takes, proves, summary in rows:
+        click.echo(printable(f"{name:<{width}}  {takes:<12}  {proves:<6}  {summary}"))
 
 
 @click.command()

@@ -20,6 +20,7 @@ from rewardsmith._cli.output import (
     protect,
     show,
     show_result,
+    stats_option,
     terms_option,
     time_option,
     tolerance_option,
@@ -112,15 +113,16 @@ def _axis(written: str, axes: int) -> tuple[str, Any]:
 @proof_option
 @backend_option
 @time_option
+@stats_option
 @json_option
 @output_option
-def repair(problem: str, reward: str, as_json: bool, output: str | None, **options: Any) -> int:
+def repair(problem: str, reward: str, stats: bool, as_json: bool, output: str | None, **options: Any) -> int:
     """Find the nearest reward that realizes the task."""
     import rewardsmith
 
     with signs_of_life():
         result = rewardsmith.repair(*_load(problem, reward, output), **options)
-    return show_result(result, as_json, output)
+    return show_result(result, as_json, output, stats)
 
 
 @click.command()
@@ -153,9 +155,10 @@ def convert(problem: str, reward: str, to: str | None, shape: str | None, as_jso
 @trajectory_option
 @drop_option
 @time_option
+@stats_option
 @json_option
 @output_option
-def fit(steps: str, preferences: str, as_json: bool, output: str | None, **options: Any) -> int:
+def fit(steps: str, preferences: str, stats: bool, as_json: bool, output: str | None, **options: Any) -> int:
     """Weigh logged reward terms to match your preferences.
 
     Each is a CSV or Parquet file. STEPS has a `trajectory` or `episode` column and one for each term, with a row for
@@ -166,7 +169,7 @@ def fit(steps: str, preferences: str, as_json: bool, output: str | None, **optio
     protect([steps, preferences], output)
     with signs_of_life():
         result = rewardsmith.fit(steps, preferences, **options)
-    return show_result(result, as_json, output)
+    return show_result(result, as_json, output, stats)
 
 
 COMMANDS = [audit, sweep, repair, convert, fit]

@@ -1,15 +1,21 @@
 """What every backend must do, as named checks. They see the backend's own claims, before any confirmation."""
 
-from collections.abc import Callable
+from collections.abc import Sized
 from itertools import product
 
 from hypothesis import HealthCheck, Phase, given, settings
 
-from rewardsmith.core.deadline import Deadline
+from rewardsmith.core.deadline import Deadline, TimeUp, interruptible, within
 from rewardsmith.solvers.exact import Exact
 from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend, Feasible, Infeasible, Outcome, System, Unknown
+from rewardsmith.testing._probes import Probe, hard_system, probes
 from rewardsmith.testing._systems import systems
+
+_LONG = 30  # Rows.
+_BRIEF = 0.3  # Seconds, as are the next two.
+_GRACE = 4
+_PATIENCE = 20
 
 
 class BackendFault(AssertionError):
@@ -17,13 +23,14 @@ class BackendFault(AssertionError):
 
 
 def check_backend(backend: str | Backend, examples: int = 100) -> None:
-    """Raise `BackendFault` unless the backend is right on seeded systems of each kind that it takes."""
+    """Raise `BackendFault` unless the backend is right on set and on seeded systems of each kind that it takes, and
+    keeps to a deadline."""
     engine = resolve(backend)
     decided: list[bool] = []
 
-    def run(finite: bool, low: int, high: int) -> None:
+    def run(finite: bool, low: int, high: int, rows: int) -> None:
         @settings(
-            max_examples=examples,
+            max_examples=examples if rows < _LONG else examples // 4 + 1,
             derandomize=True,
             database=None,
             deadline=None,
@@ -31,50 +38,80 @@ def check_backend(backend: str | Backend, examples: int = 100) -> None:
             report_multiple_bugs=False,
             suppress_health_check=list(HealthCheck),
         )
-        @given(systems(finite, low, high))
+        @given(systems(finite, low, high, max_rows=rows))
         def check(system: System) -> None:
             if engine.refuses(system) is None:
-                decided.append(_check(engine, system))
+                decided.append(_check(engine, Probe(system, _solvable(system), "is there an epsilon or a float?")))
 
         check()
 
-    for finite, (low, high) in product((True, False), ((1, 3), (24, 200))):
-        run(finite, low, high)
+    for finite in (True, False):
+        for shape in ((1, 3, 6), (24, 200, 6), (1, 8, _LONG)):
+            run(finite, *shape)
+        decided += [_check(engine, probe) for probe in probes(finite) if engine.refuses(probe.system) is None]
+        if engine.refuses(hard := hard_system(finite)) is None:
+            _check_deadline(engine, hard)
     if not any(decided):
         raise BackendFault(f"{engine.name} fails 'decides something': it refused or left unknown every system")
 
 
-def _check(engine: Backend, system: System) -> bool:
+def _fault(engine: Backend, system: System, check: str, cause: str) -> BackendFault:
+    return BackendFault(f"{engine.name} fails '{check}': {cause}\n{system!r}")
+
+
+def _solved(engine: Backend, system: System, deadline: Deadline) -> Outcome:
+    copy = System(list(system.domains), [row._replace(terms=dict(row.terms)) for row in system.rows])
+    try:
+        outcome = engine.solve(copy, deadline)
+    except Exception as error:
+        raise _fault(engine, system, "returns an outcome", f"it raises {error!r}; return Unknown, or refuse") from error
+    if not isinstance(outcome, Feasible | Infeasible | Unknown):
+        raise _fault(engine, system, "returns an outcome", f"expected Feasible, Infeasible or Unknown, not {outcome!r}")
+    if copy != system:
+        raise _fault(engine, system, "leaves the system alone", "it changes the rows or domains; work on a copy")
+    return outcome
+
+
+def _check(engine: Backend, probe: Probe) -> bool:
     """Whether the backend reached a verdict."""
-
-    def fault(check: str, cause: str) -> BackendFault:
-        return BackendFault(f"{engine.name} fails '{check}': {cause}\n{system}")
-
-    solvable = _solvable(system)
-    outcome = engine.solve(system, Deadline())
-    _judge(
-        outcome, system, solvable, fault, "no means no", "it calls a solvable system infeasible; is there an epsilon?"
-    )
-    late = engine.solve(system, Deadline.after(0))
-    _judge(late, system, solvable, fault, "a time-out is unknown", "past its deadline it answers Infeasible")
+    outcome = _solved(engine, probe.system, Deadline.after(_PATIENCE))
+    _judge(engine, outcome, probe, "no means no", f"it calls a solvable system infeasible; {probe.suspicion}")
+    late = _solved(engine, probe.system, Deadline.after(0))
+    _judge(engine, late, probe, "a time-out is unknown", "past its deadline it answers Infeasible")
     return not isinstance(outcome, Unknown)
 
 
-def _judge(
-    outcome: Outcome, system: System, solvable: bool, fault: Callable[[str, str], BackendFault], *false_no: str
-) -> None:
-    if not isinstance(outcome, Feasible | Infeasible | Unknown):
-        raise fault("returns an outcome", f"expected Feasible, Infeasible or Unknown, not {outcome!r}")
-    if isinstance(outcome, Feasible) and not system.admits(outcome.point):
-        raise fault("points are exact", "its point is not a solution; is there a tolerance, a float or a dropped row?")
-    if isinstance(outcome, Infeasible) and solvable:
-        raise fault(*false_no)
+def _check_deadline(engine: Backend, system: System) -> None:
+    """One that does not stop is left running, on a thread that ends with the program."""
+    try:
+        with within(Deadline.after(_BRIEF + _GRACE)):
+            outcome = interruptible(lambda: _solved(engine, system, Deadline.after(_BRIEF)))
+    except TimeUp:
+        cause = f"{_GRACE} s past its deadline it was still at work; watch `deadline.expired` or `remaining`"
+        raise _fault(engine, system, "keeps to its deadline", cause) from None
+    _judge(
+        engine,
+        outcome,
+        Probe(system, True, ""),
+        "a time-out is unknown",
+        "when its time runs out it answers Infeasible",
+    )
+
+
+def _judge(engine: Backend, outcome: Outcome, probe: Probe, *false_no: str) -> None:
+    system = probe.system
+    if isinstance(outcome, Feasible) and not (isinstance(outcome.point, Sized) and system.admits(outcome.point)):
+        cause = f"its point is no exact solution; is there a float, a tolerance or a dropped row, or {probe.suspicion}"
+        raise _fault(engine, system, "points are exact", cause)
+    if isinstance(outcome, Infeasible) and probe.solvable:
+        raise _fault(engine, system, *false_no)
     if (
         isinstance(outcome, Infeasible)
         and outcome.multipliers is not None
         and not system.refuted_by(outcome.multipliers)
     ):
-        raise fault("multipliers refute", "its multipliers do not add up to a contradiction; leave them out if unsure")
+        cause = "its multipliers do not add up to a contradiction; leave them out if unsure"
+        raise _fault(engine, system, "multipliers refute", cause)
 
 
 def _solvable(system: System) -> bool:

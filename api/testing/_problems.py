@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from random import Random
 from typing import Any
 
 from hypothesis import reject
@@ -21,6 +22,7 @@ from rewardsmith.tasks.trajectory_order import TrajectoryOrder
 KINDS = ("equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order")
 
 _DISCOUNTS = (Fraction(9, 10), Fraction(1, 2), Fraction(0), 1 - Fraction(1, 10**12), Fraction(1))
+_SEEDS = st.integers(0, 2**32)
 _CHANCES = (Fraction(1, 2), Fraction(1, 3), Fraction(9, 10), Fraction(1, 10**25))
 _VALUES = ((0, 1), (-1, 0), (-1, 0, 1), (Fraction(1, 3), 2), (-2, Fraction(1, 2), 5))
 
@@ -32,7 +34,7 @@ def environments(
     """With `like`, the same states and actions as that one. Where the discount is 1 every policy ends, unless they may
     be `endless`."""
     if like is None:
-        size = draw(st.sampled_from([*range(max_states, 0, -1), *range(2, max_states + 1)]))
+        size = draw(st.sampled_from([*range(1, max_states), *range(2, max_states), *[max_states] * 3]))
         counts = draw(st.lists(st.sampled_from([2, 2, 3, 1]), min_size=size, max_size=size))
         actions = {f"s{i}": [f"a{k}" for k in range(count)] for i, count in enumerate(counts)}
         actions |= {"end": []} if endless or draw(st.booleans()) else {}
@@ -41,7 +43,7 @@ def environments(
     states = list(actions)
     discount = draw(st.sampled_from(_DISCOUNTS[:-1] if actions[states[-1]] else _DISCOUNTS[-1 if endless else 0 :]))
 
-    random = draw(st.randoms(use_true_random=True))  # Hypothesis's own choices would leave most states unreached.
+    random = Random(draw(_SEEDS))  # Hypothesis's own choices would leave most states unreached.
 
     def row(first: Sequence[str]) -> dict[str, Fraction]:
         likely = random.choice(first)
@@ -67,7 +69,7 @@ def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KIND
             soap = draw(tasks(environment, ("equal", "allowed", "optimal_for")))
             return replace(soap, criterion="only")  # type: ignore[type-var]
         case "equal" | "range":
-            random = draw(st.randoms(use_true_random=True))
+            random = Random(draw(_SEEDS))
             count = draw(st.sampled_from([2, 1, 3, 4]))
             good = [{state: random.choice(offered) for state, offered in actions.items()} for _ in range(count)]
             return Soap(_numbered("p", good), criterion=kind, ignore_unreached=draw(st.booleans()))
@@ -91,7 +93,8 @@ def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KIND
 def problems(
     draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False, *, max_states: int = 3, loops: bool = False
 ) -> Problem:
-    """One or two environments, a task and a reward class; with `finite`, a class with `values`.
+    """One or two environments of up to `max_states` states and perhaps an end, a task, and a reward class that may have
+    features and bounds; with `finite`, it has `values`. A failure shrinks toward one state.
 
     With `loops`, they must lose: by the class, or since the discount is 1 and some policies never end.
     """
@@ -119,7 +122,7 @@ def problems(
 @st.composite
 def _goals(draw: st.DrawFn, environment: Environment) -> Goal:
     """Its states need not end the episode, and may be out of reach."""
-    random = draw(st.randoms(use_true_random=True))
+    random = Random(draw(_SEEDS))
     states = environment.states
     reach = random.sample(states[1:] or states, 1) if random.random() < 0.8 else random.sample(states, len(states) // 2)
     avoid = random.sample(states[1:] or states, 1) if random.random() < 0.5 else None

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from math import lcm
+from random import Random
 
 from hypothesis import strategies as st
 
@@ -15,11 +16,19 @@ _BOXES = (Domain(), Domain(), Domain(Fraction(0)), Domain(Fraction(-1), Fraction
 
 
 @st.composite
-def systems(draw: st.DrawFn, finite: bool = True, min_bits: int = 1, max_bits: int = 200) -> System:
-    """Up to six variables. One point meets each row exactly, or meets or misses it by 1."""
-    count = draw(st.integers(1, 6))
+def systems(
+    draw: st.DrawFn,
+    finite: bool = True,
+    min_bits: int = 1,
+    max_bits: int = 200,
+    *,
+    max_variables: int = 6,
+    max_rows: int = 6,
+) -> System:
+    """One point meets each row exactly, or meets or misses it by 1."""
+    count = draw(st.integers(1, max_variables))
     bits = draw(st.integers(min_bits, max_bits))
-    random = draw(st.randoms(use_true_random=True))
+    random = Random(draw(st.integers(0, 2**32)))
     if finite:
         sets = [tuple(map(Fraction, draw(st.sampled_from(_SETS)))) for _ in range(count)]
         if draw(st.integers(0, 4)) == 4:
@@ -31,7 +40,7 @@ def systems(draw: st.DrawFn, finite: bool = True, min_bits: int = 1, max_bits: i
         point = [Fraction(random.randint(0, 2), 2) for _ in range(count)]
     rows: list[Row] = []
     scale = lcm(*(x.denominator for x in point))
-    for _ in range(draw(st.integers(1, 6))):
+    for _ in range(draw(st.integers(1, max_rows))):
         terms = {
             j: random.choice((-scale, scale)) * random.randint(1, 2**bits)
             for j in range(count)

@@ -1,5 +1,8 @@
 import json
 import os
+import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,8 +10,10 @@ import pytest
 from distributed import Client, LocalCluster
 from support import CASES, case, problem, run
 
+import rewardsmith
 from rewardsmith import Exact, InputError, design, design_many
 from rewardsmith.bench import workloads
+from rewardsmith.bench.reduction import random_formula
 
 PROBLEMS = workloads.small_soaps(12, criterion="range")
 ALONE = [design(problem(each)) for each in PROBLEMS]
@@ -85,3 +90,23 @@ def test_a_dask_cluster_survives_a_worker_killed_mid_run_and_serves_the_command(
         )
     assert run("bench", "learning", "--quick", "--out", tmp_path / "near", "--jobs", 1).returncode == 0
     assert (tmp_path / "far" / "learning.csv").read_text() == (tmp_path / "near" / "learning.csv").read_text()
+
+
+@pytest.mark.whole
+def test_ctrl_c_stops_the_work_on_a_dask_cluster():
+    hard = rewardsmith.reduce(random_formula(600, 4.4, 0)).problem
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        state = cluster.workers[0].state
+
+        def interrupt():
+            while not state.executing_count:
+                time.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        threading.Thread(target=interrupt, daemon=True).start()
+        with pytest.raises(KeyboardInterrupt):
+            design_many([hard] * 3, executor=client.get_executor())
+        assert client.submit(int, "7").result(timeout=60) == 7

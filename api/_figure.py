@@ -1,0 +1,11 @@
+"""Matplotlib's figure, for a notebook that has not imported pyplot. This module needs the extra `plot`."""
+
+import io
+
+from matplotlib import figure
+
+
+class Figure(figure.Figure):
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
