@@ -67,6 +67,7 @@ class Aggregation:
     witness: Witness | None
 
     def to_dict(self) -> dict[str, Any]:
+        """As `aggregate --json` prints it."""
         optimal = {"value": text(self.value), "error": text(self.error), **self.plan.to_dict()}
         if self.decisions:
             optimal["decisions"] = [each._asdict() | {"weights": written(each.weights)} for each in self.decisions]

@@ -26,6 +26,7 @@ class Conversion:
     explanation: str = ""
 
     def to_dict(self) -> dict[str, Any]:
+        """As `convert --json` prints it."""
         if self.reward is not None:
             return {"format": FORMAT, "reward": self.reward.to_dict(), "unique": self.unique}
         conflict = [{"state": state, "action": action} for state, action in self.conflict]

@@ -148,6 +148,7 @@ class Environment:
 
     @property
     def states(self) -> tuple[str, ...]:
+        """Their names, in the order of an array's axis."""
         return tuple(self._mdp.numbering.states)
 
     @property
@@ -157,14 +158,17 @@ class Environment:
 
     @property
     def discount(self) -> Fraction:
+        """What a reward is worth for coming one step later."""
         return self._mdp.discount
 
     @property
     def start(self) -> Mapping[str, Fraction]:
+        """State -> the chance of starting there."""
         return self._named(self._mdp.start)
 
     @cached_property
     def transitions(self) -> Mapping[str, Mapping[str, Mapping[str, Fraction]]]:
+        """State -> action -> next state -> chance."""
         numbering = self._mdp.numbering
         moves = self._mdp.moves
         rows = (Frozen({action: self._named(moves[k]) for action, k in pairs.items()}) for pairs in numbering.pairs)

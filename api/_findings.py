@@ -32,6 +32,7 @@ class Violation:
     gap_error: Fraction | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """One of the `violations` of an audit's JSON."""
         deviations = None if self.deviations is None else {s: list(actions) for s, actions in self.deviations.items()}
         policy = None if self.policy is None else dict(self.policy)
         gaps = {"gap": text(self.gap), "gap_error": self.gap_error and text(self.gap_error)}
@@ -49,9 +50,11 @@ class Loop:
 
     @property
     def states(self) -> tuple[str, ...]:
+        """The states that it goes through."""
         return tuple(self.policy)
 
     def to_dict(self) -> dict[str, Any]:
+        """The `loop` of an audit's JSON."""
         return vars(self) | {"states": list(self.states), "policy": dict(self.policy), "reward": text(self.reward)}
 
 
@@ -74,6 +77,7 @@ class Audit:
     story: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """As `audit --json` prints it."""
         parts = {key: text(part) if isinstance(part, Fraction) else part for key, part in vars(self).items()}
         parts |= {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
         parts |= {"loop": self.loop and self.loop.to_dict(), "story": list(self.story) or None}

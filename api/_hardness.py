@@ -23,6 +23,7 @@ class FormulaTask:
 
     @property
     def formula(self) -> Formula:
+        """The formula as it was given."""
         return self._monotone.original
 
     @property
@@ -32,6 +33,7 @@ class FormulaTask:
 
     @cached_property
     def problem(self) -> Problem:
+        """A policy order with rewards of 0 and 1, realizable exactly when the formula is satisfiable."""
         return Problem.from_dict(policy_order(self._monotone))
 
     def reward(self, assignment: Mapping[int, bool]) -> Reward:

@@ -58,6 +58,7 @@ class Plan:
         vars(self).update(prefix=early, tail=read_policy(tail, "tail"))
 
     def to_dict(self) -> dict[str, Any]:
+        """The `prefix` and `tail`, as plain lists and dicts."""
         return {"prefix": list(map(dict, self.prefix)), "tail": dict(self.tail)}
 
 
@@ -164,6 +165,7 @@ class Objectives:
         return self._worth([tail | policy for policy in early], tail)
 
     def running_weights(self, discount: Number = 1) -> "RunningWeights":
+        """The memory that makes their sum a reward, for a learner with this discount."""
         return RunningWeights(self, discount)
 
     def _worth(self, prefix: Sequence[Policy], tail: Policy) -> Valuation:
@@ -178,7 +180,7 @@ class Objectives:
 
 
 class RunningWeights:
-    """Theorem 5: after each step, every weight is multiplied by its objective's discount for that step.
+    """Theorem 5 of Pitis et al.: after a step, every weight is multiplied by its objective's discount for that step.
 
     The rewards that `step` returns, discounted by the learner's own `discount`, add up to the weighted sum of the
     objectives. A learner that sees `weights` beside the state therefore never wants to change its plan.
@@ -193,9 +195,11 @@ class RunningWeights:
         self.reset()
 
     def reset(self) -> None:
+        """Begin an episode with the first weights."""
         self.weights: Mapping[str, Fraction] = Frozen({key: each.weight for key, each in self._objectives.items()})
 
     def step(self, state: object, action: object, next_state: object = None) -> Fraction:
+        """The reward of this step. It moves the weights on."""
         s = name(state, "state")
         a = name(action, "action")
         total = ZERO

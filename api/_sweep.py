@@ -52,6 +52,7 @@ class Sweep:
     origin: tuple[Fraction, ...]
 
     def to_dict(self) -> dict[str, Any]:
+        """As `sweep --json` prints it."""
         points = [
             {"at": dict(zip(self.axes, map(text, at))), "realizes": realizes}
             | ({} if chance is None else {"chance": text(chance)})

@@ -27,7 +27,7 @@ def verify(
 ) -> bool:
     """True only if the result's proof holds, under the conditions that it states, and no key of it is found false.
 
-    With `plain`, a second and much smaller checker decides, which shares no code with the first and may be slow. For
+    With `plain`, a second, plainly written checker decides, which shares no code with the first and may be slow. For
     the result of `fit`, give its steps in place of the `Problem`, and its `preferences`. The options `discount`,
     `terms` and `trajectory` are then the result's own, unless they are given.
     """

@@ -31,6 +31,7 @@ class Deadline:
 
     @classmethod
     def after(cls, seconds: float | None) -> Self:
+        """So many seconds from now; None is never."""
         if seconds is None:
             return cls()
         if not isinstance(seconds, Real) or not seconds >= 0:
@@ -44,6 +45,7 @@ class Deadline:
 
     @property
     def expired(self) -> bool:
+        """Whether it is time to stop."""
         return time.monotonic() >= self._at
 
     def _end_now(self) -> None:

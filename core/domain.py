@@ -22,6 +22,7 @@ class Domain(NamedTuple):
     values: tuple[Fraction, ...] | None = None
 
     def admits(self, value: Fraction) -> bool:
+        """Whether the number is one of these."""
         return (
             (self.low is None or self.low <= value)
             and (self.high is None or value <= self.high)
@@ -29,11 +30,13 @@ class Domain(NamedTuple):
         )
 
     def within(self, low: Fraction | None, high: Fraction | None) -> "Domain":
+        """The part of it between these bounds."""
         lows, highs = ([end for end in ends if end is not None] for ends in ((self.low, low), (self.high, high)))
         box = Domain(max(lows, default=None), min(highs, default=None))
         return box if self.values is None else box._replace(values=tuple(filter(box.admits, self.values)))
 
     def closest(self, value: Fraction) -> Fraction:
+        """Its nearest number to this one."""
         if self.values is not None:
             return min(self.values, key=lambda choice: abs(choice - value))
         raised = value if self.low is None else max(value, self.low)
@@ -41,6 +44,7 @@ class Domain(NamedTuple):
 
     @property
     def empty(self) -> bool:
+        """Whether it has no values, or bounds that cross."""
         return self.values == () or (self.low is not None and self.high is not None and self.low > self.high)
 
 

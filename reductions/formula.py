@@ -30,6 +30,7 @@ class Formula:
         vars(self).update(clauses=tuple(tuple(map(int, clause)) for clause in given), variables=count)
 
     def satisfied_by(self, assignment: Assignment) -> bool:
+        """Whether each clause has a true literal."""
         return all(_true(clause, assignment) for clause in self.clauses)
 
 

@@ -39,9 +39,11 @@ class CpSat:
         check_option("seed", self.seed, range(-(2**31), 2**31))
 
     def refuses(self, system: System) -> str | None:
+        """It takes finite values only."""
         return None if system.finite else "it needs a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """Its "no" has no multipliers."""
         from ortools.sat.python import cp_model
 
         model = cp_model.CpModel()

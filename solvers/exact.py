@@ -39,9 +39,11 @@ class Exact:
             raise InputError(f"guidance: expected True or False, not {self.guidance!r}")
 
     def refuses(self, system: System) -> str | None:
+        """It takes real variables only."""
         return None if system.continuous else "it searches real numbers, not a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """Only the deadline makes it `Unknown`."""
         try:
             with within(deadline):
                 is_tiny = len(system.rows) <= _TINY

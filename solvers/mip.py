@@ -45,9 +45,11 @@ class Mip:
         check_option("seed", self.seed, range(2**31))
 
     def refuses(self, system: System) -> str | None:
+        """It takes real or finite variables, but no mixture."""
         return None if system.finite or system.continuous else "it takes real or finite variables, but not both"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """Its points are exact, and its "no" names the exact engine that agrees."""
         if self.solver is not None and not self.solver.available():
             raise InputError(f"backend mip: PuLP cannot run {self.solver.name}; install it, or leave `solver` out")
         outcome: Outcome

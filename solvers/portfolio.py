@@ -41,11 +41,13 @@ class Portfolio:
         vars(self).update(backends=tuple(map(single, given)))
 
     def refuses(self, system: System) -> str | None:
+        """It takes what any of its backends does, on a platform that can fork."""
         if not hasattr(os, "fork"):
             return "it needs a platform that can fork a process"
         return "none of its backends takes this" if all(each.refuses(system) for each in self.backends) else None
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """The others are stopped before it returns."""
         with within(deadline), ExitStack() as racers:
             able = [backend for backend in self.backends if not backend.refuses(system)]
             lines = {racers.enter_context(_racer(backend, system)): backend.name for backend in able}

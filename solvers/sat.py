@@ -36,9 +36,11 @@ class Sat:
         check_option("conflicts", self.conflicts, range(2**63), may_be_none=True)
 
     def refuses(self, system: System) -> str | None:
+        """It takes finite values only."""
         return None if system.finite else "it needs a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """It is `Unknown` past the deadline, or the budget of conflicts."""
         from pysat.solvers import Cadical195
 
         from rewardsmith.solvers.clauses import Clauses

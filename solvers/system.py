@@ -59,13 +59,16 @@ class System:
 
     @property
     def continuous(self) -> bool:
+        """Whether every variable is real."""
         return all(domain.values is None for domain in self.domains)
 
     @property
     def finite(self) -> bool:
+        """Whether every variable has a list of values."""
         return all(domain.values is not None for domain in self.domains)
 
     def admits(self, point: Point) -> bool:
+        """Whether the point is of exact numbers, within the domains, and obeys every row."""
         if len(point) != len(self.domains) or not all(type(x) is Fraction or isinstance(x, Rational) for x in point):
             return False
         if not all(domain.admits(x) for domain, x in zip(self.domains, point)):
@@ -113,6 +116,8 @@ class Infeasible:
 
 @dataclass(frozen=True)
 class Unknown:
+    """No claim, with the reason."""
+
     reason: str
 
 
@@ -123,7 +128,8 @@ class Backend(Protocol):
     """An engine. Whatever it claims is checked before it becomes a verdict."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What results call it."""
 
     def refuses(self, system: System) -> str | None:
         """Why this backend cannot take the system, or None if it can."""

@@ -29,9 +29,11 @@ class Tree:
     name: ClassVar[str] = "tree"
 
     def refuses(self, system: System) -> str | None:
+        """It takes finite values only."""
         return None if system.finite else "it needs a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """Its "no" means that every branch was refuted exactly."""
         from rewardsmith.solvers.branching import Accepted
         from rewardsmith.solvers.lattice import Lattice
         from rewardsmith.solvers.race import first_program, race, walk, within_budget

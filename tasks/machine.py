@@ -46,12 +46,14 @@ class RewardMachine:
         vars(self).update(start=known(start, "machine.start"), steps=table)
 
     def step(self, memory: str, state: object, action: object) -> MachineStep:
+        """The `next` memory and the `reward` for this action."""
         try:
             return self.steps[memory][name(state, "state")][name(action, "action")]
         except KeyError:
             raise InputError(f"machine.steps: there is no step for '{action}' in '{state}' with '{memory}'") from None
 
     def to_dict(self) -> dict[str, Any]:
+        """As files hold it, with the numbers as text."""
         steps = {
             memory: {
                 state: {action: {"next": step.next, "reward": text(step.reward)} for action, step in actions.items()}

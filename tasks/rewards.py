@@ -149,6 +149,7 @@ class Reward:
         return found if isinstance(found, Fraction) else ZERO
 
     def to_dict(self) -> dict[str, Any]:
+        """As files hold it, with the numbers as text."""
         parts = {"table": self.table, "weights": self.weights}
         head = {} if self.of is None else {"of": self.of}
         return head | {key: written(part) for key, part in parts.items() if part is not None}

@@ -15,6 +15,10 @@ BLOCK = re.compile(r'^```(\w*)(?: title="(\S+)")?\n(.*?)^```', re.DOTALL | re.MU
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
+def _marks(page):
+    return [pytest.mark.whole] if "pip install --" in page.read_text() else []
+
+
 def check_console(content):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for entry in re.split(r"^\$ ", content, flags=re.MULTILINE)[1:]:
@@ -25,7 +29,7 @@ def check_console(content):
         assert doctest.OutputChecker().check_output(expected, done.stdout, FLAGS), f"{command}\n{done.stdout}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [pytest.param(page, marks=_marks(page), id=page.name) for page in PAGES])
 def test_the_code_blocks_do_what_the_page_shows(page, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     monkeypatch.chdir(tmp_path)
@@ -52,3 +56,19 @@ def test_the_code_blocks_do_what_the_page_shows(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r'(?:\]\(|src=")([\w./-]+)', page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_plug_in_on_its_page_is_the_one_in_its_folder():
+    shown = {title: content for _, title, content in BLOCK.findall((ROOT / "docs" / "plugin.md").read_text()) if title}
+    assert shown == {name: (ROOT / "plugins" / "z3" / name).read_text() for name in ("z3_backend.py", "pyproject.toml")}
+
+
+def test_the_reference_is_current_and_every_name_has_words():
+    script = ROOT / "docs" / "reference.py"
+    page = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+    assert page == script.with_suffix(".md").read_text(), "run `make reference`"
+    assert re.findall(r".*(?:`: \n|\n\n\n)", page) == []
+    assert re.findall(r"\n\w+\(.*\)\n", page) == []  # What a dataclass makes up for a missing docstring.

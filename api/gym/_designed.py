@@ -85,6 +85,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **options)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode, with any memory cleared."""
         if seed is not None:
             self._dice = np.random.default_rng(seed)
         observation, info = self.env.reset(
@@ -95,6 +96,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         return self._begin(observation), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Pay the designed reward, and put the environment's own in `info`."""
         only_resets = self._resets_itself and self._is_over
         observation, native, terminated, truncated, info = self.env.step(action)
         self._is_over = terminated or truncated

@@ -30,11 +30,13 @@ class TabularEnv(gymnasium.Env[int, int]):
         self._state: int | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        """Draw a start. The observation is the state's index."""
         super().reset(seed=seed)
         self._state = self._draw(self._mdp.start)
         return self._state, self._info(self._state)
 
     def step(self, action: int) -> tuple[int, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Draw the next state, and pay the native reward if there is one."""
         if (s := self._state) is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
         if not 0 <= action < self.action_space.n:  # type: ignore[attr-defined]

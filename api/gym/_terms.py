@@ -56,6 +56,7 @@ class WeightedTerms(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         gymnasium.utils.RecordConstructorArgs.__init__(self, terms=terms, weights=paid, log=log, _disable_deepcopy=True)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode, which a log holds as a new trajectory."""
         observation, info = self.env.reset(seed=seed, options=options)
         self._observation = deepcopy(observation)  # Some environments change theirs in place.
         self._episode = None
@@ -63,6 +64,7 @@ class WeightedTerms(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Work out the terms, and pay their weighted sum if there are weights."""
         only_resets = self._resets_itself and self._is_over
         before = self._observation
         observation, native, terminated, truncated, info = self.env.step(action)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import tomllib
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -166,13 +167,14 @@ def test_ctrl_c_ends_a_search_quietly(backend):
 
 
 @pytest.mark.whole
-def test_the_documented_plug_in_installs_and_is_checked(tmp_path):
-    page = (ROOT / "docs" / "backends.md").read_text()
-    for name, content in re.findall(r"```\w+ title=\"(\S+)\"\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).write_text(content)
-    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", tmp_path]
-    subprocess.run(install, check=True, capture_output=True)
-    options = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    assert "brute" in run("backends", **options).stdout
-    answer = json.loads(run("design", CASES / "triples-binary.json", "--backend", "brute", "--json", **options).stdout)
-    assert (answer["status"], answer["backend"], answer["confirmed_by"]) == ("unrealizable", "brute", "sat")
+def test_the_example_plug_in_is_taken_by_name_and_its_no_is_confirmed(tmp_path):
+    """Its page of the manual installs it with pip. Here its entry point is written out, which is quicker."""
+    plugin = ROOT / "plugins" / "z3"
+    points = tomllib.loads((plugin / "pyproject.toml").read_text())["project"]["entry-points"]["rewardsmith.backends"]
+    (installed := tmp_path / "plugin-1.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: plugin\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text(f"[rewardsmith.backends]\nz3 = {points['z3']}\n")
+    options = {"env": os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{plugin}"}}
+    assert "linear arithmetic. (Z3 " in run("backends", **options).stdout
+    answer = json.loads(run("design", CASES / "triples-binary.json", "--backend", "z3", "--json", **options).stdout)
+    assert (answer["status"], answer["backend"], answer["confirmed_by"]) == ("unrealizable", "z3", "sat")
