@@ -8,7 +8,7 @@ SOURCES := $(shell find api bench core examples formats mdp planning proofs redu
 	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-.PHONY: demo test test-whole lint test-backends test-wheel mutation soak
+.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak reference
 
 demo: $(WITH)-all
 	$(BIN)/rewardsmith audit examples/lake-goal.yaml native --plot build/demo.png || [ $$? = 1 ]
@@ -29,10 +29,20 @@ lint: $(WITH)-dev
 
 # With another PYTHON and VENV, this tries the engines' versions for that interpreter.
 test-backends: $(WITH)-test
-	$(BIN)/pytest -q -n auto tests/solvers
+	$(BIN)/pytest -q -n auto tests/solvers -m "not whole"
 
 test-wheel: $(WITH)-dev
 	PYTHON=$(PYTHON) bash tests/wheel.sh
+
+# pip has no way to take the lowest version that each requirement allows, and uv does.
+test-lowest: $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(PYTHON) .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct ".[dev]"
+	.venv-lowest/bin/pytest -q -n auto
+
+reference: $(WITH)-dev
+	$(BIN)/python docs/reference.py > docs/reference.md
 
 mutation: $(WITH)-dev
 	$(BIN)/python tests/mutation/run.py $(ONLY)

@@ -169,7 +169,8 @@ def _on(
                     running[executor.submit(function, *work[key])] = key
                 except BrokenExecutor as error:
                     yield key, error
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            # With no timeout, a Ctrl-C that comes just as the wait begins is not seen until a job ends.
+            for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.exception() or future.result()
     finally:
         for future in running:

@@ -35,7 +35,9 @@ def call(name: str, item: Any) -> str:
 
 def members(owner: type) -> Iterator[tuple[str, object]]:
     for name, value in vars(owner).items():
-        is_code = inspect.isfunction(value) or isinstance(value, classmethod | staticmethod | property | cached_property)
+        is_code = inspect.isfunction(value) or isinstance(
+            value, classmethod | staticmethod | property | cached_property
+        )
         if is_code and not name.startswith("_"):
             yield name, getattr(owner, name)
 

@@ -25,7 +25,10 @@ class Z3:
         solver = z3.SolverFor("QF_LRA", ctx=context)
         xs = [z3.Real(f"x{j}", context) for j in range(len(system.domains))]
         for x, (low, high, values) in zip(xs, system.domains):
-            solver.add([] if low is None else [x >= low], [] if high is None else [x <= high])
+            if low is not None:
+                solver.add(x >= low)
+            if high is not None:
+                solver.add(x <= high)
             if values is not None:
                 solver.add(z3.Or([x == value for value in values]), x >= min(values), x <= max(values))
         for terms, relation, constant in system.rows:

@@ -104,9 +104,10 @@ def test_ctrl_c_stops_the_work_on_a_dask_cluster():
         def interrupt():
             while not state.executing_count:
                 time.sleep(0.05)
+            time.sleep(0.5)  # By now all three are submitted.
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
         threading.Thread(target=interrupt, daemon=True).start()
         with pytest.raises(KeyboardInterrupt):
-            design_many([hard] * 3, executor=client.get_executor())
-        assert client.submit(int, "7").result(timeout=60) == 7
+            design_many([hard] * 3, time_limit=40, executor=client.get_executor())
+        assert client.submit(int, "7").result(timeout=30) == 7

@@ -52,7 +52,7 @@ def test_released_names_parameters_and_flags_are_all_still_there():
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.result.json")), ids=lambda path: path.name)
 def test_a_saved_result_opens_whole_and_verifies_against_its_saved_problem(path):
     result = rewardsmith.load_result(path)
-    assert result.to_dict() == json.loads(path.read_text())
+    assert result.to_dict(stats=True) == json.loads(path.read_text())
     if (source := path.with_name(path.name.replace("result", "problem"))).exists():
         problem = rewardsmith.load(source)
         assert problem.to_dict() == json.loads(source.read_text())

@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import sys
 import textwrap
@@ -39,7 +38,7 @@ def test_no_built_in_backend_is_missing():
 
 @pytest.mark.parametrize("name", [info.name for info in rewardsmith.backends()])
 def test_every_registered_backend_conforms(name):
-    check_backend(name, examples=40)
+    check_backend(name, examples=4 if name == "portfolio" else 40)  # A race starts processes for each system.
 
 
 @pytest.mark.parametrize("backend", [CpSat(), CpSat(threads=2, seed=3), Sat(), Mip()], ids=repr)
