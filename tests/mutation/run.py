@@ -30,11 +30,13 @@ def module_of(path):
     return import_module(".".join(["rewardsmith", *path.relative_to(ROOT).with_suffix("").parts]).replace(".api", ""))
 
 
-def compiled(mutant, filename):
+def compiled(mutant, filename, is_closure):
     """Code to put into the live function, so that every reference to it sees the fault."""
     definition = mutant.applied()
     owner, _, _ = mutant.function.rpartition(".")
     if owner:
+        if is_closure:  # It called `super()`, and must keep the cell for that even if the call is gone.
+            definition.body[:0] = ast.parse("__class__").body
         wrapper = ast.parse(f"class {owner}: pass").body[0]
         wrapper.body = [definition]
         definition = wrapper
@@ -88,10 +90,11 @@ class Campaign:
 
     def start(self, mutant, filename, function):
         tests = sorted({item for line in mutant.lines for item in self.reaching[filename, line]}, key=self.seconds.get)
+        code = compiled(mutant, filename, bool(function.__closure__))
         if process := os.fork():
             return process
         resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
-        function.__code__ = compiled(mutant, filename)
+        function.__code__ = code
         for item in tests:
             signal.alarm(3 + round(3 * self.seconds[item]))  # A fault may loop for ever.
             if not passes(item):
