@@ -1,35 +1,31 @@
 """`design`: a reward that realizes a task, or a proof that none does."""
 
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from rewardsmith._audit import audit
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._remedies import remedies
 from rewardsmith._report import Reporter
 from rewardsmith._result import Result, with_stats
+from rewardsmith._steps import read_margin, read_tolerance, report_nearest, with_story
 from rewardsmith.core import limits
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.names import Frozen, keyword
-from rewardsmith.core.numbers import ONE, ZERO, Number, exact
+from rewardsmith.core.numbers import ONE, ZERO, Number
 from rewardsmith.formats.results import WIDEST
 from rewardsmith.proofs.certificates import Clauses, Obstruction, Unattainable
 from rewardsmith.proofs.checked import CheckedReward, check_reward
-from rewardsmith.search.best import Best
+from rewardsmith.search.answering import answer
 from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.engine import Engine
-from rewardsmith.search.goals import answer
-from rewardsmith.search.leeway import leeways
 from rewardsmith.search.memory import find_machine, memory_would_help
-from rewardsmith.search.mending import mended
-from rewardsmith.search.nearest import Nearest, NearestSearch
+from rewardsmith.search.nearest import NearestSearch
+from rewardsmith.search.ranges import leeways
 from rewardsmith.search.verdicts import Exhausted, Refuted, passed
 from rewardsmith.search.widest import widest
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.goal import Goal
 from rewardsmith.tasks.model import Model, Target
 from rewardsmith.tasks.rule import MdpRule
 
@@ -88,14 +84,6 @@ def design(
         return report.verdict(model, Unknown(str(late)))
 
 
-def with_story(problem: Problem, result: Result) -> Result:
-    """For a goal, what an optimal agent makes of the reward, if there is time to tell."""
-    if isinstance(problem.task, Goal) and result.reward is not None:
-        with suppress(TimeUp):
-            return replace(result, explanation=audit(problem, result).story)
-    return result
-
-
 def _with_ranges(model: Model[MdpRule], result: Result) -> Result:
     if result.reward is None:
         return result
@@ -106,21 +94,6 @@ def _with_ranges(model: Model[MdpRule], result: Result) -> Result:
     except TimeUp:
         return replace(result, notes=(*result.notes, "the time limit ran out before the ranges were found"))
     return replace(result, ranges=ends, range_kind="alone")
-
-
-def read_margin(margin: Number | None) -> Fraction | None:
-    if margin is None:
-        return None
-    if (size := exact(margin, "margin")) <= 0:
-        raise InputError("margin: must be above 0, since a strict task has no nearest reward without one")
-    return size
-
-
-def read_tolerance(tolerance: Number | None) -> Fraction | None:
-    """0 asks for the exact optimum, as no tolerance does."""
-    if tolerance is not None and exact(tolerance, "tolerance") < 0:
-        raise InputError("tolerance: must be 0 or more, such as 1e-6")
-    return None if tolerance is None else exact(tolerance, "tolerance") or None
 
 
 def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:
@@ -143,15 +116,17 @@ def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, 
 def _no(problem: Problem, verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
     """A reward machine if one is wanted; otherwise the "no", with what would help."""
     model: Model[Any] = problem._model
+    result = report.verdict(model, verdict)  # This checks the "no", on which a machine's note rests too.
     if memory:
+        if isinstance(verdict, Exhausted):
+            report = replace(report, notes=(*report.notes, "that the class has no reward rests on the solver"))
         return report.verdict(model, find_machine(model))
-    result = report.verdict(model, verdict)
     rule = model.rule
     certificate = verdict.certificate if isinstance(verdict, Refuted) else None
     class_may_be_at_fault = not isinstance(certificate, Obstruction | Unattainable | Clauses | None)
     hints = remedies(problem) if class_may_be_at_fault and (rule.is_equal_soap or not rule.is_convex) else []
-    is_markov = hints or isinstance(certificate, Clauses | None)
-    if rule.is_equal_soap and not is_markov and not model.space.loops_lose and memory_would_help(model):
+    class_is_at_fault = bool(hints) or isinstance(certificate, Clauses | None)
+    if rule.is_equal_soap and not class_is_at_fault and not model.space.loops_lose and memory_would_help(model):
         hints = ["A reward with memory can do it: try --memory."]
     return replace(result, explanation=(*result.explanation, *hints))
 
@@ -161,15 +136,3 @@ def _report_widest(known: CheckedReward, objective: str, tolerance: Fraction | N
         report.engine.notes.append("nothing in the task is strict, so there is no gap to widen")
         return report.verdict(known.model, known)
     return report.best(best, objective)
-
-
-def report_nearest(
-    search: NearestSearch, size: Fraction | None, default: Fraction, objective: str, report: Reporter
-) -> Result:
-    """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
-    found: Nearest
-    if not search.known.model.rule.is_convex:
-        model, found = mended(search, size or default, may_shrink=size is None)
-    else:
-        model, found = search.by_default(default) if size is None else search.at(size)
-    return report.best(found, objective) if isinstance(found, Best) else report.verdict(model, found)

@@ -16,7 +16,7 @@ from rewardsmith.formats.results import Status
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.dropping import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.engine import Engine
-from rewardsmith.search.ranges import weight_ranges
+from rewardsmith.search.fit_ranges import weight_ranges
 from rewardsmith.tasks.model import model_of
 from rewardsmith.tasks.preferences import LogRanking
 

@@ -145,6 +145,7 @@ class Problem:
         return self.task
 
     def _model_over(self, space: RewardSpace) -> Model[MdpRule]:
+        """The question that the search and the checker get: the task by index, over these rewards."""
         at_home = None if self._built is None else self._built.rule
         return model_of(self._posed_task._rule(Setting(space, self._space, at_home)))
 

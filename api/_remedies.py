@@ -10,8 +10,8 @@ from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.stats import tallying
 from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.search.answering import any_answer
 from rewardsmith.search.engine import Engine
-from rewardsmith.search.goals import any_answer
 from rewardsmith.tasks.rewards import RewardClass
 
 _SECONDS = 2  # For each kind of remedy. A hint is not worth a long search.

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from rewardsmith._design import read_margin, read_tolerance, report_nearest, with_story
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._report import Reporter
 from rewardsmith._result import Result, RewardLike, as_reward, with_stats
+from rewardsmith._steps import read_margin, read_tolerance, report_nearest, with_story
 from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.names import keyword, listed, name
 from rewardsmith.core.numbers import ZERO, Number
 from rewardsmith.formats.results import Change
 from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.search.answering import answer
 from rewardsmith.search.engine import Engine
-from rewardsmith.search.goals import answer
 from rewardsmith.search.matching import matching
 from rewardsmith.search.nearest import NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Backend, Unknown

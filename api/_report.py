@@ -50,7 +50,7 @@ class Reporter:
         if not model.finite and self.engine.name != "exact":
             self.engine.notes.append(f"{self.engine.name} decided the task, and exact found the optimum")
         certificate = None if best.certificate is None else write_certificate(best.certificate, model.rule)
-        result = self._checked(best.reward)
+        result = replace(self, keeps=self.keeps or objective == "sparse")._checked(best.reward)  # As it was measured.
         claims: dict[str, Any] = {"objective_value": best.value, "optimal": best.optimal, "certificate": certificate}
         return replace(result, objective=objective, bound=None if best.optimal else best.bound, **claims)
 

@@ -19,7 +19,7 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 import rewardsmith
-from rewardsmith._batch import Failure, run_batch
+from rewardsmith._jobs import Failure, run_batch
 from rewardsmith.bench import peers, recipe, workloads
 from rewardsmith.bench.peers import Timing
 from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure

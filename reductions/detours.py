@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class DetourReduction(BellmanReduction):
-    def has_dear_rows(self, keys: Sequence[Any]) -> bool:
+    def has_costly_rows(self, keys: Sequence[Any]) -> bool:
         return True
 
     def seeds(self) -> list[Any]:

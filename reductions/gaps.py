@@ -29,6 +29,12 @@ class Deviation(NamedTuple):
     plan: int  # Which of the policies met so far is followed afterwards.
 
 
+class _Planned(NamedTuple):
+    environment: int
+    policy: Policy
+    number: int
+
+
 class GapReduction(Reduction[SoapRule, Deviation]):
     def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
@@ -38,17 +44,17 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         self._plans: list[Chain] = []
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
         self._features: dict[int, list[tuple[Pay, Values]]] = {}
-        self._last: tuple[int, Policy, int] = -1, {}, 0
+        self._last = _Planned(-1, {}, 0)
         for e, good in enumerate(self.rule.sets):
             self._plan(e, {s: good.reference.get(s, pairs[0]) for s, pairs in good.mdp.reachable.items()})
 
     def _plan(self, e: int, policy: Policy) -> int:
-        if self._last[0] != e or self._last[1] is not policy:  # One round's breaches share their continuation.
+        if self._last.environment != e or self._last.policy is not policy:  # A round's breaches share theirs.
             number = self._numbers.setdefault((e, frozenset(policy.values())), len(self._plans))
             if number == len(self._plans):
                 self._plans.append(Chain(self.rule.mdps[e], policy))
-            self._last = e, policy, number
-        return self._last[2]
+            self._last = _Planned(e, policy, number)
+        return self._last.number
 
     def seeds(self) -> list[Deviation]:
         return [Deviation(gap, gap.environment) for gap in alternatives(self.rule)]
@@ -117,17 +123,17 @@ class GapReduction(Reduction[SoapRule, Deviation]):
     def has_ties(self, keys: Sequence[Deviation]) -> bool:
         return any(self.relation(key) == "=" and not self._is_idle(self._plans[key.plan], key.gap.pair) for key in keys)
 
-    def shunned(self) -> list[int]:
+    def penalized_unknowns(self) -> list[int]:
         space = self.rule.space
         steps = ((good.mdp, pair) for good in self.rule.sets for pairs in good.used.values() for pair in pairs)
         collected = {space.entry(pair, t) for mdp, pair in steps for t in mdp.successors[pair]}
         return [] if space.columns else [j for j in range(space.size) if j not in collected]
 
-    def has_dear_rows(self, keys: Sequence[Deviation]) -> bool:
+    def has_costly_rows(self, keys: Sequence[Deviation]) -> bool:
         return self._wants_floats and (self._by_feature or self.model.finite)
 
     def sketch(self, keys: Sequence[Deviation]) -> "csr_array | None":
-        if not self.has_dear_rows(keys):
+        if not self.has_costly_rows(keys):
             return None
         import numpy as np
         from scipy.sparse import csr_array

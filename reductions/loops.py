@@ -64,8 +64,8 @@ class LoopReduction(Reduction[MdpRule, Any]):
     def has_ties(self, keys: Sequence[Any]) -> bool:
         return self._of_task.has_ties(_own(keys))
 
-    def has_dear_rows(self, keys: Sequence[Any]) -> bool:
-        return self._of_task.has_dear_rows(_own(keys))
+    def has_costly_rows(self, keys: Sequence[Any]) -> bool:
+        return self._of_task.has_costly_rows(_own(keys))
 
     @property
     def is_worth_rounding(self) -> bool:
@@ -74,8 +74,8 @@ class LoopReduction(Reduction[MdpRule, Any]):
     def shortcut(self) -> Weighting | None:
         return self._of_task.shortcut()
 
-    def shunned(self) -> list[int]:
-        return self._of_task.shunned()
+    def penalized_unknowns(self) -> list[int]:
+        return self._of_task.penalized_unknowns()
 
     def float_leads(self, keys: Sequence[Any]) -> "Floats":
         import numpy as np

@@ -86,7 +86,7 @@ class Reduction(ABC, Generic[R, K]):
         """A certificate from the shape of the rows alone, where their numbers would be dear."""
         return None
 
-    def shunned(self) -> list[int]:
+    def penalized_unknowns(self) -> list[int]:
         """Unknowns that are best set as low as they go, since only bad policies collect them."""
         return []
 
@@ -98,7 +98,7 @@ class Reduction(ABC, Generic[R, K]):
         """The rows in floats, if exact ones would cost much more."""
         return None
 
-    def has_dear_rows(self, keys: Sequence[K]) -> bool:
+    def has_costly_rows(self, keys: Sequence[K]) -> bool:
         """Whether exact rows would be long and slow to derive."""
         with suppress(FloatingPointError, OverflowError):
             return bool(keys) and self.sketch(keys[:1]) is not None

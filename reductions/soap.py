@@ -78,12 +78,9 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
     elif tabular and unblended and space.of == "state_action" and rule.mdps[0].is_large:
         yield _penalties_in_arrays(rule) if not model.finite else _among_values(model, _penalties_in_arrays(rule))
     elif tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
-        weights = [ZERO] * space.size
+        forbidden = space.paid_by(pairs)
         penalty = -ONE
-        for mdp in rule.mdps:
-            for pair in pairs:
-                for t in mdp.successors[pair] if space.on_arrival else (0,):
-                    weights[space.entry(pair, t)] = penalty
+        weights = [penalty if j in forbidden else ZERO for j in range(space.size)]
         yield _among_values(model, weights) if model.finite else weights
     for source in rule.sources[:1]:
         own, given = space.locate(source)
@@ -96,8 +93,7 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
 def _costly_steps(rule: SoapRule) -> Iterator[Weights]:
     """Where loops must lose: every step costs 1, and a forbidden one more than a good policy's whole run."""
     space = rule.space
-    steps = ((pair, t) for mdp in rule.mdps for pair in penalized(rule) or () for t in mdp.successors[pair])
-    forbidden = {space.entry(pair, t) for pair, t in steps}
+    forbidden = space.paid_by(penalized(rule) or ())
     for power in (1, 2, 3, 4, 6, 12):
         yield [Fraction(-(10**power)) if j in forbidden else -ONE for j in range(space.size)]
 

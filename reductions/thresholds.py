@@ -109,8 +109,7 @@ class BlendReduction(ThresholdReduction):
 
     def __init__(self, model: Model[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
         super().__init__(model)
-        steps = ((pair, t) for mdp in self.rule.mdps for pair in forbidden for t in mdp.successors[pair])
-        self._penalized = {self.rule.space.entry(pair, t) for pair, t in steps}
+        self._penalized = self.rule.space.paid_by(forbidden)
         self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in self.rule.mdps))
 
     def _others(self, good: Acceptable) -> list[Policy]:

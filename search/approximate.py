@@ -17,8 +17,8 @@ from rewardsmith.core.numbers import ZERO
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.best import Best, with_bound
 from rewardsmith.search.loop import Candidates, Stalled
-from rewardsmith.search.relaxation import Relaxation, Trial, only
-from rewardsmith.search.rough import Box, RoughRows
+from rewardsmith.search.relaxation import Relaxation, Trial, one_candidate
+from rewardsmith.search.rough import FloatBounds, RoughRows
 from rewardsmith.solvers.cone import Floats
 from rewardsmith.solvers.highs import Solution, optimum
 from rewardsmith.tasks.model import Margin, Target
@@ -26,7 +26,7 @@ from rewardsmith.tasks.model import Margin, Target
 _FINEST = 1e-8  # The least share of the objective that is given up to round inward.
 
 
-class Approximation:
+class FloatOptimizer:
     """After `widest` or `nearest`, the relaxation may keep only the rows that matter, for an exact search to start
     from."""
 
@@ -34,7 +34,7 @@ class Approximation:
         self._relaxation = relaxation
         self._model = relaxation.model
         self._tolerance = float(min(tolerance, Fraction(1, 100)))
-        self._box = Box.of(relaxation.reduction.domains)
+        self._box = FloatBounds.of(relaxation.reduction.domains)
         self._rows: RoughRows | None = None
         self._found: tuple[RoughRows, Solution] | None = None
 
@@ -66,7 +66,7 @@ class Approximation:
             self._found = rows, found
             size = _decimal(found.point[-1] * (1 - slack), slack / 4, math.floor)
             weights = rows.exact_weights(found.point[:-1], slack * float(size) / 1e4)
-            return Candidates([]) if weights is None else only(weights, Margin(self._model.margin.kind, size))
+            return Candidates([]) if weights is None else one_candidate(weights, Margin(self._model.margin.kind, size))
 
         if (reward := self._inward(solve)) is None or self._found is None:
             return None
@@ -91,10 +91,10 @@ class Approximation:
             self._found = rows, found
             if target.norm == "max":  # Of the many such rewards, take one with few changes.
                 reach = np.where(np.arange(len(center)) < size, found.value * (1 + slack / 4), np.inf)
-                near = Box(np.maximum(box.lows, center - reach), np.minimum(box.highs, center + reach))
+                near = FloatBounds(np.maximum(box.lows, center - reach), np.minimum(box.highs, center + reach))
                 found = _least_l1(rows, needs, near, center, size) or found
             weights = rows.exact_weights(found.point, slack * margin / 1e4, target.weights)
-            return Candidates([]) if weights is None else only(weights)
+            return Candidates([]) if weights is None else one_candidate(weights)
 
         if (reward := self._inward(solve)) is None or self._found is None:
             return None
@@ -112,13 +112,13 @@ class Approximation:
         return [0.3 * allowed, 0.9 * allowed, *_ladder(10 * allowed), 0.5]
 
 
-def roomiest(relaxation: Relaxation) -> CheckedReward | None:
+def max_slack_reward(relaxation: Relaxation) -> CheckedReward | None:
     """A reward in few digits. Where the bounds leave an unknown open, it keeps near them."""
     size = relaxation.model.space.size
-    lows, highs = Box.of(relaxation.reduction.domains)
+    lows, highs = FloatBounds.of(relaxation.reduction.domains)
     ends = np.abs(np.concatenate([lows, highs]))
     reach = np.where(np.arange(len(lows)) < size, 2 * ends[np.isfinite(ends)].max(initial=0) or 1.0, np.inf)
-    box = Box(np.maximum(lows, -reach), np.minimum(highs, reach))
+    box = FloatBounds(np.maximum(lows, -reach), np.minimum(highs, reach))
 
     def solve() -> Candidates[Trial] | None:
         rows = RoughRows(relaxation)
@@ -131,7 +131,7 @@ def roomiest(relaxation: Relaxation) -> CheckedReward | None:
     return relaxation.tighten(solve)
 
 
-def _most_room(rows: RoughRows, leads: Floats, box: Box, enough: float = np.inf) -> Solution | None:
+def _most_room(rows: RoughRows, leads: Floats, box: FloatBounds, enough: float = np.inf) -> Solution | None:
     """The margin is one more variable, the last."""
     matrix = csr_array(hstack([rows.matrix, csr_array(-leads[:, None])], format="csr"))
     gains = np.append(np.zeros(len(box.lows)), 1.0)
@@ -150,7 +150,7 @@ def _decimal(number: float, precision: float, rounding: Callable[[float], int]) 
     return rounding(number / unit) * unit
 
 
-def _least_l1(rows: RoughRows, needs: Floats, box: Box, center: Floats, size: int) -> Solution | None:
+def _least_l1(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
     """The point is a base within the box, plus rises, less falls. Only the first `size` variables count."""
     base = np.clip(center, *box)
     is_counted = np.arange(len(center)) < size
@@ -165,7 +165,7 @@ def _least_l1(rows: RoughRows, needs: Floats, box: Box, center: Floats, size: in
     return Solution(point, found.duals, float(np.abs(point - center)[:size].sum()))
 
 
-def _least_max(rows: RoughRows, needs: Floats, box: Box, center: Floats, size: int) -> Solution | None:
+def _least_max(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
     """One more variable is at least each distance."""
     unknowns = eye_array(size, len(center))
     covers = np.append(np.zeros(len(needs)), np.ones(2 * size))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from rewardsmith.core.deadline import TimeUp, share_of_the_rest, within
+from rewardsmith.core.deadline import TimeUp, current, share_of_the_rest, within
 from rewardsmith.core.progress import stage
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.best import Best
@@ -57,6 +57,8 @@ class Bisection:
     def _improves_on(self, value: Fraction, engine: Engine) -> bool:
         verdict = search_values(Relaxation(self._better_than(value)), engine)
         if isinstance(verdict, Unknown):
+            if not current().expired:
+                engine.notes.append(f"the search for a better reward stopped early: {verdict.reason}")
             raise TimeUp
         if isinstance(verdict, CheckedReward):
             self.offer(verdict)

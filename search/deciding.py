@@ -11,7 +11,7 @@ from rewardsmith.search.finite import search_values
 from rewardsmith.search.loop import Candidates, Stalled
 from rewardsmith.search.polish import polished
 from rewardsmith.search.proving import concluded
-from rewardsmith.search.relaxation import Relaxation, Trial, only
+from rewardsmith.search.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.verdicts import Refuted, Verdict
 from rewardsmith.solvers.exact import candidates, hint
 from rewardsmith.solvers.system import Feasible, Infeasible, System, Unknown
@@ -20,6 +20,7 @@ from rewardsmith.tasks.rule import Rule
 
 
 def decide(model: Model[Rule], engine: Engine) -> Verdict:
+    """For a convex task. A reward comes back checked; a certificate is checked by whoever relies on it."""
     method = method_for(model)
     if (certificate := method.obstruction(model)) is not None:
         return Refuted(certificate)
@@ -48,7 +49,7 @@ def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
     """Why even real rewards fail, if they do."""
     real = finite.model.relaxed()
     engine = Engine("auto", real)
-    if not finite.reduction.seeds_are_all or finite.reduction.has_dear_rows(finite.keys):
+    if not finite.reduction.seeds_are_all or finite.reduction.has_costly_rows(finite.keys):
         verdict = _solve_real(Relaxation(real), engine)
         return None if isinstance(verdict, CheckedReward) else verdict
     outcome = engine.solve(System(real.domains, finite.rows()))  # The finite search needs these rows anyway.
@@ -65,7 +66,7 @@ def solve_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
         rows = relaxation.rows()
         match outcome := engine.solve(System(reduction.domains, rows)):
             case Feasible(point):
-                return only(reduction.weights(point))
+                return one_candidate(reduction.weights(point))
             case Infeasible(multipliers):
                 return relaxation.refutation(rows, multipliers or {})
             case Unknown():
@@ -106,8 +107,8 @@ def _solve_sketch(relaxation: Relaxation) -> CheckedReward | Refuted | None:
 def _solve_rounded(relaxation: Relaxation) -> CheckedReward | None:
     """Where added variables make exact rows dear to solve, the point of the float rows with the most room."""
     if relaxation.reduction.is_worth_rounding:
-        from rewardsmith.search.approximate import roomiest
+        from rewardsmith.search.approximate import max_slack_reward
 
         with suppress(FloatingPointError, OverflowError, Stalled):
-            return roomiest(relaxation)
+            return max_slack_reward(relaxation)
     return None

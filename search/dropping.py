@@ -48,12 +48,11 @@ def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise | Verdict:
         if not isinstance(verdict := decide(model.without(range(len(model.rule.lines))), engine), CheckedReward):
             return verdict
         first = verdict.weights
-    engine.proves = False  # A conflict among finite values is only a step on the way, and is not reported.
-    remarks = len(engine.notes)
     search = _HittingSets(model, engine, first)
-    with suppress(TimeUp):
+    with suppress(TimeUp), engine.inner_steps(proves=False):
         cutting_planes(search.conflicts, search.choose_lines, search.try_without)
-    del engine.notes[remarks:]
+    if search.gave_up is not None and not current().expired:
+        engine.notes.append(f"the search for fewer lines stopped early: {search.gave_up}")
     return Compromise(search.best, search.at_least)
 
 
@@ -64,6 +63,7 @@ class _HittingSets:
         self._model = model
         self._engine = engine
         self.at_least = 0
+        self.gave_up: str | None = None  # The backend's reason.
         self._chosen: Lines = frozenset()
         self.conflicts: list[Lines] = []
         self.best = passed(check_kept_lines(model, first), "a reward of the class")
@@ -98,7 +98,7 @@ class _HittingSets:
         yield self._chosen
 
     def try_without(self, lines: Lines) -> Cuts[Lines] | None:
-        """A new conflict, or none; or None once the best reward is known to be so."""
+        """A new conflict, or none; or None once the best reward is known to be so, or the backend gives up."""
         if self.is_settled:
             return None
         rest = self._model.without(lines)
@@ -110,8 +110,9 @@ class _HittingSets:
                 return Cuts([frozenset(blamed_lines(rest, facts_of(verdict.checked(rest).certificate)))])
             case Exhausted(facts):
                 return Cuts([frozenset(blamed_lines(rest, facts))])
-            case Unknown():
-                raise TimeUp
+            case Unknown(reason):
+                self.gave_up = reason
+                return None
             case _:
                 assert_never(verdict)
 

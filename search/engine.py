@@ -1,6 +1,7 @@
 """The backend of one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rewardsmith.core.deadline import current
 from rewardsmith.core.names import folded
@@ -55,6 +56,18 @@ class Engine:
     def allows_shortcuts(self) -> bool:
         """Guesses and sketches. Whoever names another backend wants it to do the solving."""
         return self.automatic or self.backend == Exact()
+
+    @contextmanager
+    def inner_steps(self, proves: bool) -> Iterator[None]:
+        """For questions that are only steps on the way, so that remarks on them are not kept."""
+        remarks = len(self.notes)
+        proved = self.proves
+        self.proves = proves
+        try:
+            yield
+        finally:
+            self.proves = proved
+            del self.notes[remarks:]
 
     def choose_for_values(self, system: Callable[[], System] | None) -> None:
         """With no system, its rows would be dear to derive."""

@@ -11,7 +11,7 @@ from rewardsmith.core.stats import count
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates
-from rewardsmith.search.relaxation import Relaxation, Trial, only
+from rewardsmith.search.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.booleans import BooleanForm
 from rewardsmith.solvers.cpsat import CpSat
@@ -30,7 +30,7 @@ def search_values(
     """`otherwise` may know the answer. It is asked before any long search."""
     if any(domain.empty for domain in relaxation.model.domains):
         return Exhausted([], few=False)
-    is_dear = relaxation.reduction.has_dear_rows(relaxation.keys)
+    is_dear = relaxation.reduction.has_costly_rows(relaxation.keys)
     engine.choose_for_values(None if is_dear else relaxation.system)
     with suppress(FloatingPointError, OverflowError):
         if type(engine.backend) is Tree:
@@ -61,7 +61,7 @@ def solve_exact_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
     def solve() -> Candidates[Trial] | Exhausted | Unknown:
         match outcome := engine.solve(relaxation.system()):
             case Feasible(point):
-                return only(point[: model.space.size])
+                return one_candidate(point[: model.space.size])
             case Infeasible():
                 return Exhausted(list(dict.fromkeys(map(relaxation.reduction.fact, relaxation.keys))), few=False)
             case Unknown():

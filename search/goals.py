@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 from math import prod
+from typing import assert_never
 
 from rewardsmith.core import limits
 from rewardsmith.core.progress import stage
@@ -19,8 +20,8 @@ from rewardsmith.reductions.gaps import FEW_FEATURES
 from rewardsmith.search.covering import cover
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.engine import Engine
-from rewardsmith.search.simplest import climbed, simplest, usual_tables, with_natural_signs
-from rewardsmith.search.verdicts import Refuted, Verdict
+from rewardsmith.search.guesses import climbed, usual_tables, with_natural_signs
+from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.goal import GoalRule
 from rewardsmith.tasks.model import Model
@@ -33,28 +34,7 @@ from rewardsmith.tasks.unknowns import Weights
 _EXEMPLARS = 8
 _DEAD_ENDS = 20  # For each safe behaviour that may be listed.
 _RIVALS = 4  # Those that refuted the last cases are tried first on the next.
-
-
-def answer(model: Model[Rule], engine: Engine) -> Verdict:
-    """For a task of any kind."""
-    verdict = any_answer(model, engine)
-    return (
-        simplest(verdict, engine.notes) if isinstance(verdict, CheckedReward) and not model.rule.is_convex else verdict
-    )
-
-
-def any_answer(model: Model[Rule], engine: Engine) -> Verdict:
-    """The same, with no care for how the weights look."""
-    if not isinstance(model.rule, OnlyRule):
-        return decide(model, engine)
-    remarks = len(engine.notes)
-    proves = engine.proves
-    engine.proves = True  # The cases are the search itself.
-    try:
-        return _search(model, engine)  # type: ignore[arg-type]
-    finally:
-        engine.proves = proves
-        del engine.notes[remarks:]
+_ONLY_STATIONARY = "the rewards that were found fail only by changing among optimal actions from step to step"
 
 
 def allowing(model: Model[OnlyRule], choices: Sequence[Choices]) -> Model[Rule]:
@@ -62,7 +42,7 @@ def allowing(model: Model[OnlyRule], choices: Sequence[Choices]) -> Model[Rule]:
     return replace(model, rule=SoapRule.allowing(model.rule.space, choices))  # type: ignore[arg-type]
 
 
-def _search(model: Model[OnlyRule], engine: Engine) -> Verdict:
+def search_behaviours(model: Model[OnlyRule], engine: Engine) -> Verdict:
     rule = model.rule
     for e, standard in enumerate(rule.standards if isinstance(rule, GoalRule) else ()):
         if standard.best_chance < standard.needed:
@@ -119,22 +99,27 @@ def _by_cases(model: Model[OnlyRule], engine: Engine) -> Verdict:
     lists = [own for own in safe if own is not None]
     if len(lists) < len(safe) or prod(map(len, lists)) > limits.BEHAVIOURS:
         return Unknown(
-            f"no reward was found, and with more than {MOST_WEIGHTS} unknowns and {limits.BEHAVIOURS:,} acceptable "
-            "behaviours none can be ruled out"
+            f"no reward was found, and there are too many acceptable behaviours to rule them all out (the limit is "
+            f"{limits.BEHAVIOURS:,})"
         )
     cases = []
     rivals: dict[tuple[int, frozenset[int]], None] = {}
     doubt = None
     for anchors in product(*lists):
-        verdict = decide(_case(model, anchors, list(rivals)[-_RIVALS:]), engine)
-        if isinstance(verdict, Refuted):
-            cases.append(Case(anchors, verdict.certificate))
-            rivals |= {(f.environment, f.pairs): None for f in facts_of(verdict.certificate) if isinstance(f, Below)}
-        elif isinstance(verdict, CheckedReward) and (reward := check_reward(model, verdict.weights)):
-            return reward
-        else:
-            reason = "the rewards that were found fail only by changing among optimal actions from step to step"
-            doubt = verdict if isinstance(verdict, Unknown) else Unknown(reason)
+        match verdict := decide(_case(model, anchors, list(rivals)[-_RIVALS:]), engine):
+            case Refuted(certificate):
+                cases.append(Case(anchors, certificate))
+                rivals |= {(f.environment, f.pairs): None for f in facts_of(certificate) if isinstance(f, Below)}
+            case CheckedReward():
+                if reward := check_reward(model, verdict.weights):
+                    return reward
+                doubt = Unknown(_ONLY_STATIONARY)
+            case Exhausted():
+                doubt = Unknown("no reward was found, but the proof of one case is too large to keep")
+            case Unknown():
+                doubt = verdict
+            case _:
+                assert_never(verdict)
     return doubt or Refuted(Cases(cases))
 
 

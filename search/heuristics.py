@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from rewardsmith.core.domain import Domain, ends
-from rewardsmith.search.approximate import Approximation
+from rewardsmith.search.approximate import FloatOptimizer
 from rewardsmith.search.best import Best
 from rewardsmith.search.bisection import Bisection
 from rewardsmith.search.judging import TaskJudge
@@ -24,7 +24,7 @@ _HALVINGS = 6
 
 def widen(model: Model[Rule], search: Bisection) -> None:
     """The model asks for any margin of its kind."""
-    real = Approximation(Relaxation(_hull(model)), _TOLERANCE).widest()
+    real = FloatOptimizer(Relaxation(_hull(model)), _TOLERANCE).widest()
     _take_bound(search, real)
     limit = search.best.bound
     for _ in range(_HALVINGS if limit else 0):
@@ -42,7 +42,7 @@ def approach(model: Model[Rule], target: Target, search: Bisection) -> None:
     judge = TaskJudge(Relaxation(model))
     lattice = judge.lattice
     _draw_in(judge, target, search, search.best)
-    real = Approximation(Relaxation(_hull(model)), _TOLERANCE).nearest(target)
+    real = FloatOptimizer(Relaxation(_hull(model)), _TOLERANCE).nearest(target)
     _take_bound(search, real)
     if real is not None:
         start = lattice.nearest(judge.in_units(real.reward.weights))

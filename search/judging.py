@@ -33,7 +33,7 @@ class TaskJudge:
         self.are_dear = self._checker.wants_floats
         self.trusting = True
         self.origin = np.zeros(model.space.size)
-        self.origin[relaxation.reduction.shunned()] = -1
+        self.origin[relaxation.reduction.penalized_unknowns()] = -1
         self._take_rows()
 
     def _take_rows(self) -> None:

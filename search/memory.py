@@ -19,7 +19,7 @@ def find_machine(model: Model[SoapRule]) -> CheckedMachine | Refuted | Unknown:
     try:
         machine = machine_for(model.rule)
     except OutOfReach as limit:
-        return Unknown(f"no Markov reward realizes the task, and {limit}")
+        return Unknown(f"no reward in the class realizes the task, and {limit}")
     return passed(check_machine(model, machine), "a reward machine")
 
 

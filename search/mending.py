@@ -22,7 +22,7 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.search.best import Best
 from rewardsmith.search.deciding import decide
 from rewardsmith.search.goals import allowing
-from rewardsmith.search.nearest import NearestSearch, with_usual_margin
+from rewardsmith.search.nearest import Nearest, NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.model import Model
 from rewardsmith.tasks.rule import Rule
@@ -35,7 +35,7 @@ _CELLS = 3
 _TOLERANCE = Fraction(1, 10**4)  # The cell is only a guess, so its exact optimum would be wasted.
 
 
-def mended(search: NearestSearch, size: Fraction, may_shrink: bool) -> tuple[Model[Rule], Best | Unknown]:
+def nearest_nonconvex(search: NearestSearch, size: Fraction, may_shrink: bool) -> tuple[Model[Rule], Best | Unknown]:
     """At a margin of this size; or if it `may_shrink` and none is found, at one that the known reward meets."""
     model = with_usual_margin(search.known.model, size)
     found: list[Best] = []
@@ -52,7 +52,7 @@ def mended(search: NearestSearch, size: Fraction, may_shrink: bool) -> tuple[Mod
     search.engine.notes.append(
         f"no reward was found with the default margin of {brief(size)}, so it is {brief(smaller)}"
     )
-    return mended(search, smaller, may_shrink=False)
+    return nearest_nonconvex(search, smaller, may_shrink=False)
 
 
 def _candidates(model: Model[OnlyRule], search: NearestSearch) -> Iterator[Best]:
@@ -65,17 +65,20 @@ def _candidates(model: Model[OnlyRule], search: NearestSearch) -> Iterator[Best]
                 yield Best(reward, target.distance(point))
                 break
         return
-    remarks = len(search.engine.notes)
     for choices in _cells(search.known, target.weights):
-        cell = allowing(replace(model, margin=search.known.model.margin), choices)
-        if isinstance(inside := decide(cell, search.engine), CheckedReward):
-            tolerance = search.tolerance or (None if model.rule.size < 100 else _TOLERANCE)
-            _, best = search._replace(known=inside, tolerance=tolerance).at(model.margin.size)
-            trials = _shortened(best.reward.weights, target.weights) if isinstance(best, Best) else ()
-            if reward := next(filter(None, (check_reward(model, trial) for trial in trials)), None):
-                distance = target.distance(reward.weights)
-                yield Best(reward, distance, optimal=not distance, bound=ZERO)
-        del search.engine.notes[remarks:]
+        with search.engine.inner_steps(search.engine.proves):
+            best = _nearest_in(allowing(replace(model, margin=search.known.model.margin), choices), search, model)
+        trials = _shortened(best.reward.weights, target.weights) if isinstance(best, Best) else ()
+        if reward := next(filter(None, (check_reward(model, trial) for trial in trials)), None):
+            distance = target.distance(reward.weights)
+            yield Best(reward, distance, optimal=not distance, bound=ZERO)
+
+
+def _nearest_in(cell: Model[Rule], search: NearestSearch, model: Model[OnlyRule]) -> Nearest | None:
+    if not isinstance(inside := decide(cell, search.engine), CheckedReward):
+        return None
+    tolerance = search.tolerance or (None if model.rule.size < 100 else _TOLERANCE)
+    return search._replace(known=inside, tolerance=tolerance).at(model.margin.size)[1]
 
 
 def _shortened(weights: Weights, given: Weights) -> Iterator[Weights]:

@@ -19,7 +19,7 @@ from rewardsmith.search.finite import search_values
 from rewardsmith.search.loop import Candidates
 from rewardsmith.search.optimizing import SMALL, optimized, with_some_margin
 from rewardsmith.search.proving import concluded
-from rewardsmith.search.relaxation import Relaxation, Trial, only
+from rewardsmith.search.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict, passed
 from rewardsmith.solvers import simplex
 from rewardsmith.solvers.system import System, Unknown
@@ -151,9 +151,9 @@ def _nearest_real(relaxation: Relaxation, target: Target, engine: Engine) -> Nea
     def solve() -> Candidates[Trial] | Refuted:
         system = System([*domains, *[FREE] * len(objective)], relaxation.rows() + covering)
         found = engine.exact.maximize(system, objective)
-        if isinstance(found, simplex.Refuted):
+        if isinstance(found, simplex.Contradiction):
             return relaxation.refutation(system.rows, found.multipliers.entries)
-        return only(found.point.dense(len(target.weights)))
+        return one_candidate(found.point.dense(len(target.weights)))
 
     found = relaxation.tighten(solve)
     return _measured(target, found) if isinstance(found, CheckedReward) else found

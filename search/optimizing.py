@@ -17,7 +17,7 @@ from rewardsmith.tasks.rule import Rule
 from rewardsmith.tasks.unknowns import Weights
 
 if TYPE_CHECKING:
-    from rewardsmith.search.approximate import Approximation
+    from rewardsmith.search.approximate import FloatOptimizer
 
 S = TypeVar("S")
 
@@ -29,7 +29,7 @@ _SLOW = 5_000  # Pairs. The float program of a larger one may outlast a time lim
 def optimized(
     relaxation: Relaxation,
     tolerance: Fraction | None,
-    roughly: Callable[["Approximation"], Best | None],
+    roughly: Callable[["FloatOptimizer"], Best | None],
     exactly: Callable[[], S],
     fallback: Callable[[], Best | None],
 ) -> Best | S:
@@ -40,11 +40,11 @@ def optimized(
     best = fallback() if is_timed and relaxation.model.rule.size >= _SLOW else None
     try:
         with suppress(FloatingPointError, OverflowError), stage("optimizing in floats"):
-            is_dear = relaxation.reduction.has_dear_rows(relaxation.keys)
+            is_dear = relaxation.reduction.has_costly_rows(relaxation.keys)
             if tolerance is not None or (not is_small and (is_timed or is_dear)):
-                from rewardsmith.search.approximate import Approximation
+                from rewardsmith.search.approximate import FloatOptimizer
 
-                approximation = Approximation(relaxation, tolerance or ZERO)
+                approximation = FloatOptimizer(relaxation, tolerance or ZERO)
                 best = roughly(approximation) or best
                 if best is not None and tolerance is not None and best.is_within(tolerance):
                     return best

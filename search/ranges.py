@@ -1,91 +1,99 @@
-"""How far each weight can move while no preference is reversed."""
+"""How far each weight can move, with the others fixed, before the task is no longer realized."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
+from rewardsmith.core.domain import FREE, ends
+from rewardsmith.mdp.optimal import optimum
+from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
+from rewardsmith.reductions.kinds import reduction_for
+from rewardsmith.tasks.model import ANY_LEAD, Margin, Model
+from rewardsmith.tasks.regions import optimality_planes
+from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.standards import Anchored, OnlyRule
+from rewardsmith.tasks.unknowns import Weights
 
-from rewardsmith.core.domain import Domain
-from rewardsmith.core.errors import InternalError
-from rewardsmith.core.numbers import ONE
-from rewardsmith.core.vector import Vector, primitive
-from rewardsmith.search.loop import Candidates, Cuts, cutting_planes
-from rewardsmith.solvers.cone import Floats
-from rewardsmith.solvers.exact import Exact
-from rewardsmith.solvers.simplex import Optimal
-from rewardsmith.solvers.system import Row, System
-from rewardsmith.tasks.rule import Comparison
+End = Fraction | None  # None where there is no end.
 
-_BATCH = 60
-_NEAREST = 12  # For each weight: preferences that the fitted weights barely meet, which bound most ranges.
+_TIES_PASS = Margin(None, Fraction(0))  # A direction that realizes a convex task so can be followed for ever.
 
 
-def weight_ranges(
-    totals: Mapping[str, Vector], comparisons: Sequence[Comparison], weights: Sequence[Fraction]
-) -> list[tuple[Fraction, Fraction]]:
-    """With the largest weight held at 1 or -1, and the others no larger."""
-    anchor = max(range(len(weights)), key=lambda j: abs(weights[j]))
-    sign = ONE if weights[anchor] > 0 else -ONE
-    domains = [Domain(sign, sign) if j == anchor else Domain(-ONE, ONE) for j in range(len(weights))]
-    preferences = _Preferences(totals, comparisons, len(weights))
-    nearest = np.argsort(preferences.slacks(Vector.of(enumerate(weights))))[: _NEAREST * len(weights)].tolist()
-
-    def extreme(j: int, direction: int) -> Fraction:
-        held: list[int] = list(nearest)
-
-        def solve() -> Candidates[Vector] | Fraction:
-            found = Exact().maximize(System(domains, [preferences.row(i) for i in held]), {j: direction})
-            if not isinstance(found, Optimal):
-                raise InternalError("weights that fit lie outside their own ranges")
-            return Candidates([found.point])
-
-        def check(point: Vector) -> Cuts[int] | Fraction:
-            broken = preferences.reversed_by(point, set(held))
-            return Cuts(broken) if broken else point.at(j)
-
-        return cutting_planes(held, solve, check)
-
-    return [(sign, sign) if j == anchor else (extreme(j, -1), extreme(j, 1)) for j in range(len(weights))]
+def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
+    """The task holds strictly between the ends, within the bounds. Finite values and any margin play no part."""
+    model = replace(reward.model, domains=[FREE] * len(reward.weights), finite=False, margin=ANY_LEAD, ball=None)
+    found = []
+    for j, domain in enumerate(reward.model.domains):
+        low, high = (_Line(model, reward.weights, j, way).end(ends(domain)[way > 0]) for way in (-1, 1))
+        found.append((low, high))
+    return found
 
 
-class _Preferences:
-    """Finds preferences that a point reverses: by floats while they see any, and then in integers."""
+class _Line:
+    """The weights that are t further along one axis, for t from 0 up."""
 
-    def __init__(self, totals: Mapping[str, Vector], comparisons: Sequence[Comparison], width: int) -> None:
-        place = {name: at for at, name in enumerate(totals)}
-        self._vectors = list(totals.values())
-        self._width = width
-        self._tops = np.array([[v.entries.get(j, 0) for j in range(width)] for v in self._vectors], dtype=object)
-        self._bottoms = np.array([vector.denominator for vector in self._vectors], dtype=object)
-        self._better = np.array([place[each.better] for each in comparisons], dtype=np.int64)
-        self._worse = np.array([place[each.worse] for each in comparisons], dtype=np.int64)
-        largest = max(1, int((np.abs(self._tops).max(axis=1) // self._bottoms).max()))
-        floats = (self._tops / (self._bottoms * largest)[:, None]).astype(float)
-        differences = floats[self._better] - floats[self._worse]
-        self._directions = differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-300)
-        self._rows: dict[int, Row] = {}
+    def __init__(self, model: Model[Rule], weights: Weights, j: int, way: int) -> None:
+        self._model = model
+        self._weights = weights
+        self._j = j
+        self._way = way
 
-    def row(self, i: int) -> Row:
-        if i not in self._rows:
-            difference = self._vectors[self._better[i]].minus(self._vectors[self._worse[i]])
-            self._rows[i] = Row(primitive(difference.entries), ">=")
-        return self._rows[i]
+    def at(self, t: Fraction) -> list[Fraction]:
+        return [x + self._way * t * (k == self._j) for k, x in enumerate(self._weights)]
 
-    def slacks(self, point: Vector) -> Floats:
-        size = max(map(abs, point.entries.values()))
-        direction = [point.entries.get(j, 0) / size for j in range(self._width)]
-        found: Floats = np.einsum("ij,j", self._directions, direction)  # BLAS threads stall on a busy machine.
-        return found
+    def end(self, bound: End) -> End:
+        limit = None if bound is None else abs(bound - self._weights[self._j])
+        rule = self._model.rule
+        if not isinstance(rule, OnlyRule):
+            t = self._convex_end(self._model, limit)
+        else:  # A case with no standards to meet asks only that loops lose.
+            limit = self._convex_end(replace(self._model, rule=Anchored(rule.space, [], [])), limit)
+            t = self._last_cell(rule, limit)
+        return None if t is None else self.at(t)[self._j]
 
-    def reversed_by(self, point: Vector, known: set[int]) -> list[int]:
-        slacks = self.slacks(point)
-        suspects = np.flatnonzero(slacks < -1e-9)
-        if fresh := [i for i in suspects[np.argsort(slacks[suspects])[:_BATCH]].tolist() if i not in known]:
-            return fresh
-        tops = np.array([point.entries.get(j, 0) for j in range(self._width)], dtype=object)
-        returns = self._tops @ tops
-        better = self._better
-        worse = self._worse
-        reversed_ = returns[better] * self._bottoms[worse] < returns[worse] * self._bottoms[better]
-        found: list[int] = np.flatnonzero(reversed_)[:_BATCH].tolist()
-        return found
+    def _crossings(self, planes: Iterable[Sequence[Fraction | int]], falling: bool) -> list[Fraction]:
+        """The t at which each form that falls along the line, or else rises, is 0."""
+        slopes = ((plane, self._way * plane[self._j]) for plane in planes)
+        moving = ((plane, slope) for plane, slope in slopes if (slope < 0 if falling else slope > 0))
+        return [-sum((c * x for c, x in zip(plane, self._weights)), Fraction(0)) / slope for plane, slope in moving]
+
+    def _convex_end(self, model: Model[Rule], limit: End) -> End:
+        """Go as far as there is, and come back to the nearest row that is broken there, until none is."""
+        reduction = reduction_for(replace(model, finite=True))  # Its rows are in the weights alone.
+        t = limit
+        direction = [Fraction(self._way * (k == self._j)) for k in range(len(self._weights))]
+        found = examine(model.with_margin(_TIES_PASS), direction) if t is None else examine(model, self.at(t))
+        while not isinstance(found, CheckedReward):
+            keys = [key for breach in found for key in reduction.cuts(breach)]
+            planes = [reduction.form(key).dense(len(self._weights)) for key in keys]
+            planes += [[-c for c in plane] for key, plane in zip(keys, planes) if reduction.relation(key) == "="]  # type: ignore[misc]
+            nearer = min(self._crossings(planes, falling=True))
+            if t is not None and nearer >= t:
+                break
+            t = nearer
+            found = examine(model, self.at(t))
+        return t
+
+    def _last_cell(self, rule: OnlyRule, limit: End) -> End:
+        """The optimal actions stay the same within each cell along the line, so one point tells for it all."""
+        t = Fraction(0)
+        while t != limit and (t == 0 or check_reward(self._model, self.at(t))):
+            beyond = self._cell_after(rule, t, limit)
+            if not check_reward(self._model, self.at(t + 1 if beyond is None else (t + beyond) / 2)):
+                break
+            if beyond is None:
+                return None
+            t = beyond
+        return t
+
+    def _cell_after(self, rule: OnlyRule, t: Fraction, limit: End) -> End:
+        """Where the cell that begins at t ends."""
+        probe = 2 * t + 1 if limit is None else (t + limit) / 2
+        while True:
+            planes = []
+            for e, mdp in enumerate(rule.mdps):
+                policy = optimum(mdp, rule.space.paid(e, self.at(probe)), mdp.reachable).policy
+                planes += optimality_planes(rule.space, e, policy)
+            if (begins := max(self._crossings(planes, falling=False), default=t)) <= t:
+                return min([*self._crossings(planes, falling=True), *([] if limit is None else [limit])], default=None)
+            probe = (t + begins) / 2

@@ -26,6 +26,8 @@ class Trial(NamedTuple):
 
 
 class Relaxation:
+    """`keys` names the rows held. A search may add to it, or set some aside, between solves."""
+
     def __init__(self, model: Model[Rule]) -> None:
         self.model = model
         with phase("reducing"):
@@ -69,5 +71,5 @@ class Relaxation:
         return Refuted(self.reduction.weighting(self.keys, rows, multipliers))
 
 
-def only(weights: Weights, margin: Margin | None = None) -> Candidates[Trial]:
+def one_candidate(weights: Weights, margin: Margin | None = None) -> Candidates[Trial]:
     return Candidates([Trial(weights, margin)])

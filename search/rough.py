@@ -17,20 +17,20 @@ from rewardsmith.solvers.rounding import with_ties_exact
 from rewardsmith.tasks.unknowns import Weights
 
 
-class Box(NamedTuple):
+class FloatBounds(NamedTuple):
     lows: Floats
     highs: Floats
 
     @staticmethod
-    def of(domains: Sequence[Domain]) -> "Box":
+    def of(domains: Sequence[Domain]) -> "FloatBounds":
         limits = list(map(ends, domains))
         lows = [-math.inf if low is None else float(low) for low, _ in limits]
-        return Box(np.array(lows), np.array([math.inf if high is None else float(high) for _, high in limits]))
+        return FloatBounds(np.array(lows), np.array([math.inf if high is None else float(high) for _, high in limits]))
 
-    def shrunk(self, share: float) -> "Box":
+    def shrunk(self, share: float) -> "FloatBounds":
         """Each end moves inward by this share of its size, unless they meet."""
         step = [np.where(np.isfinite(end) & (self.lows < self.highs), np.abs(end), 0.0) * share for end in self]
-        return Box(self.lows + step[0], self.highs - step[1])
+        return FloatBounds(self.lows + step[0], self.highs - step[1])
 
 
 class RoughRows:

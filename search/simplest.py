@@ -3,64 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from itertools import product
 
 from rewardsmith.core.deadline import TimeUp
-from rewardsmith.core.numbers import ONE, ZERO, brief, sign_of
+from rewardsmith.core.numbers import brief, sign_of
 from rewardsmith.core.vector import Vector, primitive
-from rewardsmith.mdp.optimal import optimal_pairs
 from rewardsmith.proofs.checked import CheckedReward, check_reward
-from rewardsmith.tasks.goal import GoalRule
-from rewardsmith.tasks.model import Model, R
-from rewardsmith.tasks.standards import OnlyRule
+from rewardsmith.search.guesses import FEW_WEIGHTS, with_natural_signs, with_weight
 from rewardsmith.tasks.unknowns import Weights
 
 _LADDER = [lead * 10**power for power in range(13) for lead in (1, 2, 5)]
-_USUAL = [(1, -1, 0), (1, -10, 0), (10, -10, -1), (1, -1000, 0), (10, -1000, -1)]
 _NUDGE = Fraction(1, 10)
-_MOST_WEIGHTS = 12
 _HUGE = 10_000
-_CLIMBS = 300
-
-
-def usual_tables(model: Model[OnlyRule]) -> Iterator[Weights]:
-    """For a table that pays on arrival: so much for success, for failure and for any other step."""
-    rule = model.rule
-    space = rule.space
-    if isinstance(rule, GoalRule) and space.on_arrival and not space.columns:
-        standard = rule.standards[0]
-        arrivals = [key if space.of == "next_state" else key[1] for key in space.keys]
-        for win, fall, step in (map(Fraction, each) for each in _USUAL):
-            yield [win if t in standard.reach else fall if t in standard.avoid else step for t in arrivals]
-
-
-def with_natural_signs(model: Model[R]) -> list[Model[R]]:
-    """The model, if that narrows it, where what comes only with success is a gain, and what comes only with failure
-    or with every step is no gain. A reward for staying alive may work too, but only within a narrow band."""
-    rule = model.rule
-    if not isinstance(rule, GoalRule) or not 0 < len(rule.space.columns) <= _MOST_WEIGHTS:
-        return []
-    standard = rule.standards[0]
-    steps = (
-        (pair, t) for pairs in standard.running({}).values() for pair in pairs for t in standard.mdp.successors[pair]
-    )
-    arrivals = {(rule.space.entry(pair, t), t in standard.reach, t in standard.avoid) for pair, t in steps}
-    domains = []
-    for domain, column in zip(model.domains, rule.space.columns):
-        paid = [(sign_of(column[entry]), wins, loses) for entry, wins, loses in arrivals if column[entry]]
-        signs = {sign if wins else -sign if loses else None for sign, wins, loses in paid}
-        if len(paid) == len(arrivals):
-            signs = {-sign for sign, _, _ in paid}
-        least = ONE if all(wins for _, wins, _ in paid) else ZERO
-        narrower = domain.within(least if signs == {1} else None, ZERO if signs == {-1} else None)
-        domains.append(domain if narrower.empty else narrower)
-    return [model.confined(domains)] if domains != model.domains else []
 
 
 def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
     """The reward itself, unless it has a few real weights."""
     model = reward.model
-    if not 0 < len(model.space.feature_names) <= _MOST_WEIGHTS or model.finite:
+    if not 0 < len(model.space.feature_names) <= FEW_WEIGHTS or model.finite:
         return reward
     search = _Simplifier(reward)
     with suppress(TimeUp):
@@ -96,14 +55,14 @@ class _Simplifier:
     def _has_room(self, weights: Weights) -> bool:
         """Whether each weight may be a tenth larger or smaller, as far as the bounds let it."""
         model = self.best.model
-        nudged = (_with(weights, j, x * (1 + way * _NUDGE)) for j, x in enumerate(weights) for way in (1, -1))
+        nudged = (with_weight(weights, j, x * (1 + way * _NUDGE)) for j, x in enumerate(weights) for way in (1, -1))
         return all(self._check(each) for each in nudged if model.admits(each))
 
     def run(self) -> None:
         if self._take([sign_of(x) for x in self.best.weights]) and self._has_room(self.best.weights):
             return
         for j in sorted(range(len(self.best.weights)), key=lambda j: abs(self.best.weights[j])):
-            self._take(_with(self.best.weights, j, Fraction(0)))
+            self._take(with_weight(self.best.weights, j, Fraction(0)))
         if not any(self._take(each) for each in _roundings(self.best.weights)):
             return
         for j in sorted(range(len(self.best.weights)), key=lambda j: -abs(self.best.weights[j])):
@@ -118,12 +77,8 @@ class _Simplifier:
         rungs = [rung for rung in _LADDER if rung < abs(self.best.weights[j])]
         while rungs:
             middle = len(rungs) // 2
-            works = self._take(_with(self.best.weights, j, Fraction(sign * rungs[middle])))
+            works = self._take(with_weight(self.best.weights, j, Fraction(sign * rungs[middle])))
             rungs = rungs[:middle] if works else rungs[middle + 1 :]
-
-
-def _with(weights: Weights, j: int, value: Fraction) -> list[Fraction]:
-    return [value if k == j else weight for k, weight in enumerate(weights)]
 
 
 def _roundings(weights: Weights) -> Iterator[list[int]]:
@@ -141,33 +96,4 @@ def _neighbours(weights: Weights) -> Iterator[Weights]:
     for skip in (0, 1):
         for j in sorted(range(len(weights)), key=lambda j: -abs(weights[j])):
             if weights[j] and (larger := [rung for rung in _LADDER if rung > abs(weights[j])][skip:]):
-                yield _with(weights, j, Fraction(sign_of(weights[j]) * larger[0]))
-
-
-def climbed(model: Model[OnlyRule]) -> CheckedReward | None:
-    """For features: move one weight at a time along the ladder, for as long as the worst optimal policy's chance
-    grows."""
-    rule = model.rule
-    if not isinstance(rule, GoalRule) or not rule.space.columns or any(mdp.is_endless for mdp in rule.mdps):
-        return None
-
-    def merit(weights: Weights) -> Fraction:
-        choices = (optimal_pairs(mdp, rule.space.paid(e, weights), mdp.reachable) for e, mdp in enumerate(rule.mdps))
-        return sum((min(own.least_chance(best), own.needed) for own, best in zip(rule.standards, choices)), Fraction(0))
-
-    point: Weights = [domain.closest(Fraction(0)) for domain in model.domains]
-    height = merit(point)
-    enough = sum(standard.needed for standard in rule.standards)
-    moves = list(product((1, 10, 100, 1000, 0), range(rule.space.size), (1, -1)))
-    idle = 0
-    for turn in range(_CLIMBS):
-        size, j, sign = moves[turn % len(moves)]
-        trial = _with(point, j, model.domains[j].closest(Fraction(sign * size)))
-        if (found := merit(trial)) == enough and (reward := check_reward(model, trial)):
-            return reward
-        idle = 0 if found > height else idle + 1
-        if found > height:
-            point, height = trial, found
-        if idle > len(moves):
-            break
-    return None
+                yield with_weight(weights, j, Fraction(sign_of(weights[j]) * larger[0]))

@@ -16,7 +16,7 @@ from rewardsmith.search.bisection import Bisection
 from rewardsmith.search.engine import Engine
 from rewardsmith.search.loop import Candidates
 from rewardsmith.search.optimizing import SMALL, optimized, with_some_margin
-from rewardsmith.search.relaxation import Relaxation, Trial, only
+from rewardsmith.search.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.verdicts import passed
 from rewardsmith.solvers import simplex
 from rewardsmith.solvers.system import Row, System
@@ -56,10 +56,10 @@ def _exactly(relaxation: Relaxation, engine: Engine) -> Best:
         at_one = relaxation.rows(Margin(model.margin.kind, ONE))
         rows[:] = [Row({**row.terms, lead: -row.constant}, ">=") if row.constant else row for row in at_one]
         found = engine.exact.maximize(System([*reduction.domains, FREE], rows), {lead: 1})
-        if isinstance(found, simplex.Refuted) or found.point.at(lead) <= 0:
+        if isinstance(found, simplex.Contradiction) or found.point.at(lead) <= 0:
             return None
         multipliers = found.multipliers.entries
-        return only(found.point.dense(model.space.size), Margin(model.margin.kind, found.point.at(lead)))
+        return one_candidate(found.point.dense(model.space.size), Margin(model.margin.kind, found.point.at(lead)))
 
     if (reward := relaxation.tighten(solve)) is None:
         raise InputError("reward.bounds: a margin is measured within [-1, 1], where they leave none; scale them down")
@@ -77,7 +77,7 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
         """The strict rows of which one has the least lead. Floats rule out most, if exact rows are dear."""
         keys = [key for key in relaxation.keys if reduction.relation(key) == ">"]
         with suppress(FloatingPointError, OverflowError):
-            if reduction.has_dear_rows(keys):
+            if reduction.has_costly_rows(keys):
                 leads = reduction.float_rows(keys).dot(rounded(weights).approximation.floats).tolist()
                 return [keys[leads.index(min(leads))], *(key for key in keys if key in recalled)]
         return keys

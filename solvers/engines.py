@@ -39,7 +39,7 @@ BUILT_IN = {
 
 def is_ours(backend: Backend) -> bool:
     """A subclass is not: it may have changed anything."""
-    return type(backend) in (Exact, CpSat, Mip, Sat, Tree)
+    return any(type(backend) is entry.make for entry in BUILT_IN.values())
 
 
 def single(backend: str | Backend) -> Backend:

@@ -16,7 +16,7 @@ from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.vector import Vector, primitive
 from rewardsmith.solvers import simplex
 from rewardsmith.solvers.kernel import conflicting_circuit
-from rewardsmith.solvers.simplex import Optimal, Refuted
+from rewardsmith.solvers.simplex import Contradiction, Optimal
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row, System, Unknown, bound_rows
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Exact:
         except TimeUp as late:
             return Unknown(str(late))
 
-    def maximize(self, system: System, objective: Mapping[int, int]) -> Optimal | Refuted:
+    def maximize(self, system: System, objective: Mapping[int, int]) -> Optimal | Contradiction:
         """The optimum over a system with no strict row. Multipliers cover its rows; the bounds make up the rest."""
         rows = [*system.rows, *bound_rows(system.domains)]
         found = _maximize(rows, objective, len(system.domains), self.guidance)
@@ -135,13 +135,13 @@ def _with_room(system: System, guidance: bool) -> Feasible | Infeasible:
     match _maximize(rows, {room: 1}, room + 1, guidance, floor=0):
         case Optimal(point):
             return Feasible(point.dense(room))
-        case Refuted(multipliers):
+        case Contradiction(multipliers):
             return Infeasible(primitive({i: y for i, y in multipliers.entries.items() if i < len(system.rows)}))
 
 
 def _maximize(
     rows: Sequence[Row], objective: Mapping[int, int], width: int, guidance: bool, floor: int | None = None
-) -> Optimal | Refuted:
+) -> Optimal | Contradiction:
     start = []
     if guidance and rows:
         from rewardsmith.solvers import highs

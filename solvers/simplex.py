@@ -26,7 +26,7 @@ class Optimal(NamedTuple):
     multipliers: Vector
 
 
-class Refuted(NamedTuple):
+class Contradiction(NamedTuple):
     """The rows, so weighted, contradict each other; or with the objective they show that it is at most `floor`."""
 
     multipliers: Vector
@@ -34,7 +34,7 @@ class Refuted(NamedTuple):
 
 def maximize(
     rows: Sequence[Row], objective: Mapping[int, int], width: int, basis: Sequence[int] = (), floor: int | None = None
-) -> Optimal | Refuted:
+) -> Optimal | Contradiction:
     """Maximize over free variables, reading strict rows as weak. In `basis`, ~j is the placeholder of variable j.
 
     With a `floor`, stop as soon as the optimum is known to be above it or not; a point above it need not be optimal.
@@ -57,11 +57,11 @@ class _Simplex:
         self.norms = [max(map(abs, row.terms.values()), default=1) for row in rows]
         self.stalls = 0
 
-    def run(self) -> Optimal | Refuted:
+    def run(self) -> Optimal | Contradiction:
         costs = {j: -c for j, c in self.objective.items()}
         prices = self._express(costs)
         if not self._mispriced(prices) and self._settled(prices):
-            return Refuted(prices)
+            return Contradiction(prices)
         point = self._vertex()
         shifted = Vector({i: y for i, y in prices.entries.items() if self._priced(i, y)}, prices.denominator)
         while (violated := self._violated(point)) is not None:
@@ -69,7 +69,7 @@ class _Simplex:
             parts = self._express({j: sign * c for j, c in self.rows[entering].terms.items()})
             ray = Vector({i: -part for i, part in parts.entries.items()} | {entering: sign * parts.denominator})
             if (leaving := self._dual_ratio(shifted, parts)) is None:
-                return Refuted(ray)
+                return Contradiction(ray)
             price = shifted.entries.get(leaving, 0)
             part = abs(parts.entries[leaving])
             shifted = combine([(part, Vector(shifted.entries)), (price, ray)], part * shifted.denominator).reduced()
@@ -87,7 +87,7 @@ class _Simplex:
             self._pivot(leaving, entering, progress=moved)
             point = self._vertex() if moved else point
             prices = self._express(costs)
-        return Refuted(prices) if self._settled(prices) else Optimal(point, prices)
+        return Contradiction(prices) if self._settled(prices) else Optimal(point, prices)
 
     def _matrix(self) -> list[Mapping[int, int]]:
         return [self.rows[i].terms if i >= 0 else {~i: 1} for i in self.basis]

@@ -47,6 +47,10 @@ class Entries:
         """The entry that a possible step pays."""
         return self._entry[self._key(pair, next_state)]  # type: ignore[no-any-return]
 
+    def paid_by(self, pairs: Iterable[int]) -> set[int]:
+        """The entries that these pairs may pay, in any environment."""
+        return {self.entry(pair, t) for pair in pairs for mdp in self.mdps for t in mdp.successors[pair]}
+
     def _key(self, pair: int, next_state: int) -> object:
         match self.of:
             case "state_action":

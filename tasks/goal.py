@@ -189,7 +189,7 @@ class GoalStandard(Standard):
         return {s: [k for k in pairs if not steps.shortfall(k, cost[k])[0]] for s, pairs in self.conserving.items()}
 
     @cached_property
-    def brisk(self) -> Choices:
+    def near_fastest(self) -> Choices:
         """`fastest`; or where that is dear and is not asked for, one policy with the best chance that seems as fast."""
         if self.task.prefer or len(self.conserving) <= _EXACT_PACE:
             return self.fastest
@@ -197,12 +197,12 @@ class GoalStandard(Standard):
 
     def fails(self, choices: Choices) -> bool:
         if self.task.prefer:
-            return self._dawdler(choices) is not None
+            return self._slower_policy(choices) is not None
         return (
             not self.keeps_the_best(choices) if self.task.chance is None else self.least_chance(choices) < self.needed
         )
 
-    def _dawdler(self, choices: Choices) -> Policy | None:
+    def _slower_policy(self, choices: Choices) -> Policy | None:
         running = {s: pairs for s, pairs in self.running(choices).items() if s in self.fastest}
         came_by = followed_from(self.world, running, self.world.origins)
         slow = (pair for s in came_by for pair in running.get(s, ()) if pair not in self.fastest[s])
@@ -211,7 +211,7 @@ class GoalStandard(Standard):
     def culprit(self, choices: Choices) -> Policy | None:
         usual = {s: pairs[0] for s, pairs in choices.items()}
         if self.task.prefer:
-            return None if (path := self._dawdler(choices)) is None else usual | dict(path)
+            return None if (path := self._slower_policy(choices)) is None else usual | dict(path)
         if self.task.within is None:
             worst = self.worst(choices)
             return usual | worst.policy if worst.from_start < self.needed else None
@@ -231,7 +231,7 @@ class GoalStandard(Standard):
 
     def exemplars(self) -> Iterator[Policy]:
         usual = {s: pairs[0] for s, pairs in self.mdp.reachable.items()}
-        yield self._ending(self.brisk) or usual
+        yield self._ending(self.near_fastest) or usual
         for policy in self.chance_within({}, self.task.within, best=True)[1] if self.task.within else ():
             yield usual | dict(policy)
         if self.mdp.is_endless:

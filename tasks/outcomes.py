@@ -93,8 +93,8 @@ class Outcome:
             return {s: sorted(right[s]) for s, pair in among.items() if s in right and pair not in right[s]}
 
         risky = departures(standard.conserving, self.policy)
-        stalling = departures(standard.brisk, self.stall) if self.stall else {}
-        return stalling | risky or departures(standard.brisk, self.policy)
+        stalling = departures(standard.near_fastest, self.stall) if self.stall else {}
+        return stalling | risky or departures(standard.near_fastest, self.policy)
 
     @cached_property
     def run(self) -> list[int]:

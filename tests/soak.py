@@ -22,7 +22,7 @@ from samples import KINDS, forged
 from support import saved, with_floats
 
 from rewardsmith import InputError, audit, design, repair
-from rewardsmith._batch import Failure, run_batch
+from rewardsmith._jobs import Failure, run_batch
 from rewardsmith._verify import recheck
 from rewardsmith.testing import brute_force, problems
 

@@ -111,6 +111,16 @@ def test_with_a_tolerance_or_no_time_the_best_so_far_comes_with_a_bound(objectiv
     assert verify(order, saved(found))
 
 
+@pytest.mark.parametrize("job", [{"objective": "margin"}, {"drop_conflicts": True}])
+def test_a_backend_that_gives_up_on_a_better_answer_has_its_reason_noted(job, monkeypatch):
+    for asker in ("bisection.search_values", "dropping.decide"):
+        monkeypatch.setattr(f"rewardsmith.search.{asker}", lambda *_: rewardsmith.Unknown("it is tired"))
+    lines = ["tea > jam", "jam > oats", *(["oats > tea"] if "drop_conflicts" in job else [])]
+    found = design(shop(*lines, values=WHOLE), "sat", **job)
+    assert (found.status, found.optimal) == ("realizable", False)
+    assert any(note.endswith("stopped early: it is tired") for note in found.notes)
+
+
 def test_tree_takes_no_real_rewards():
     with pytest.raises(InputError, match="backend tree: it needs a finite set of values"):
         design(problem("xor-equal"), "tree")
