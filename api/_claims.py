@@ -106,7 +106,8 @@ class Claims:
             self._model = self._model.within_unit_box()
         weights = self._model.space.weights_of(reward)
         if not check_reward(self._model, weights):
-            raise InputError("the reward is outside the class, or does not realize the task; `audit` shows where")
+            fault = "fails the task, its margin or `loops`" if self._model.admits(weights) else "is outside the class"
+            raise InputError(f"the reward {fault}; `audit` shows where")
         self._ranges(weights)
         before = None if result.changes is None else self._changes(result.changes, weights)
         if result.objective in WIDEST:

@@ -102,7 +102,9 @@ def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, 
     if margin is not None and objective != "sparse":
         raise InputError("margin: only the objective `sparse` takes one")
     if objective in WIDEST and not rule.is_convex:
-        raise InputError(f"objective: `{objective}` has no meaning where any acceptable policy may win; see --ranges")
+        raise InputError(
+            f"objective: `{objective}` has no meaning for a goal, or for the criterion `only`; see --ranges"
+        )
     if memory and any(mdp.is_endless for mdp in rule.mdps):
         raise InputError("--memory needs a discount below 1 where some policies never end")
     if memory and not rule.is_equal_soap:

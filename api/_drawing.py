@@ -10,8 +10,8 @@ Cells = Mapping[int, tuple[int, int]]
 Arrow = tuple[float, float, float, float, Any]  # From where, how far, and in what ink.
 
 
-def label(name: str) -> str:
-    return printable(name if len(name) <= 30 else name[:27] + "...")
+def label(name: str, most: int = 30) -> str:
+    return printable(name if len(name) <= most else name[: most - 3] + "...")
 
 
 def square(x: float, y: float) -> list[tuple[float, float]]:

@@ -10,7 +10,7 @@ from rewardsmith._drawing import Arrow, Cells, extent, frame, headings, label, s
 from rewardsmith._plot import drawn_optimum
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike, as_reward
-from rewardsmith.core.errors import InputError, printable, require
+from rewardsmith.core.errors import InputError, require
 from rewardsmith.mdp.numbering import Choices
 from rewardsmith.mdp.process import Mdp, undiscounted
 from rewardsmith.tasks.goal import GoalRule
@@ -56,7 +56,8 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
         figure.set_size_inches(width * len(scenes), height + 1.7)
         lines = (part for line in scene.title.splitlines() for part in textwrap.wrap(line, int(12 * width)))
         axes.set_title("\n".join(lines), fontsize=10, parse_math=False)
-    used = [word for word in _COLOURS if any(scene.marks.get(word) for scene, _ in scenes)]
+    drawn = {scene.colour(s) for scene, cells in scenes for s in cells or scene.reached}
+    used = [word for word, colour in _COLOURS.items() if colour in drawn]
     if used:
         keys = [Patch(facecolor=_COLOURS[word], label=word) for word in used]
         figure.legend(handles=keys, loc="outside lower center", ncols=len(used), frameon=False)
@@ -81,7 +82,9 @@ def _scene(problem: Problem, reward: RewardLike) -> tuple[_Scene, Cells]:
     marks["goes wrong"] = {*marks["goes wrong"]} - {*marks["a loop"]}
     if isinstance(rule := problem._model.rule, GoalRule):
         marks |= {"to reach": rule.standards[e].reach, "to avoid": rule.standards[e].avoid - rule.standards[e].reach}
-    reached = [*mdp.derived(undiscounted).walk(lambda s: actions.get(s, ())), *marks["a loop"]]
+    visited = mdp.derived(undiscounted).walk(lambda s: actions.get(s, ()))
+    arrivals = (t for s in visited for pair in actions.get(s, ()) for t in mdp.successors[pair])
+    reached = [*visited, *marks["a loop"], *arrivals]
     title = "\n".join(str(found).splitlines()[: 3 if problem.environments[1:] else 2])
     layout = problem.environments[e].layout or {}
     return _Scene(mdp, actions, dict.fromkeys(reached), marks, title), {
@@ -129,9 +132,11 @@ def _as_list(axes: Any, scene: _Scene) -> tuple[float, float]:
     for s, (top, bottom) in zip(rows, pairwise(range(len(rows) + 1))):
         axes.axhspan(top, bottom, facecolor=scene.colour(s), edgecolor="0.8", linewidth=0.5)
         taken = " or ".join(map(numbering.shown_action, scene.actions.get(s, ())))
-        for x, words in ((0.02, printable(numbering.shown_state(s))[:50]), (0.66, label(taken))):
+        taken = taken or ("(none is best)" if numbering.options[s] else "(the episode ends)")
+        for x, words in ((0.02, label(numbering.shown_state(s), 68)), (0.72, label(taken))):
             axes.text(x, top + 0.5, words, va="center", size=9, parse_math=False)
     rest = len(scene.reached) - len(rows)
     axes.set(xlim=(0, 1), ylim=(len(rows) or 1, 0), yticks=[], xlabel=f"and {rest} more states" * bool(rest))
-    axes.set_xticks([0.05, 0.7], ["state", "action"])
-    return 6.5, 0.25 * len(rows) + 0.5
+    axes.set_xticks([0.02, 0.72], ["state", "action"], ha="left")
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    return 7.5, 0.25 * len(rows) + 0.5

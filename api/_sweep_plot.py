@@ -72,8 +72,8 @@ def _grid(
     columns = len({x for x, _ in places})
     if not all(map(math.isnan, chances)) and 1 < columns < len(places) and not len(places) % columns:
         x, y, shades = (np.reshape(each, (columns, -1)) for each in (*grid.T, chances))
-        mesh = panel.pcolormesh(x, y, shades, shading="nearest", cmap="Blues", vmin=0, vmax=1, alpha=0.6)
+        mesh = panel.pcolormesh(x, y, shades, shading="nearest", cmap="Blues", alpha=0.45)
         panel.figure.colorbar(mesh, label="least chance of an optimal agent")
     panel.scatter(*grid[realized].T, 40, _REALIZED, edgecolors="white", label="realized")
-    panel.scatter(*grid[np.logical_not(realized)].T, 10, "0.4", marker="x", linewidths=0.7, label="not realized")
+    panel.scatter(*grid[np.logical_not(realized)].T, 12, "0.15", marker="x", linewidths=0.7, label="not realized")
     panel.scatter(*origin, 170, "none", edgecolors="#d6604d", linewidths=2, label="as given")

@@ -172,7 +172,7 @@ def brief(number: Fraction | int) -> str:
     bottom = number.denominator
     if bottom > 100 and 10**12 % bottom == 0 and abs(top) < 10**12:
         return f"{Decimal(top) / Decimal(bottom):f}"
-    if top.bit_length() + bottom.bit_length() <= 50:
+    if bottom < 100_000 and top.bit_length() + bottom.bit_length() <= 50:
         return str(number)
     shift = math.floor(math.log10(abs(top)) - math.log10(bottom)) - 8
     leading = top * 10 ** max(-shift, 0) // (bottom * 10 ** max(shift, 0))

@@ -1,5 +1,6 @@
 """Problem files, to the values that they describe."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from rewardsmith.core.errors import InputError
@@ -17,6 +18,8 @@ _KEYS = {"gymnasium": {"options", "seed"}, "prism": {"constants"}, "transitions"
 def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts], Task | None, RewardClass]:
     """Other files are named from the `folder`."""
     check_format(document, "problem")
+    if isinstance(document, Mapping) and "task" not in document and {"status", "weights", "table"} & document.keys():
+        raise InputError("problem: this is a result or a reward; give the problem first")
     file = ProblemFile.read(document, "problem")
     if (file.environment is None) == (file.environments is None):
         raise InputError("problem: give exactly one of `environment` and `environments`")

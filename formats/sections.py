@@ -21,6 +21,7 @@ _Table = dict[str, _Number | dict[str, _Number | dict[str, _Number]]]
 _Range = tuple[_Number | None, _Number | None]
 _Place = _Name | list[_Name]
 _Of = Literal["state", "next_state", "state_action", "transition"]
+_OTHER_WORDS = {"gamma": "discount", "initial": "start", "env": "environment"}
 
 
 class Section(BaseModel):
@@ -36,6 +37,8 @@ class Section(BaseModel):
             if (word := key if key in fields else folded(key)) not in fields:
                 if key.startswith(("x-", "$")):  # For YAML anchors, and for `$schema`.
                     continue
+                if (meant := _OTHER_WORDS.get(word)) in fields:
+                    raise InputError(f"{where}: unknown key '{key}'; did you mean '{meant}'?")
                 raise unknown(where, "key", key, fields)
             if word in given:
                 raise InputError(f"{where}: the key '{word}' is given twice; keep one")

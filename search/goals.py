@@ -11,6 +11,7 @@ from math import prod
 from typing import assert_never
 
 from rewardsmith.core import limits
+from rewardsmith.core.numbers import ZERO
 from rewardsmith.core.progress import stage
 from rewardsmith.mdp.graphs import single
 from rewardsmith.mdp.numbering import Choices, Policy
@@ -51,12 +52,22 @@ def search_behaviours(model: Model[OnlyRule], engine: Engine) -> Verdict:
         if reward := check_reward(model, guess):
             return reward
     exemplars = list(islice(product(*map(_safe_exemplars, rule.standards)), _EXEMPLARS))
-    for narrower, anchors in product([*with_natural_signs(model), model], exemplars):
-        if (weights := _around(narrower, anchors, engine)) is not None and (reward := check_reward(model, weights)):
+    for weights in _likely_weights(model, exemplars, engine):
+        if weights is not None and (reward := check_reward(model, weights)):
             return reward
     if 0 < rule.space.size <= MOST_WEIGHTS and (verdict := cover(model)) is not None:
         return verdict
     return climbed(model) or _by_cases(model, engine)
+
+
+def _likely_weights(
+    model: Model[OnlyRule], exemplars: Sequence[Sequence[Policy]], engine: Engine
+) -> Iterator[Weights | None]:
+    """Those with natural signs come first, down to a prize for success and nothing else."""
+    for natural in with_natural_signs(model):
+        yield from (_around(natural, anchors, engine) for anchors in exemplars)
+        yield [domain.closest(ZERO) for domain in natural.domains]
+    yield from (_around(model, anchors, engine) for anchors in exemplars)
 
 
 def _safe_exemplars(standard: Standard) -> Iterator[Policy]:

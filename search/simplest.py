@@ -63,13 +63,15 @@ class _Simplifier:
             return
         for j in sorted(range(len(self.best.weights)), key=lambda j: abs(self.best.weights[j])):
             self._take(with_weight(self.best.weights, j, Fraction(0)))
-        if not any(self._take(each) for each in _roundings(self.best.weights)):
-            return
+        if any(self._take(each) for each in _roundings(self.best.weights)):
+            self._shrink_to_round_numbers()
+        self.is_narrow = not self._has_room(self.best.weights)
+
+    def _shrink_to_round_numbers(self) -> None:
         for j in sorted(range(len(self.best.weights)), key=lambda j: -abs(self.best.weights[j])):
             self._shrink(j)
         roomy = (each for each in _neighbours(self.best.weights) if self._check(each) and self._has_room(each))
         self._take(next(roomy, self.best.weights))
-        self.is_narrow = not self._has_room(self.best.weights)
 
     def _shrink(self, j: int) -> None:
         """By bisection on the ladder of round numbers."""

@@ -102,6 +102,8 @@ class GoalRule(OnlyRule):
             avoid = _states(task.avoid or (), vocabulary, self.numbering, "task.avoid")
             self._standards.append(GoalStandard(mdp, reach, avoid, task))
             self._standards[-1].require_an_ending()
+            if avoid and avoid <= reach:
+                setting.home.notes.append("every state to avoid is also one to reach, and so counts as reached")
             if not self._standards[-1].is_possible:
                 place = f" in environment {len(self._standards)}" if len(self.mdps) > 1 else ""
                 so = "" if task.chance else ", so every policy is as good as any"

@@ -29,7 +29,7 @@ class Vocabulary(NamedTuple):
         if folded(word) != NATIVE:
             raise unknown(where, "reward", word, [*self.terms, NATIVE])
         if self.native is None:
-            raise InputError(f"{where}: only an imported environment has a native reward; give {{of: ..., table: ...}}")
+            raise InputError(f"{where}: this environment has no `native_reward`; give {{of: ..., table: ...}}")
         return self.native
 
 

@@ -141,6 +141,8 @@ class Reward:
         if self.table is None or self.of is None:
             raise InputError("reward: this has only weights; a step's reward needs a table")
         step = (state, action, next_state)
+        if any(step[part] is None for part in _PARTS[self.of]):
+            raise InputError(f"step: this is a reward of {self.of}; give the state, the action and the next state")
         if self._barred and (path := tuple(name(step[part], "step") for part in _PARTS[self.of])) in self._barred:
             raise not_finite(path, "reward.table")
         found = self.table
@@ -181,6 +183,8 @@ class RewardClass:
     ) -> None:
         of = keyword(of, "reward.of", LEVELS)
         fields: dict[str, object] = {"of": of, "features": None, "values": None, "bounds": None}
+        if str(loops).casefold() in ("false", "no", "off"):
+            raise InputError("reward.loops: the one choice is `lose`; to let loops be, leave the key out")
         fields["loops"] = None if loops is None else keyword(loops, "reward.loops", ("lose",))
         if features is not None:
             tables = named(features, "reward.features", "feature names to tables")

@@ -27,7 +27,7 @@ from rewardsmith._cli.output import (
     trajectory_option,
 )
 from rewardsmith._cli.progress import signs_of_life
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import InputError, excerpt
 
 if TYPE_CHECKING:
     from rewardsmith import Problem
@@ -99,6 +99,8 @@ def _axis(written: str, axes: int) -> tuple[str, Any]:
     from rewardsmith.core.numbers import exact
 
     if not (span := re.fullmatch(r"(.+)=([^=:]+):([^=:]+)", written)):
+        if re.fullmatch(r".+=[-+.\d:/]+", written):
+            raise InputError(f"--over: write a range as NAME=LOW:HIGH, as in fall=-5:1, not {excerpt(written)}")
         return written, None
     return span[1], evenly(*sorted(exact(end, "--over") for end in span.groups()[1:]), count=POINTS[axes > 1])
 
@@ -107,7 +109,7 @@ def _axis(written: str, axes: int) -> tuple[str, Any]:
 @click.argument("problem")
 @click.argument("reward")
 @click.option("--norm", default="l1", metavar="NAME", help="l1 (the default) or max.")
-@click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default 1/100).")
+@click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default: 1/100 or less).")
 @click.option("--pin", multiple=True, metavar="TERM", help="Keep a feature, a STATE.ACTION or a STATE as it is.")
 @tolerance_option
 @proof_option

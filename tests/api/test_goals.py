@@ -127,7 +127,7 @@ def test_textbook_worlds_at_discount_1(world):
         ({}, GOAL, {"features": {"win": "goal"}}, "use `of: next_state`"),
         ({}, GOAL, {"of": "next_state", "features": {"work": "efort"}}, "did you mean 'effort'"),
         ({}, GOAL, {"of": "state", "features": {"work": "effort"}}, "use `of: next_state`"),
-        ({}, GOAL, {"features": {"own": "native"}}, "only an imported environment"),
+        ({}, GOAL, {"features": {"own": "native"}}, "has no `native_reward`"),
         ({"labels": {"1e3": "home"}}, GOAL, {}, "read as a number"),
         ({"labels": {"effort": "home"}}, GOAL, {}, "both a label and a term"),
         ({"labels": {"goal": "hom"}}, GOAL, {}, "labels.goal: unknown state"),
@@ -207,3 +207,32 @@ def test_the_command_sweeps_a_range_and_refuses_a_name_that_is_not_there(tmp_pat
     assert "step -1 to -0.5: not realized, chance 0.5" in done.stdout
     assert (tmp_path / "sweep.png").stat().st_size
     assert run("sweep", file, reward, "--over", "stop").returncode == 2
+
+
+def test_a_goal_within_a_time_gets_weights_with_natural_signs():
+    lake = {"gymnasium": "FrozenLake8x8-v1", "discount": 0.99}
+    found = design(posed(lake, GOAL | {"within": 100, "chance": 0.63}, of="next_state", features=TERMS))
+    assert found.reward.weights["win"] > 0 >= max(found.reward.weights["fall"], found.reward.weights["step"])
+
+
+def test_a_goal_that_avoids_only_what_it_reaches_has_a_note():
+    assert any("counts as reached" in note for note in posed(LEDGE, GOAL | {"avoid": "goal"}).notes)
+
+
+def test_a_no_among_values_says_if_the_same_features_would_do():
+    found = design(posed(LEDGE, GOAL, of="next_state", features=TERMS, values=[5]))
+    assert "The same features with real weights can do it." in found.explanation
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda: posed(LEDGE | {"gamma": 0.9}, GOAL), "did you mean 'discount'"),
+        (lambda: posed(LEDGE, GOAL, loops=False), "leave the key out"),
+        (lambda: Problem.from_dict({"weights": {"win": 1}}), "give the problem first"),
+        (lambda: design(posed(LEDGE, GOAL, of="next_state")).reward("home"), "the action and the next state"),
+    ],
+)
+def test_a_common_mistake_is_told_its_mend(mistake, words):
+    with pytest.raises(InputError, match=words):
+        mistake()
