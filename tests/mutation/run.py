@@ -1,7 +1,7 @@
 """Mutation testing of the checkers: `make mutation`, or `make mutation ONLY=soap` for mutants with that in their name.
 
 The tests of tests/proofs run once, to learn which lines each reaches. Then each mutant gets a forked process, in which
-the tests that reach it run until one fails. A mutant that lives must be listed, with a reason, in harmless.txt.
+the tests that reach it run until one fails. A mutant that lives must be listed, with a reason, in survivors.txt.
 """
 
 import ast
@@ -23,7 +23,7 @@ from mutants import mutants
 ROOT = Path(__file__).resolve().parents[2]
 VERIFYING = [ROOT / "api" / "_claims.py", ROOT / "api" / "_verify.py", ROOT / "formats" / "certificates.py"]
 TARGETS = sorted((ROOT / "proofs").rglob("[!_]*.py")) + VERIFYING
-HARMLESS = Path(__file__).with_name("harmless.txt")
+SURVIVORS = Path(__file__).with_name("survivors.txt")
 
 
 def module_of(path):
@@ -115,12 +115,12 @@ def passes(item):
 def main():
     campaign = Campaign(sys.argv[1:])
     status = pytest.main(["-q", "--tb=no", "-m", "not whole", str(ROOT / "tests" / "proofs")], plugins=[campaign])
-    listed = {line.strip() for line in HARMLESS.read_text().splitlines() if line.startswith(" ")}
+    listed = {line.strip() for line in SURVIVORS.read_text().splitlines() if line.startswith(" ")}
     unexplained = [name for name in campaign.survivors if name not in listed]
     stale = [] if campaign.words else sorted(listed - set(campaign.survivors))
     print(*(f"alive: {name}" for name in unexplained), *(f"listed, but not alive: {name}" for name in stale), sep="\n")
     counts = campaign.counts
-    print(f"{counts.total()} mutants: {counts['killed']} killed, {counts['alive'] - len(unexplained)} harmless")
+    print(f"{counts.total()} mutants: {counts['killed']} killed, {counts['alive'] - len(unexplained)} listed")
     return int(bool(status or unexplained or stale))
 
 

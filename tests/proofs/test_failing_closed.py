@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import pytest
-from corpus import LINE, XOR, shop, soap
+from corpus import FORK, LINE, XOR, goal, shop, soap
 from support import ROOT
 
 from rewardsmith import InternalError, design
 from rewardsmith.proofs import checked
-from rewardsmith.proofs.certificates import Blend, Ordered, Weighting
+from rewardsmith.proofs.certificates import Below, Blend, Clauses, Cover, Empty, Ordered, Step, Unattainable, Weighting
 from rewardsmith.proofs.plain.claims import check
 from rewardsmith.proofs.refutation import refutes
 from rewardsmith.tasks.model import Margin
@@ -36,6 +36,26 @@ def test_one_unknown_or_misplaced_fact_spoils_a_true_certificate():
     assert not refutes(CIRCLE._model, Weighting(BOTH | {Stranger(): 0}))
     assert not refutes(CIRCLE._model, Weighting(BOTH | {Ordered(-1, "tea", ">", "jam"): 0}))
     assert not refutes(soap(LINE, XOR)._model, Blend(-1, {0: 0, 1: 2}))
+
+
+def test_a_certificate_that_no_reader_has_checked_is_held_to_the_problem():
+    apart = {"discount": "1/2", "start": "a", "transitions": {"a": {"wait": "a", "go": "home"}, "home": {}, "far": {}}}
+    unreachable = goal(apart, "far", {"chance": 1})._model
+    assert refutes(unreachable, Unattainable(0, Fraction(0)))
+    assert not refutes(unreachable, Unattainable(-1, Fraction(0)))
+
+    costly = goal(apart, "home", of="next_state", features={"win": {"home": 1}}, bounds=[None, 0])._model
+    assert refutes(costly, Cover([Below(0, frozenset({0}))], [0]))
+    assert not refutes(costly, Cover([Below(-1, frozenset({0}))], [0]))
+    assert not refutes(costly, Cover([Below(0, frozenset({0}))], [-1]))
+    assert not refutes(goal(FORK, "end", values=[0])._model, Cover([Empty()], range(6)))
+    with pytest.raises(AssertionError):
+        refutes(costly, Cover([Stranger()], [0]))
+
+    single = shop("tea > jam", values=[0])._model
+    last = [Step((), {Ordered(0, "tea", ">", "jam"): 1}, ())]
+    assert refutes(single, Clauses([(0, Fraction(1))], last))
+    assert not refutes(single, Clauses([(-1, Fraction(1))], last))
 
 
 def test_an_unknown_kind_of_task_is_never_checked():

@@ -1,11 +1,14 @@
 """One small forged result for each guard of the checkers, and beside them honest results that lie on the guards."""
 
+from fractions import Fraction
+
 import pytest
 from corpus import (
     COIN,
     FEATURES,
     FORK,
     LINE,
+    RING,
     SHOP,
     XOR,
     above,
@@ -35,6 +38,7 @@ from support import with_floats
 
 from rewardsmith import Result, verify
 from rewardsmith._verify import recheck
+from rewardsmith.formats.certificates import read_certificate, write_certificate
 
 TEA = shop("tea > jam")
 CIRCLE = shop("tea > jam", "jam > tea", "tea > oats")
@@ -81,7 +85,25 @@ CHAIN = ["tea > jam", "jam > oats"]
 STEEP = shop(*CHAIN, values=[0, 1])
 JAM = [("-1", "weights", "0 1"), ("1", "weights", "1 1")]  # Jam is below 1, and it is not.
 STAIRS = shop(*CHAIN, values=[0, 1, 2])
+CIRCLE_LINES = ["tea > jam", "jam > tea"]
+HAIR = Fraction(1, 10**30)
+SUNK = {"b": {"x": 0, "y": -2}}
+WALKS = posed(LINE, {"type": "policy_order", "policies": {"xx": XX, "yx": XOR["yx"]}, "order": ["xx > yx"]})
+TWINS = posed(FORK, {"type": "policy_order", "policies": {"p": LEFT, "q": LEFT_TWIN}, "order": ["p > q"]})
+SHORT_CUT = LINE | {"transitions": LINE["transitions"] | {"a": {"x": "b", "y": "end"}}}
+SHORT_OR_LONG = {"long": XX, "short": XOR["yx"]}
+PAST_ONE_WAY = LINE | {"transitions": {"a": {"x": "end", "y": "b"}, "b": {"x": "end"}, "end": {}}}
+APART = COIN | {"transitions": {"a": {"x": "a", "y": "a"}, "b": {"x": "b", "y": "b"}}}
+ONCE = {"a x": ("n", 0), "a y": ("k", 0), "b x": ("m", 0), "b y": ("m", -1)}
+FROM_FIVE = [change("shop.tea", 5, 4), change("shop.jam", 3, 1)]
+FROM_ONE = [change("shop.tea", 1, 4)]
+FROM_BELOW = [change("shop.tea", -2, 2), change("shop.jam", 2, -2)]
 TEA_IS_2 = [("1", "weights", "1 1"), ("2 -1", "weights", "0 1")]
+
+
+def keeping(action, memory):
+    """The steps of a memory in which only this action is best in a."""
+    return {f"{s} {a}": (memory, -int(a != best)) for s, best in (("a", action), ("b", "x")) for a in "xy"}
 
 
 def by_clauses(*steps, literals=("jam 1", "tea 2", "jam 2"), **keys):
@@ -415,7 +437,71 @@ FORGED = {
         shop("tea > jam", "oats >= jam"),
         pays(tea=2, margin=2, **DROP | {"dropped": {"1": "oats >= jam"}}, optimal=True),
     ),
+    "a yes on a solver's word, with nothing else": (TEA, {"status": "realizable", "proof": "solver"}),
+    "a solver's no with a line more than there are": (
+        BINARY,
+        {"status": "unrealizable", "proof": "solver", "conflict": ["tea > jam", "oats > tea"]},
+    ),
+    "a bound above a distance from who knows where": (TEA, pays(tea=2, objective="l1", objective_value=1, bound=2)),
+    "a bound below the margin, with its certificate": (
+        BINARY,
+        pays(tea=1, **widest(1, optimal=False, bound="1/2", certificate=clauses([], [], ("", "weights", "")))),
+    ),
+    "one of a state's weights outside their range": (TEA, pays(tea=2, ranges={"shop": [1, 3]}, range_kind="alone")),
+    "a conflict that leaves out a line of a circuit": (
+        diets("tea > jam", "jam > tea"),
+        circuit("tea > jam", "jam > tea") | {"conflict": ["tea > jam"]},
+    ),
+    "a circuit that is no list": (CIRCLE, refuted({"kind": "circuit"})),
+    "a circuit with a weak fact of weight 0": (
+        diets("tea > jam", "jam > tea", "tea >= oats"),
+        circuit("tea >= oats", "tea > jam", "jam > tea"),
+    ),
+    "a fact that is no record": (CIRCLE, refuted({"kind": "circuit", "facts": [1]})),
+    "a gap of another kind": (ONE_BY_STATE, no(gap("a", "y") | {"kind": "hunch"}, gap("a", "x", -1))),
+    "a detour by a good action, of weight 0": (BOXED_ONE, no(*B_DETOUR, detour("xx", "a", "x", 0), margin=9)),
+    "a strict gap off the good policies' way": (
+        allowed(FORK, {"top": ["l"]}, features={"f": {"top": {"l": 1}}}),
+        no(gap("right", "y"), gap("right", "x", 0), gap("left", "x", -1)),
+    ),
+    "a detour where one good policy misses a choice": (
+        soap(SHORT_CUT, SHORT_OR_LONG, ignore_unreached=True, bounds=[0, 1]),
+        no(detour("long", "b", "y"), gap("b", "x", -1), margin=99),
+    ),
+    "a bound that forgets how far the target is from the bounds": (
+        shop("tea > jam", bounds=[1, 9]),
+        pays(4, 1, 1, **SPARSE | {"objective": "l1"}, changes=FROM_FIVE, bound="0.1", certificate=TEA_LEADS),
+    ),
+    "a bound that forgets the room up to a bound": (
+        shop("tea > jam", bounds=[-2, 2]),
+        pays(2, -2, **SPARSE | {"objective": "l1"}, changes=FROM_BELOW, bound="6.1", certificate=TEA_LEADS),
+    ),
+    "a largest change among values that forgets a nearer value": (
+        shop("tea > jam", values=[0, 5, 6, 9]),
+        pays(9, 5, objective="max", changes=[change("shop.tea", 5, 9)], optimal=True, certificate=TEA_LEADS),
+    ),
+    "a threshold that one large entry does not hold down": (
+        soap(LINE, {"xx": XX}, bounds=[0, 1]),
+        no(below(YY), margin=2, pinned={"a.y": 0}),
+    ),
+    "a clause that forgets the larger values left": (
+        shop("tea > jam", values=[0, 1, 2]),
+        by_clauses(("-1", "weights", "0 1"), ("1", "weights", "0 1"), ("", "by", "0 1"), literals=["tea 0"]),
+    ),
+    "a literal denied by that of another unknown": (
+        shop("tea > jam", values=[0, 1]),
+        by_clauses(("-1", "weights", "0 1"), ("2", "weights", "0 1"), ("", "by", "0 1"), literals=["jam 1", "tea 1"]),
+    ),
+    "policies that differ only off their way, under a margin": (TWINS, yes({}, margin=1)),
+    "policies a hair short of the margin": (WALKS, yes({"a": {"x": 2, "y": 1}}, margin=1 + HAIR)),
+    "a bad policy ties with the lesser good one, below 0": (RANGE, yes(SUNK | {"a": {"x": -99, "y": -100}})),
+    "a bad policy ties with a good one that is not optimal, below 0": (
+        soap(FORK, {"p": LEFT, "q": RIGHT}, "range", ignore_unreached=True),
+        yes({"top": {"l": -99, "r": -100}, "left": {"y": -2}, "right": {"y": -9}}),
+    ),
     # Obstructions
+    "a mimic whose first step no good policy takes": (ONE, obstructed("mimic", YY)),
+    "a mimic that parts from each good policy in turn": (soap(RING, XOR), obstructed("mimic", XX)),
     "a mimic only beyond discount 0": (MYOPIC, obstructed("mimic", XX)),
     "a blend in a range that is one behaviour in only one environment": (
         soap([LINE | {"start": "end"}, LINE], XOR, "range"),
@@ -454,6 +540,7 @@ FORGED = {
     "a machine that lacks a step": (XOR_EQUAL, machine(**XOR_MACHINE | {"y": {"b x": ("y", 0)}})),
     "a machine beside a twin": (LITERAL, machine(**FORK_MACHINE)),
     "a machine for an order": (diets("tea = jam"), machine(m={f"shop {a}": ("m", 0) for a in ("tea", "jam", "oats")})),
+    "a machine that fails, where loops must lose": (soap(LINE, {"yy": YY}, loops="lose"), machine(**X_MACHINE)),
     "a machine with pins": (XOR_EQUAL, machine(**XOR_MACHINE) | {"pinned": {"a.x": 5}}),
     "a machine with a margin": (XOR_EQUAL, machine(**XOR_MACHINE) | {"margin": 500}),
     "a machine with an objective": (XOR_EQUAL, machine(**XOR_MACHINE) | {"objective": "sparse"}),
@@ -481,6 +568,49 @@ HONEST = {
         pays(1, 1, 1, objective="sparse", optimal=True, certificate=clauses([], [], ("", "weights", ""))),
     ),
     "a circuit": (diets("tea > jam", "jam >= oats", "oats > tea"), circuit("tea > jam", "jam >= oats", "oats > tea")),
+    "a circuit with its conflict": (CIRCLE, circuit("tea > jam", "jam > tea") | {"conflict": CIRCLE_LINES}),
+    "a circuit whose tie has weight 0": (
+        diets("tea > jam", "jam > tea", "tea = oats"),
+        circuit("tea = oats", "tea > jam", "jam > tea") | {"conflict": [*CIRCLE_LINES, "tea = oats"]},
+    ),
+    "a circuit whose weights first come out below 0": (
+        diets("tea > jam", "tea = jam"),
+        circuit("tea > jam", "tea = jam"),
+    ),
+    "a circuit with uneven weights": (
+        shop("tea > oats", "jam > oats", features={"f": {"shop": {"tea": 3, "jam": -2}}}),
+        circuit("tea > oats", "jam > oats"),
+    ),
+    "clauses about a feature": (
+        shop("tea > jam", features=FEATURES, values=[0]),
+        refuted(clauses([], CHAIN[:1], ("", "weights", "0 1")) | {"literals": [{"unknown": "hot", "at_least": 1}]}),
+    ),
+    "a bound that counts how far the target is from the bounds": (
+        shop("tea > jam", bounds=[1, 9]),
+        pays(4, 1, 1, **SPARSE | {"objective": "l1"}, changes=FROM_ONE, bound="1.9", certificate=TEA_LEADS),
+        "changes",
+    ),
+    "a bound on a distance from who knows where": (TEA, pays(tea=2, objective="l1", bound=1), "bound"),
+    "ranges with an open end": (TEA, pays(tea=1, ranges={"shop.tea": [0, None]}, range_kind="alone"), "ranges"),
+    "the best of a term": (
+        posed(SHOP | {"terms": {"taste": pays(jam=1)["reward"]}}, {"type": "soap", "optimal_for": "taste"}),
+        pays(jam=1),
+    ),
+    "a detour past a state with one action": (
+        soap(PAST_ONE_WAY, {"p": {"a": "x", "b": "x"}}, bounds=[0, 1]),
+        no(detour("p", "a", "y"), gap("a", "x", -1), margin=99),
+    ),
+    "policies just at the margin": (WALKS, yes({"a": {"x": 2, "y": 1}}, margin=1)),
+    "a range that holds by a hair, below 0": (RANGE, yes(SUNK | {"a": {"x": -99, "y": -100 - HAIR}})),
+    "a mimic that comes back to its states": (soap(APART, XOR), obstructed("mimic", XX)),
+    "a mimic at discount 0": (
+        soap(RING | {"discount": 0, "start": {"a": "1/2", "b": "1/2"}}, XOR),
+        obstructed("mimic", XX),
+    ),
+    "a machine with spare memories for allowed actions": (
+        allowed(RING, {"b": ["x"]}),
+        machine(m=ONCE, n=keeping("x", "n"), k=keeping("y", "k")),
+    ),
     "a circuit with a tie": (diets("tea > jam", "tea = jam"), circuit("tea = jam", "tea > jam")),
     "a margin past a detour": (BOXED_ONE, no(*B_DETOUR, margin="0.51")),
     "values that the bounds hold down": (BOXED_ONE, no(gap("b", "y"), margin="2.01", margin_kind="action")),
@@ -654,6 +784,8 @@ def test_the_message_says_who_confirmed_what_under_which_conditions():
         ((BINARY, pays(tea=1, **widest(1, ordered("tea > jam")))), "no reward of these values does better:"),
         (FORGED["a table for features"], "asks for weights over its features"),
         (FORGED["of another kind"], "asks for a reward of state_action"),
+        (FORGED["above the bounds"], "is outside the class"),
+        (FORGED["a tie for a strict line"], "fails the task"),
         (FORGED["no certificate"], "has no certificate"),
         (FORGED["two pins of one entry"], "pinned to two values"),
         (FORGED["an environment that is not there"], "no such environment"),
@@ -667,3 +799,16 @@ def test_a_status_that_there_is_not_is_rejected(plain):
     assert (
         recheck(TEA, Result(status="likely", reward=Result.from_dict(pays(tea=1)).reward), plain=plain).holds is False
     )
+
+
+@pytest.mark.parametrize("name", [name for name, case in HONEST.items() if "certificate" in case[1]])
+def test_an_honest_certificate_still_verifies_when_it_is_written_again(name):
+    problem, result, *_ = HONEST[name]
+    rule = problem._model.rule
+    written = write_certificate(read_certificate(result["certificate"], rule), rule)
+    assert recheck(problem, result | {"certificate": written}).holds
+
+
+def test_a_machine_has_no_other_status(plain):
+    result = Result(status="likely", machine=Result.from_dict(machine(**XOR_MACHINE)).machine)
+    assert recheck(XOR_EQUAL, result, plain=plain).holds is False

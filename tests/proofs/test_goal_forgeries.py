@@ -14,6 +14,7 @@ from corpus import (
     loop,
     machine,
     no,
+    obstructed,
     posed,
     refuted,
     shop,
@@ -22,6 +23,7 @@ from corpus import (
 )
 
 from rewardsmith._verify import recheck
+from rewardsmith.formats.certificates import read_certificate, write_certificate
 
 # Wait for ever, go home, or jump and perhaps fall.
 LEDGE = {
@@ -35,6 +37,10 @@ SLOPE = {"discount": "1/2", "start": "a", "transitions": {"a": {"x": "b"}, "b": 
 LONG_WAY = LEDGE | {"transitions": {"a": {"go": "home", "round": "b"}, "b": {"go": "home"}, "home": {}}}
 SWING = LEDGE | {"transitions": {"a": {"x": "b"}, "b": {"x": "a", "y": "home"}, "home": {}}}
 WAIT, GO, JUMP = ({"a": action} for action in ("wait", "go", "jump"))
+TRAP = ENDLESS | {"transitions": {"a": {"wait": "a", "go": "home"}, "home": {}}}
+SPIN = ENDLESS | {"transitions": {"a": {"go": "home", "on": "b"}, "b": {"x": "b", "y": "home"}, "home": {}}}
+TWO_LOOPS = LEDGE | {"transitions": {"a": {"wait": "a", "on": "b"}, "b": {"x": "b", "y": "home"}, "home": {}}}
+HALF_OPEN = LEDGE | {"transitions": {"a": {"x": "b"}, "b": {"x": {"a": "1/2", "home": "1/2"}}, "home": {}}}
 EMPTY = {"kind": "empty"}
 
 HOME = goal(LEDGE, "home")
@@ -85,6 +91,19 @@ HONEST = {
     "a cover with a loop": (goal(LEDGE, "home", **WIN, loops="lose"), cover(["win"], loop(WAIT), loop(WAIT))),
     "a loop that cannot lose": (LOSING, no(loop(WAIT))),
     "a loop in an order": (shop("tea > jam", **RISING), no(loop({"shop": "tea"}))),
+    "a cover by bare names": (COSTLY_WIN, refuted({"kind": "cover", "unknowns": ["win"], "nodes": [below(WAIT)]})),
+    "a cover within both bounds": (goal(LEDGE, "home", **WIN, bounds=[-2, -1]), cover(["win"], below(WAIT))),
+    "a cover with an empty piece below": (FEW_WINS, cover(["win"], "-1", below(WAIT), EMPTY)),
+    "a cover with a piece between two planes": (FEW_WINS, cover(["win"], "-1", "1", EMPTY, below(WAIT), EMPTY)),
+    "a loop that loses just enough": (
+        goal(LEDGE, "home", loops="lose"),
+        pays(go=9, wait=-1) | {"margin": 1, "margin_kind": "action"},
+    ),
+    "a SOAP whose rivals cannot end": (soap(TRAP, {"p": GO}, "range", True), pays(wait=-5) | {"margin": 5}),
+    "a range whose rivals may not end": (
+        soap(SPIN, {"p": GO | {"b": "y"}, "q": {"a": "on", "b": "y"}}, "range", True),
+        yes({"a": {"go": 1}, "b": {"x": -1}}),
+    ),
     "a rival at discount 1": (soap(ENDLESS, {"p": GO}, of="state"), no(above("p"), below(JUMP))),
 }
 FORGED = {
@@ -144,6 +163,38 @@ FORGED = {
     "a cover, for an order": (shop("tea > jam", features={"step": 1}), cover(["step"], EMPTY, EMPTY)),
     "a loop, where none need lose": (goal(LEDGE, "home", bounds=[0, 1]), no(loop(WAIT))),
     "a loop that can be left": (LOSING, no(loop(GO))),
+    "two loops as one": (goal(TWO_LOOPS, "home", **RISING), no(loop({"a": "wait", "b": "x"}))),
+    "a loop that leaks": (goal(HALF_OPEN, "home", **RISING), no(loop({"a": "x", "b": "x"}))),
+    "a loop that gains in one environment": (
+        goal([LEDGE | {"start": "home"}, LEDGE], "home", loops="lose"),
+        pays(go=9, wait=1),
+    ),
+    "a free loop where one environment is at discount 1": (soap([LEDGE, ENDLESS], {"p": GO}), pays(go=1)),
+    "a machine where one environment is at discount 1": (
+        soap([LEDGE, ENDLESS], {"p": GO}),
+        machine(m={"a go": ("m", 0), "a wait": ("m", -1), "a jump": ("m", -1)}),
+    ),
+    "a margin between start values, for `only`": (
+        posed(FORK, LEFT | {"ignore_unreached": True}),
+        yes({"top": {"l": 9}, "left": {"x": 9}}, margin=1, margin_kind="value"),
+    ),
+    "a blend, for `only`": (posed(FORK, LEFT), obstructed("twin", LEFT["policies"]["p"] | {"right": "y"}, good="p")),
+    "a rival of another kind": (BY_STATE, cases(([GO], below(JUMP) | {"kind": "hunch"}))),
+    "a case that is a cover": (
+        STEP,
+        refuted(
+            {"kind": "cases", "cases": [cover(["step"], below(WAIT), below(JUMP))["certificate"] | {"anchors": [GO]}]}
+        ),
+    ),
+    "a leaf of another kind": (COSTLY_WIN, cover(["win"], below(WAIT) | {"kind": "hunch"})),
+    "a piece that is not empty below": (
+        goal(LEDGE, "home", **WIN, values=[-1, 1]),
+        cover(["win"], "-1", below(WAIT), EMPTY),
+    ),
+    "a cover of four weights": (
+        goal(LEDGE, "home", features=dict.fromkeys("abcd", 1), bounds=[0, 0]),
+        cover("abcd", below(WAIT)),
+    ),
     "a loop of nothing": (LOSING, no(loop({}))),
     "a loop that none reaches": (goal(ISLAND, "home", **RISING), no(loop({"isle": "stay"}))),
     "a loop with a way in": (goal(SLOPE, "end", **RISING), no(loop({"a": "x", "b": "x"}))),
@@ -169,3 +220,11 @@ def test_an_honest_result_verifies(name, plain):
 @pytest.mark.parametrize("name", FORGED)
 def test_a_forged_result_is_rejected(name, plain):
     assert recheck(*FORGED[name], plain=plain).holds is False
+
+
+@pytest.mark.parametrize("name", [name for name, case in HONEST.items() if "certificate" in case[1]])
+def test_an_honest_certificate_still_verifies_when_it_is_written_again(name):
+    problem, result, *_ = HONEST[name]
+    rule = problem._model.rule
+    written = write_certificate(read_certificate(result["certificate"], rule), rule)
+    assert recheck(problem, result | {"certificate": written}).holds

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from corpus import FORK, LINE, allowed, shop, soap
+from corpus import FORK, LINE, allowed, posed, shop, soap
 from oracle import Oracle, worth
 from samples import by_kind, rewards
 
@@ -15,6 +15,8 @@ from rewardsmith.tasks import totals
 from rewardsmith.tasks.model import Margin, model_of
 from rewardsmith.tasks.preferences import LogRanking
 from rewardsmith.tasks.rule import Comparison
+
+PAYS_FOR_YY = {"of": "state_action", "table": {"a": {"y": 1}, "b": {"y": 1}}}
 
 
 @by_kind
@@ -83,3 +85,26 @@ def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, mo
     assert (holds("a", "b"), holds("b", "a")) == (True, False)
     assert (holds("a", "c", Fraction(7, 4)), holds("a", "c", Fraction(7, 4) + Fraction(1, 10**30))) == (True, False)
     assert (holds("a", "c", Fraction(1)), holds("a", "c", Fraction(2))) == (True, False)
+
+
+@pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(-(10**9))])
+def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, monkeypatch):
+    monkeypatch.setattr(totals, "_EXACT_UP_TO", 0)
+    logs = {"a": np.full((3, 1), 0.1), "b": np.array([[0.1], [0.1]])}
+    known = totals.Totals(logs, 1, Fraction(9, 10))
+    assert known.rough
+    better, worse = "ab" if weight > 0 else "ba"
+    model = model_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
+    lead = abs(weight) * Fraction(81, 1000)
+    for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
+        assert bool(check_reward(model.with_margin(Margin("value", lead + hair)), [weight])) is holds
+
+
+def test_the_nearest_good_policy_names_the_deviations():
+    found = audit(soap(LINE, {"xx": {"a": "x", "b": "x"}, "xy": {"a": "x", "b": "y"}}), PAYS_FOR_YY)
+    assert found.violations[0].deviations == {"a": ("x",)}
+
+
+def test_a_failing_only_has_one_kind_of_violation():
+    task = {"type": "soap", "criterion": "only", "policies": {"xx": {"a": "x", "b": "x"}}}
+    assert [each.kind for each in audit(posed(LINE, task), PAYS_FOR_YY).violations] == ["unacceptable_optimal"]

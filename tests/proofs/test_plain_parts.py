@@ -1,0 +1,63 @@
+"""Parts of the plain checker that a small forgery cannot reach, against their definitions."""
+
+import random
+from fractions import Fraction
+from itertools import combinations, product
+
+import pytest
+from corpus import FORK, goal, posed
+from samples import answers
+
+from rewardsmith.proofs.plain.cases import _box, _cut
+from rewardsmith.proofs.plain.goals import behaviours, is_safe, standards
+from rewardsmith.proofs.plain.problems import Problem
+
+
+def determinant(rows):
+    (a, b, c), (d, e, f), (g, h, i) = rows
+    return Fraction(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
+
+
+def vertices(walls):
+    """Where three walls meet, by Cramer's rule. A wall (a, b, c, d) says that ax + by + cz + d >= 0."""
+    found = set()
+    for three in combinations(walls, 3):
+        if whole := determinant([wall[:3] for wall in three]):
+            point = [determinant([[*w[:j], -w[3], *w[j + 1 : 3]] for w in three]) / whole for j in range(3)]
+            if all(sum(c * x for c, x in zip(wall, [*point, 1])) >= 0 for wall in walls):
+                found.add(tuple(point))
+    return found
+
+
+def test_cutting_a_box_leaves_each_of_its_vertices_once():
+    rng = random.Random(0)
+    for _ in range(40):
+        limits = [(Fraction(rng.randint(-2, 0)), Fraction(rng.randint(1, 2))) for _ in range(3)]
+        walls = [
+            [way * (k == j) for k in range(3)] + [-way * limits[j][way < 0]] for j, way in product(range(3), (1, -1))
+        ]
+        cone = _box(limits)
+        for _ in range(3):
+            walls.append([rng.randint(-2, 2), rng.randint(-1, 1), rng.choice([-1, 1]), 0])
+            cone = _cut(cone, walls[-1][:3])
+            assert sorted(tuple(x / edge[3] for x in edge[:3]) for edge, _ in cone) == sorted(vertices(walls))
+
+
+LISTED = {"p": {"top": "l", "left": "x", "right": "x"}, "q": {"top": "r", "left": "x", "right": "y"}}
+DETOUR = {"a": {"go": "b", "round": "c"}, "b": {"go": "d", "round": "c"}, "c": {"go": "b"}, "d": {"go": "e"}, "e": {}}
+BY_HAND = [
+    goal({"discount": "1/2", "start": "a", "transitions": DETOUR}, "e", {"prefer": "fastest"}),
+    posed(FORK, {"type": "soap", "criterion": "only", "policies": LISTED, "ignore_unreached": True}),
+    posed(FORK, {"type": "soap", "criterion": "only", "allowed": {"top": ["l"]}}),
+]
+
+
+@pytest.mark.parametrize("kind", ["by hand", "goal", "only"])
+def test_pruning_loses_no_safe_behaviour(kind):
+    for problem in BY_HAND if kind == "by hand" else [problem for problem, _ in answers(kind)]:
+        for standard in standards(Problem(problem._mended_dict())):
+            every = behaviours(standard.world, {}, lambda _: True)
+            safe = [each for each in every if standard.world.has_value(each) and is_safe(standard, each)]
+            kept = list(behaviours(standard.world, {}, standard.may_accept))
+            assert [each for each in safe if each not in kept] == []
+            assert safe or kind != "by hand"
