@@ -22,6 +22,7 @@ from rewardsmith.solvers.lemmas import Derivation, Lemma
 A = TypeVar("A")
 R = TypeVar("R")
 
+_FAR = 1e9  # Well beyond the box. HiGHS takes 1e20 for infinity, and then refuses the rows.
 _PENALTY = 1e3  # On the most by which a weak row or a tie is broken.
 _CLEAR = 1e-6  # Room below minus this, as a share of the duals, is far more than rounding can hide.
 # Boxes with no room to spare are split this often, and all the way down twice, before dear exact multipliers are tried.
@@ -219,6 +220,7 @@ class _Program:
             own = hstack([matrix, csr_array((len(needs), width))])
             matrix = vstack([own, hstack([-each, nothing, each]), hstack([each, nothing, each]), budget])
             needs = np.concatenate([needs, -near.centre, near.centre, [-near.radius]])
+        needs = np.clip(needs, -_FAR, _FAR)
         extra = matrix.shape[1] - width - 2
         gains = np.concatenate([np.zeros(width), [1, -_PENALTY], np.zeros(extra)])
         lows = np.concatenate([-np.ones(width), [-np.inf, 0], np.zeros(extra)])

@@ -57,6 +57,7 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
     all_optimal = bool(sets) and tied(problem)
     counts: dict[Step, Fraction] = defaultdict(Fraction)
     values: dict[Any, Fraction] = defaultdict(Fraction)  # V(s) under (e, s), and the threshold under (e, None).
+    on_inequalities: dict[str, Fraction] = defaultdict(Fraction)  # A fact may be given in several parts.
     strict = Fraction(0)
     links = set()
 
@@ -116,8 +117,11 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
                 values[e, t] -= weight * p * world.discount if world.moves[t] else 0
         else:
             raise Rejected("the task implies no such fact")
-        need(weight.denominator == 1 and (weight >= 0 or relation == "="), "a weight is negative, or not whole")
+        need(weight.denominator == 1, "a weight is not whole")
+        if relation != "=":
+            on_inequalities[repr(sorted(item for item in fact.items() if item[0] != "weight"))] += weight
         strict += weight * lead if relation == ">" else 0
+    need(all(weight >= 0 for weight in on_inequalities.values()), "a weight is negative")
     spare = sum((abs(c) * problem.worlds[e].horizon for (e, _), c in values.items() if c), Fraction(0))
     return Total({unknown: c for unknown, c in problem.form(counts).items() if c}, strict, spare, links)
 

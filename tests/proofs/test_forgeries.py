@@ -713,6 +713,7 @@ HONEST = {
         no(ordered("tea > jam"), ordered("jam > tea", environment=1)),
     ),
     "a fact given in two parts": (CIRCLE, no(*BOTH, ordered("tea > jam", 2), ordered("jam > tea", 2))),
+    "a fact whose negative part is outweighed": (CIRCLE, no(*BOTH, ordered("tea > jam"), ordered("tea > jam", -1))),
     "a conflict with a spare line": (
         CIRCLE,
         no(*BOTH, ordered("tea > oats", 0), conflict=["tea > jam", "jam > tea", "tea > oats"]),

@@ -40,3 +40,12 @@ def test_the_widest_margin_is_found_where_floats_see_none(values):
     problem = posed(world, {"type": "soap", "policies": {"p": {"c": "x"}}}, values=values)
     with with_floats():
         assert design(problem, objective="margin", tolerance="1/100").objective_value > 0
+
+
+def test_a_margin_far_beyond_what_floats_hold_is_refuted():
+    moves = {"a": {"x": {"b": 1 - RARE, "a": RARE}, "y": "b"}, "b": {"x": {"b": "2/3", "a": "1/3"}}}
+    policies = {"p": {"a": "y", "b": "x"}, "q": {"a": "x", "b": "x"}, "r": {"a": "x", "b": "x"}}
+    task = {"type": "policy_order", "policies": policies, "order": ["p > q", "p >= q", "q = r"]}
+    world = {"discount": "9/10", "start": "a", "transitions": moves}
+    problem = posed(world, task, of="state", features={"f": {"a": -2}}, values=[-1, 0, 1])
+    assert design(problem, "tree", objective="sparse", margin=1).status == "unrealizable"
