@@ -120,3 +120,8 @@ def test_each_comparison_of_a_circuit_counts_in_its_own_environment():
     model = posed(worlds, task, features={"pay": {"a": {"now": 3}, "b": {"later": 4}}})._model
     assert refutes(model, Circuit([Ordered(0, "now", ">", "wait"), Ordered(0, "wait", ">", "now")]), quickly=True)
     assert not refutes(model, Circuit([Ordered(0, "now", ">", "wait"), Ordered(1, "wait", ">", "now")]))
+
+
+def test_facts_with_several_weightings_that_cancel_are_no_circuit():
+    model, circuit = against_nothing([(1, 1), (-1, -1), (0, 0)], (">", ">", "="))
+    assert not refutes(model, circuit)

@@ -94,6 +94,7 @@ SHORT_CUT = LINE | {"transitions": LINE["transitions"] | {"a": {"x": "b", "y": "
 SHORT_OR_LONG = {"long": XX, "short": XOR["yx"]}
 PAST_ONE_WAY = LINE | {"transitions": {"a": {"x": "end", "y": "b"}, "b": {"x": "end"}, "end": {}}}
 APART = COIN | {"transitions": {"a": {"x": "a", "y": "a"}, "b": {"x": "b", "y": "b"}}}
+PORCH = COIN | {"start": "c", "transitions": COIN["transitions"] | {"c": {"x": COIN["start"], "y": "end"}}}
 ONCE = {"a x": ("n", 0), "a y": ("k", 0), "b x": ("m", 0), "b y": ("m", -1)}
 FROM_FIVE = [change("shop.tea", 5, 4), change("shop.jam", 3, 1)]
 FROM_ONE = [change("shop.tea", 1, 4)]
@@ -549,6 +550,15 @@ FORGED = {
 
 # Each with the keys that must be named as unchecked.
 HONEST = {
+    "a dropped line of which the reward obeys a part": (
+        shop("tea > jam > oats", "oats > jam"),
+        pays(tea=2, oats=1, objective="drop-conflicts", dropped={"0": "tea > jam > oats"}, optimal=True),
+        "optimal",
+    ),
+    "a mimic with a step on which all agree": (
+        soap(PORCH, {name: policy | {"c": "x"} for name, policy in XOR.items()}),
+        obstructed("mimic", XX | {"c": "x"}),
+    ),
     "clauses": (STEEP, by_clauses(*JAM, ("", "by", "0 1"), conflict=CHAIN)),
     "clauses with a fact given twice": (STEEP, by_clauses(("-1", "weights", "0 2 0 0"), JAM[1], ("", "by", "1 0"))),
     "clauses that lean on the order of values": (

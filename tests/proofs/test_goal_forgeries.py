@@ -41,6 +41,8 @@ TRAP = ENDLESS | {"transitions": {"a": {"wait": "a", "go": "home"}, "home": {}}}
 SPIN = ENDLESS | {"transitions": {"a": {"go": "home", "on": "b"}, "b": {"x": "b", "y": "home"}, "home": {}}}
 TWO_LOOPS = LEDGE | {"transitions": {"a": {"wait": "a", "on": "b"}, "b": {"x": "b", "y": "home"}, "home": {}}}
 HALF_OPEN = LEDGE | {"transitions": {"a": {"x": "b"}, "b": {"x": {"a": "1/2", "home": "1/2"}}, "home": {}}}
+SNARE = ENDLESS | {"transitions": {"a": {"go": "c", "on": "b"}, "b": {"x": "b"}, "c": {"go": "home"}, "home": {}}}
+TWO_STARTS = TRAP | {"start": {"a": "1/2", "b": "1/2"}, "transitions": TRAP["transitions"] | {"b": {"go": "home"}}}
 EMPTY = {"kind": "empty"}
 
 HOME = goal(LEDGE, "home")
@@ -103,6 +105,10 @@ HONEST = {
     "a range whose rivals may not end": (
         soap(SPIN, {"p": GO | {"b": "y"}, "q": {"a": "on", "b": "y"}}, "range", True),
         yes({"a": {"go": 1}, "b": {"x": -1}}),
+    ),
+    "a range whose rivals cannot end from one start": (
+        soap(TWO_STARTS, {"p": GO | {"b": "go"}}, "range", True),
+        yes({"a": {"wait": -1}, "b": {"go": 1}}),
     ),
     "a rival at discount 1": (soap(ENDLESS, {"p": GO}, of="state"), no(above("p"), below(JUMP))),
 }
@@ -198,6 +204,17 @@ FORGED = {
     "a loop of nothing": (LOSING, no(loop({}))),
     "a loop that none reaches": (goal(ISLAND, "home", **RISING), no(loop({"isle": "stay"}))),
     "a loop with a way in": (goal(SLOPE, "end", **RISING), no(loop({"a": "x", "b": "x"}))),
+    "a loop with a way in, named last": (goal(SLOPE, "end", **RISING), no(loop({"b": "x", "a": "x"}))),
+    "a leaf, for an order": (shop("tea > jam", features={"step": 1}), cover(["step"], *[below({"shop": "tea"})] * 2)),
+    "a leaf that steps into a trap": (
+        goal(SNARE, "home", **WIN, bounds=[0, 0]),
+        cover(["win"], below({"a": "on", "c": "go"})),
+    ),
+    "a better rival at discount 1": (soap(ENDLESS, {"p": GO}, "range", True), pays(jump=1, wait=-1)),
+    "a better rival at discount 1, where some episodes start at the end": (
+        soap(ENDLESS | {"start": {"a": "1/2", "home": "1/2"}}, {"p": GO}, "range", True),
+        pays(jump=1, wait=-1),
+    ),
     "a loop with a weight below 0": (goal(LEDGE, "home", loops="lose", bounds=[-1, 0]), no(loop(WAIT, -1))),
     "a loop that can lose": (
         shop("tea > jam", environment=SHOP, loops="lose", bounds=[-1, 1]),

@@ -5,12 +5,13 @@ from fractions import Fraction
 from itertools import combinations, product
 
 import pytest
-from corpus import FORK, goal, posed
+from corpus import FORK, above, gap, goal, posed, shop, soap
 from samples import answers
 
 from rewardsmith.proofs.plain.cases import _box, _cut
 from rewardsmith.proofs.plain.goals import behaviours, is_safe, standards
 from rewardsmith.proofs.plain.problems import Problem
+from rewardsmith.proofs.plain.refutations import add_up
 
 
 def determinant(rows):
@@ -61,3 +62,25 @@ def test_pruning_loses_no_safe_behaviour(kind):
             kept = list(behaviours(standard.world, {}, standard.may_accept))
             assert [each for each in safe if each not in kept] == []
             assert safe or kind != "by hand"
+
+
+def test_keeping_near_leaves_just_the_values_within_the_radius():
+    for centre, radius in product(range(-3, 4), (Fraction(3, 2), Fraction(2))):
+        problem = Problem(shop("tea > jam", values=list(range(-4, 5)))._mended_dict())
+        tea = problem.unknowns[0]
+        problem.keep_near({tea: Fraction(centre)}, radius, in_sum=False)
+        assert {x for x in problem.values if problem.admits(tea, x)} == {centre - 1, centre, centre + 1}
+
+
+@pytest.mark.parametrize(
+    ("criterion", "fact", "margin_kind", "strict"),
+    [
+        ("range", above("p"), None, 0),
+        ("equal", gap("right", "y"), None, 0),
+        ("equal", gap("left", "y"), "value", 0),
+        ("equal", gap("left", "y"), "action", 1),
+    ],
+)
+def test_only_a_strict_fact_counts_toward_a_margin(criterion, fact, margin_kind, strict):
+    problem = Problem(soap(FORK, {"p": LISTED["p"]}, criterion, ignore_unreached=True)._mended_dict())
+    assert add_up(problem, [fact], set(), margin_kind).strict == strict

@@ -8,6 +8,7 @@ import pytest
 from corpus import FORK, LINE, allowed, posed, shop, soap
 from oracle import Oracle, worth
 from samples import by_kind, rewards
+from support import with_floats
 
 from rewardsmith import audit
 from rewardsmith.proofs.checked import check_reward
@@ -16,6 +17,11 @@ from rewardsmith.tasks.model import Margin, model_of
 from rewardsmith.tasks.preferences import LogRanking
 from rewardsmith.tasks.rule import Comparison
 
+SLIPPERY = {
+    "discount": "9/10",
+    "start": "a",
+    "transitions": {"a": dict.fromkeys("xy", {"a": "1/7", "b": "6/7"}), "b": dict.fromkeys("xy", "b")},
+}
 PAYS_FOR_YY = {"of": "state_action", "table": {"a": {"y": 1}, "b": {"y": 1}}}
 
 
@@ -87,17 +93,38 @@ def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, mo
     assert (holds("a", "c", Fraction(1)), holds("a", "c", Fraction(2))) == (True, False)
 
 
-@pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(-(10**9))])
+@pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(-(10**9)), Fraction(10**25)])
 def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, monkeypatch):
     monkeypatch.setattr(totals, "_EXACT_UP_TO", 0)
     logs = {"a": np.full((3, 1), 0.1), "b": np.array([[0.1], [0.1]])}
-    known = totals.Totals(logs, 1, Fraction(9, 10))
-    assert known.rough
     better, worse = "ab" if weight > 0 else "ba"
-    model = model_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
     lead = abs(weight) * Fraction(81, 1000)
     for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
+        known = totals.Totals(logs, 1, Fraction(9, 10))  # A total that was once made exact stays so.
+        model = model_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
+        assert known.rough == {"a", "b"}
         assert bool(check_reward(model.with_margin(Margin("value", lead + hair)), [weight])) is holds
+
+
+@pytest.mark.parametrize("has_forms", [False, True])
+def test_a_lead_between_policies_within_the_error_of_floats_is_settled_exactly(has_forms):
+    policies = {"xx": {"a": "x", "b": "x"}, "yx": {"a": "y", "b": "x"}}
+    task = {"type": "policy_order", "policies": policies, "order": ["xx > yx"]}
+    weights = [Fraction(1, 3), Fraction(0), Fraction(1, 7), Fraction(0)]
+    for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
+        with with_floats():
+            model = posed(SLIPPERY, task)._model
+            for name in policies if has_forms else ():
+                model.rule.form(0, name)
+            lead = Fraction(1, 3) / (1 - Fraction(9, 10) / 7)
+            assert bool(check_reward(model.with_margin(Margin("value", lead + hair)), weights)) is holds
+
+
+def test_policies_that_behave_alike_are_no_margin_apart():
+    policies = {"p": {"top": "l", "left": "x", "right": "x"}, "q": {"top": "l", "left": "x", "right": "y"}}
+    with with_floats():
+        problem = posed(FORK | {"discount": "1/3"}, {"type": "policy_order", "policies": policies, "order": ["p > q"]})
+        assert not check_reward(problem._model.with_margin(Margin("value", Fraction(1, 10**40))), [Fraction(1, 7)] * 6)
 
 
 def test_the_nearest_good_policy_names_the_deviations():
