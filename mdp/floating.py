@@ -193,7 +193,7 @@ def _sparse_solver(block: csr_array) -> Solver:
         factors = splu(matrix) if block.shape[0] < _THREAD_FROM else interruptible(lambda: splu(matrix))
     except RuntimeError as error:
         raise FloatingPointError from error
-    return lambda b, transpose: _finite(factors.solve(b, "T" if transpose else "N"))  # type: ignore[call-overload]
+    return lambda b, transpose: _finite(factors.solve(b, "T" if transpose else "N"))  # type: ignore[call-overload,unused-ignore]
 
 
 def _dense_solver(block: Floats) -> Solver:

@@ -31,7 +31,7 @@ def rough_sum(space: RewardSpace, forms: RoughForms, weights: Sequence[int]) -> 
     """The weighted sum of the forms; and its error, as a multiple of the bound on entries."""
     factors = np.array(list(map(float, weights)))
     rounding = (len(factors) + 2) * ULP * space.floats.form_sizes(forms.matrix)
-    return factors @ forms.matrix, _finite(np.abs(factors) @ (forms.errors + rounding) * _UPWARD)
+    return factors @ forms.matrix, _finite(float(np.abs(factors) @ (forms.errors + rounding)) * _UPWARD)
 
 
 def gap_sum(space: RewardSpace, mdp: Mdp, gaps: Mapping[int, int]) -> tuple[Floats, float, Fraction]:

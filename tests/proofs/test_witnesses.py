@@ -20,7 +20,7 @@ from rewardsmith.tasks.rule import Comparison
 SLIPPERY = {
     "discount": "9/10",
     "start": "a",
-    "transitions": {"a": dict.fromkeys("xy", {"a": "1/7", "b": "6/7"}), "b": dict.fromkeys("xy", "b")},
+    "transitions": {"a": {key: {"a": "1/7", "b": "6/7"} for key in "xy"}, "b": dict.fromkeys("xy", "b")},
 }
 PAYS_FOR_YY = {"of": "state_action", "table": {"a": {"y": 1}, "b": {"y": 1}}}
 
