@@ -1,8 +1,7 @@
 """A "no" with no weights: comparisons that have, up to scale, just one weighting that cancels.
 
 If that weighting is positive on each inequality, and one of them is strict, the comparisons cannot all hold. Scaled so
-that the inequalities' weights sum to 1, it solves a linear system. Floats propose an inverse R of that system M, and if
-|I - R M| < 1 then M is regular and the solution lies in a known interval (Krawczyk; Rump, "Verification Methods").
+that the inequalities' weights sum to 1, it solves a linear system. That is solved in intervals, or else exactly.
 """
 
 from collections.abc import Sequence
@@ -52,7 +51,7 @@ def _exactly(rule: Order, facts: Sequence[Ordered]) -> bool:
 def _by_intervals(rule: PolicyRanking, facts: Sequence[Ordered]) -> bool:
     import numpy as np
 
-    from rewardsmith.core.rounded import ULP
+    from rewardsmith.proofs.intervals import last_column
 
     e = facts[0].environment
     items = list({item: None for fact in facts for item in (fact.better, fact.worse)})
@@ -73,14 +72,6 @@ def _by_intervals(rule: PolicyRanking, facts: Sequence[Ordered]) -> bool:
     # A row of the inverse, less its last entry, weighs the forms as a reward does. So their errors count by its size.
     rewards = np.zeros((len(facts), rule.space.size))
     rewards[:, kept] = inverse[:, :-1]
-    defects = np.abs(np.eye(len(facts)) - inverse @ system)
-    defects += (len(facts) + 4) * ULP * (np.abs(inverse) @ np.abs(system) + 1)
-    defects += np.outer(rule.space.floats.entry_bounds(rewards), errors[better] + errors[worse])
-    defects *= 1.01
-    if not (contraction := defects.sum(axis=1).max()) < 0.5:
-        return False
-    # The weights y obey y = guess + (I - R M) y.
-    guess = inverse[:, -1]
-    first = defects @ np.abs(guess)
-    doubt = 1.01 * (first + defects.sum(axis=1) * first.max() / (1 - contraction))
-    return bool((guess > doubt)[is_inequality].all())
+    inherited = np.outer(rule.space.floats.entry_bounds(rewards), errors[better] + errors[worse])
+    weights, doubt = last_column(system, inverse, inherited)
+    return bool((weights > doubt)[is_inequality].all())

@@ -19,9 +19,10 @@ from rewardsmith.tasks.rough import RoughForms
 MENU = SHOP | {"transitions": {"shop": dict.fromkeys("abcz", "shop")}}
 
 
-def against_nothing(points, relations=">>>"):
-    """Three dishes, each with two features and each preferred to one with none; and the circuit of those lines."""
-    features = {name: {"shop": {dish: point[j] for dish, point in zip("abc", points)}} for j, name in enumerate("xy")}
+def against_nothing(points, relations=">>>", plainest=(0, 0)):
+    """Three dishes, each with two features and each preferred to the plainest; and the circuit of those lines."""
+    dishes = dict(zip("abcz", [*points, plainest]))
+    features = {name: {"shop": {dish: point[j] for dish, point in dishes.items()}} for j, name in enumerate("xy")}
     facts = [Ordered(0, dish, relation, "z") for dish, relation in zip("abc", relations)]
     order = [f"{fact.better} {fact.relation} z" for fact in facts]
     task = {"type": "policy_order", "policies": {dish: {"shop": dish} for dish in "abcz"}, "order": order}
@@ -78,6 +79,17 @@ def test_no_false_circuit_passes_on_forms_that_are_as_wrong_as_they_admit():
                 assert is_circuit(points), (points, slips)
                 passed += 1
     assert passed > 20
+
+
+def test_an_error_counts_by_the_feature_on_which_the_circuit_depends_most():
+    """All three dishes have more y than the plainest. An error that is small beside x and y hides that for one."""
+    points = [(-1, Fraction(101, 100)), (1, Fraction(101, 100)), (0, Fraction(1001, 1000))]
+    model, circuit = against_nothing(points, plainest=(0, 1))
+    seen = dict(zip("abcz", 2 * np.array([*points[:2], (0, 0.99), (0, 1)], dtype=float)))
+    model.rule.rough_forms = lambda _, items: RoughForms(
+        csr_array([seen[item] for item in items]), np.array([0.03 * (item == "c") for item in items])
+    )
+    assert not refutes(model, circuit, quickly=True)
 
 
 def test_no_false_circuit_passes_on_a_wrong_inverse(monkeypatch):

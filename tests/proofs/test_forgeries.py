@@ -545,11 +545,30 @@ FORGED = {
     "a machine with pins": (XOR_EQUAL, machine(**XOR_MACHINE) | {"pinned": {"a.x": 5}}),
     "a machine with a margin": (XOR_EQUAL, machine(**XOR_MACHINE) | {"margin": 500}),
     "a machine with an objective": (XOR_EQUAL, machine(**XOR_MACHINE) | {"objective": "sparse"}),
+    "a feature pinned as if it were an entry": (TASTES, weighs(0, 1, pinned={"R(hot)": 1})),
+    "a circuit with a line that it does not need": (
+        shop("tea > jam", "tea > oats", "tea = jam"),
+        circuit("tea > jam", "tea > oats", "tea = jam"),
+    ),
+    "a SOAP's facts, for `only`": (soap(LINE, XOR, "only"), no(*XOR_FACTS)),
     "a machine beside a reward": (XOR_EQUAL, machine(**XOR_MACHINE) | {"reward": yes({})["reward"]}),
 }
 
 # Each with the keys that must be named as unchecked.
 HONEST = {
+    "a change to a state whose label is another's name": (
+        allowed(
+            SHOP | {"transitions": {"shop": {"stay": "shop", "go": "R(shop)"}, "R(shop)": {}}},
+            {"shop": ["stay"]},
+            of="next_state",
+        ),
+        yes({"shop": 1}, "next_state", objective="l1", optimal=False, changes=[change("R(shop)", 0, 1)]),
+        "changes",
+    ),
+    "the policies of a table that came with weights": (
+        posed(SHOP, {"type": "soap", "optimal_for": pays(tea=1)["reward"] | {"weights": {"hot": 1}}}),
+        pays(tea=2),
+    ),
     "a dropped line of which the reward obeys a part": (
         shop("tea > jam > oats", "oats > jam"),
         pays(tea=2, oats=1, objective="drop-conflicts", dropped={"0": "tea > jam > oats"}, optimal=True),

@@ -1,5 +1,8 @@
 """One forged result for each guard on goals, `only`, loops and discount 1, beside the honest ones that they mimic."""
 
+from dataclasses import replace
+from fractions import Fraction
+
 import pytest
 from corpus import (
     FORK,
@@ -24,6 +27,10 @@ from corpus import (
 
 from rewardsmith._verify import recheck
 from rewardsmith.formats.certificates import read_certificate, write_certificate
+from rewardsmith.proofs.certificates import Below, Loop
+from rewardsmith.proofs.cover import fault_planes
+from rewardsmith.proofs.kinds import checker_for
+from rewardsmith.tasks.standards import Anchored
 
 # Wait for ever, go home, or jump and perhaps fall.
 LEDGE = {
@@ -43,6 +50,9 @@ TWO_LOOPS = LEDGE | {"transitions": {"a": {"wait": "a", "on": "b"}, "b": {"x": "
 HALF_OPEN = LEDGE | {"transitions": {"a": {"x": "b"}, "b": {"x": {"a": "1/2", "home": "1/2"}}, "home": {}}}
 SNARE = ENDLESS | {"transitions": {"a": {"go": "c", "on": "b"}, "b": {"x": "b"}, "c": {"go": "home"}, "home": {}}}
 TWO_STARTS = TRAP | {"start": {"a": "1/2", "b": "1/2"}, "transitions": TRAP["transitions"] | {"b": {"go": "home"}}}
+STAY_HOME = ENDLESS | {
+    "transitions": {"a": {"go": "home", "jump": "pit"}, "home": {"stay": "home", "leave": "out"}, "pit": {}, "out": {}}
+}
 EMPTY = {"kind": "empty"}
 
 HOME = goal(LEDGE, "home")
@@ -109,6 +119,14 @@ HONEST = {
     "a range whose rivals cannot end from one start": (
         soap(TWO_STARTS, {"p": GO | {"b": "go"}}, "range", True),
         yes({"a": {"wait": -1}, "b": {"go": 1}}),
+    ),
+    "a margin whose rivals cannot end from one start": (
+        soap(TWO_STARTS, {"p": GO | {"b": "go"}}, "range", True),
+        yes({"a": {"wait": -1, "go": -5}, "b": {"go": 1}}, margin=1),
+    ),
+    "no case for a behaviour that arrives and never ends": (
+        goal(STAY_HOME, "home", features={"step": 1}),
+        cases(([GO | {"home": "leave"}], below(JUMP), loop({"home": "stay"}))),
     ),
     "a rival at discount 1": (soap(ENDLESS, {"p": GO}, of="state"), no(above("p"), below(JUMP))),
 }
@@ -215,6 +233,14 @@ FORGED = {
         soap(ENDLESS | {"start": {"a": "1/2", "home": "1/2"}}, {"p": GO}, "range", True),
         pays(jump=1, wait=-1),
     ),
+    "a rival within the margin at discount 1": (
+        soap(ENDLESS, {"p": GO}, "range", True),
+        pays(go=1, wait=-1) | {"margin": 2},
+    ),
+    "the same, where some episodes start at the end": (
+        soap(ENDLESS | {"start": {"a": "1/2", "home": "1/2"}}, {"p": GO}, "range", True),
+        pays(go=1, wait=-1) | {"margin": 2},
+    ),
     "a loop with a weight below 0": (goal(LEDGE, "home", loops="lose", bounds=[-1, 0]), no(loop(WAIT, -1))),
     "a loop that can lose": (
         shop("tea > jam", environment=SHOP, loops="lose", bounds=[-1, 1]),
@@ -245,3 +271,23 @@ def test_an_honest_certificate_still_verifies_when_it_is_written_again(name):
     rule = problem._model.rule
     written = write_certificate(read_certificate(result["certificate"], rule), rule)
     assert recheck(problem, result | {"certificate": written}).holds
+
+
+def test_a_case_blames_a_behaviour_that_falls_short_and_no_other():
+    rule = HOME._model.rule
+    checker = checker_for(replace(HOME._model, rule=Anchored(rule.space, rule.standards, [{0: 1}])))
+    assert [each.fact for each in checker.breaches([Fraction(0), Fraction(0), Fraction(1)])] == [
+        Below(0, frozenset({2}))
+    ]
+    assert not list(checker.breaches([Fraction(0), Fraction(1), Fraction(0)]))
+
+
+@pytest.mark.parametrize(("world", "facts"), [(LEDGE, [Loop, Below]), (ENDLESS, [Loop])])
+def test_beside_a_loop_that_gains_the_task_is_judged_only_if_values_exist(world, facts):
+    checker = checker_for(goal(world, "home", loops="lose")._model)
+    found = [each.fact for each in checker.breaches([Fraction(1), Fraction(0), Fraction(0)])]
+    assert found == [kind(0, frozenset({0})) for kind in facts]
+
+
+def test_a_policy_with_no_value_is_no_fault_of_a_cover():
+    assert fault_planes(goal(ENDLESS, "home", **WIN)._model.rule, Below(0, frozenset({0}))) is None

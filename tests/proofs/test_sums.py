@@ -6,14 +6,16 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from corpus import soap
+from scipy.sparse import csr_array
 from support import with_floats
 
 from rewardsmith.proofs.certificates import Above, Below, Detour, Gap, Weighting
 from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.proofs.refutation import refutes
-from rewardsmith.proofs.sums import exactly
+from rewardsmith.proofs.sums import exactly, gap_sum, rough_sum
 from rewardsmith.proofs.weightings import added_up
 from rewardsmith.tasks.model import Margin
+from rewardsmith.tasks.rough import RoughForms
 
 MOVES = {
     "a": {"x": {"a": "1/3", "b": "2/3"}, "y": {"b": "1/7", "end": "6/7"}},
@@ -60,6 +62,19 @@ def test_values_that_do_not_cancel_count_by_the_longest_horizon(discount, horizo
     moves = MOVES | {"a": {"x": "end", "y": "end"}}
     problem = soap({"start": {"a": "1/2", "b": "1/2"}, "discount": discount, "transitions": moves}, XX)
     assert added_up(checker_for(problem._model), {Above(0, "xx"): 1}).spare == horizon
+
+
+def test_a_sum_of_exact_forms_still_counts_its_own_rounding():
+    forms = RoughForms(csr_array([[0.1, 0, 0, 0], [0.2, 0, 0, 0]]), np.zeros(2))
+    total, error = rough_sum(model("9/10").space, forms, [1, 1])
+    assert 0 < abs(Fraction(total[0]) - Fraction(0.1) - Fraction(0.2)) <= error < 1e-15
+
+
+def test_values_that_cancel_only_in_floats_still_count():
+    hair = Fraction(1, 10**30)
+    moves = {"a": {"x": {"a": "1/2", "end": "1/2"}, "y": {"a": Fraction(1, 2) + hair, "end": Fraction(1, 2) - hair}}}
+    space = soap({"start": "a", "discount": "1/2", "transitions": moves | {"end": {}}}, {"x": {"a": "x"}})._space
+    assert hair / 2 <= gap_sum(space, space.mdps[0], {0: 1, 1: -1})[2] < 1e-12
 
 
 def test_floats_are_taken_exactly_and_only_if_they_are_finite():

@@ -10,8 +10,10 @@ from oracle import Oracle, worth
 from samples import by_kind, rewards
 from support import with_floats
 
-from rewardsmith import audit
+from rewardsmith import Problem, audit
+from rewardsmith.mdp.values import Estimate, Interval
 from rewardsmith.proofs.checked import check_reward
+from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.tasks import totals
 from rewardsmith.tasks.model import Margin, model_of
 from rewardsmith.tasks.preferences import LogRanking
@@ -94,16 +96,37 @@ def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, mo
 
 
 @pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(-(10**9)), Fraction(10**25)])
-def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, monkeypatch):
+@pytest.mark.parametrize("step", ["0.1", "1e40"])
+def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, step, monkeypatch):
     monkeypatch.setattr(totals, "_EXACT_UP_TO", 0)
-    logs = {"a": np.full((3, 1), 0.1), "b": np.array([[0.1], [0.1]])}
+    logs = {"a": np.full((3, 1), float(step)), "b": np.full((2, 1), float(step))}
     better, worse = "ab" if weight > 0 else "ba"
-    lead = abs(weight) * Fraction(81, 1000)
+    lead = abs(weight) * Fraction(step) * Fraction(81, 100)
     for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
         known = totals.Totals(logs, 1, Fraction(9, 10))  # A total that was once made exact stays so.
         model = model_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
         assert known.rough == {"a", "b"}
         assert bool(check_reward(model.with_margin(Margin("value", lead + hair)), [weight])) is holds
+
+
+def test_a_broken_preference_is_told_with_its_gap():
+    logs = totals.Totals({"a": np.array([[2]]), "b": np.array([[5]])}, 1, Fraction(1))
+    checker = checker_for(model_of(LogRanking(["term"], logs, [Comparison("a", ">", "b", 0)])))
+    assert [gap.value for _, gap in checker.witnesses(0, [Fraction(1)])] == [-3]
+
+
+@pytest.mark.parametrize("bound", ["from_start", "gap"])
+def test_looser_bounds_lose_no_rival(bound):
+    sharp = getattr(Estimate, bound)
+
+    def loose(*arguments):
+        middle, error, denominator = sharp(*arguments)
+        return Interval(middle, error + 1000 * denominator, denominator)
+
+    with with_floats() as patch:
+        patch.setattr(Estimate, bound, loose)
+        for problem, reward, _, _, realizes in rewards("range"):
+            assert audit(Problem.from_dict(problem.to_dict()), reward).realizes == realizes
 
 
 @pytest.mark.parametrize("has_forms", [False, True])
