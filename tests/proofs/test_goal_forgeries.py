@@ -53,6 +53,9 @@ TWO_STARTS = TRAP | {"start": {"a": "1/2", "b": "1/2"}, "transitions": TRAP["tra
 STAY_HOME = ENDLESS | {
     "transitions": {"a": {"go": "home", "jump": "pit"}, "home": {"stay": "home", "leave": "out"}, "pit": {}, "out": {}}
 }
+# Within two steps, x alone arrives with chance 0.51, y alone with 0.525, and y and then x with 0.5.
+TRIES = {"x": {"home": "0.3", "a": "0.7"}, "y": {"home": "0.35", "a": "0.5", "pit": "0.15"}}
+DICE = LEDGE | {"transitions": {"a": TRIES, "home": {}, "pit": {}}}
 EMPTY = {"kind": "empty"}
 
 HOME = goal(LEDGE, "home")
@@ -95,6 +98,10 @@ HONEST = {
     "only": (posed(FORK, KEEP_LEFT), yes({"left": {"x": 1}})),
     "too high a chance": (PIT, unattainable("1/2")),
     "one case": (BY_STATE, cases(([GO], below(JUMP)))),
+    "one case, for `only`": (
+        posed(LEDGE, {"type": "soap", "criterion": "only", "allowed": {"a": ["go"]}}, of="state"),
+        cases(([GO], below(JUMP))),
+    ),
     "no case, for a twin": (posed(FORK, LEFT), cases()),
     "no case, at discount 0": (goal(SLOPE | {"discount": 0}, "end"), cases()),
     "a cover": (STEP, cover(["step"], below(WAIT), below(JUMP))),
@@ -140,6 +147,7 @@ FORGED = {
     "through a state to avoid": (goal(LONG_WAY, "home", {"avoid": ["b"]}), pays()),
     "a slow way too": (goal(LONG_WAY, "home", {"prefer": "fastest"}), pays()),
     "not in one step": (goal(LONG_WAY, "home", {"chance": 1, "within": 1}), pays()),
+    "too slow only by changing its mind": (goal(DICE, "home", {"chance": "0.505", "within": 2}), pays()),
     "a loop that breaks even": (goal(LEDGE, "home", loops="lose"), pays(go=1)),
     "a loop that gains": (goal(LEDGE, "home", loops="lose"), pays(go=9, wait=1)),
     "a long loop that breaks even": (goal(SWING, "home", loops="lose"), yes({"a": {"x": 1}, "b": {"x": -1, "y": 9}})),
@@ -235,11 +243,11 @@ FORGED = {
     ),
     "a rival within the margin at discount 1": (
         soap(ENDLESS, {"p": GO}, "range", True),
-        pays(go=1, wait=-1) | {"margin": 2},
+        pays(go=1, wait=-5) | {"margin": 2},
     ),
     "the same, where some episodes start at the end": (
         soap(ENDLESS | {"start": {"a": "1/2", "home": "1/2"}}, {"p": GO}, "range", True),
-        pays(go=1, wait=-1) | {"margin": 2},
+        pays(go=1, wait=-5) | {"margin": 2},
     ),
     "a loop with a weight below 0": (goal(LEDGE, "home", loops="lose", bounds=[-1, 0]), no(loop(WAIT, -1))),
     "a loop that can lose": (

@@ -10,12 +10,14 @@ from oracle import Oracle, worth
 from samples import by_kind, rewards
 from support import with_floats
 
-from rewardsmith import Problem, audit
+from rewardsmith import audit
+from rewardsmith.mdp.evaluation import StartValue
 from rewardsmith.mdp.values import Estimate, Interval
+from rewardsmith.proofs import rivals
 from rewardsmith.proofs.checked import check_reward
 from rewardsmith.proofs.kinds import checker_for
 from rewardsmith.tasks import totals
-from rewardsmith.tasks.model import Margin, model_of
+from rewardsmith.tasks.model import ANY_LEAD, Margin, model_of
 from rewardsmith.tasks.preferences import LogRanking
 from rewardsmith.tasks.rule import Comparison
 
@@ -115,18 +117,27 @@ def test_a_broken_preference_is_told_with_its_gap():
     assert [gap.value for _, gap in checker.witnesses(0, [Fraction(1)])] == [-3]
 
 
-@pytest.mark.parametrize("bound", ["from_start", "gap"])
-def test_looser_bounds_lose_no_rival(bound):
-    sharp = getattr(Estimate, bound)
-
+def loosened(bound):
     def loose(*arguments):
-        middle, error, denominator = sharp(*arguments)
+        middle, error, denominator = bound(*arguments)
         return Interval(middle, error + 1000 * denominator, denominator)
 
+    return loose
+
+
+@pytest.mark.parametrize("search", [rivals._in_fringe, rivals._in_branches])
+@pytest.mark.parametrize("bound", ["threshold", "from_start", "gap"])
+def test_looser_bounds_lose_no_rival(bound, search):
+    """The policy yx is a little worse than the best good policy, and much better than the other."""
+    pay = [Fraction(1), Fraction(0), Fraction(10), Fraction(0)]
     with with_floats() as patch:
-        patch.setattr(Estimate, bound, loose)
-        for problem, reward, _, _, realizes in rewards("range"):
-            assert audit(Problem.from_dict(problem.to_dict()), reward).realizes == realizes
+        (good,) = soap(LINE, {"xx": {"a": "x", "b": "x"}, "xy": {"a": "x", "b": "y"}}, "range")._model.rule.sets
+        threshold = StartValue.of(good.mdp, good.behaviours["xy"], pay)
+        if bound == "threshold":
+            threshold.interval = loosened(Interval)(*threshold.interval)
+        else:
+            patch.setattr(Estimate, bound, loosened(getattr(Estimate, bound)))
+        assert list(search(good, pay, threshold, ANY_LEAD)) == [{0: 1, 1: 2}]
 
 
 @pytest.mark.parametrize("has_forms", [False, True])
