@@ -25,7 +25,7 @@ def summary(item: object) -> str:
 def call(name: str, item: Any) -> str:
     """The name with its parameters, without the types, which an editor shows."""
     made = item.__init__ if inspect.isclass(item) else item
-    is_ours = inspect.isroutine(made) and (getattr(made, "__module__", "") or "").startswith("rewardsmith")
+    is_ours = callable(made) and (getattr(made, "__module__", "") or "").startswith("rewardsmith")
     if not (is_ours or hasattr(item, "_fields")):
         return name
     given = inspect.signature(item).parameters.values()

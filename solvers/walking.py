@@ -38,7 +38,10 @@ class Walker:
 
     def centre(self, origin: Floats) -> Floats:
         """A point with some room for rounding in as many rows as can have it: least squares of the shortfalls."""
+        point = np.clip(origin, self._lattice.table[:, 0], self._lattice.table[:, -1])
         used = np.flatnonzero(self._matrix.any(axis=0))
+        if not len(used):
+            return point
         matrix: Any = np.where(np.abs(self._matrix[:, used]) > 1e-5, self._matrix[:, used], 0)
         matrix = csr_array(matrix) if np.count_nonzero(matrix) < matrix.size / 4 else matrix
         transposed = matrix.T
@@ -49,10 +52,9 @@ class Walker:
             short = np.maximum(aims - matrix @ x, 0)
             return float(weights @ short**2), -2 * (transposed @ (weights * short))
 
-        point = np.clip(origin, self._lattice.table[:, 0], self._lattice.table[:, -1])
         bounds = Bounds(self._lattice.table[used, 0], self._lattice.table[used, -1])
         options = {"maxiter": min(_CENTRING_STEPS, 10 + len(used)), "ftol": 1e-5, "gtol": 0}
-        for room in (self._step, self._step / 5) if len(used) else ():
+        for room in (self._step, self._step / 5):
             aims = self._needs + room * ~self._is_tie
             point[used] = minimize(loss, point[used], aims, "L-BFGS-B", True, bounds=bounds, options=options).x  # type: ignore[call-overload]
         return point
