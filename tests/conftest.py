@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import rewardsmith
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Many tests start the command, which would compile itself each time.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests already use every core.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it, and some tests send it.
 
 _QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("seeded", max_examples=40, derandomize=True, **_QUIET)

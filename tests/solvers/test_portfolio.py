@@ -102,7 +102,7 @@ def test_all_are_stopped_when_the_caller_is(tmp_path, how):
     )
     once_there(tmp_path / "pids")
     caller.send_signal(how)
-    caller.wait()
+    caller.wait(timeout=60)  # Before the sleeper would wake by itself.
     assert are_gone(tmp_path / "pids")
 
 
