@@ -26,6 +26,7 @@ from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
 
 OURS = "rewardsmith"
 RECIPE = "float recipe"
+SWEEPS = "value iteration"
 _REPEATS = 5
 _ENOUGH_SECONDS = 15
 
@@ -93,6 +94,7 @@ class _Case(NamedTuple):
     make: Callable[[int], Any]
     ours: Callable[[Any], list[str]] = _design
     rival: Callable[[Any], list[str]] | None = None
+    rival_name: str = RECIPE
     peers: bool = False
 
 
@@ -118,7 +120,7 @@ _FULL = {
     "1000 small SOAPs, range": _Case(lambda seed: workloads.small_soaps(1000, seed, "range"), rival=_recipe),
     **{f"grid {side}": _Case(_one(workloads.grid, side)) for side in (32, 100)},
     **{f"load dense {size}": _Case(partial(workloads.dense, size), _load) for size in (100, 300)},
-    "arrays 1000, audit": _Case(partial(workloads.slippery_grid, 1000), _audit_arrays, rival=_sweeps),
+    "arrays 1000, audit": _Case(partial(workloads.slippery_grid, 1000), _audit_arrays, _sweeps, SWEEPS),
     "arrays 1000, design": _Case(partial(workloads.slippery_grid, 1000), _design_arrays),
     **{f"grid-sa {side}": _Case(_one(workloads.grid_sa, side)) for side in (32, 100, 316)},
     "binary order 30 40": _Case(lambda seed: [_among(workloads.order(30, 40, seed), [0, 1])]),
@@ -151,7 +153,7 @@ def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
             failures.append(f"{name}: {found.reason}")
             continue
         for record in found:
-            if record["solver"] in (OURS, RECIPE) and _CASES[name].ours is not _command and not run.quick:
+            if record["solver"] in (OURS, RECIPE, SWEEPS) and _CASES[name].ours is not _command and not run.quick:
                 peak = _apart(_peak, name, run.seed, record["solver"])
                 record["peak_mb"] = None if isinstance(peak, Failure) else peak
         records += found
@@ -186,7 +188,7 @@ def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
     with tempfile.TemporaryDirectory() as folder:
         contenders: dict[str, Callable[[], Timing]] = {OURS: lambda: timed(OURS, case.ours)}
         if case.rival is not None:
-            contenders[RECIPE] = partial(timed, RECIPE, case.rival)
+            contenders[case.rival_name] = partial(timed, case.rival_name, case.rival)
         if case.peers and (found := peers.installed()):
             peers.write_programs(given[0], Path(folder))
             contenders |= {peer: partial(solve, Path(folder), limit) for peer, solve in found.items()}
@@ -234,7 +236,7 @@ def _figure(records: list[Record]) -> Any:
         if some:
             axes.scatter([r["seconds"] for r in some], [names.index(r["problem"]) for r in some], label=label, **style)
 
-    for ((solver,), own), marker in zip(grouped(records, "solver").items(), "osD^v"):
+    for ((solver,), own), marker in zip(grouped(records, "solver").items(), "osD^vP"):
         draw(own, solver, marker=marker, zorder=3 if solver == OURS else 2)
     ring = {"s": 170, "facecolors": "none", "edgecolors": "black"}
     draw([r for r in records if r["wrong"]], "wrong verdict", **ring)
