@@ -38,7 +38,7 @@ test-wheel: $(WITH)-dev
 test-lowest: $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv venv --quiet --clear --seed --python $(PYTHON) .venv-lowest
-	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct ".[dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-lowest --resolution lowest-direct ".[dev]"
 	.venv-lowest/bin/pytest -q -n auto
 
 reference: $(WITH)-dev
