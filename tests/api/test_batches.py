@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -92,8 +93,16 @@ def test_a_dask_cluster_survives_a_worker_killed_mid_run_and_serves_the_command(
     assert (tmp_path / "far" / "learning.csv").read_text() == (tmp_path / "near" / "learning.csv").read_text()
 
 
+@pytest.fixture
+def no_collections():
+    """Dask hooks into the garbage collector, and Python drops a KeyboardInterrupt that is raised in such a hook."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.mark.whole
-def test_ctrl_c_stops_the_work_on_a_dask_cluster():
+def test_ctrl_c_stops_the_work_on_a_dask_cluster(no_collections):
     hard = rewardsmith.reduce(random_formula(600, 4.4, 0)).problem
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, processes=False, dashboard_address=None) as cluster,
@@ -102,12 +111,12 @@ def test_ctrl_c_stops_the_work_on_a_dask_cluster():
         state = cluster.workers[0].state
 
         def interrupt():
-            while not state.executing_count:
+            while not state.executing_count or len(cluster.scheduler.tasks) < 3:
                 time.sleep(0.05)
-            time.sleep(0.5)  # By now all three are submitted.
+            time.sleep(0.5)  # The last submission returns.
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
         threading.Thread(target=interrupt, daemon=True).start()
         with pytest.raises(KeyboardInterrupt):
-            design_many([hard] * 3, time_limit=40, executor=client.get_executor())
+            design_many([hard] * 3, time_limit=40, executor=client.get_executor(pure=False))
         assert client.submit(int, "7").result(timeout=30) == 7
