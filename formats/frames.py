@@ -24,8 +24,9 @@ def opened(source: Any) -> Any:
         if file.metadata.num_rows * file.metadata.num_columns > limits.TABLE_CELLS:
             raise InputError(f"{label(source)}: larger than the limit of {limits.TABLE_CELLS:,} cells")
         table = file.read()
-    except (ArrowException, OSError):
-        raise InputError(f"{label(source)}: this is no Parquet file, or it is cut short") from None
+        table.validate(full=True)
+    except (ArrowException, OSError, UnicodeDecodeError):
+        raise InputError(f"{label(source)}: this is no Parquet file, or it is damaged or cut short") from None
     return table.select([key for key in table.column_names if not key.startswith("__index_level_")])
 
 

@@ -41,6 +41,14 @@ def test_steps_and_preferences_may_be_parquet_files(steps, assert_fits):
     assert_fits(fit("steps.parquet", "preferences.parquet"))
 
 
+@pytest.mark.parametrize("word", [b"trajectory", b"steady", b"PAR1"], ids=["column", "cell", "mark of the format"])
+def test_a_damaged_parquet_file_is_refused(steps, word):
+    content = steps.to_parquet(compression=None)
+    Path("steps.parquet").write_bytes(content.replace(word, b"\x80" + word[1:]))
+    with pytest.raises(InputError, match="damaged"):
+        fit("steps.parquet", PAIRS)
+
+
 @pytest.mark.parametrize("form", ["CSV", "DataFrame", "triples"])
 def test_a_tie_is_met_exactly(form):
     logs = {"pair": [[2, 0]], "single": [[0, 3]], "none": [[0, 0]]}
