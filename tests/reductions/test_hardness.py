@@ -55,7 +55,7 @@ def test_every_clause_becomes_monotone_with_three_variables(formula):
         b"p cnf 3 3\n1 -2 0\n2 3 0\n-1 0\n%\n0\n\n",
         b"c hello\r\np  cnf  3  3 \r\n1\r\n-2 0 2 3 0 -1\r\nc caf\xe9\r\n0",
         b"\xef\xbb\xbfP CNF 3 3\r 1 -2 0 c first\r2\t+3 0\r-1 0\r",
-        gzip.compress(b"p cnf 3 3\n1 -2 0\n2 3 0\n-1 0\n"),
+        gzip.compress(b"p cnf 3 3\n1 -2 0\n2 3 0\n-1 0\n", mtime=0),
     ],
 )
 def test_files_are_read_as_they_are_found(content, tmp_path):
@@ -72,7 +72,7 @@ def test_files_are_read_as_they_are_found(content, tmp_path):
         (b"p cnf 3 1\n4 0\n", "line 2: variable 4"),
         (b"p cnf 99999999999 1\n1 0\n", "the limit is"),
         (b"1 2 0\n", "expected the header"),
-        (gzip.compress(b"p cnf 3 1\n1 0\n")[:-6], "cut short"),
+        (gzip.compress(b"p cnf 3 1\n1 0\n", mtime=0)[:-6], "cut short"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_line(content, message, tmp_path):
