@@ -16,7 +16,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def _marks(page):
-    return [pytest.mark.whole] if "pip install --" in page.read_text() else []
+    return [] if page.name == "README.md" else [pytest.mark.whole]
 
 
 def check_console(content):

@@ -80,6 +80,7 @@ def test_arrays_of_rewards_policies_and_allowed_actions_give_the_verdicts_of_the
         assert result.reward is None or audit(problem, rewardsmith.to_numpy(problem, result)).realizes
 
 
+@pytest.mark.whole
 def test_a_large_grid_is_audited_and_designed_with_no_names_and_no_exact_rows():
     chances, rewards, allowed = workloads.slippery_grid(30)
     problem = Problem(Environment.from_arrays(chances, np.full(900, 1 / 900), 0.9), Soap(allowed=allowed))

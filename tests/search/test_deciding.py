@@ -47,6 +47,7 @@ def test_real_rewards_agree_with_brute_force(kind, data):
     agrees_with_brute_force(data.draw(problems([kind])))
 
 
+@pytest.mark.whole
 @pytest.mark.parametrize("kind", KINDS)
 @given(data=st.data())
 def test_finite_values_agree_with_enumeration_on_every_backend(kind, data):
