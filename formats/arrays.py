@@ -14,6 +14,7 @@ from rewardsmith.mdp.grids import Flags, GridNumbering
 from rewardsmith.mdp.numbering import Numbering
 from rewardsmith.mdp.rows import FloatBackedMdp, FloatRows, stacked
 from rewardsmith.mdp.transitions import mended_note, read_discount, vetted
+from rewardsmith.tasks.cells import refuse_masked
 
 _WHERE = "environment"
 _FLOATS_FROM = 1_000  # Probabilities. Fewer are read exactly at once, as those of a file are.
@@ -28,6 +29,8 @@ def read_arrays(
     states: Sequence[Any] | None,
     actions: Sequence[Any] | None,
 ) -> EnvironmentParts:
+    for given, where in ((transitions, "transitions"), (start, "start"), (available, "available")):
+        refuse_masked(given, where)
     matrix, shape = _matrix(transitions, keyword(first_axis, "first_axis", ("state", "action")) == "state")
     state_names = None if states is None else _names(states, shape[0], "states")
     action_names = _names(range(shape[1]) if actions is None else actions, shape[1], "actions")

@@ -1,12 +1,15 @@
 """Running a user's Gymnasium environment, and leaving it as it was found."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any
 
 import gymnasium
 from gymnasium import wrappers
+
+IMPORTING = threading.RLock()  # An import changes what is global: the random generators, and the filters of warnings.
 
 # Gymnasium's own wrappers that only watch or count. Running those that render would open windows and write videos.
 RENDERERS = (wrappers.HumanRendering, wrappers.RecordVideo, wrappers.RenderCollection)
@@ -34,11 +37,10 @@ def bypass(wrapper: Any) -> None:
 
 
 @contextmanager
-def borrowed(layers: Sequence[Any], replacements: Mapping[int, Any] | None = None) -> Iterator[None]:
-    """Inside the block the layers work on copies of their attributes, and do not render. Some objects, by their ids,
-    may be replaced and not copied."""
+def borrowed(layers: Sequence[Any]) -> Iterator[None]:
+    """Inside the block the layers work on copies of their attributes, and do not render."""
     originals = [dict(vars(layer)) for layer in layers]
-    shared: dict[int, Any] = {id(layer): layer for layer in layers} | dict(replacements or {})
+    shared: dict[int, Any] = {id(layer): layer for layer in layers}
     try:
         for layer in layers:
             for key, value in vars(layer).items():

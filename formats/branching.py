@@ -1,199 +1,196 @@
-"""A stand-in for a simulator's `np_random`, by which a step is replayed down every branch of its draws."""
+"""The exact distribution of a random program, by running it once down every branch of its draws.
+
+A program that draws again until the result fits (rejection sampling) has infinitely many branches. Such a retry is
+recognised by experiment: from the repeated draw, the program must go on exactly as it does from the first one. The
+branch is then a loop in a finite tree, and its probability is shared out among the ways to leave the loop.
+"""
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
-from itertools import pairwise
-from typing import Any, NoReturn, Self, TypeVar
-
-import numpy as np
+from typing import Generic, NamedTuple, TypeVar
 
 from rewardsmith.core import limits
-from rewardsmith.core.numbers import ONE, ZERO, exact, simplest
-from rewardsmith.mdp.distribution import shares
+from rewardsmith.core.deadline import checkpoint
+from rewardsmith.core.numbers import ONE, ZERO
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Hashable)
+Path = tuple[int, ...]  # The branch that each draw takes.
+
+_TRIALS = 6  # The fewest continuations on which a repeated draw is compared with the first.
+_TRIAL_DRAWS = 20 * limits.DRAWS  # A continuation may be rejected many times before it ends.
 
 
 class Refused(BaseException):
-    """What a simulator does that cannot be made exact. Not an `Exception`, which simulators catch."""
+    """The simulator does something that cannot be made exact. It is no `Exception`, since simulators catch those."""
 
 
 class TooWide(Refused):
-    """Its draws have too many branches."""
+    """The draws of one step, or of a reset, have too many branches."""
+
+    def __init__(self) -> None:
+        super().__init__(f"has more than the limit of {limits.BRANCHES:,} branches, or of {limits.DRAWS} draws")
+
+
+class Draw(NamedTuple):
+    """A choice among `count` branches, which have these `chances`, or else equal ones."""
+
+    count: int  # type: ignore[assignment]
+    chances: Sequence[Fraction] | None
+
+    def chance(self, branch: int) -> Fraction:
+        return Fraction(1, self.count) if self.chances is None else self.chances[branch]
+
+
+class _Paused(BaseException):
+    """Stops a run at the first draw past its path."""
 
 
 class Branching:
-    """It has the discrete methods of NumPy's `Generator`. With a `sampler` it takes one branch at random."""
+    """The source of a program's draws. `has_retried` tells whether rejection sampling has been met."""
 
     def __init__(self) -> None:
-        self.sampler: random.Random | None = None
-        self._path: list[list[int]] = []  # For each draw of this replay, the branch to take and how many there are.
-        self._drawn = 0
-        self._chance = ONE
-
-    def branches(self, run: Callable[[], T]) -> Iterator[tuple[Fraction, T]]:
-        """What `run` gives down each branch, with the chance of that branch."""
-        self._path = []
-        for _ in range(limits.BRANCHES):
-            self._drawn = 0
-            self._chance = ONE
-            outcome = run()
-            yield self._chance, outcome
-            while self._path and self._path[-1][0] + 1 == self._path[-1][1]:
-                self._path.pop()
-            if not self._path:
-                return
-            self._path[-1][0] += 1
-        raise TooWide(f"has more than the limit of {limits.BRANCHES:,} branches")
+        self.has_retried = False
+        self.runs = 0
+        self.draws: list[Draw] = []
+        self._path: Sequence[int] = ()
+        self._beyond: Callable[[int], int] = _first
+        self._most_draws = limits.DRAWS
 
     def pick(self, count: int, chances: Sequence[Fraction] | None = None) -> int:
-        """One of so many branches, which have these chances, or else equal ones."""
+        """Return the branch that the current run takes at this draw."""
         if count == 1:
             return 0
-        if self.sampler is not None:
-            return self.sampler.randrange(count)
-        if count > limits.BRANCHES or self._drawn == limits.DRAWS:
-            raise TooWide(f"has more than the limit of {limits.BRANCHES:,} branches, or of {limits.DRAWS} draws")
-        if self._drawn == len(self._path):
-            self._path.append([0, count])
-        branch, known = self._path[self._drawn]
-        if known != count:
-            raise Refused(
-                "draws differently from the same state, so it has another source of randomness than np_random"
-            )
-        self._drawn += 1
-        self._chance *= Fraction(1, count) if chances is None else chances[branch]
-        return branch
+        at = len(self.draws)
+        if count > limits.BRANCHES or at == self._most_draws:
+            raise TooWide
+        self.draws.append(Draw(count, chances))
+        return self._path[at] % count if at < len(self._path) else self._beyond(count)
 
-    def _weighted(self, chances: Sequence[Fraction]) -> int:
-        possible = [at for at, chance in enumerate(chances) if chance]
-        return possible[self.pick(len(possible), [chances[at] for at in possible])]
+    def follow(self, program: Callable[[], T], path: Sequence[int], beyond: Callable[[int], int], most: int) -> T:
+        """Run the program along the path, and let `beyond` choose after it, for at most so many draws in all."""
+        self.draws = []
+        self._path, self._beyond, self._most_draws = path, beyond, most
+        self.runs += 1
+        return program()
 
-    def random(self, size: Any = None, dtype: Any = None) -> Any:
-        return self.uniform(0, 1, size)
+    def sample(self, program: Callable[[], T], sampler: random.Random) -> T:
+        """Run the program down one branch, with no regard to how likely that is."""
+        return self.follow(program, (), sampler.randrange, _TRIAL_DRAWS)
 
-    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-        if np.ndim(low) or np.ndim(high):
-            _refuse_continuous()
-        return _shaped(lambda: _Uniform(self, exact(low, "uniform"), exact(high, "uniform")), size, object)
+    def distribution(self, program: Callable[[], T]) -> list[tuple[Fraction, T]]:
+        """Return each result that the program can have, with its probability."""
+        if not self.has_retried:
+            try:
+                return self._enumerated(program)
+            except TooWide:
+                pass
+        return _RetryTree(self, program).distribution()
 
-    def integers(
-        self, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: bool = False
-    ) -> Any:
-        ends = np.broadcast_arrays(*((0, low) if high is None else (low, high)), np.empty(() if size is None else size))
-        drawn = [
-            int(first) + self.pick(int(last) + endpoint - int(first)) for first, last in zip(ends[0].flat, ends[1].flat)
-        ]
-        return np.array(drawn, dtype=dtype).reshape(ends[0].shape)[()]
-
-    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-        items = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
-        weights = [1] * len(items) if p is None else list(shares(dict(enumerate(p)), "choice").weights)  # type: ignore[arg-type]
-
-        def index() -> int:
-            total = sum(weights)
-            at = self.pick(total) if p is None and replace else self._weighted([Fraction(w, total) for w in weights])
-            weights[at] *= replace
-            return at
-
-        return items[_shaped(index, size, np.intp)]
-
-    def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
-        chance = exact(p, "binomial")
-        chances = [math.comb(n, k) * chance**k * (1 - chance) ** (n - k) for k in range(n + 1)]
-        return _shaped(lambda: self._weighted(chances), size, np.int64)
-
-    def permutation(self, x: Any) -> Any:
-        return self.choice(x, int(x) if np.ndim(x) == 0 else len(x), replace=False)
-
-    def shuffle(self, x: Any) -> None:
-        before = x.copy()
-        for at, source in enumerate(self.permutation(len(x))):
-            x[at] = before[source]
-
-    def __getattr__(self, method: str) -> Any:
-        if method.startswith("_"):
-            raise AttributeError(method)
-        raise Refused(f"calls np_random.{method}, a continuous or unbounded draw whose outcomes cannot be listed")
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self
+    def _enumerated(self, program: Callable[[], T]) -> list[tuple[Fraction, T]]:
+        result = self.follow(program, (), _first, limits.DRAWS)
+        if not self.draws:
+            return [(ONE, result)]
+        chances: dict[T, Fraction] = {}
+        path: list[int] = []
+        for _ in range(limits.BRANCHES):
+            draws = self.draws
+            path += [0] * (len(draws) - len(path))
+            chances[result] = chances.get(result, ZERO) + math.prod(map(Draw.chance, draws, path), start=ONE)
+            while path and path[-1] + 1 == draws[len(path) - 1].count:
+                path.pop()
+            if not path:
+                return [(chance, result) for result, chance in chances.items()]
+            path[-1] += 1
+            result = self.follow(program, path, _first, limits.DRAWS)
+            _require_same(self.draws[: len(path)], draws[: len(path)])
+        raise TooWide
 
 
-def _shaped(draw: Callable[[], Any], size: Any, dtype: Any) -> Any:
-    if size is None:
-        return draw()
-    drawn = np.empty(size, dtype=dtype)
-    for place in np.ndindex(drawn.shape):
-        drawn[place] = draw()
-    return drawn
+def _first(_: int) -> int:
+    return 0
 
 
-def _refuse_continuous(*_: object) -> NoReturn:
-    raise Refused("uses a continuous draw (np_random.uniform or random) other than by comparing it")
+def _pause(_: int) -> int:
+    raise _Paused
 
 
-class _Uniform:
-    """A number that is known only to lie in an interval, which splits when it is compared."""
+def _require_same(draws: Sequence[Draw], expected: Sequence[Draw]) -> None:
+    if draws != expected:
+        raise Refused("draws differently from the same state, so it has other randomness, or hides state")
 
-    __array_ufunc__ = None  # So that an array leaves the comparison to us.
 
-    def __init__(self, rng: Branching, low: Fraction, high: Fraction) -> None:
-        self._rng = rng
-        self._low = low
-        self._high = high
+@dataclass(frozen=True)
+class _Retry:
+    """A branch that leads back to the draw at this depth of its own path."""
 
-    def __lt__(self, other: Any) -> Any:
-        if other is self:  # As a binary search asks.
-            return False
-        if isinstance(other, _Uniform):
-            _refuse_continuous()
-        bars = np.asarray(other)
-        if bars.dtype == object:
-            thresholds = tuple(exact(bar, "a threshold") for bar in bars.flat)
-            cuts = sorted(set(thresholds))
+    depth: int
+
+
+class _RetryTree(Generic[T]):
+    """The branches of one program, with each retry cut off and counted as a return to the draw that it repeats."""
+
+    def __init__(self, source: Branching, program: Callable[[], T]) -> None:
+        self._source = source
+        self._program = program
+        self._branches = 0
+        self._trials: dict[tuple[Path, int], object] = {}
+        self._loops: set[Path] = set()
+
+    def distribution(self) -> list[tuple[Fraction, T]]:
+        ends = self._below((), [])
+        return [(chance, result) for result, chance in ends.items() if not isinstance(result, _Retry)]
+
+    def _below(self, path: Path, above: list[Draw]) -> dict[T | _Retry, Fraction]:
+        """Return how runs end that begin with this path, whose draws are those `above`."""
+        checkpoint()
+        self._branches += 1
+        if self._branches > 2 * limits.BRANCHES:  # A tree has fewer draws than leaves.
+            raise TooWide
+        try:
+            result = self._source.follow(self._program, path, _pause, limits.DRAWS)
+        except _Paused:
+            *earlier, draw = self._source.draws
+            _require_same(earlier, above)
         else:
-            thresholds, cuts = _thresholds(bars.tobytes(), bars.dtype)
-        edges = [self._low, *(cut for cut in cuts if self._low < cut < self._high), self._high]
-        width = self._high - self._low
-        at = self._rng.pick(len(edges) - 1, [(b - a) / width for a, b in pairwise(edges)] if width else None)
-        self._low, self._high = edges[at : at + 2]
-        below = np.array([self._high <= bar for bar in thresholds]).reshape(bars.shape)
-        return below if bars.ndim else bool(below)
+            if math.prod(each.count - 1 for each in above) > 2 * limits.BRANCHES:  # Knuth's estimate of a tree's size.
+                raise TooWide
+            return {result: ONE}
+        for depth in reversed(range(len(path))):
+            if above[depth] == draw and self._is_retry(path[:depth], path[depth:], draw):
+                self._source.has_retried = True
+                return {_Retry(depth): ONE}
+        ends: dict[T | _Retry, Fraction] = {}
+        for branch in range(draw.count):
+            for end, chance in self._below((*path, branch), [*above, draw]).items():
+                ends[end] = ends.get(end, ZERO) + draw.chance(branch) * chance
+        leaving = 1 - ends.pop(_Retry(len(path)), ZERO)
+        return {end: chance / leaving for end, chance in ends.items()}
 
-    def __gt__(self, other: Any) -> Any:
-        return other is not self and (self < other) ^ True
+    def _is_retry(self, first: Path, rejected: Path, draw: Draw) -> bool:
+        """Return whether the `rejected` draws make no difference to what follows the path `first`.
 
-    __le__ = __lt__
-    __ge__ = __gt__
-    __float__ = __int__ = __index__ = __round__ = __bool__ = __neg__ = __abs__ = _refuse_continuous
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __pow__ = (
-        _refuse_continuous
-    )
+        Each branch of the draw is tried after one rejection. The first rejection of a loop is also repeated twice, and
+        up to the limit on draws, which finds out a loop that counts its tries.
+        """
 
-    def __deepcopy__(self, _: object) -> NoReturn:
-        _refuse_continuous()
+        def goes_on_alike(times: int, trials: Iterable[int]) -> bool:
+            return all(self._trial(first + rejected * times, k) == self._trial(first, k) for k in trials)
 
+        if not goes_on_alike(1, range(max(draw.count, _TRIALS))):
+            return False
+        if first not in self._loops:
+            if not all(goes_on_alike(times, range(_TRIALS)) for times in (2, limits.DRAWS // len(rejected))):
+                return False
+            self._loops.add(first)
+        return True
 
-@lru_cache(maxsize=4096)
-def _thresholds(content: bytes, dtype: Any) -> tuple[tuple[Fraction, ...], list[Fraction]]:
-    """Each, and the different ones in order. A cumulative sum drifts, so its k-th entry is allowed k more ulps."""
-    bars = np.frombuffer(content, dtype)
-    thresholds = tuple(
-        _undrifted(bar, 4 + k) if k and dtype.kind == "f" and bar > 0 else exact(bar, "a threshold")
-        for k, bar in enumerate(bars)
-    )
-    return thresholds, sorted(set(thresholds))
-
-
-def _undrifted(bar: Any, ulps: int) -> Fraction:
-    """A short decimal within so many ulps, or else the simplest fraction."""
-    value = Fraction(float(bar))
-    drift = ulps * Fraction(float(np.spacing(bar)))
-    decimal = Fraction(f"{float(bar):.{np.finfo(bar.dtype).precision - 4}e}")
-    scale = math.lcm(value.denominator, drift.denominator)
-    fraction = Fraction(*simplest(int(max(value - drift, ZERO) * scale), int((value + drift) * scale), scale))
-    return decimal if abs(decimal - value) <= drift and fraction.denominator > 1000 else fraction
+    def _trial(self, path: Path, trial: int) -> object:
+        """Return the draws that follow the path, and the result, in the continuation that has this number."""
+        if (path, trial) not in self._trials:
+            source = self._source
+            result = source.follow(self._program, (*path, trial), random.Random(trial).randrange, _TRIAL_DRAWS)
+            self._trials[path, trial] = source.draws[len(path) :], result
+        return self._trials[path, trial]

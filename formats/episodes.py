@@ -4,13 +4,13 @@ There the end of an episode belongs to the step, not to the state, and the rows 
 state that is entered only by final steps has no actions, and one entered both ways gets a terminal copy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rewardsmith.core.errors import listing
 from rewardsmith.core.names import Frozen
-from rewardsmith.core.numbers import ZERO
+from rewardsmith.core.numbers import ONE, ZERO
 from rewardsmith.formats.environments import EnvironmentParts, from_tables
 from rewardsmith.tasks.rewards import Reward
 
@@ -31,31 +31,34 @@ def ended(state: object) -> str:
     return f"{state} (end)"
 
 
+def won(state: object) -> str:
+    return f"{state} (won)"
+
+
+def is_win(rewards: Iterable[Any]) -> bool:
+    """Return whether a final step that pays these rewards counts as a win."""
+    return any(reward > 0 for reward in rewards)
+
+
 def episodic(table: Steps, start: Mapping[str, Any], discount: object, is_vector: bool, where: str) -> EnvironmentParts:
     """A vector of rewards becomes the terms r0, r1 and so on."""
     terminal, doubled = _endings(table, list(start))
-    transitions: dict[str, dict[str, dict[str, Fraction]]] = {state: {} for state in (*table, *map(ended, doubled))}
-    paid: dict[str, dict[str, dict[str, tuple[Fraction, ...]]]] = {}
+    merged: dict[str, dict[str, dict[str, Step]]] = {state: {} for state in (*table, *map(ended, doubled))}
     averaged = 0
     for state in (state for state in table if state not in terminal):
         for action, row in table[state].items():
-            groups: dict[str, list[Step]] = {}
+            by_target = merged[state][action] = {}
+            mixed = set()
             for step in row:
-                groups.setdefault(
-                    ended(step.target) if step.final and step.target in doubled else step.target, []
-                ).append(step)
-            merged = {target: _merged(steps) for target, steps in groups.items()}
-            averaged += sum(any(step.rewards != steps[0].rewards for step in steps[1:]) for steps in groups.values())
-            transitions[state][action] = {target: step.probability for target, step in merged.items()}
-            paid.setdefault(state, {})[action] = {target: step.rewards for target, step in merged.items()}
-    width = next((len(own) for rows in paid.values() for row in rows.values() for own in row.values()), 1)
-    rewards = [
-        Reward(
-            "transition",
-            {s: {a: {t: own[k] for t, own in row.items()} for a, row in rows.items()} for s, rows in paid.items()},
-        )
-        for k in range(width)
-    ]
+                target = ended(step.target) if step.final and step.target in doubled else step.target
+                if (twin := by_target.get(target)) is not None:
+                    mixed |= {target} if twin.rewards != step.rewards else set()
+                    step = _merged([twin, step])
+                by_target[target] = step
+            averaged += len(mixed)
+    transitions = {s: {a: _probabilities(row) for a, row in rows.items()} for s, rows in merged.items()}
+    width = next((len(step.rewards) for rows in merged.values() for row in rows.values() for step in row.values()), 1)
+    rewards = [_reward(merged, k) for k in range(width)]
     parts = from_tables(transitions, start, discount, None, None if is_vector else rewards[0], where)
     changes = {
         f"states {listing(terminal)} end the episode, so their rows were dropped": any(map(table.get, terminal)),
@@ -64,6 +67,22 @@ def episodic(table: Steps, start: Mapping[str, Any], discount: object, is_vector
     }
     terms = Frozen({f"r{k}": reward for k, reward in enumerate(rewards) if is_vector})
     return parts._replace(terms=terms, notes=(*(note for note, happened in changes.items() if happened), *parts.notes))
+
+
+def _probabilities(row: Mapping[str, Step]) -> str | dict[str, Fraction]:
+    """Return a row as a problem file has it, where a bare state is certain."""
+    if len(row) == 1 and next(iter(row.values())).probability is ONE:
+        return next(iter(row))
+    return {target: step.probability for target, step in row.items()}
+
+
+def _reward(steps: Mapping[str, Mapping[str, Mapping[str, Step]]], term: int) -> Reward:
+    table = {
+        state: Frozen({a: Frozen({t: step.rewards[term] for t, step in row.items()}) for a, row in rows.items()})
+        for state, rows in steps.items()
+        if rows
+    }
+    return Reward._of_exact("transition", Frozen(table))
 
 
 def _endings(table: Steps, start: list[str]) -> tuple[dict[str, None], dict[str, None]]:
@@ -81,8 +100,6 @@ def _endings(table: Steps, start: list[str]) -> tuple[dict[str, None], dict[str,
 
 
 def _merged(steps: Sequence[Step]) -> Step:
-    if len(steps) == 1:
-        return steps[0]
     chance = sum((step.probability for step in steps), ZERO)
     terms = zip(*(step.rewards for step in steps))
     means = (sum((step.probability * paid for step, paid in zip(steps, own)), ZERO) / chance for own in terms)

@@ -1,213 +1,175 @@
-"""The exact steps of a simulator, by trying every action down every branch of its draws, in every state that it meets.
+"""The exact steps of a simulator, by a breadth-first search that tries every action down every branch of its draws.
 
-A key need not be a state. So a key is explored again where the simulator's attributes are new for it, long episodes are
-played at the end, and any step that comes out differently is a refusal.
+A key need not be a state. So a key is explored again when the simulator's attributes are new for it, and a step that
+then comes out differently is a refusal.
 """
 
-import random
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from fractions import Fraction
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
-
-import numpy as np
-from gymnasium.utils import seeding
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
 
 from rewardsmith.core.deadline import checkpoint
-from rewardsmith.core.names import plain
-from rewardsmith.core.numbers import ZERO, exact
-from rewardsmith.formats.branching import Branching, Refused, TooWide
-from rewardsmith.formats.episodes import Step
-from rewardsmith.formats.snapshots import Snapshots
+from rewardsmith.core.errors import listing
+from rewardsmith.formats.branching import Refused
+from rewardsmith.formats.objects import Saved, put_back
+from rewardsmith.formats.observed import Arrival, Cuts, Outcome, Row
+from rewardsmith.formats.snapshots import Traits
+from rewardsmith.formats.stepping import Simulator
+from rewardsmith.formats.variants import Counters, Novelty, Variants, differing
 
-_VARIANTS = 3  # Values of one attribute for which a key is explored.
-_EPISODES = (
-    1_100,
-    1_100,
-    250,
-    250,
-    *[60] * 8,
-)  # Their steps. The first go past the limits that simulators tend to have.
-
-Outcome = tuple[str, tuple[Fraction, ...], bool]  # The next state, the rewards, and whether the episode ends.
+# These three keep the checks for hidden state to a small part of the time of a large import.
+_COMBINATIONS = 300  # New combinations of known values that are explored.
+_KEPT_FIRST = 200  # States whose snapshots are kept for later probes,
+_KEPT_EVERY = 32  # and after those, one in so many.
+_RUNS_PER_STATE = 10  # Times `max_states`: the steps that a simulator which draws again may take in all.
 
 
-class Simulator(NamedTuple):
-    """`key` is given the observation, and the `labels` nothing. With no seeds, `reset` is explored like a step."""
+class Visit(NamedTuple):
+    """The simulator in one variant of a state, `depth` steps into an episode."""
 
-    env: Any
-    rng: Branching
-    snapshots: Snapshots
-    actions: Sequence[int]
-    key: Callable[[Any], Hashable]
-    labels: Mapping[str, Callable[[], object]]
-    seeds: Sequence[int]
-
-
-class Stale(Exception):
-    """A snapshot shared something that changed, so the exploration must begin again."""
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _exact(reward: Any) -> Fraction:
-    return exact(int(reward) if isinstance(reward, bool | np.bool_) else reward, "a reward")
+    state: str
+    snapshot: Saved
+    traits: Traits
+    depth: int
 
 
 class Exploration:
-    """`marks` has the labels of each state, apart for where a final step enters it. `place` is what is being tried."""
+    """`place` tells what is being tried, for messages. `kept` has a first visit to some of the states."""
 
-    def __init__(self, simulator: Simulator, most_states: int) -> None:
-        self._simulator = simulator
-        self._most_states = most_states
-        self.start: dict[str, Fraction] = {}
-        self.table: dict[str, dict[str, list[Step]]] = {}
-        self.marks: dict[tuple[str, bool], frozenset[str]] = {}
-        self.is_vector = False
+    def __init__(self, simulator: Simulator, most_states: int, cuts: Cuts) -> None:
+        self.simulator = simulator
+        self.most_states = most_states
+        self.cuts = cuts
         self.place = "reset"
-        self._names: dict[Hashable, str] = {}
-        self._traits: dict[str, dict[str, set[Hashable]]] = {}
-        self._waiting: deque[tuple[str, Any, str | None]] = deque()  # With the attribute that is new, on a return.
-        self._origins: list[tuple[str, Any]] = []
+        self.names: dict[Hashable, str] = {}
+        self.table: dict[str, dict[int, Row]] = {}
+        self.labels: dict[Arrival, frozenset[str]] = {}
+        self.variants = Variants()
+        self.counters = Counters()
+        self.kept: dict[str, Visit] = {}
+        self.latest_truncation = 0  # The step, among those that are taken to end an episode.
+        self._waiting: deque[Visit] = deque()
+        self._combinations: deque[Visit] = deque()
+        self._combinations_left = _COMBINATIONS
+        self._kinds: set[Hashable] = set()
 
-    def begin(self) -> None:
-        env, rng, snapshots, *_, seeds = self._simulator
-        before = snapshots.take()
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether every variant of every state has been explored."""
+        return self._combinations_left > 0 and not self.counters.clocks
 
-        def reset(seed: int | None) -> str:
-            snapshots.restore(before)
-            if seed is not None:  # For a simulator that does not pass its seed on.
-                env.unwrapped.np_random = seeding.np_random(seed)[0]
-            observation, _ = env.reset(seed=seed)
-            _rewire(env.unwrapped, rng)
-            state = self._arrive(observation, final=False)
-            self._origins.append((state, snapshots.take()))
-            return state
-
-        def starts() -> dict[str, Fraction]:
-            start: dict[str, Fraction] = {}
-            seeded = [(Fraction(1, len(seeds)), reset(seed)) for seed in seeds]
-            for chance, state in seeded or rng.branches(partial(reset, None)):
-                start[state] = start.get(state, ZERO) + chance
-            return start
-
-        try:
-            self.start = starts()
-        except TooWide as width:
-            raise Refused(f"{width}; give a `seed`, or a list of them, to fix the start") from None
-        if any(starts() != self.start for _ in range(1 if len(self.start) > 10 else 8)):
-            raise Refused("starts differently each time, so it has another source of randomness than np_random")
-        self._require_whole_snapshots()
-
-    def run(self) -> Iterator[None]:
-        """It pauses after each state, for a display of progress."""
-        expansions = 0
-        while self._waiting:
-            checkpoint()
-            state, snapshot, novelty = self._waiting.popleft()
-            for action in self._simulator.actions:
-                self.place = f"action {action} in state {state}"
-                row = self._row(snapshot, action)
-                if (known := self.table[state].setdefault(str(action), row)) != row and set(known) != set(row):
-                    self._require_whole_snapshots()
-                    raise Refused(_hidden(novelty))
-            expansions += 1
-            if not expansions & (expansions - 1):
-                self._require_whole_snapshots()
-            yield
-        self._require_whole_snapshots()
-
-    def _require_whole_snapshots(self) -> None:
-        if not self._simulator.snapshots.have_held():
-            raise Stale
-
-    def _row(self, snapshot: Any, action: int) -> list[Step]:
-        def step() -> Outcome:
-            self._simulator.snapshots.restore(snapshot)
-            observation, reward, final, _, _ = self._simulator.env.step(action)
-            return self._arrive(observation, bool(final)), self._rewards(reward), bool(final)
-
-        branches = list(self._simulator.rng.branches(step))
-        if len(branches) == 1:
-            return [Step(branches[0][0], *branches[0][1])]
-        chances: dict[Outcome, Fraction] = {}
-        for chance, outcome in branches:
-            chances[outcome] = chances.get(outcome, ZERO) + chance
-        return [Step(chance, *outcome) for outcome, chance in chances.items()]
-
-    def _rewards(self, reward: Any) -> tuple[Fraction, ...]:
-        if isinstance(reward, int | float | np.generic | Fraction):
-            return (_exact(reward),)
-        self.is_vector = self.is_vector or np.size(reward) > 1
-        return tuple(map(_exact, np.ravel(reward)))
-
-    def _arrive(self, observation: Any, final: bool) -> str:
-        """The name of the state that the simulator is in. It waits to be explored if it is new, or new in some way."""
-        simulator = self._simulator
-        if is_new := (state := self._names.get(key := simulator.key(observation))) is None:
-            if len(self._names) == self._most_states:
-                raise Refused(
-                    f"leads past the limit of {self._most_states:,} states; give a coarser `key`, or raise `max_states`"
-                )
-            if (state := str(plain(key))) in self.table:
-                raise Refused(f"has two different keys that are both written {state}")
-            self._names[key] = state
-            self.table[state] = {}
-        assert state is not None
-        novelty = None if final else self._novelty(state)
-        is_new = (state, final) not in self.marks
-        if is_new or novelty:
-            marks = frozenset(word for word, holds in simulator.labels.items() if holds())
-            if differing := self.marks.setdefault((state, final), marks) ^ marks:
-                raise Refused(f"leads to {state}, where the label '{min(differing)}' depends on more than the key")
-            if not final:
-                self._waiting.append((state, simulator.snapshots.take(), novelty))
+    def begin(self, key: Hashable) -> str:
+        """Take the state that the simulator has just been reset to as a start, and return its name."""
+        self.simulator.snapshots.presume_constants()
+        self._arrive(state := self._name(key), None)
         return state
 
-    def _novelty(self, state: str) -> str | None:
-        novel = []
-        for trait, value in self._simulator.snapshots.traits().items():
-            seen = self._traits.setdefault(state, {}).setdefault(trait, set())
-            if value not in seen and len(seen) < _VARIANTS:
-                seen.add(value)
-                novel.append(trait)
-        return " or ".join(novel) or None
+    def run(self) -> Iterator[Visit]:
+        """Explore all that the starts lead to, and yield each visit when it is done."""
+        simulator = self.simulator
+        branching = simulator.randomness.branching
+        runs_before = branching.runs
+        done = 0
+        while self._waiting or self._combinations:
+            checkpoint()
+            self._expand(visit := (self._waiting or self._combinations).popleft())
+            done += 1
+            if not done & (done - 1):
+                simulator.snapshots.require_constants()
+                simulator.require_few_enough(self.names, self.most_states)
+            runs = (branching.runs - runs_before) // done
+            if branching.has_retried and runs * len(self.table) > _RUNS_PER_STATE * self.most_states:
+                raise Refused(
+                    f"draws again until a result fits, in so many ways that each state takes {runs:,} steps to "
+                    f"explore; that is too many for the limit of {self.most_states:,} states, so raise `max_states`"
+                )
+            yield visit
+        simulator.snapshots.require_constants()
 
-    def confirm(self, compares_rewards: bool) -> None:
-        """Play long episodes with no snapshots. Each step must be one that was found."""
-        env, rng, snapshots, _, key, *_ = self._simulator
-        rng.sampler = sampler = random.Random(0)
-        for episode, steps in enumerate(_EPISODES):
-            state, snapshot = sampler.choice(self._origins)
-            snapshots.restore(snapshot)
-            action = ""
-            for _ in range(steps):
-                rows = self.table[state]
-                onward = [a for a, row in rows.items() if not any(step.final for step in row)] or [*rows]
-                lingers = episode % 2 and action in onward and sampler.random() < 0.98
-                action = action if lingers else sampler.choice(onward)
-                self.place = f"action {action} in state {state}"
-                observation, reward, final, truncated, _ = env.step(int(action))
-                state = self._names.get(key(observation), "")
-                alike = [step for step in rows[action] if (step.target, step.final) == (state, final)]
-                if not any(not compares_rewards or step.rewards == self._rewards(reward) for step in alike):
-                    raise Refused(_hidden(None))
-                if final or truncated:
-                    break
-        self._require_whole_snapshots()
+    def _expand(self, visit: Visit) -> None:
+        rows = self.table[visit.state]
+        is_first = not rows
+        for action in self.simulator.actions:
+            self.place = f"action {action} in state {visit.state}"
+            row = self._row(visit, action)
+            if not self.cuts.agree(rows.setdefault(action, row), row, visit.depth + 1):
+                raise hidden_state(differing(self.variants.first[visit.state], visit.traits) or self.suspects())
+        if is_first:
+            outcomes = [outcome for row in rows.values() for _, outcome in row]
+            if any(outcome.truncated for outcome in outcomes):
+                self.latest_truncation = visit.depth + 1
+            kinds = {(outcome.terminated, *map(bool, outcome.rewards)) for outcome in outcomes}
+            if len(self.kept) < _KEPT_FIRST or not kinds <= self._kinds or not len(self.table) % _KEPT_EVERY:
+                self.kept[visit.state] = visit
+            self._kinds |= kinds
+
+    def _row(self, visit: Visit, action: int) -> Row:
+        def step() -> Outcome:
+            put_back(visit.snapshot)
+            key, rewards, terminated, truncated = self.simulator.step(action)
+            is_early = visit.depth + 1 < self.cuts.limit
+            outcome = Outcome(self._name(key), rewards, terminated, truncated and is_early)
+            if not outcome.is_final:
+                self._arrive(outcome.target, visit)
+                self.cuts.uncut(0 if truncated else visit.depth + 1)
+            elif not truncated or action not in self.table[visit.state]:  # A cut is no arrival.
+                self.require_labels(outcome.arrival)
+            return outcome
+
+        return self.simulator.randomness.branching.distribution(step)
+
+    def _name(self, key: Hashable) -> str:
+        if (state := self.names.get(key)) is None:
+            if len(self.names) == self.most_states:
+                growing = [name for name in self.counters.directions if name not in self.variants.hidden]
+                raise too_many_states(self.most_states, growing)
+            if (state := str(key)) in self.table:
+                raise Refused(f"has two different keys that are both written {state}")
+            self.names[key] = state
+            self.table[state] = {}
+        return state
+
+    def _arrive(self, state: str, origin: Visit | None) -> None:
+        """The simulator is in this state. It waits to be explored if it is new, or new in some way."""
+        snapshots = self.simulator.snapshots
+        traits = snapshots.traits()
+        if origin is not None:
+            self.counters.observe(origin.traits, traits)
+        if (novelty := self.variants.meet(state, traits, self.counters.clocks)) is Novelty.KNOWN:
+            return
+        self.require_labels(Arrival(state))
+        is_combination = novelty is Novelty.NEW_COMBINATION
+        self._combinations_left -= is_combination
+        if not is_combination or self._combinations_left > 0:
+            visit = Visit(state, snapshots.take(), traits, 0 if origin is None else origin.depth + 1)
+            (self._combinations if is_combination else self._waiting).append(visit)
+
+    def require_labels(self, arrival: Arrival) -> None:
+        """Record the labels that hold now, and refuse if they were others at an earlier arrival like this one."""
+        labels = self.simulator.labels()
+        if others := self.labels.setdefault(arrival, labels) ^ labels:
+            raise Refused(
+                f"leads to {arrival.state}, where the label '{min(others).strip()}' depends on more than the key; "
+                "give a `key` that holds all that the labels read"
+            )
+
+    def suspects(self) -> list[str]:
+        """Return the attributes that may hide state, where no two visits can be compared."""
+        clock = self.simulator.clock
+        return [*self.variants.hidden, *([clock] if clock else []), *self.simulator.snapshots.opaque_attributes()]
 
 
-def _hidden(novelty: str | None) -> str:
-    cause = (
-        f"it hides state, such as {novelty}"
-        if novelty
-        else "it hides state, or there is other randomness than np_random"
+def hidden_state(attributes: Iterable[str], seen: str = "goes differently on another visit") -> Refused:
+    names = listing(attributes, 4)
+    cause = f", such as {names}" if names else " in a global or a closure, or has other randomness than np_random"
+    return Refused(
+        f"{seen}, so the key (by default, the observation) is no state: it hides state{cause}; give a `key` that "
+        "holds it all"
     )
-    verdict = "goes differently on another visit, so the key (by default, the observation) is no state"
-    return f"{verdict}: {cause}; give a `key` that holds it all"
 
 
-def _rewire(core: Any, rng: Branching) -> None:
-    """A seeded reset makes a new generator, which the simulator may keep under other names too."""
-    made = core._np_random
-    vars(core).update({name: rng for name, value in vars(core).items() if value is made})
+def too_many_states(most_states: int, growing: list[str]) -> Refused:
+    advice = "give a coarser `key`, or raise `max_states`"
+    if growing:
+        advice = f"the key holds {listing(growing, 3)}, which only ever moves one way; if that is a counter, {advice}"
+    return Refused(f"leads past the limit of {most_states:,} states; {advice}")

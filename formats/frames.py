@@ -4,6 +4,8 @@ import io
 import os
 from typing import Any
 
+import numpy as np
+
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt, require
 from rewardsmith.core.names import name
@@ -42,4 +44,13 @@ def columns_of(frame: Any, where: str) -> dict[str, Any]:
     keys = [name(key, where).strip() for key in headers]
     if twice := [key for key in keys if keys.count(key) > 1]:
         raise InputError(f"{where}: the column {excerpt(twice[0])} is there twice; rename one")
-    return {key: frame[own].to_numpy() for key, own in zip(keys, headers)}
+    return {key: _as_array(frame[own]) for key, own in zip(keys, headers)}
+
+
+def _as_array(column: Any) -> Any:
+    """Return a column with None for each missing value. The libraries' own conversions may put another there."""
+    if hasattr(column, "to_pylist") and column.null_count:
+        return np.array(column.to_pylist(), dtype=object)
+    if hasattr(column, "isna") and column.dtype.kind != "f" and column.isna().any():
+        return column.to_numpy(dtype=object, na_value=None)
+    return column.to_numpy()

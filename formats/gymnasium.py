@@ -38,9 +38,10 @@ def imported(
     source: Any, discount: object, options: Mapping[str, Any], where: str, seed: object = None
 ) -> EnvironmentParts:
     require("gymnasium", "gym")
-    from rewardsmith.formats.borrowing import time_limit
+    from rewardsmith.formats.borrowing import IMPORTING, time_limit
     from rewardsmith.formats.simulators import simulated
     from rewardsmith.formats.tables import from_table, read_table, table_owner
+    from rewardsmith.formats.table_replay import replay_table
     from rewardsmith.formats.wrappers import vet_wrappers
 
     if not isinstance(source, str) and options:
@@ -54,7 +55,8 @@ def imported(
         )
     table = read_table(owner, where)
     parts = from_table(table, discount, where)
-    notes = vet_wrappers(env, table, where)
+    with IMPORTING:
+        notes = [*vet_wrappers(env, table, where), *replay_table(table, where)]
     if limit := time_limit(env):
         notes.append(f"the time limit of {limit} steps is not part of the imported environment")
     return parts._replace(notes=(*parts.notes, *notes), time_limit=limit)
@@ -63,6 +65,8 @@ def imported(
 def made(identifier: Any, options: Mapping[str, Any], where: str) -> Any:
     """What is no id is taken to be made already."""
     import gymnasium
+
+    from rewardsmith.formats.borrowing import IMPORTING
 
     if not isinstance(identifier, str):
         return identifier
@@ -76,7 +80,7 @@ def made(identifier: Any, options: Mapping[str, Any], where: str) -> Any:
     if identifier.startswith("FrozenLake") and options.get("map_name", "") is None and options.get("desc") is None:
         raise InputError(f"{where}.options: this draws a new map each time; give `map_name` or `desc`")
     try:
-        with warnings.catch_warnings():
+        with IMPORTING, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return gymnasium.make(identifier, **options)
     except Exception as error:

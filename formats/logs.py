@@ -12,6 +12,7 @@ from rewardsmith.core.numbers import exact
 from rewardsmith.formats.counters import Column, is_nameless, without_counters
 from rewardsmith.formats.frames import columns_of, is_frame, opened
 from rewardsmith.formats.spreadsheets import OWNERS, chosen_columns, read_steps
+from rewardsmith.tasks.cells import refuse_masked
 
 
 class Log(NamedTuple):
@@ -21,12 +22,22 @@ class Log(NamedTuple):
     steps: dict[str, Any]
 
 
+class NamedSteps(dict[str, list[list[float]]]):
+    """The steps of each trajectory, as rows whose columns are these terms."""
+
+    def __init__(self, terms: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.terms = list(terms)
+
+
 def read_log(steps: Any, terms: Iterable[Any] | None, notes: list[str], owner: str | None = None) -> Log:
     """`owner` is the column that says whose step each row is."""
     chosen = None if terms is None else list(names(terms, "terms"))
     steps = opened(steps)
     owners = OWNERS if owner is None else (name(owner, "trajectory").strip(),)
-    if isinstance(steps, str | os.PathLike):
+    if isinstance(steps, NamedSteps):
+        chosen, steps = _chosen_terms(steps, chosen)
+    elif isinstance(steps, str | os.PathLike):
         chosen, steps = read_steps(steps, chosen, notes, owners)
     elif is_frame(steps):
         chosen, steps = _split_frame(steps, chosen, notes, owners)
@@ -46,8 +57,17 @@ def read_log(steps: Any, terms: Iterable[Any] | None, notes: list[str], owner: s
     return Log(chosen, tables)
 
 
+def _chosen_terms(steps: NamedSteps, terms: list[str] | None) -> tuple[list[str], Mapping[str, Any]]:
+    """Terms that the log has pick its columns. Any others rename them."""
+    if terms is None or not set(terms) <= set(steps.terms):
+        return terms or steps.terms, steps
+    places = list(map(steps.terms.index, terms))
+    return terms, {key: [[row[at] for at in places] for row in rows] for key, rows in steps.items()}
+
+
 def _table(steps: Any, where: str) -> Any:
     """Lists stay objects, so that NumPy does not round their numbers or turn them into text."""
+    refuse_masked(steps, where)
     try:
         table = np.asarray(steps) if hasattr(steps, "__array__") else np.array(steps, dtype=object)
     except ValueError:
@@ -79,7 +99,7 @@ def _split_frame(
         raise InputError(f"steps: there is no column `{owners[0]}` among {listing(columns)}; name it with `trajectory`")
     rows: dict[str, list[int]] = {}
     for row, key in enumerate(columns.pop(owner).tolist()):
-        if key != key or key is None:
+        if key is None or key != key:
             raise InputError(f"steps, row {row}: the trajectory's name is missing; write it on every row")
         rows.setdefault(name(key, f"steps.{owner}"), []).append(row)
     parts = {key: {term: column[own] for term, column in columns.items()} for key, own in rows.items()}

@@ -1,122 +1,116 @@
-"""What MiniGrid's worlds need: a key, labels, and quick snapshots. Their observations show only what the agent sees."""
+"""What is particular to exploring MiniGrid's worlds: a reward that decays, a known time limit, and labels."""
 
-import hashlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
+import math
+from collections import UserDict
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from rewardsmith.core.names import Frozen
+from rewardsmith.formats.branching import Refused
 from rewardsmith.formats.environments import EnvironmentParts
-from rewardsmith.formats.snapshots import AttributeSnapshots
+from rewardsmith.formats.keys import Key
+from rewardsmith.formats.minigrid_snapshots import MiniGridSnapshots
+from rewardsmith.formats.stepping import Simulator
 from rewardsmith.tasks.rewards import Reward
 
-_HEADINGS = ("east", "south", "west", "north")
-_FIXED = frozenset(("wall", "floor", "lava", "goal"))
-CARRYING = " carrying"  # A label for our own use.
+_CARRYING = " carrying"  # These two labels are for our own use.
+_PAID = " paid"
+_FAR_TOO_MANY = 30  # Times the limit on states. `make simulators` checks that no world within the limit passes this.
 
 
-def is_minigrid(core: Any) -> bool:
-    return any(kind.__name__ == "MiniGridEnv" for kind in type(core).__mro__)
+class _LazyView(UserDict[str, Any]):
+    """An observation that is made only if it is read, since that is most of the work of a step."""
+
+    def __init__(self, make: Callable[[], dict[str, Any]]) -> None:
+        self._make = make
+
+    @cached_property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        return self._make()
 
 
-def minigrid_key(core: Any) -> tuple[Any, ...]:
-    """Where the agent is and faces, what it holds, where all else is, and a digest of the walls and the mission."""
-    width = core.grid.width
-    cells = core.grid.grid
-    things = [
-        f"{_thing(each)} at {at % width},{at // width}"
-        for at, each in enumerate(cells)
-        if each is not None and each.type not in _FIXED
-    ]
-    held = [] if core.carrying is None else [f"holds {_thing(core.carrying)}"]
-    x, y = core.agent_pos
-    return int(x), int(y), _HEADINGS[core.agent_dir], *held, *things, _digest(_Same(core.grid), core.mission)
+class MiniGridSimulator(Simulator):
+    """A win pays what it would at step 0, since MiniGrid's decay of that reward depends on the time alone."""
 
+    def __init__(
+        self, env: Any, key: Key | None, labels: Mapping[str, Callable[[Any], object]], seeds: Sequence[int]
+    ) -> None:
+        self._has_won = False
+        own = {"goal": _stands_on("goal"), "lava": _stands_on("lava")}
+        private = {_CARRYING: lambda core: core.carrying is not None, _PAID: lambda _: self._has_won}
+        super().__init__(env, key, {**own, **private, **labels}, seeds)
+        self.snapshots = MiniGridSnapshots(self._layers, self._idle, self.has_own_key)
+        if all(type(layer).__module__.startswith("minigrid.envs") for layer in self._layers):
+            self.aimless_episodes = (60, 60)  # MiniGrid's own levels use the step count only for their time limit.
+        else:
+            self.clock = f"{type(self.core).__name__}.step_count"
 
-def _thing(thing: Any) -> str:
-    if thing.type == "door":
-        return f"{'open' if thing.is_open else 'locked' if thing.is_locked else 'shut'} {thing.color} door"
-    return f"{thing.color} {thing.type}" + ("" if thing.contains is None else f" with {_thing(thing.contains)}")
+    def _prepare(self) -> None:
+        core = self.core
+        own_step, own_reward, own_view = core.step, core._reward, core.gen_obs
 
+        def step(action: int) -> Any:
+            stepped = own_step(action)
+            self._has_won = bool(stepped[2] and stepped[1] > 0)
+            return stepped
 
-class _Same:
-    """A grid by its identity. Each reset makes a new one, and no step changes its walls."""
+        def undecayed() -> Any:
+            steps, core.step_count = core.step_count, 0
+            try:
+                return own_reward()
+            finally:
+                core.step_count = steps
 
-    def __init__(self, grid: Any) -> None:
-        self.grid = grid
+        vars(core).update(step=step, _reward=undecayed)
+        if len(self._layers) == 1:
+            core.gen_obs = lambda: _LazyView(own_view)
+        super()._prepare()
 
-    def __hash__(self) -> int:
-        return id(self.grid)
+    def reset(self, seed: int | None) -> Hashable:
+        self._has_won = False
+        key = super().reset(seed)
+        self.own_limit = min(self.own_limit, self.core.max_steps)  # BabyAI sets it anew for each mission.
+        return key
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.grid is self.grid
-
-
-@lru_cache(maxsize=256)
-def _digest(same: _Same, mission: str) -> str:
-    fixed = [(at, each.type) for at, each in enumerate(same.grid.grid) if each is not None and each.type in _FIXED]
-    return hashlib.sha256(repr((fixed, mission)).encode()).hexdigest()[:6]
+    def require_few_enough(self, keys: Collection[Any], most_states: int) -> None:
+        """Things that can be carried about multiply the states, long before the search has met them all."""
+        if self.has_own_key or len(keys) < 500:
+            return
+        poses = {key[:3] for key in keys}
+        squares: dict[tuple[str, str], set[str]] = {}
+        for key in keys:
+            for thing, _, square in (part.partition(" at ") for part in key[3:-1] if "door" not in part):
+                squares.setdefault((key[-1], thing), set()).add(square)
+        first = next(iter(keys))
+        moved = [thing for (digest, thing), own in squares.items() if digest == first[-1] and len(own) > 3]
+        moved = [thing for thing in moved if thing not in ("meant", "last seen")]
+        estimate = len(poses) * math.prod(len(squares[first[-1], thing]) for thing in moved)
+        if estimate > _FAR_TOO_MANY * most_states:
+            raise Refused(
+                f"leads to an estimated {estimate:,} states or more, far past the limit of {most_states:,}, since the "
+                f"agent can carry {len(moved)} things about its `grid`; use a smaller level, or raise `max_states`"
+            )
 
 
 def _stands_on(kind: str) -> Callable[[Any], bool]:
     return lambda core: getattr(core.grid.get(*core.agent_pos), "type", None) == kind
 
 
-LABELS = {"goal": _stands_on("goal"), "lava": _stands_on("lava"), CARRYING: lambda core: core.carrying is not None}
-
-
-class MiniGridSnapshots:
-    """The things of the grid are put back in place, since a mission holds on to them. Every step is the first."""
-
-    def __init__(self, core: Any, wrappers: Sequence[Any], others: Sequence[Any]) -> None:
-        self._core = core
-        self._of_wrappers = AttributeSnapshots(wrappers, others) if wrappers else None
-        if not wrappers:  # Nothing looks at the view, which is most of a step's work.
-            core.gen_obs = lambda: None
-
-    def take(self) -> Any:
-        core = self._core
-        core.step_count = -1
-        cells = [] if core.grid is None else list(core.grid.grid)
-        things = [each for each in (*cells, core.carrying) if each is not None and each.type not in _FIXED]
-        return (
-            cells,
-            [(each, dict(vars(each))) for each in (core, *things)],
-            self._of_wrappers and self._of_wrappers.take(),
-        )
-
-    def restore(self, snapshot: Any) -> None:
-        cells, things, wrappers = snapshot
-        for thing, attributes in things:
-            vars(thing).update(attributes)
-        self._core.grid.grid[:] = cells
-        if self._of_wrappers:
-            self._of_wrappers.restore(wrappers)
-
-    def traits(self) -> Mapping[str, Hashable]:
-        return self._of_wrappers.traits() if self._of_wrappers else {}
-
-    def have_held(self) -> bool:
-        return self._of_wrappers is None or self._of_wrappers.have_held()
-
-
 def with_minigrid_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
-    """`goal` also has the ends of missions that have no goal square. The term `pickup` pays for picking anything up."""
+    """Let `goal` hold wherever a mission is won, and add the term `pickup`, which pays for picking anything up."""
     mdp = parts.mdp
     numbering = mdp.numbering
     labels = dict(parts.labels)
-    carrying = set(labels.pop(CARRYING))
+    carrying = set(labels.pop(_CARRYING, ()))
+    wins = labels.pop(_PAID, ())
     pickups: dict[str, dict[str, dict[str, int]]] = {}
-    wins: dict[str, bool] = {}
     for pair, outcomes in enumerate(mdp.successors):
         state, action = numbering.path(pair)
-        for t in outcomes:
-            target = numbering.states[t]
+        for target in map(numbering.states.__getitem__, outcomes):
             if target in carrying and state not in carrying:
                 pickups.setdefault(state, {}).setdefault(action, {})[target] = 1
-            if not numbering.options[t] and parts.native_reward is not None:
-                wins[target] = wins.get(target, True) and parts.native_reward(state, action, target) > 0
-    labels["goal"] = labels["goal"] or tuple(state for state, is_won in wins.items() if is_won)
+    labels["goal"] = labels["goal"] or wins
     numbering.action_words = {str(int(action)): action.name for action in core.actions}
     note = "MiniGrid's own reward shrinks with the step count, which is no part of a state; `native` is as at step 0"
     terms = Frozen({"pickup": Reward("transition", pickups)} if pickups else {})

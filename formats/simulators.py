@@ -1,53 +1,57 @@
-"""A Gymnasium environment with no table, as an exact model."""
+"""A Gymnasium environment with no table, as an exact model: explored, probed for hidden state, and then replayed."""
 
-import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from rewardsmith.core import limits
+from rewardsmith.core.collector import paused_collection
 from rewardsmith.core.deadline import TimeUp
-from rewardsmith.core.errors import InputError, excerpt
-from rewardsmith.core.names import listed, named, plain
+from rewardsmith.core.errors import InputError, excerpt, listing
+from rewardsmith.core.names import listed, named
 from rewardsmith.core.numbers import whole
 from rewardsmith.core.progress import counting
-from rewardsmith.formats import minigrids
-from rewardsmith.formats.borrowing import RENDERERS, WATCHERS, borrowed, bypass, layers_of, time_limit
-from rewardsmith.formats.branching import Branching, Refused
+from rewardsmith.formats.borrowing import time_limit
+from rewardsmith.formats.branching import Refused
+from rewardsmith.formats.clocks import probe_counters, require_no_clock_in_key
 from rewardsmith.formats.environments import EnvironmentParts
-from rewardsmith.formats.episodes import ended, episodic
-from rewardsmith.formats.exploring import Exploration, Simulator, Stale
-from rewardsmith.formats.snapshots import AttributeSnapshots, Snapshots, forbid_other_generators, global_generators
+from rewardsmith.formats.episodes import Step, ended, episodic, won
+from rewardsmith.formats.exploring import Exploration, hidden_state
+from rewardsmith.formats.keys import Key
+from rewardsmith.formats.minigrid_keys import is_minigrid
+from rewardsmith.formats.minigrids import MiniGridSimulator, with_minigrid_words
+from rewardsmith.formats.observed import Arrival, Cuts, Outcome
+from rewardsmith.formats.replaying import Differs, Replay
+from rewardsmith.formats.snapshots import Stale
+from rewardsmith.formats.starts import Start, find_start
+from rewardsmith.formats.stepping import OLD_INTERFACE, Simulator
 from rewardsmith.formats.toys import with_toy_words
+from rewardsmith.formats.variants import differing
 
-Key = Callable[[Any], Hashable]
-_IDLE = (*RENDERERS, *WATCHERS, gymnasium.wrappers.Autoreset)
-
-
-def state_key(core: Any, key: Key | None) -> Key:
-    """From an observation to the key of the state that the environment is in."""
-    if key is None and minigrids.is_minigrid(core):
-        return lambda _: minigrids.minigrid_key(core)
-    return plain if key is None else lambda _: plain(key(core))
+_CLOCK_CHECK = 1_000  # Visits, after which a key that holds a clock is looked for.
 
 
 def read_seeds(seed: Any, where: str) -> list[int]:
-    given = (
-        []
-        if seed is None
-        else [seed]
-        if np.ndim(seed) == 0 and not isinstance(seed, range)
-        else listed(seed, where, "seeds")
-    )
-    seeds = [whole(each, where) for each in given]
-    if min(seeds, default=-(seed is not None)) < 0:
+    if seed is None:
+        return []
+    is_single = np.ndim(seed) == 0 and not isinstance(seed, range)
+    seeds = [whole(each, where) for each in ([seed] if is_single else listed(seed, where, "seeds"))]
+    if not seeds or min(seeds) < 0:
         raise InputError(f"{where}: expected a whole number from 0 up, or a list of them")
     return seeds
+
+
+def require_gymnasium(env: Any, where: str) -> None:
+    if isinstance(env, gymnasium.Env):
+        return
+    if any(kind.__module__.partition(".")[0] == "gym" for kind in type(env).__mro__):
+        raise InputError(f"{where}: it {OLD_INTERFACE} (GymV26CompatibilityV0 from gym 0.26 on)")
+    raise InputError(f"{where}: expected a Gymnasium environment, not {excerpt(env)}")
 
 
 def simulated(
@@ -59,104 +63,52 @@ def simulated(
     seed: object = None,
     max_states: object = limits.SIMULATED_STATES,
 ) -> EnvironmentParts:
-    if not isinstance(env, gymnasium.Env):
-        raise InputError(f"{where}: expected a Gymnasium environment, not {excerpt(env)}")
+    require_gymnasium(env, where)
     core = env.unwrapped
-    is_minigrid = minigrids.is_minigrid(core)
-    predicates = {**(minigrids.LABELS if is_minigrid else {}), **named(labels, "labels", "names to functions")}
-    if not all(map(callable, [key or plain, *predicates.values()])):
+    predicates = named(labels, "labels", "names to functions")
+    if not all(map(callable, [*predicates.values(), *([] if key is None else [key])])):
         raise InputError("key, labels: each must be a function of env.unwrapped")
-    seeds = read_seeds(seed, f"{where}.seed")
-    with _simulator(env, key, predicates, seeds, where) as simulator:
-        found = _explored(simulator, whole(max_states, "max_states"), where)
-    table = found.table
-    if all(map(str.isdecimal, table)):
-        table = dict(sorted(table.items(), key=lambda item: int(item[0])))
-    parts = episodic(table, found.start, discount, found.is_vector, where)
-    marked: dict[str, list[str]] = {word: [] for word in predicates}
-    for (state, final), words in found.marks.items():
-        for word in words:
-            marked[word].append(ended(state) if final and ended(state) in parts.mdp.numbering.index else state)
-    if key is None and all(map(str.isdecimal, table)):
+    _require_discrete_actions(env, where)
+    kind = MiniGridSimulator if is_minigrid(core) else Simulator
+    simulator = kind(env, key, predicates, read_seeds(seed, f"{where}.seed"))
+    with paused_collection():
+        found, start = _explored(simulator, whole(max_states, "max_states"), where)
+        parts, marked = _as_parts(found, start, discount, where)
+    if key is None and all(map(str.isdecimal, found.table)):
         parts = with_toy_words(core, parts)
-    parts = parts.with_words(marked, None, time_limit(env) or (core.max_steps if is_minigrid else None), where)  # type: ignore[attr-defined]
-    return minigrids.with_minigrid_words(core, parts) if is_minigrid else parts
+    limit = min(time_limit(env) or math.inf, found.cuts.time_limit)
+    parts = parts.with_words(marked, None, None if limit == math.inf else int(limit), where)
+    return with_minigrid_words(core, parts) if is_minigrid(core) else parts
 
 
 def start_of(env: Any, where: str) -> Mapping[str, Fraction]:
-    """Where `reset` puts an environment, by its observation."""
-    with _simulator(env, None, {}, [], where) as simulator:
-        exploration = Exploration(simulator, limits.SIMULATED_STATES)
-        with _refusing(exploration, where):
-            exploration.begin()
-    return exploration.start
-
-
-@contextmanager
-def _simulator(
-    env: Any, key: Key | None, labels: Mapping[str, Any], seeds: Sequence[int], where: str
-) -> Iterator[Simulator]:
-    space = getattr(env, "action_space", None)
-    if not isinstance(space, gymnasium.spaces.Discrete):
-        raise InputError(f"{where}: its actions must be Discrete, not {type(space).__name__}")
-    layers = layers_of(env)
-    core = layers[0]
-    rng = Branching()
-    with (
-        borrowed(layers, {id(core._np_random): rng} if core._np_random is not None else None),
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore")
-        core._np_random = rng
-        for layer in (layer for layer in layers if type(layer) in _IDLE):
-            bypass(layer)
-        active = [layer for layer in layers if type(layer) not in _IDLE]
-        forbid_other_generators(active)
-        snapshots: Snapshots
-        if minigrids.is_minigrid(core):
-            snapshots = minigrids.MiniGridSnapshots(core, active[1:], layers)
-        else:
-            snapshots = AttributeSnapshots(active, layers)
-        actions = range(int(space.start), int(space.start + space.n))
-        asked = {word: partial(holds, core) for word, holds in labels.items()}
-        keyed = state_key(core, key)
-        yield Simulator(active[-1], rng, snapshots, actions, _discrete if keyed is plain else keyed, asked, seeds)
-
-
-def _discrete(observation: Any) -> Hashable:
-    if isinstance(observation, np.ndarray) and observation.dtype.kind == "f" and (observation * 1000 % 1).any():
-        raise Refused("gives a continuous observation; give a `key` if the states are finite, or use `fit` on logs")
-    key: Hashable = plain(observation)
-    return key
-
-
-def _explored(simulator: Simulator, most_states: int, where: str) -> Exploration:
-    fresh = simulator.snapshots.take()
-    layers = layers_of(simulator.env)
+    """Return where `reset` puts an environment, by its observation."""
+    _require_discrete_actions(env, where)
+    simulator = Simulator(env, None, {}, [])
     while True:
-        exploration = Exploration(simulator, most_states)
-        generators = global_generators(layers)
-        with suppress(Stale), _refusing(exploration, where), counting("exploring", "states") as count:
-            simulator.rng.sampler = None
-            simulator.snapshots.restore(fresh)
-            try:
-                exploration.begin()
-                for _ in exploration.run():
-                    count(len(exploration.table))
-                exploration.confirm(compares_rewards=not minigrids.is_minigrid(layers[0]))
-            finally:  # Other randomness is the likelier cause of any refusal.
-                for name in (
-                    name for name, state in global_generators(layers).items() if state != generators.get(name)
-                ):
-                    exploration.place = "it"
-                    raise Refused(f"draws from {name}, another source of randomness; draw from self.np_random")
-            return exploration
+        exploration = Exploration(simulator, limits.SIMULATED_STATES, Cuts())
+        with suppress(Stale), _attempt(exploration, where):
+            return find_start(exploration).chances
+
+
+def _require_discrete_actions(env: Any, where: str) -> None:
+    if not isinstance(space := getattr(env, "action_space", None), gymnasium.spaces.Discrete):
+        raise InputError(f"{where}: its actions must be Discrete, not {type(space).__name__}")
 
 
 @contextmanager
-def _refusing(exploration: Exploration, where: str) -> Iterator[None]:
+def _attempt(exploration: Exploration, where: str) -> Iterator[None]:
+    """Borrow the simulator, and turn whatever goes wrong in it into a message that says where."""
+    simulator = exploration.simulator
     try:
-        yield
+        with simulator.borrowed():
+            try:
+                yield
+            except (Refused, Exception):  # These two are the likelier causes of any failure.
+                simulator.randomness.require_all_followed()
+                simulator.snapshots.require_constants()
+                raise
+            simulator.randomness.require_all_followed()
     except (Stale, TimeUp):
         raise
     except Refused as cause:
@@ -166,3 +118,111 @@ def _refusing(exploration: Exploration, where: str) -> Iterator[None]:
         raise InputError(
             f"{where}: the simulator, its `key` or a label fails at {exploration.place} ({cause_text})"
         ) from None
+
+
+def _explored(simulator: Simulator, most_states: int, where: str) -> tuple[Exploration, Start]:
+    limit = math.inf
+    while True:
+        exploration = Exploration(simulator, most_states, Cuts(limit))
+        with suppress(Stale), counting("exploring", "states") as count, _attempt(exploration, where):
+            randomness = simulator.randomness
+            start = find_start(exploration)
+            exploration.cuts.limit = min(limit, simulator.own_limit)
+            reset_has_retried, randomness.branching.has_retried = randomness.branching.has_retried, False
+            for done, visit in enumerate(exploration.run()):
+                count(len(exploration.table))
+                if done == _CLOCK_CHECK:
+                    require_no_clock_in_key(exploration, visit)
+            statistics = probe_counters(exploration)
+            randomness.branching.has_retried |= reset_has_retried
+            _replay(exploration, start)
+            if exploration.latest_truncation < (limit := exploration.cuts.time_limit):
+                return exploration, start._replace(notes=[*start.notes, *_notes(exploration, statistics)])
+            # Steps at the time limit were taken for endings, so the search begins again and goes on past them.
+
+
+def _replay(exploration: Exploration, start: Start) -> None:
+    simulator = exploration.simulator
+    simulator.randomness.is_genuine = True
+    exploration.place = "a replay"
+
+    def reset(episode: int) -> str:
+        seeds = simulator.seeds
+        return exploration.names.get(simulator.reset(seeds[episode % len(seeds)] if seeds else None), "")
+
+    def step(action: int) -> Outcome:
+        key, rewards, terminated, truncated = simulator.step(action)
+        outcome = Outcome(exploration.names.get(key, ""), rewards, terminated, truncated)
+        if not truncated and outcome.arrival in exploration.labels:
+            exploration.require_labels(outcome.arrival)
+        return outcome
+
+    def kind_of(outcome: Outcome) -> Hashable:
+        paid = tuple(map(Fraction.as_integer_ratio, outcome.rewards))  # A fraction is slow to hash.
+        return (paid, outcome[2:], exploration.labels.get(outcome.arrival)) if outcome.is_final else paid
+
+    replay = Replay(exploration.table, start.chances, reset, step, exploration.cuts)
+    try:
+        replay.follow_plans(kind_of)
+        replay.wander(simulator.aimless_episodes)
+    except Differs as difference:
+        exploration.place = difference.place
+        if difference.seen is not None:
+            raise hidden_state(exploration.suspects(), f"{difference.seen} in a replay, unlike the model") from None
+        now = simulator.snapshots.traits()
+        kept = min((differing(exploration.variants.first[state], now) for state in start.chances), key=len)
+        raise Refused(
+            "starts elsewhere after some episodes have been played: it keeps "
+            f"{listing(kept or exploration.suspects(), 3) or 'some state'} from one episode to the next"
+        ) from None
+
+
+def _notes(exploration: Exploration, statistics: list[str]) -> Iterator[str]:
+    simulator, cuts = exploration.simulator, exploration.cuts
+    rows = [row for own in exploration.table.values() for row in own.values()]
+    if simulator.randomness.branching.has_retried:
+        yield "the simulator draws again until a result fits; each try is taken to be like the first, with no last one"
+    if simulator.randomness.was_reseeded and not simulator.seeds and any(len(row) > 1 for row in rows):
+        yield "the simulator chooses its own seed, so its episodes repeat; the draws of its steps are taken as random"
+    if exploration.latest_truncation:
+        yield "some steps always truncate the episode, so they end it"
+    if not cuts.is_regular:
+        yield "some episodes are cut short (truncated) sooner than others, which is no part of the model"
+    elif cuts.time_limit < simulator.own_limit:
+        yield f"the simulator truncates episodes itself at step {cuts.time_limit:,}, which is taken as its time limit"
+    if statistics and cuts.earliest == math.inf:
+        yield f"{listing(statistics, 3)} is taken for a statistic, since no step was seen to depend on it"
+
+
+def _as_parts(
+    found: Exploration, start: Start, discount: object, where: str
+) -> tuple[EnvironmentParts, dict[str, list[str]]]:
+    """Return the model, and the states of each label. A win and a loss that end under one key are two states."""
+    table = found.table
+    arrivals = dict.fromkeys([*map(Arrival, start.chances)])
+    outcomes = [each for rows in table.values() for row in rows.values() for _, each in row]
+    arrivals |= dict.fromkeys(map(Arrival, {each.target for each in outcomes if not each.is_final}))
+    arrivals |= dict.fromkeys(each.arrival for each in outcomes if each.is_final)
+    shared = {each.state for each in arrivals if each.is_win and Arrival(each.state, is_final=True) in arrivals}
+
+    def name(arrival: Arrival) -> str:
+        return won(arrival.state) if arrival.is_win and arrival.state in shared else arrival.state
+
+    def step(chance: Fraction, outcome: Outcome) -> Step:
+        target = name(outcome.arrival) if outcome.target in shared else outcome.target
+        return Step(chance, target, outcome.rewards, outcome.is_final)
+
+    reached = {arrival.state for arrival in arrivals}
+    states = [state for state in table if state in reached]
+    if all(map(str.isdecimal, states)):
+        states.sort(key=int)
+    steps = {s: {str(a): [step(*entry) for entry in row] for a, row in table[s].items()} for s in states}
+    steps |= {won(state): {} for state in states if state in shared}
+    parts = episodic(steps, start.chances, discount, found.simulator.is_vector, where)
+    marked: dict[str, list[str]] = {word: [] for word in found.simulator.words}
+    for arrival in (arrival for arrival in found.labels if arrival in arrivals):
+        state = name(arrival)
+        for word in found.labels[arrival]:
+            marked[word].append(ended(state) if arrival.is_final and ended(state) in parts.mdp.numbering.index else state)
+    wins = [f"added {listing(map(won, sorted(shared)), 2)}: episodes end there both won and lost"] if shared else []
+    return parts._replace(notes=(*parts.notes, *wins, *start.notes)), marked

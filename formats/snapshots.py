@@ -1,167 +1,180 @@
-"""Putting a simulator back into a state that it was in, and keeping other randomness out of it.
+"""Putting a simulator back into a state that it was in, and telling its states apart.
 
-`deepcopy` of an `EzPickle` environment builds a new one, so it is the attributes that are copied.
+A large attribute, such as a map or a table, is presumed constant and left out of the snapshots. If it turns out to
+have changed, the import begins again with that attribute in them.
 """
 
 import pickle
-import random
-import sys
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from enum import Enum
-from types import FunctionType, MethodType, NoneType
-from typing import Any, NoReturn, Protocol, Self
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
-from rewardsmith.formats.branching import Branching, Refused
+from rewardsmith.formats.branching import Refused
+from rewardsmith.formats.objects import Graph, Kind, Saved, kind_of, save, walk
 
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_IMMUTABLE = (NoneType, bool, int, float, str, bytes, np.generic, Enum, type, FunctionType, MethodType, Branching)
-_FIXTURES = (gymnasium.Space, gymnasium.Env, gymnasium.envs.registration.EnvSpec)
-_WATCHFUL = 100
-_BULKY = 4_000  # Bytes. A larger attribute is taken for a table, until it is seen to change.
+Traits = dict[str, Hashable]  # The value of each attribute, by a name such as "Maze.player.lives".
 
-
-class Snapshots(Protocol):
-    def take(self) -> Any: ...
-
-    def restore(self, snapshot: Any) -> None: ...
-
-    def traits(self) -> Mapping[str, Hashable]:
-        """The value of each attribute, which may tell apart what a key does not."""
-
-    def have_held(self) -> bool:
-        """Whether every snapshot so far was whole. If not, later ones will be more so."""
+_LARGE = 100  # Values in one attribute. Walking that many takes about as long as a step of a simple simulator.
+_NESTING = 3  # Attributes of attributes have their own names down to this level.
+_FIXTURES = (gymnasium.Space, gymnasium.envs.registration.EnvSpec)
+_BOOKKEEPING = frozenset(("_np_random", "_np_random_seed", "_cached_spec", "_saved_kwargs"))
 
 
-class Forbidden:
-    """Takes the place of a generator that is not `np_random`."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, method: str) -> NoReturn:
-        if method.startswith("_"):
-            raise AttributeError(method)
-        raise Refused(f"draws from {self._name}, another source of randomness; draw from self.np_random")
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self
+class Stale(Exception):
+    """What the import has found rests on something that proved false, so it must begin again."""
 
 
-def forbid_other_generators(layers: Sequence[Any]) -> None:
-    for layer in layers:
-        for name, holder in _holders(layer, type(layer).__name__, depth=3):
-            for key, value in holder.items():
-                if isinstance(value, _GENERATORS):
-                    holder[key] = Forbidden(f"{name}.{key}")
-        for key, value in vars(layer).items():
-            if isinstance(value, gymnasium.Space):
-                value._np_random = Forbidden(f"{key.lstrip('_')}.sample")  # type: ignore[assignment]
+class _Constant(NamedTuple):
+    name: str
+    value: Any
+    contents: object
 
 
-def _holders(owner: Any, name: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    yield name, vars(owner)
-    for key, value in vars(owner).items():
-        if depth and hasattr(value, "__dict__") and not isinstance(value, _IMMUTABLE + _FIXTURES + _GENERATORS):
-            yield from _holders(value, f"{name}.{key}", depth - 1)
+class Snapshots:
+    """Snapshots of an environment and its wrappers. `idle` wrappers are passed by, and have no state."""
+
+    covered = _BOOKKEEPING  # The attributes that are no traits.
+
+    def __init__(self, layers: Sequence[Any], idle: Sequence[Any]) -> None:
+        kinds = [type(layer).__name__ for layer in layers]
+        names = [kind if kinds.count(kind) == 1 else f"{kind}[{at}]" for at, kind in enumerate(kinds)]
+        self._layers = dict(zip(names, layers))
+        self._layer_tokens: dict[int, Hashable] = {id(layer): type(layer) for layer in (*layers, *idle)}
+        self._tokens = dict(self._layer_tokens)
+        self._constants: list[_Constant] = []
+        self._changing: set[str] = set()
+        self._copied: list[tuple[dict[str, Any], str]] = []
+
+    def _token(self, value: Any) -> Hashable | None:
+        """Return what stands for an object that a subclass looks after itself."""
+        return None
+
+    def _walk(self, roots: Sequence[Any]) -> Graph:
+        return walk(roots, self._tokens, self._token)
+
+    def _attributes(self) -> Iterator[tuple[str, dict[str, Any], str]]:
+        """Yield each attribute's name, the dict that holds it, and its key there."""
+        for name, layer in self._layers.items():
+            yield from ((f"{name}.{key}", vars(layer), key) for key in list(vars(layer)))
+
+    def adopt_class_attributes(self) -> None:
+        """Give each layer its own name for the containers that it shares with its class, so that they count too."""
+        for layer in self._layers.values():
+            for kind in type(layer).__mro__:
+                for key, value in vars(kind).items():
+                    is_container = kind_of(type(value)) in (Kind.SEQUENCE, Kind.SET, Kind.DICT, Kind.ARRAY, Kind.OBJECT)
+                    if is_container and key != "metadata" and key[:2] != "__" and not hasattr(value, "__get__"):
+                        vars(layer).setdefault(key, getattr(layer, key))
+
+    def everything(self) -> Graph:
+        """Return the whole graph, with nothing presumed constant."""
+        return walk(map(vars, self._layers.values()), self._layer_tokens, lambda _: None)
+
+    def changeable(self) -> Graph:
+        return self._walk(list(map(vars, self._layers.values())))
+
+    def start_afresh(self) -> None:
+        """Forget the presumed constants, and give the layers copies of their opaque attributes to work on."""
+        self._tokens = dict(self._layer_tokens)
+        self._constants = []
+        self._copied = []
+        for name, holder, key in self._attributes():
+            if kind_of(type(holder[key])) is Kind.OPAQUE and _pickled(holder[key]) is not None:
+                holder[key] = deepcopy(holder[key])
+                self._copied += [(holder, key)] if name in self._changing else []
+
+    def presume_constants(self) -> None:
+        """Leave the large attributes out of later snapshots, but for those that are known to change."""
+        for name, holder, key in self._attributes():
+            value = holder[key]
+            kind = kind_of(type(value))
+            if kind in (Kind.ATOM, Kind.SCALAR) or id(value) in self._tokens or name in self._changing:
+                continue
+            if kind is Kind.OPAQUE or isinstance(value, _FIXTURES) or self._is_large(value):
+                self._presume(name, value)
+
+    def _is_large(self, value: Any) -> bool:
+        graph = self._walk([value])
+        array_bytes = sum(each.nbytes for each in graph.containers if isinstance(each, np.ndarray))
+        return len(graph.contents) + array_bytes // 100 > _LARGE
+
+    def _presume(self, name: str, value: Any) -> None:
+        constant = _Constant(name, value, self._contents(value))
+        self._constants.append(constant)
+        self._tokens[id(value)] = hash(constant.contents)
+
+    def _contents(self, value: Any) -> Hashable:
+        if kind_of(type(value)) is Kind.OPAQUE:
+            return _pickled(value)
+        return tuple(walk([value], self._layer_tokens, self._token).contents)
+
+    def require_constants(self) -> None:
+        """Raise `Stale` if a presumed constant has changed."""
+        if changed := {each.name for each in self._constants if self._contents(each.value) != each.contents}:
+            self._changing |= changed
+            raise Stale
+
+    def take(self) -> Saved:
+        return save(self.changeable().containers) + self._copies()
+
+    def _copies(self) -> Saved:
+        """An opaque attribute that changes is put back as a copy."""
+        return [(_set_copy, place, deepcopy(place[0][place[1]])) for place in self._copied]
+
+    def traits(self) -> Traits:
+        """Return the value of each attribute, which may tell apart two states that have one key."""
+        traits: Traits = {}
+        for name, layer in self._layers.items():
+            self._describe(name, vars(layer), traits, _NESTING)
+        return traits
+
+    def _describe(self, owner: str, attributes: dict[str, Any], traits: Traits, levels: int) -> None:
+        for key, value in attributes.items():
+            if levels == _NESTING and key in self.covered:
+                continue
+            name = f"{owner}.{key}"
+            if (kind := kind_of(type(value))) is Kind.ATOM:
+                traits[name] = value
+            elif kind is Kind.SCALAR:
+                traits[name] = value.item()
+            elif (token := self._tokens.get(id(value))) is not None:
+                traits[name] = (token,)
+            elif kind is Kind.OPAQUE:
+                traits[name] = _pickled(value) if name in self._changing else None
+            elif levels and (inner := self._named_parts(value, kind)) is not None:
+                self._describe(name, inner, traits, levels - 1)
+            elif (graph := self._walk([value])).has_generator:
+                raise Refused(f"makes a generator in a step and keeps it as {name}; draw from self.np_random")
+            else:
+                traits[name] = tuple(graph.contents)
+
+    def _named_parts(self, value: Any, kind: Kind) -> dict[str, Any] | None:
+        if kind is Kind.OBJECT and not hasattr(value, "__slots__") and self._token(value) is None:
+            return dict(vars(value))
+        return value if kind is Kind.DICT and value and all(type(key) is str for key in value) else None
+
+    def opaque_attributes(self) -> list[str]:
+        return [each.name for each in self._constants if kind_of(type(each.value)) is Kind.OPAQUE]
+
+    def advance(self, name: str, amount: float) -> None:
+        """Add to the number that has this name among the traits."""
+        layer, *path, last = name.split(".")
+        holder = vars(self._layers[layer])
+        for key in path:
+            holder = holder[key] if isinstance(holder[key], dict) else vars(holder[key])
+        holder[last] += amount
 
 
-def global_generators(layers: Sequence[Any]) -> dict[str, bytes]:
-    """The state of each generator that the simulator's code can see by name."""
-    found: dict[str, Any] = {
-        "the global `random`": random.getstate(),
-        "the global `numpy.random`": np.random.get_state(),
-    }
-    for kind in {kind for layer in layers for kind in type(layer).__mro__}:
-        for scope in (kind, sys.modules.get(kind.__module__, kind)):
-            own = list(vars(scope).items())
-            found |= {f"{key}.sample": each._np_random for key, each in own if isinstance(each, gymnasium.Space)}
-            found |= {
-                f"`{key}`": each
-                for key, each in own
-                if isinstance(each, _GENERATORS) and type(each) is not random.SystemRandom
-            }
-    return {name: pickle.dumps(state) for name, state in found.items()}
+def _set_copy(place: tuple[dict[str, Any], str], value: Any) -> None:
+    holder, key = place
+    holder[key] = deepcopy(value)
 
 
 def _pickled(value: object) -> bytes | None:
     with suppress(Exception):
         return pickle.dumps(value)
     return None
-
-
-class AttributeSnapshots:
-    """Of any objects. Bulky attributes, such as a table or a map, are shared between the snapshots."""
-
-    def __init__(self, layers: Sequence[Any], others: Sequence[Any] = ()) -> None:
-        self._layers = layers
-        self._taken = 0
-        self._shared: dict[int, Any] = {id(each): each for each in (*layers, *others)}
-        self._bulky: dict[tuple[int, str], tuple[Any, bytes]] = {}
-        for at, layer in enumerate(layers):
-            for key, value in vars(layer).items():
-                if isinstance(value, _IMMUTABLE + _FIXTURES):
-                    continue
-                if len(content := _pickled(value) or b"") > _BULKY:
-                    self._bulky[at, key] = value, content
-                if (at, key) in self._bulky or not self._can_copy(value):
-                    self._shared[id(value)] = value
-
-    def _can_copy(self, value: object) -> bool:
-        with suppress(Exception):
-            deepcopy(value, dict(self._shared))
-            return True
-        return False
-
-    def _changing(self, attributes: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-        return (
-            (key, each)
-            for key, each in attributes.items()
-            if id(each) not in self._shared and not isinstance(each, _FIXTURES)
-        )
-
-    def _copies(self, states: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        memo = dict(self._shared)
-        return [
-            state
-            | {key: deepcopy(each, memo) for key, each in self._changing(state) if not isinstance(each, _IMMUTABLE)}
-            for state in states
-        ]
-
-    def take(self) -> Any:
-        self._taken += 1
-        if self._taken < _WATCHFUL or not self._taken % _WATCHFUL:  # A reset or a step may make one.
-            forbid_other_generators(self._layers)
-        return self._copies(list(map(vars, self._layers)))
-
-    def restore(self, snapshot: Any) -> None:
-        for layer, attributes in zip(self._layers, self._copies(snapshot)):
-            layer.__dict__ = attributes
-
-    def traits(self) -> Mapping[str, Hashable]:
-        return {
-            f"{type(layer).__name__}.{key}": each if isinstance(each, _IMMUTABLE) else _pickled(each)
-            for layer in self._layers
-            for key, each in self._changing(vars(layer))
-        }
-
-    def have_held(self) -> bool:
-        changed = [place for place, (value, content) in self._bulky.items() if _pickled(value) != content]
-        for at, key in changed:
-            value, content = self._bulky.pop((at, key))
-            del self._shared[id(value)]
-            _put_back(value, pickle.loads(content))  # Our own bytes, from before it changed.
-        return not changed
-
-
-def _put_back(value: Any, original: Any) -> None:
-    if isinstance(value, list | np.ndarray):
-        value[:] = original
-    else:
-        contents = value if isinstance(value, dict | set) else vars(value)
-        contents.clear()
-        contents.update(original if contents is value else vars(original))

@@ -23,7 +23,7 @@ def with_toy_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
     kinds = (kind.__name__ for kind in type(core).__mro__ if kind.__module__.startswith("gymnasium.envs.toy_text"))
     if (kind := next(kinds, None)) not in _ACTIONS:
         return parts
-    numbers = {state: int(state.removesuffix(" (end)")) for state in numbering.states}
+    numbers = {state: int(state.partition(" ")[0]) for state in numbering.states}
     labels = {"goal": tuple(state for state, options in zip(numbering.states, numbering.options) if not options)}
     words = {}
     if kind == "FrozenLakeEnv":

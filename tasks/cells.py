@@ -14,14 +14,24 @@ def is_array(value: object) -> bool:
     return isinstance(value, Cells) or ("numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray))
 
 
+def refuse_masked(value: object, where: str) -> None:
+    """Refuse an array with masked entries, or lists of such. NumPy's conversions would read what lies under the mask."""
+    masked = sys.modules.get("numpy.ma")
+    if masked is not None and isinstance(value, masked.MaskedArray) and masked.is_masked(value):
+        raise InputError(f"{where}: the array has masked entries; fill them, as with array.filled(0)")
+    if masked is not None and isinstance(value, list | tuple):
+        for item in value:
+            if isinstance(item, list | tuple | masked.MaskedArray):
+                refuse_masked(item, where)
+
+
 class Cells:
     """A copy that cannot change. Its axes get their names from a problem."""
 
     def __init__(self, array: Any, where: str) -> None:
         import numpy as np
 
-        if np.ma.is_masked(array):
-            raise InputError(f"{where}: the array has masked entries; fill them, as with array.filled(0)")
+        refuse_masked(array, where)
         self.array: Any = np.array(array.array if isinstance(array, Cells) else array)
         self.array.setflags(write=False)
         if self.array.dtype.kind not in "biufO":

@@ -120,6 +120,13 @@ class Reward:
         vars(reward).update(of=of, weights=weights, _numbers=source)
         return reward
 
+    @classmethod
+    def _of_exact(cls, of: str, table: Table) -> Self:
+        """Return the reward of a frozen table of names and fractions, which needs no reading."""
+        reward = cls.__new__(cls)
+        vars(reward).update(of=of, weights=None, table=table)
+        return reward
+
     @property
     def _source(self) -> TableSource | None:
         return vars(self).get("_numbers")

@@ -15,12 +15,14 @@ from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.names import folded
 from rewardsmith.core.numbers import Number, exact, text
 from rewardsmith.formats.borrowing import layers_of
-from rewardsmith.formats.episodes import ended
-from rewardsmith.formats.minigrids import is_minigrid
-from rewardsmith.formats.simulators import read_seeds, state_key
+from rewardsmith.formats.episodes import ended, is_win, won
+from rewardsmith.formats.keys import StateKey
+from rewardsmith.formats.minigrid_keys import is_minigrid
+from rewardsmith.formats.simulators import read_seeds
 from rewardsmith.formats.tables import from_table, read_table, table_owner
 from rewardsmith.gym._payers import payer_of
 from rewardsmith.gym._tabular import TabularEnv
+from rewardsmith.gym._terms import as_logged
 from rewardsmith.tasks.cells import Cells
 from rewardsmith.tasks.machine import RewardMachine
 from rewardsmith.tasks.rewards import Reward, RewardClass
@@ -56,13 +58,13 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._seeds = read_seeds(seed, "seed")
         self._dice = np.random.default_rng()
         self._own = isinstance(core, TabularEnv)
-        self._key = state_key(core, key)
+        self._key = StateKey(layers_of(env), key)
         self._names = _names(env) if key is None and not is_minigrid(core) else None
         model = _model(env) if self._names is not None else None
         reward = _read(reward, model)
         self._payer, self.discount = payer_of(reward, discount)
         if self._names:
-            for state in self._payer.states - {*self._names.values(), *map(ended, self._names)}:
+            for state in self._payer.states - {*self._names.values(), *map(ended, self._names), *map(won, self._names)}:
                 raise unknown("reward", "state", state, self._names.values())
         self._origin = origin_of(reward)
         if self._origin is not None and model is not None:
@@ -100,17 +102,22 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         only_resets = self._resets_itself and self._is_over
         observation, native, terminated, truncated, info = self.env.step(action)
         self._is_over = terminated or truncated
-        info = info | {"native_reward": native}
+        info = info | {"native_reward": as_logged(native)}
         if only_resets:
             return self._begin(observation), 0.0, terminated, truncated, info
         before = self.state
         self.state = self._name(observation)
-        arrival = ended(self.state) if terminated and ended(self.state) in self._payer.states else self.state
+        arrival = self._ending(native) if terminated else self.state
         taken = info["action"] if self._own else str(int(action))
         if self._origin is not None and taken is not None:
             self._origin.check_step(before, self.state)
         paid = 0.0 if taken is None else self._payer.pay(before, taken, arrival)
         return self._observe(observation), paid, terminated, truncated, info
+
+    def _ending(self, native: Any) -> str:
+        """Return the model's name for where an episode has ended, which may be a twin of the state."""
+        twins = [won(self.state)] * is_win(np.ravel(native)) + [ended(self.state)]
+        return next((twin for twin in twins if twin in self._payer.states), self.state)
 
     def _begin(self, observation: Any) -> Any:
         self._is_over = False

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any, SupportsFloat
 
 import gymnasium
+import numpy as np
 
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, excerpt
@@ -12,6 +13,7 @@ from rewardsmith.core.names import named
 from rewardsmith.core.numbers import Number, exact
 from rewardsmith.formats.borrowing import layers_of
 from rewardsmith.formats.files import Source
+from rewardsmith.formats.logs import NamedSteps
 from rewardsmith.formats.outputs import write_text
 from rewardsmith.formats.spreadsheets import csv_text
 from rewardsmith.tasks.labels import NATIVE
@@ -46,7 +48,7 @@ class WeightedTerms(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
             each if callable(each) or each == NATIVE else float(exact(each, f"terms.{k}")) for k, each in given.items()
         ]
         self._weights = None if weights is None else _read_weights(weights, self.terms)
-        self.steps: dict[str, list[list[float]]] = {}
+        self.steps = NamedSteps(self.terms)
         self._logs = log
         self._episode: str | None = None
         self._observation: Any = None
@@ -86,7 +88,7 @@ class WeightedTerms(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
             paid,
             terminated,
             truncated,
-            info | {"native_reward": native, "terms": dict(zip(self.terms, values))},
+            info | {"native_reward": as_logged(native), "terms": dict(zip(self.terms, values))},
         )
 
     def save(self, path: Source) -> None:
@@ -95,6 +97,11 @@ class WeightedTerms(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
             raise InputError("save: nothing was logged; pass log=True")
         rows = ([episode, *values] for episode, steps in self.steps.items() for values in steps)
         write_text(path, csv_text([["trajectory", *self.terms], *rows]))
+
+
+def as_logged(native: Any) -> Any:
+    """Return a reward for `info`. A vector environment keeps the type of the first that it sees, which may be int."""
+    return float(native) if np.ndim(native) == 0 else native
 
 
 def _read_weights(given: Any, terms: tuple[str, ...]) -> list[float]:
