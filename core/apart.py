@@ -1,7 +1,9 @@
 """One long native call in a child process, which the deadline and Ctrl-C can end."""
 
+import ctypes
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -12,6 +14,8 @@ from rewardsmith.core.errors import InternalError
 
 T = TypeVar("T")
 
+_PR_SET_PDEATHSIG = 1
+
 
 class Crashed(InternalError):
     """The child process died."""
@@ -19,7 +23,7 @@ class Crashed(InternalError):
 
 def apart(function: Callable[..., T], *arguments: Any) -> T:
     """The function is one that a module exports, and it raises nothing."""
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-m", __name__, str(os.getpid())]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     request = pickle.dumps((function, arguments))
     pipe = subprocess.PIPE
@@ -32,7 +36,16 @@ def apart(function: Callable[..., T], *arguments: Any) -> T:
     return answer
 
 
+def _die_with(parent: int) -> None:
+    """Ask Linux to kill this process when its parent ends. A watching thread would wait for the native call."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        sys.exit(1)
+
+
 if __name__ == "__main__":
+    _die_with(int(sys.argv[1]))
     with open(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # Libraries print.
         called, given = pickle.load(sys.stdin.buffer)

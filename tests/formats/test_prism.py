@@ -81,3 +81,52 @@ def test_an_error_in_a_model_names_the_place(gambler, old, new, constants, words
     gambler.write_text(GAMBLER.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=words):
         Environment.from_prism(gambler, 0.9, constants)
+
+
+def prism(tmp_path, module, rest=""):
+    (tmp_path / "m.nm").write_text(f"mdp\nmodule m\n{module}\nendmodule\n{rest}\n")
+    return Environment.from_prism(tmp_path / "m.nm", 0.9)
+
+
+def test_a_prism_target_that_loops_for_nothing_at_discount_one(tmp_path):
+    (file := tmp_path / "hop.nm").write_text("""
+        mdp
+        module walker
+          at : [0..3] init 0;
+          [lane] at=0 -> 0.8:(at'=1) + 0.2:(at'=0);
+          [road] at=0 -> (at'=2);
+          [on] at=1 -> 0.8:(at'=3) + 0.2:(at'=1);
+          [on] at=2 -> 0.25:(at'=3) + 0.75:(at'=2);
+          [] at=3 -> true;
+        endmodule
+        label "there" = at=3;
+        rewards "time" at<3 : -1; endrewards
+    """)
+    assert audit(Problem(Environment.from_prism(file, 1), Goal("there", prefer="fastest")), "native").realizes
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "terms"),
+    [("", "", ["reward", "reward_2"]), ("", '"reward"', ["reward_2", "reward"]), ('"r"', '"r"', ["r", "r_2"])],
+)
+def test_no_reward_structure_is_dropped(tmp_path, first, second, terms):
+    rewards = f'label "no_rewards" = x=1; rewards {first} true: 1; endrewards\nrewards {second} true: 5; endrewards'
+    model = prism(tmp_path, "x:[0..1]; [l] true -> (x'=1);", rewards)
+    assert {term: reward("x=0", "l") for term, reward in model.terms.items()} == dict(zip(terms, (1, 5)))
+
+
+def test_a_note_says_that_the_state_reward_of_a_deadlock_is_never_paid(tmp_path):
+    model = prism(tmp_path, "x:[0..1]; [l] x=0 -> (x'=1);", 'rewards "r" x=1: 10; endrewards')
+    assert "the state reward of 'r' is paid on leaving, so never in x=1" in model.notes
+
+
+def test_mod_in_a_reward_is_told_what_to_write(tmp_path):
+    with pytest.raises(InputError, match=r"x - n \* floor\(x / n\)"):
+        prism(tmp_path, "x:[0..3] init 3; [l] x=3 -> (x'=1);", 'rewards "r" true: mod(x,2); endrewards')
+
+
+def test_an_init_block_is_refused_only_if_it_has_too_many_states(tmp_path):
+    module = "x:[0..60000]; y:[0..60000]; [a] x<0 -> true;"
+    assert len(prism(tmp_path, module, "init x=1 & y<2 endinit").states) == 2
+    with pytest.raises(InputError, match="limit of 1,000,000 states"):
+        prism(tmp_path, module, "init x>y endinit")
