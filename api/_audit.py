@@ -102,6 +102,9 @@ def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], li
     loops = {at: loop for at in (e, *range(rule.environments)) if (loop := valueless.get(at) or outcomes[at].loop)}
     lines = story(outcomes[e], limits[e]) if e in outcomes else []
     lines = [*(f"In environment {e + 1}:" for _ in lines[: rule.environments > 1]), *lines]
+    for other, outcome in outcomes.items():
+        if other != e and not outcome.fails and not outcome.standard.best_chance:
+            lines.append(f"In environment {other + 1} the goal cannot be reached.")
     lines += [each.message[0].upper() + each.message[1:] + "." for each in violations[e in outcomes :]]
     return Audit(
         realizes=not violations,

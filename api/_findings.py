@@ -76,6 +76,10 @@ class Audit:
     loop: Loop | None = None
     story: tuple[str, ...] = ()
 
+    def __bool__(self) -> bool:
+        """An audit is true if the reward realizes the task, so `assert audit(...)` does what it says."""
+        return self.realizes
+
     def to_dict(self) -> dict[str, Any]:
         """As `audit --json` prints it."""
         parts = {key: text(part) if isinstance(part, Fraction) else part for key, part in vars(self).items()}

@@ -31,6 +31,9 @@ def aim(standard: GoalStandard) -> str:
 def headline(outcome: Outcome) -> str:
     standard = outcome.standard
     chance, best, needed = chance_texts(outcome.chance, standard.best_chance, standard.needed)
+    if not standard.best_chance:
+        so = "" if standard.task.chance else ", so every policy is as good as any"
+        return f"The goal cannot be reached: no agent reaches {aim(standard)}{so}."
     asked = "" if standard.task.chance is None else f"the goal asks for {needed}, and "
     pace = ""
     if standard.task.prefer and outcome.chance == standard.best_chance:

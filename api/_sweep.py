@@ -151,10 +151,15 @@ def evenly(low: Fraction, high: Fraction, /, *, count: int) -> list[Fraction]:
 
 def _audited(model: Model[MdpRule], weights: Weights, at: tuple[Fraction, ...]) -> SweepPoint:
     rule = model.rule
-    if any(mdp.is_endless and unlosing_loop(mdp, rule.space.paid(e, weights)) for e, mdp in enumerate(rule.mdps)):
-        return SweepPoint(at, False, None)
+    pays = [rule.space.paid(e, weights) for e in range(rule.environments)]
+    have_values = [not (mdp.is_endless and unlosing_loop(mdp, pay)) for mdp, pay in zip(rule.mdps, pays)]
     if not isinstance(rule, GoalRule):
-        return SweepPoint(at, not any(task_checker_for(model).breaches(weights)), None)
-    outcomes = [Outcome(standard, rule.space.paid(e, weights)) for e, standard in enumerate(rule.standards)]
-    shown = next((outcome for outcome in outcomes if outcome.fails), outcomes[0])
-    return SweepPoint(at, not shown.fails, shown.chance)
+        return SweepPoint(at, all(have_values) and not any(task_checker_for(model).breaches(weights)), None)
+    chances = []
+    for standard, pay, has_values in zip(rule.standards, pays, have_values):
+        if not has_values:
+            return SweepPoint(at, False, None)
+        if (outcome := Outcome(standard, pay)).fails:
+            return SweepPoint(at, False, outcome.chance)
+        chances.append(outcome.chance)
+    return SweepPoint(at, True, chances[0])

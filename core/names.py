@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, NoReturn, TypeVar
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.numbers import as_written
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -29,7 +30,7 @@ def name(value: object, where: str) -> str:
     if isinstance(value, bool):
         raise InputError(f"{where}: expected a name, not {value}; put names such as no and on in quotes")
     if isinstance(value, str | Real | tuple):
-        return str(plain(value) if type(value) is tuple else value)
+        return as_written(plain(value) if type(value) is tuple else value)
     raise InputError(f"{where}: expected a name, not {excerpt(value)}")
 
 

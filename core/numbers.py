@@ -5,6 +5,7 @@ Python refuses to convert integers past 4,300 digits to or from text, so long on
 
 import math
 import re
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -42,6 +43,17 @@ def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
         raise InputError(f"{where}: {error}") from None
 
 
+def as_written(value: object) -> str:
+    """Return `str` of a value. A float gets its shortest digits, whatever NumPy's print options are."""
+    if isinstance(value, float):
+        return float.__repr__(value)
+    if (np := sys.modules.get("numpy")) is not None and isinstance(value, np.floating):
+        if not value or 1e-4 <= abs(value.item()) < 1e16:
+            return str(np.format_float_positional(value, trim="0"))
+        return str(np.format_float_scientific(value, trim="-"))
+    return str(value)
+
+
 def is_number(written: str) -> bool:
     """Whether text is written as a number is, whatever its size."""
     parts = written.replace("\N{MINUS SIGN}", "-").split("/")
@@ -53,13 +65,13 @@ def is_not_finite(value: object) -> bool:
     return (
         isinstance(value, str | Real)
         and not isinstance(value, Rational)
-        and _NOT_FINITE.fullmatch(str(value)) is not None
+        and _NOT_FINITE.fullmatch(as_written(value)) is not None
     )
 
 
 def written_places(value: object) -> int | None:
     """To how many decimal places a number is written; None if it is no decimal."""
-    if isinstance(value, Rational) or not (match := _DECIMAL.fullmatch(str(value).strip())):
+    if isinstance(value, Rational) or not (match := _DECIMAL.fullmatch(as_written(value).strip())):
         return None
     return len(match[3] or "") - int(match[4] or 0)
 
@@ -105,11 +117,15 @@ def _decimal(part: str, written: str) -> tuple[int, int]:
 def _from_float(value: Real) -> Fraction:
     """A float means its repr if that has at most 15 significant digits, else the simplest fraction within 4 ulps."""
     number = float(value)
-    written = str(value)
-    if not math.isfinite(number):
+    written = as_written(value)
+    if _NOT_FINITE.fullmatch(written):
         raise ValueError(f"expected a finite number, not {written}")
     if len(written.partition("e")[0].replace(".", "").strip("-0")) <= 15:
         return _parse_short(written)
+    if number != value:  # No float64 holds this long double, so it means its own digits.
+        return _parse(written)
+    if not isinstance(value, float):
+        return _from_float(number)  # type: ignore[arg-type]
     ulp = math.ulp(number)
     units = int(abs(number) / ulp)
     top, bottom = ulp.as_integer_ratio()

@@ -106,9 +106,10 @@ def _item(array: "NDArray[Any]", binary: bool, at: int) -> Fraction:
 def _of_array(array: "NDArray[Any]", binary: bool) -> Approximation:
     import numpy as np
 
-    found = Approximation(array.astype(float, copy=False), 0.0)
+    with np.errstate(over="ignore", under="ignore"):  # A long double may lie beyond float64.
+        found = Approximation(array.astype(float, copy=False), 0.0)
     digits = np.finfo(array.dtype).precision if array.dtype.kind == "f" else 15
-    if binary or (found.largest < 10 ** min(digits, 15) and bool((found.floats == np.rint(found.floats)).all())):
+    if binary or (found.largest < 10 ** min(digits, 15) and bool((array == np.rint(found.floats)).all())):
         return found
     relative, absolute = spacing(array.dtype)
     return found._replace(error=found.largest * relative + absolute)

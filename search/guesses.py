@@ -1,9 +1,10 @@
 """What a person would try first for a goal: the usual sizes and signs, and then one weight at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 
+from rewardsmith.core.domain import Domain
 from rewardsmith.core.numbers import ONE, ZERO, sign_of
 from rewardsmith.mdp.optimal import optimal_pairs
 from rewardsmith.proofs.checked import CheckedReward, check_reward
@@ -25,7 +26,15 @@ def usual_tables(model: Model[OnlyRule]) -> Iterator[Weights]:
         standard = rule.standards[0]
         arrivals = [key if space.of == "next_state" else key[1] for key in space.keys]
         for win, fall, step in (map(Fraction, each) for each in _USUAL):
-            yield [win if t in standard.reach else fall if t in standard.avoid else step for t in arrivals]
+            table = [win if t in standard.reach else fall if t in standard.avoid else step for t in arrivals]
+            yield table if model.admits(table) else scaled_to_fit(table, model.domains)
+
+
+def scaled_to_fit(weights: Weights, domains: Sequence[Domain]) -> Weights:
+    """Return the largest multiple of the weights that no bound cuts off. Every positive multiple has their policies."""
+    limits = ((domain.high if x > 0 else domain.low, x) for x, domain in zip(weights, domains) if x)
+    factor = min((limit / x for limit, x in limits if limit is not None), default=ONE)
+    return [factor * x for x in weights] if factor > 0 else weights
 
 
 def with_natural_signs(model: Model[R]) -> list[Model[R]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from rewardsmith.core.domain import FREE, ends
+from rewardsmith.core.errors import InternalError
 from rewardsmith.mdp.optimal import optimum
 from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
 from rewardsmith.reductions.kinds import reduction_for
@@ -16,7 +17,7 @@ from rewardsmith.tasks.unknowns import Weights
 
 End = Fraction | None  # None where there is no end.
 
-_TIES_PASS = Margin(None, Fraction(0))  # A direction that realizes a convex task so can be followed for ever.
+_TIES_PASS = Margin(None, Fraction(0))  # At an end some row is tight, and that must not hide one that is broken.
 
 
 def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
@@ -62,16 +63,17 @@ class _Line:
         reduction = reduction_for(replace(model, finite=True))  # Its rows are in the weights alone.
         t = limit
         direction = [Fraction(self._way * (k == self._j)) for k in range(len(self._weights))]
-        found = examine(model.with_margin(_TIES_PASS), direction) if t is None else examine(model, self.at(t))
+        closure = model.with_margin(_TIES_PASS)
+        found = examine(closure, direction if t is None else self.at(t))
         while not isinstance(found, CheckedReward):
             keys = [key for breach in found for key in reduction.cuts(breach)]
             planes = [reduction.form(key).dense(len(self._weights)) for key in keys]
             planes += [[-c for c in plane] for key, plane in zip(keys, planes) if reduction.relation(key) == "="]  # type: ignore[misc]
             nearer = min(self._crossings(planes, falling=True))
             if t is not None and nearer >= t:
-                break
+                raise InternalError("a row that is broken along a weight's range does not bound it")
             t = nearer
-            found = examine(model, self.at(t))
+            found = examine(closure, self.at(t))
         return t
 
     def _last_cell(self, rule: OnlyRule, limit: End) -> End:

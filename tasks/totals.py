@@ -27,7 +27,7 @@ class Totals:
         self.known: dict[str, Vector] = {}
         self.errors = [ZERO] * width
         self.rough = set(logs)
-        arrays = {name: log for name, log in logs.items() if log.size and log.dtype.kind in "iuf"}
+        arrays = {name: log for name, log in logs.items() if log.size and log.dtype.kind in "iuf" and log.itemsize <= 8}
         if sum(log.size for log in arrays.values()) > _EXACT_UP_TO:
             self._estimate(arrays)
         for name in [name for name in logs if name not in self.known]:
