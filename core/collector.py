@@ -1,16 +1,30 @@
 """Python's cycle collector rescans what is being built, which makes building large tables slower than linear."""
 
 import gc
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+class _Pauses:
+    """The collector belongs to the whole process, so it runs again only when the last thread's pause ends."""
+
+    lock = threading.RLock()
+    count = 0
+    was_enabled = False
+
+
 @contextmanager
 def paused_collection() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
+    with _Pauses.lock:
+        if not _Pauses.count:
+            _Pauses.was_enabled = gc.isenabled()
+            gc.disable()
+        _Pauses.count += 1
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        with _Pauses.lock:
+            _Pauses.count -= 1
+            if not _Pauses.count and _Pauses.was_enabled:
+                gc.enable()

@@ -4,26 +4,26 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_stages: list[str] = []
+_stages: list["stage"] = []  # Of all threads.
 shown = threading.Event()  # Set while the command shows the stages.
 
 
 def doing() -> str | None:
     """The outermost stage and the innermost, as any thread may ask."""
-    return ": ".join(dict.fromkeys(_stages[:1] + _stages[-1:])) or None
+    return ": ".join(dict.fromkeys(each.description for each in _stages[:1] + _stages[-1:])) or None
 
 
 class stage:
     """A `with` block that says what it does."""
 
     def __init__(self, description: str) -> None:
-        self._description = description
+        self.description = description
 
     def __enter__(self) -> None:
-        _stages.append(self._description)
+        _stages.append(self)
 
     def __exit__(self, *_: object) -> None:
-        _stages.remove(self._description)
+        _stages.remove(self)
 
 
 @contextmanager
@@ -32,17 +32,14 @@ def counting(description: str, unit: str) -> Iterator[Callable[[int], None]]:
     from tqdm import tqdm
 
     with tqdm(desc=description, unit=f" {unit}", disable=shown.is_set() or None, delay=1, leave=False) as bar:
-        at = len(_stages)
+        own = stage(description)
 
         def count(so_far: int) -> None:
-            _stages[at] = f"{description}, {so_far:,} {unit}"
+            own.description = f"{description}, {so_far:,} {unit}"
             bar.update(so_far - bar.n)
 
-        _stages.append(description)
-        try:
+        with own:
             yield count
-        finally:
-            del _stages[at]
 
 
 @contextmanager

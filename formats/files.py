@@ -16,6 +16,8 @@ def label(source: Source) -> str:
 
 def read_bytes(source: Source) -> bytes:
     """The file, or standard input for "-"."""
+    if source == "-" and sys.stdin is None:
+        raise InputError("standard input is closed, so there is nothing to read; name a file")
     try:
         if source == "-":
             return bounded(sys.stdin.buffer, source)

@@ -76,7 +76,10 @@ def main() -> NoReturn:
     if sys.stdout is None:
         note("standard output is closed, so there is nowhere to answer", "error")
         sys.exit(BAD_INPUT)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # It is opened anew, since under PYTHONUNBUFFERED Python's own stream ignores a write that is cut short.
+    sys.stdout = open(  # noqa: SIM115
+        sys.stdout.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False
+    )
     status = run(sys.argv[1:])
     if not all(map(_flushes, (sys.stdout, sys.stderr))) or any(each.name == "engine" for each in threading.enumerate()):
         os._exit(status)  # A normal exit would write to the broken stream, or pull the library from under an engine.

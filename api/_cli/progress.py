@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 from rewardsmith.core.progress import doing, shown
 
@@ -26,7 +26,8 @@ def signs_of_life() -> Iterator[None]:
     if is_terminal:
         ticker.start()
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # Simulators print, and standard output is for the answer.
+            yield
     finally:
         logging.getLogger("rewardsmith").removeHandler(advice)
         shown.clear()
