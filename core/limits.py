@@ -8,6 +8,9 @@ EXPONENT = 10_000
 DIGITS = 100_000
 RESULT_DIGITS = 5_000_000  # A certificate's weights are determinants of the problem's numbers.
 CERTIFICATE_NUMBERS = 10_000_000  # Literals, hints and weights, in a proof for finite values.
+PROOF_WORK = (
+    2_000_000_000  # Matrix entries that branch and bound may touch to prove a solver's "no", with no time limit.
+)
 CNF_VARIABLES = 1_000_000
 CNF_CLAUSES = 5_000_000
 MEMORY_STATES = 2_000

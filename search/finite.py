@@ -14,7 +14,8 @@ from rewardsmith.search.loop import Candidates
 from rewardsmith.search.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.booleans import BooleanForm
-from rewardsmith.solvers.cpsat import CpSat
+from rewardsmith.solvers.choice import WEIGHTED
+from rewardsmith.solvers.cpsat import BriefCpSat, CpSat
 from rewardsmith.solvers.lemmas import TooLarge
 from rewardsmith.solvers.sat import Sat
 from rewardsmith.solvers.system import Feasible, Infeasible, Unknown
@@ -22,6 +23,10 @@ from rewardsmith.solvers.tree import TOO_LARGE, Tree
 
 _WIDE_BITS = 30
 _PATIENCE = 5e8  # Work. After this, ties in short numbers go to CP-SAT, which learns from conflicts.
+_FIRST_TURN = 2e7  # The work of branch and bound before SAT and CP-SAT get their early turns.
+_SMALL_BITS = 50_000  # Of all the coefficients of a system that gets those turns.
+_EARLY_CONFLICTS = 10_000
+_OVER_BUDGET = "the proof was given up at its budget of work; with a time limit, it may use all of that time"
 
 
 def search_values(
@@ -73,9 +78,15 @@ def solve_exact_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
 
 
 def grow_tree(
-    relaxation: Relaxation, helper: Engine | None = None, otherwise: Callable[[], Verdict | None] = lambda: None
+    relaxation: Relaxation,
+    helper: Engine | None = None,
+    otherwise: Callable[[], Verdict | None] = lambda: None,
+    work: float = math.inf,
 ) -> Verdict:
-    """Local search and branch and bound on rows in floats. A "no" has been checked. The `helper` may turn to CP-SAT."""
+    """Local search and branch and bound on rows in floats, for at most so much work. A "no" has been checked.
+
+    The `helper` may turn to SAT or CP-SAT.
+    """
     from rewardsmith.search.judging import TaskJudge, as_clauses
     from rewardsmith.solvers.branching import Accepted
     from rewardsmith.solvers.race import first_program, race, walk, within_budget
@@ -91,12 +102,16 @@ def grow_tree(
         for judge.trusting in (True, False):
             racing = race(judge, judge.lattice, walking, near)
             try:
-                found = within_budget(racing, _PATIENCE if helper and judge.rough.has_ties else math.inf)
+                found = within_budget(racing, min(work, _FIRST_TURN))
+                if found is None and helper and (verdict := _early_turns(relaxation, helper)) is not None:
+                    return verdict
+                found = found or within_budget(racing, _PATIENCE if helper and judge.rough.has_ties else work)
+                why_not = _OVER_BUDGET
             except TooLarge:
-                found = None
+                found, why_not = None, TOO_LARGE
             if found is None:
                 if helper is None:
-                    return Unknown(TOO_LARGE)
+                    return Unknown(why_not)
                 helper.turn_to(CpSat(), "branching did not settle it soon")
                 return solve_exact_rows(relaxation, helper)
             if isinstance(found, Accepted):
@@ -106,3 +121,16 @@ def grow_tree(
             if checked := check_refutation(relaxation.model, certificate):
                 return Refuted(certificate, checked)
     raise InternalError("the checker rejects the proof of a branch and bound")
+
+
+def _early_turns(relaxation: Relaxation, helper: Engine) -> Verdict | None:
+    """Return the verdict of a short search by SAT and then by CP-SAT, on a small system. Their clause learning sees
+    through ties that a linear relaxation cannot."""
+    if sum(c.bit_length() for row in relaxation.rows() for c in row.terms.values()) > _SMALL_BITS:
+        return None
+    for backend in (Sat(conflicts=_EARLY_CONFLICTS), BriefCpSat()):
+        helper.turn_to(backend, "the system is small, and branching did not settle it soon")
+        if not isinstance(verdict := solve_exact_rows(relaxation, helper), Unknown):
+            return verdict
+    helper.turn_to(Tree(), WEIGHTED)
+    return None

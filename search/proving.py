@@ -1,9 +1,11 @@
 """From a solver's "no" among finite values to a few lines at fault, and a certificate."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rewardsmith.core.deadline import TimeUp
+from rewardsmith.core import limits
+from rewardsmith.core.deadline import TimeUp, current
 from rewardsmith.core.progress import stage
 from rewardsmith.core.stats import phase
 from rewardsmith.proofs.certificates import Clauses, Fact, Step, facts_of
@@ -71,7 +73,7 @@ def _proof(relaxation: Relaxation) -> Verdict:
     try:
         derivation = clausal_form(System(model.domains, rows))
         if derivation is None or (lemmas := refutation(derivation)) is None:
-            return grow_tree(relaxation)
+            return grow_tree(relaxation, work=limits.PROOF_WORK if current().remaining == math.inf else math.inf)
     except TooLarge:
         return Unknown(TOO_LARGE)
     except (FloatingPointError, OverflowError):

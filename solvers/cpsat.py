@@ -33,6 +33,7 @@ class CpSat:
     threads: int = 1
     seed: int = 0
     name: ClassVar[str] = "cpsat"
+    _most_work: ClassVar[float] = math.inf  # In CP-SAT's own count, whose unit is about a second.
 
     def __post_init__(self) -> None:
         check_option("threads", self.threads, THREADS)
@@ -55,6 +56,7 @@ class CpSat:
         options.stop_after_first_solution = True
         options.num_workers = self.threads
         options.random_seed = self.seed
+        options.max_deterministic_time = self._most_work
         try:
             with within(deadline):
                 with phase("encoding"):
@@ -72,6 +74,12 @@ class CpSat:
         if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
             return Feasible(read_point(solver.value))
         return Infeasible() if status == cp_model.INFEASIBLE else Unknown(f"CP-SAT ended with {status.name}")
+
+
+class BriefCpSat(CpSat):
+    """CP-SAT with a short budget of work, for an early turn."""
+
+    _most_work = 1.0
 
 
 def _in_integers(model: "CpModel", form: IntegerForm) -> PointReader:
