@@ -34,17 +34,32 @@ def frame(axes: Any, cells: Cells, arrows: Sequence[Arrow]) -> None:
     axes.set(xticks=[], yticks=[], aspect="equal", facecolor="0.25")
 
 
-def headings(mdp: Mdp, cells: Cells) -> dict[str, tuple[int, int]]:
-    """The compass direction of each action: that of its mean step to a neighbouring cell, over all states."""
-    drift: dict[str, complex] = dict.fromkeys(mdp.numbering.action_of, 0)
-    for s, action, (outcomes, weights, total) in zip(mdp.numbering.state_of, mdp.numbering.action_of, mdp.moves):
+def headings(mdp: Mdp, cells: Cells) -> list[tuple[int, int]]:
+    """Return the compass direction of each pair, which is that of its mean step to a neighbouring cell.
+
+    An action that goes one way all over the map, such as "left", points that way even where it meets a wall.
+    """
+    numbering = mdp.numbering
+    drifts = [0j] * numbering.size
+    for pair, (s, (outcomes, weights, total)) in enumerate(zip(numbering.state_of, mdp.moves)):
         for t, weight in zip(outcomes, weights):
             if s in cells and t in cells and abs(step := complex(*cells[t]) - complex(*cells[s])) < 1.5:
-                drift[action] += step * (weight / total)
+                drifts[pair] += step * (weight / total)
+    by_action: dict[str, list[complex]] = {}
+    for action, drift in zip(numbering.action_of, drifts):
+        by_action.setdefault(action, []).append(drift)
+    fixed = {action: sum(own) for action, own in by_action.items() if _go_one_way(own)}
+    return [_compass(fixed.get(action, drift)) for action, drift in zip(numbering.action_of, drifts)]
 
-    def compass(z: complex) -> tuple[int, int]:
-        along = z.real if abs(z.real) >= abs(z.imag) else z.imag
-        sign = (along > 1e-9) - (along < -1e-9)
-        return (sign, 0) if abs(z.real) >= abs(z.imag) else (0, sign)
 
-    return {action: compass(z) for action, z in drift.items()}
+def _go_one_way(drifts: Sequence[complex]) -> bool:
+    """Return whether none of an action's steps goes against their mean, or wholly across it."""
+    way = complex(*_compass(sum(drifts)))
+    along = [(drift / way).real for drift in drifts] if way else [-1.0]
+    return min(along) > -1e-9 and all(x > 1e-9 or abs(drift) < 0.75 for x, drift in zip(along, drifts))
+
+
+def _compass(z: complex) -> tuple[int, int]:
+    along = z.real if abs(z.real) >= abs(z.imag) else z.imag
+    sign = (along > 1e-9) - (along < -1e-9)
+    return (sign, 0) if abs(z.real) >= abs(z.imag) else (0, sign)

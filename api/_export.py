@@ -1,7 +1,7 @@
 """Rewards for other programs: floats, with a warning where rounding breaks the task; a machine as an environment."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,15 @@ from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError
+from rewardsmith.core.names import Frozen
 from rewardsmith.core.numbers import brief, text
 from rewardsmith.core.rounded import Rounded, from_array
 from rewardsmith.formats.environments import EnvironmentParts
 from rewardsmith.formats.spreadsheets import csv_text
+from rewardsmith.mdp.process import Mdp
 from rewardsmith.proofs.checked import check_reward
 from rewardsmith.tasks.machine import RewardMachine, product
-from rewardsmith.tasks.rewards import RewardClass
+from rewardsmith.tasks.rewards import Reward, RewardClass
 from rewardsmith.tasks.space import RewardSpace
 
 if TYPE_CHECKING:
@@ -106,7 +108,28 @@ def _nearest_floats(entries: Sequence[Fraction], is_array: bool) -> tuple["NDArr
 
 
 def with_memory(environment: Environment, machine: RewardMachine) -> Environment:
-    """The product, with states named "memory|state", in which the machine's reward is Markov and native."""
-    joint, pay, _ = product(environment._mdp, machine)
+    """The product, with states named "memory|state", in which the machine's reward is Markov and native.
+
+    Labels, terms and the time limit carry over.
+    """
+    joint, pay, nodes = product(environment._mdp, machine)
     native = RewardSpace([joint], RewardClass()).reward(pay)
-    return Environment._of(EnvironmentParts(joint, None, native, environment.notes))
+    states = environment.states
+    original = {joint.numbering.states[node]: states[s] for (_, s), node in nodes.items()}
+    marked = {word: set(own) for word, own in environment.labels.items()}
+    labels = {word: tuple(name for name in original if original[name] in own) for word, own in marked.items()}
+    home = RewardSpace([environment._mdp], RewardClass(), [environment._vocabulary])
+    terms = {word: _lifted(home.in_names(term), joint, original) for word, term in environment.terms.items()}
+    parts = EnvironmentParts(joint, None, native, environment.notes, labels=Frozen(labels), terms=Frozen(terms))
+    return Environment._of(parts._replace(time_limit=environment.time_limit))
+
+
+def _lifted(term: Reward, joint: Mdp, original: Mapping[str, str]) -> Reward:
+    """Return the reward that pays in each state of the product what the term pays in its `original` state."""
+    space = RewardSpace([joint], RewardClass(term.of or "state_action"))
+
+    def paid(path: tuple[str, ...]) -> Fraction:
+        state, action, target = (*path, "", "")[:3]
+        return term(original[state], action, original[target or state])
+
+    return space.reward(list(map(paid, space.paths)))

@@ -49,19 +49,19 @@ def origin_of(paid: object) -> Origin | None:
     """None for a reward or a machine on its own, which claims nothing."""
     if isinstance(paid, Objectives):
         environment = paid.environment
-        actions = {state: offered.keys() for state, offered in environment.transitions.items() if offered}
-        return Origin(actions.keys(), [environment._map] if environment._map else [], actions=actions)
+        actions = {state: set(offered) for state, offered in environment.transitions.items() if offered}
+        return Origin(set(actions), [environment._map] if environment._map else [], actions=actions)
     if not isinstance(paid, Result):
         return None
     if paid.machine is not None:
-        actions = {state: steps.keys() for states in paid.machine.steps.values() for state, steps in states.items()}
-        return Origin(actions.keys(), paid.maps, actions=actions)
+        actions = {state: set(steps) for states in paid.machine.steps.values() for state, steps in states.items()}
+        return Origin(set(actions), paid.maps, actions=actions)
     if paid.reward is None or paid.reward.table is None:
         return None
     table = paid.reward.table
     if paid.reward.of in ("state", "next_state"):
-        return Origin(table.keys(), paid.maps, on_arrival=paid.reward.of == "next_state")
-    return Origin(table.keys(), paid.maps, actions=table)
+        return Origin(set(table), paid.maps, on_arrival=paid.reward.of == "next_state")
+    return Origin(set(table), paid.maps, actions=table)
 
 
 def _foreign(cause: str) -> InputError:

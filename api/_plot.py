@@ -131,9 +131,8 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
     figure.set_size_inches(max(width * inch + 1.3, 4.5), max(height * inch + 0.7, 2.5))
     axes = figure.subplots()
     by_state = len(space.paths[0]) == 1
-    wedges = (
-        not by_state and all(any(h) for h in directions.values()) and len(set(directions.values())) == len(directions)
-    )
+    ways = ({directions[pair] for pair in numbering.options[s]} - {(0, 0)} for s in cells)
+    wedges = not by_state and all(len(own) == len(numbering.options[s]) for s, own in zip(cells, ways))
     own = {numbering.index[path[0]]: value for path, value in zip(space.paths, entries)} if by_state else {}
     if not by_state:
         own = {s: pay[best.get(s, options)[0]] for s, options in enumerate(numbering.options) if options}
@@ -149,7 +148,7 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
         shapes.append(square(x, y))
         fills.append(scale.to_rgba(float(own[s])) if s in own else (0.85, 0.85, 0.85, 1))
         for pair in numbering.options[s]:
-            dx, dy = directions.get(numbering.action_of[pair], (0, 0))
+            dx, dy = directions[pair]
             if wedges:
                 shapes.append([(x, y), (x + (dx - dy) / 2, y + (dy + dx) / 2), (x + (dx + dy) / 2, y + (dy - dx) / 2)])
                 fills.append(scale.to_rgba(float(pay[pair])))

@@ -109,7 +109,7 @@ def _on_map(axes: Any, scene: _Scene, cells: Cells) -> tuple[float, float]:
     arrows: list[Arrow] = []
     for s, (x, y) in cells.items():
         ink = ("black", 1 if s in scene.reached else 0.25)
-        for dx, dy in (directions[numbering.action_of[pair]] for pair in scene.actions.get(s, ())):
+        for dx, dy in (directions[pair] for pair in scene.actions.get(s, ())):
             arrows.append((x - 0.1 * dx, y - 0.1 * dy, 0.45 * dx, 0.45 * dy, ink))
         if inch > 0.3:
             axes.text(

@@ -7,7 +7,7 @@ from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.numbers import text
 from rewardsmith.formats.sections import ClassSection, RewardSection
 from rewardsmith.tasks.cells import Cells, is_array
-from rewardsmith.tasks.rewards import Bounds, Reward, RewardClass, Word, written
+from rewardsmith.tasks.rewards import Bounds, Reward, RewardClass, Word, reward_of_mapping, written
 
 
 def read_reward(value: object, where: str) -> Reward:
@@ -17,11 +17,7 @@ def read_reward(value: object, where: str) -> Reward:
         return Reward._held(None, Cells(value, where))
     if isinstance(value, str):
         return Reward._held(None, Word(value))
-    section = RewardSection.read(value, where)
-    try:
-        return Reward(section.of, section.table, section.weights)
-    except InputError as error:
-        raise InputError(where + str(error).removeprefix("reward")) from None
+    return reward_of_mapping(dict(RewardSection.read(value, where)), where)
 
 
 def read_stated_reward(value: object, where: str) -> Reward:

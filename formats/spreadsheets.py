@@ -16,6 +16,7 @@ from rewardsmith.formats.files import Source, label, read_text
 OWNERS = ("trajectory", "episode")  # The usual names for the column that says whose step each row is.
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_FORMULA = re.compile(r'^(?= *[-=+@\t\r\n])|(?<=[;\t\r\n])(?=[ "]*[-=+@])')
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
@@ -159,11 +160,11 @@ def read_columns(source: Source, wanted: Sequence[str]) -> tuple[list[str], list
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """A cell that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """A cell that a spreadsheet would take for a formula gets a leading apostrophe. So does any part of a cell that
+    would be one for a spreadsheet that splits at semicolons or tabs."""
 
     def inert(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
-        return f"'{cell}" if risky and not _PLAIN_NUMBER.fullmatch(str(cell)) else cell
+        return _FORMULA.sub("'", cell) if isinstance(cell, str) and not _PLAIN_NUMBER.fullmatch(cell) else cell
 
     buffer = io.StringIO()
     csv.writer(buffer).writerows(map(inert, row) for row in rows)

@@ -13,6 +13,7 @@ from rewardsmith.solvers.booleans import BooleanForm, Sum
 from rewardsmith.solvers.system import NamedSystem, Row, bound_rows
 
 _FLOAT_BITS = 24  # From here on, a float solver's tolerance may hide the difference of 1.
+_ROW_WEIGHT = 50_000  # GLPK lets each 0 or 1 be off by 1e-5, so a row this heavy may be off by a half.
 _LINE = 200  # Readers of LP files limit their lines.
 
 
@@ -65,8 +66,8 @@ class _Booleans:
     def legend(self, mark: str, prefix: str) -> Iterator[str]:
         for j, name in enumerate(self._named.variables):
             least, steps = self._form.meaning(j)
-            parts = [f"{text(step)} * {prefix}{literal}" for literal, step in steps.items()]
-            yield _comment(mark, f"{name} = {' + '.join([text(least), *parts])}")
+            parts = [f"+ {text(step)} * {prefix}{literal}" for literal, step in steps.items()]
+            yield from (_comment(mark, line) for line in _wrapped([f"{name[:_LINE]} = {text(least)}", *parts]))
 
 
 def _linear(given: Sum) -> Row:
@@ -113,16 +114,19 @@ def lp(named: NamedSystem) -> Iterator[str]:
             *booleans.legend("\\", "x"),
         ]
         rows = list(zip(booleans.names, map(_linear, booleans.sums)))
-        ending = ["Binaries", *(f" x{v}" for v in range(1, booleans.count + 1))]
+        declared = range(1, booleans.count + 1)
+        ending = ["Binaries", *(f" x{v}" for v in declared)]
     else:
         legend, rows, ending = _homogeneous(named)
+        declared = range(max(len(ending) - 1, 1))  # Readers know only the variables of the objective and the rows.
     widest = max((c.bit_length() for _, row in rows for c in row.terms.values()), default=0)
     yield "\\ Feasible exactly when the task is realizable, in exact arithmetic."
-    if widest > _FLOAT_BITS:
+    heaviest = max((sum(map(abs, row.terms.values())) for _, row in rows), default=0)
+    if widest > _FLOAT_BITS or (named.system.finite and heaviest >= _ROW_WEIGHT):
         warning = f"coefficients have up to {widest} bits, which a float solver cannot hold; its verdict may be wrong"
         warnings.warn(warning, stacklevel=3)
         yield f"\\ Warning: {warning}."
-    yield from (*legend, "Minimize", f" nothing: 0 x{int(named.system.finite)}", "Subject To")
+    yield from (*legend, "Minimize", *_wrapped([" nothing:", *(f"+ 0 x{j}" for j in declared)]), "Subject To")
     for i, (name, row) in enumerate(rows):
         yield from (_comment(" \\", name), *_wrapped([f" r{i}:", *_lp_terms(row)]))
     yield from (*ending, "End")

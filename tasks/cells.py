@@ -15,7 +15,7 @@ def is_array(value: object) -> bool:
 
 
 def refuse_masked(value: object, where: str) -> None:
-    """Refuse an array with masked entries, or lists of such. NumPy's conversions would read what lies under the mask."""
+    """Refuse an array with masked entries, or lists of such. NumPy would read what lies under the mask."""
     masked = sys.modules.get("numpy.ma")
     if masked is not None and isinstance(value, masked.MaskedArray) and masked.is_masked(value):
         raise InputError(f"{where}: the array has masked entries; fill them, as with array.filled(0)")

@@ -19,7 +19,7 @@ from rewardsmith.tasks.acceptable import Acceptable
 from rewardsmith.tasks.cells import Cells, is_array, nothing_allowed
 from rewardsmith.tasks.labels import NATIVE
 from rewardsmith.tasks.policies import GivenPolicy, deterministic, followed, in_names, index_policy, read_policies
-from rewardsmith.tasks.rewards import Reward
+from rewardsmith.tasks.rewards import Reward, reward_of_mapping
 from rewardsmith.tasks.rule import MarginKind, MdpRule, Setting, Task
 from rewardsmith.tasks.space import RewardSpace
 from rewardsmith.tasks.standards import OnlyRule, SoapStandard
@@ -68,6 +68,8 @@ class Soap(Task):
             allowed = Frozen({state: names(actions, f"task.allowed.{state}") for state, actions in states.items()})
         if hasattr(optimal_for, "status") and (optimal_for := optimal_for.reward) is None:
             raise InputError("task.optimal_for: this result holds no reward")
+        if isinstance(optimal_for, Mapping):
+            optimal_for = reward_of_mapping(optimal_for, "task.optimal_for")
         if is_array(optimal_for):
             optimal_for = Reward._held(None, Cells(optimal_for, "task.optimal_for"))
         elif optimal_for is not None and not isinstance(optimal_for, Reward):
