@@ -8,7 +8,7 @@ SOURCES := $(shell find api bench core examples formats mdp planning proofs redu
 	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak reference
+.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak simulators reference
 
 demo: $(WITH)-all
 	$(BIN)/rewardsmith audit examples/lake-goal.yaml native --plot build/demo.png || [ $$? = 1 ]
@@ -49,6 +49,9 @@ mutation: $(WITH)-dev
 
 soak: $(WITH)-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/soak.py $(PROBLEMS)
+
+simulators: $(WITH)-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/registered_worlds.py $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

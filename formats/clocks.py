@@ -1,6 +1,6 @@
 """What a simulator's counters do when they are large, found by setting them far ahead.
 
-A counter outside the key is a statistic, a time limit, or hidden state. One inside the key may give it no end of values.
+A counter outside the key is a statistic, a time limit, or hidden state. One inside the key may make it infinite.
 """
 
 import random
@@ -114,7 +114,9 @@ def require_no_clock_in_key(exploration: Exploration, visit: Visit) -> None:
     The evidence is one run through a tenth of `max_states` new keys, which then goes on with the clock set far ahead.
     """
     simulator = exploration.simulator
-    clocks = {name: tick for name, tick in exploration.counters.clocks.items() if name not in exploration.variants.hidden}
+    clocks = {
+        name: tick for name, tick in exploration.counters.clocks.items() if name not in exploration.variants.hidden
+    }
     if not clocks:
         return
     sampler = random.Random(0)
@@ -125,7 +127,9 @@ def require_no_clock_in_key(exploration: Exploration, visit: Visit) -> None:
         nonlocal snapshot
         for _ in range(_DEAD_ENDS):
             put_back(snapshot)
-            seen = simulator.randomness.branching.sample(partial(simulator.step, sampler.choice(simulator.actions)), sampler)
+            seen = simulator.randomness.branching.sample(
+                partial(simulator.step, sampler.choice(simulator.actions)), sampler
+            )
             if not (seen.terminated or seen.truncated or seen.key in met):
                 met.add(seen.key)
                 snapshot = simulator.snapshots.take()

@@ -104,15 +104,17 @@ class Exploration:
             self._kinds |= kinds
 
     def _row(self, visit: Visit, action: int) -> Row:
+        is_first = action not in self.table[visit.state]
+        goes_past_limit = is_first and visit.depth + 1 >= self.cuts.limit  # A known time limit is no part of the model.
+
         def step() -> Outcome:
             put_back(visit.snapshot)
             key, rewards, terminated, truncated = self.simulator.step(action)
-            is_early = visit.depth + 1 < self.cuts.limit
-            outcome = Outcome(self._name(key), rewards, terminated, truncated and is_early)
+            outcome = Outcome(self._name(key), rewards, terminated, truncated and not goes_past_limit)
             if not outcome.is_final:
                 self._arrive(outcome.target, visit)
                 self.cuts.uncut(0 if truncated else visit.depth + 1)
-            elif not truncated or action not in self.table[visit.state]:  # A cut is no arrival.
+            elif is_first or not truncated:  # A cut is no arrival.
                 self.require_labels(outcome.arrival)
             return outcome
 

@@ -150,8 +150,11 @@ class Randomness:
         # Every other new generator with no seed asks one of these for entropy.
         yield random, "_urandom", self._refusing(random._urandom)  # type: ignore[attr-defined]
         seed = random.Random.seed
-        refusing_seed = self._refusing(seed)
-        yield random.Random, "seed", lambda own, a=None, version=2: (refusing_seed if a is None else seed)(own, a, version)
+
+        def seeded(own: random.Random, a: Any = None, version: int = 2) -> None:
+            (self._refusing(seed) if a is None else seed)(own, a, version)
+
+        yield random.Random, "seed", seeded
 
     def _unless_seeded(self, make: Callable[[Any], Any], ours: Callable[[], Any]) -> Callable[..., Any]:
         def made(seed: Any = None) -> Any:
@@ -192,7 +195,9 @@ _METHODS = (type(random.random), type(random.choice), type(np.random.rand))
 
 def _is_simulator_asking() -> bool:
     """Return whether a call for entropy comes from the simulator, and not from an import or a temporary file's name."""
-    callers = {frame.f_globals.get("__name__") for frame, _ in takewhile(_is_within_a_step, walk_stack(sys._getframe()))}
+    callers = {
+        frame.f_globals.get("__name__") for frame, _ in takewhile(_is_within_a_step, walk_stack(sys._getframe()))
+    }
     return callers.isdisjoint(("tempfile", "importlib._bootstrap"))
 
 

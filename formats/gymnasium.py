@@ -40,8 +40,8 @@ def imported(
     require("gymnasium", "gym")
     from rewardsmith.formats.borrowing import IMPORTING, time_limit
     from rewardsmith.formats.simulators import simulated
-    from rewardsmith.formats.tables import from_table, read_table, table_owner
     from rewardsmith.formats.table_replay import replay_table
+    from rewardsmith.formats.tables import from_table, read_table, table_owner
     from rewardsmith.formats.wrappers import vet_wrappers
 
     if not isinstance(source, str) and options:

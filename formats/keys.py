@@ -60,4 +60,4 @@ def hashable(value: Any) -> Hashable:
         value = tuple(value.items())
     if isinstance(value, set | frozenset):
         return _SortedSet(map(hashable, value))
-    return tuple(map(hashable, value)) if type(value) in (tuple, list) else value  # type: ignore[no-any-return]
+    return tuple(map(hashable, value)) if type(value) in (tuple, list) else value

@@ -1,7 +1,7 @@
 """Snapshots of a MiniGrid world. The grid is not walked: its things are saved one by one, and its walls are presumed
 constant. The other attributes seldom change, so their description is kept for as long as they stay the same."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from itertools import chain
 from operator import is_
@@ -15,9 +15,11 @@ _MOVING = frozenset(("agent_pos", "agent_dir", "carrying", "step_count", "grid")
 _USUAL = frozenset(("type", "color", "contains", "init_pos", "cur_pos", "is_open", "is_locked"))  # Of a thing.
 
 
-@cache
-def _role(cls: type) -> str | None:
+def _role_of(cls: type) -> str | None:
     return next((kind.__name__ for kind in cls.__mro__ if kind.__name__ in ("WorldObj", "Grid")), None)
+
+
+_role: Callable[[type], str | None] = cache(_role_of)
 
 
 class _Rest(NamedTuple):
@@ -130,4 +132,4 @@ def _additions(things: Sequence[Any]) -> list[tuple[int, str, Any]]:
     """Return the attributes that a user has added to these things: the thing's place, the name and the value."""
     if _USUAL.issuperset(chain.from_iterable(map(vars, things))):
         return []
-    return [(at, *item) for at, thing in enumerate(things) for item in vars(thing).items() if item[0] not in _USUAL]
+    return [(at, key, x) for at, thing in enumerate(things) for key, x in vars(thing).items() if key not in _USUAL]

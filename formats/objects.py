@@ -52,8 +52,7 @@ _KINDS: list[tuple[Any, Kind]] = [
 ]
 
 
-@cache
-def kind_of(cls: type) -> Kind:
+def _kind_of(cls: type) -> Kind:
     """Objects of the standard library, such as locks and loggers, are opaque. So are those that copy themselves."""
     if found := next((kind for bases, kind in _KINDS if issubclass(cls, bases)), None):
         return found
@@ -64,10 +63,13 @@ def kind_of(cls: type) -> Kind:
     return Kind.OBJECT if cls.__dictoffset__ or _slots(cls) else Kind.OPAQUE
 
 
-@cache
-def _slots(cls: type) -> list[str]:
+def _slots_of(cls: type) -> list[str]:
     owners = [vars(each) for each in cls.__mro__ if "__slots__" in vars(each)]
     return [name for owner in owners for name, member in owner.items() if isinstance(member, MemberDescriptorType)]
+
+
+kind_of: Callable[[type], Kind] = cache(_kind_of)
+_slots: Callable[[type], list[str]] = cache(_slots_of)
 
 
 class _Slots(NamedTuple):
@@ -150,7 +152,7 @@ def _parts(value: Any, kind: Kind) -> tuple[Iterable[Any], Hashable, Iterable[An
         case Kind.METHOD:
             return (), value.__func__, [value.__self__]
         case _:
-            return (), (refuse_continuous() if type(value) is Uniform else type(value)), ()
+            return (), (refuse_continuous() if type(value) is Uniform else type(value).__name__), ()
 
 
 class Watch:

@@ -98,9 +98,11 @@ class Replay:
         return plan
 
     def _pursue(self, plan: Mapping[str, tuple[int, int]], aims: Collection[Move]) -> Move | None:
-        patience = 20 + 10 * plan[self._state][1] if self._state in plan else 0
-        for _ in range(patience):
-            if self._state not in plan:
+        """Follow the plan, and return the aim that is met, unless chance takes too long about it."""
+        if self._state is None or self._state not in plan:
+            return None
+        for _ in range(20 + 10 * plan[self._state][1]):
+            if self._state is None or self._state not in plan:
                 break
             if (move := self._take(plan[self._state][0])) in aims:
                 return move

@@ -223,6 +223,8 @@ def _as_parts(
     for arrival in (arrival for arrival in found.labels if arrival in arrivals):
         state = name(arrival)
         for word in found.labels[arrival]:
-            marked[word].append(ended(state) if arrival.is_final and ended(state) in parts.mdp.numbering.index else state)
+            marked[word].append(
+                ended(state) if arrival.is_final and ended(state) in parts.mdp.numbering.index else state
+            )
     wins = [f"added {listing(map(won, sorted(shared)), 2)}: episodes end there both won and lost"] if shared else []
     return parts._replace(notes=(*parts.notes, *wins, *start.notes)), marked

@@ -60,7 +60,7 @@ def _reset(exploration: Exploration, before: Saved) -> _Reset:
         put_back(before)
         return exploration.begin(simulator.reset(seed))
 
-    seeds = simulator.seeds or [None]
+    seeds: list[int | None] = [*simulator.seeds] or [None]
     chances: dict[str, Fraction] = {}
     try:
         for seed in seeds:

@@ -36,7 +36,9 @@ def vet_wrappers(env: Any, table: Table, where: str) -> list[str]:
     """Refuse by name whatever makes the environment differ from its table. Returns notes on what is let pass."""
     layers = layers_of(env)[len(layers_of(table.owner)) - 1 :]
     if _overrides_toy_step(layers[0]) and (change := _departure(table)):
-        raise InputError(f"{where}: {type(layers[0]).__name__}.step {change}; write the change into its table `P`, or use from_simulator")
+        raise InputError(
+            f"{where}: {type(layers[0]).__name__}.step {change}; mend its table `P`, or use from_simulator"
+        )
     suspects = [at for at, layer in enumerate(layers) if at and _may_change(layer)]
     if not suspects:
         return []

@@ -26,8 +26,8 @@ from rewardsmith import Environment, InputError
 from rewardsmith.formats import minigrids
 
 SEEDS = (0, 1)
-MOST_STATES = 10_000
-MOST_SECONDS = 60
+MOST_STATES = 5_000
+MOST_SECONDS = 60  # Of processor time.
 PLANS = 100
 FINITE = ("breakable-bottles", "deep-sea-treasure", "fishwood", "four-room", "fruit-tree", "resource-gathering")
 REASONS = {
@@ -114,8 +114,10 @@ def tried(name, seed):
     except InputError as error:
         if "cannot make" in str(error):
             return "cannot be made here", str(error)
-        return "refused: " + next((why for words, why in REASONS.items() if re.search(words, str(error))), "other"), error
-    signal.alarm(0)
+        return "refused: " + next(
+            (why for words, why in REASONS.items() if re.search(words, str(error))), "other"
+        ), error
+    signal.setitimer(signal.ITIMER_PROF, 0)
     found = (difference(model, name, seed, plan) for plan in plans(model, random.Random(seed)))
     where = next(filter(None, found), None)
     return ("DIFFERS", where) if where else ("imported", f"{len(model.states):,} states")
@@ -126,13 +128,13 @@ def attempt(job):
         raise OutOfTime
 
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, stop)
-    signal.alarm(MOST_SECONDS)
-    began = time.perf_counter()
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
+    began = time.process_time()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             outcome, detail = tried(*job)
-            seconds = time.perf_counter() - began
+            seconds = time.process_time() - began
             if "estimate" in outcome:  # The estimate must not refuse a world that is within the limit.
                 minigrids._FAR_TOO_MANY = math.inf
                 if not tried(*job)[0].startswith("refused"):

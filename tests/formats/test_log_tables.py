@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -118,3 +119,24 @@ def test_a_conflict_and_a_compromise_are_verified_too(steps, drop):
     result = fit(steps, circle, drop_conflicts=drop).to_dict()
     assert verify(steps, result, preferences=circle)
     assert not verify(steps, result, preferences=[pair[::-1] for pair in PAIRS])
+
+
+def test_a_missing_id_in_a_categorical_parquet_column_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    ids = pa.array(["a", None, "b", "b"]).dictionary_encode()
+    pq.write_table(pa.table({"episode": ids, "x": [1.0, -50, 0, 0]}), tmp_path / "steps.parquet")
+    with pytest.raises(InputError, match="missing|empty|no value"):
+        fit("steps.parquet", [("a", "b")], terms=["x"])
+
+
+def test_a_missing_id_of_pandas_na_is_an_input_error():
+    frame = pytest.importorskip("pandas").DataFrame({"episode": ["a", None, "b"], "x": [1, 2, 0]}).convert_dtypes()
+    with pytest.raises(InputError, match="missing"):
+        fit(frame, [("a", "b")], terms=["x"])
+
+
+def test_a_masked_number_is_refused():
+    steps = {"a": np.ma.array([[1.0, 99]], mask=[[0, 1]]), "b": np.array([[0.0, 1]])}
+    with pytest.raises(InputError):
+        fit(steps, [("a", "b")])

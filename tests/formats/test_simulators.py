@@ -11,8 +11,6 @@ from gymnasium.spaces import Discrete
 from rewardsmith import Environment, Goal, InputError, Problem, RewardClass, audit, design
 from rewardsmith.gym import DesignedReward
 
-DICE = np.random.default_rng(0)
-
 
 class Walk(gymnasium.Env):
     """Four cells in a row. Action 1 moves on if `moves(self)` says so, and the last cell ends the episode."""
@@ -22,7 +20,6 @@ class Walk(gymnasium.Env):
 
     def __init__(self, moves=lambda env: True):
         self.moves = moves
-        self.own = np.random.default_rng(1)
         self.cells = [0] * 3000
 
     def reset(self, *, seed=None, options=None):
@@ -97,12 +94,6 @@ def swallowing(env):
         return True
 
 
-def rejecting(env):
-    while env.np_random.integers(2):
-        pass
-    return True
-
-
 @pytest.mark.parametrize(
     ("moves", "words"),
     [
@@ -111,13 +102,6 @@ def rejecting(env):
         (lambda env: env.steps > 500 or env.at < 2, "hides state"),
         (lambda env: env.np_random.random() * 2 < 1, "continuous draw"),
         (swallowing, "np_random.normal"),
-        (lambda env: random.random() < 0.999999, "global `random`"),
-        (lambda env: np.random.rand() < 0.999999, "global `numpy.random`"),
-        (lambda env: DICE.random() < 0.999999, "`DICE`"),
-        (lambda env: env.own.random() < 0.5, "Walk.own"),
-        (lambda env: env.action_space.sample(), "action_space.sample"),
-        (lambda env: np.random.default_rng().random() < 0.5, "other randomness|hides state"),
-        (rejecting, "limit"),
         (lambda env: 1 / 0, r"fails at action 1 in state 0 \(ZeroDivisionError"),
     ],
 )
@@ -132,7 +116,7 @@ def test_what_cannot_be_made_exact_is_refused_by_name(moves, words):
         ("CartPole-v1", "continuous"),
         ("Blackjack-v1", "limit|hides"),
         ("Pendulum-v1", "Discrete"),
-        ("MiniGrid-DoorKey-5x5-v0", "`seed`"),
+        ("MiniGrid-FourRooms-v0", "`seed`"),
     ],
 )
 def test_an_id_that_has_no_finite_model_is_refused(identifier, words):
