@@ -8,15 +8,15 @@ from typing import Any, Literal, Self
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import require
-from rewardsmith.core.names import Frozen
-from rewardsmith.core.numbers import Number, text
-from rewardsmith.formats.environments import EnvironmentParts, from_tables
-from rewardsmith.formats.files import Source
+from rewardsmith.core.exact.rationals import Number, text
+from rewardsmith.core.parsing import Frozen
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.importers.environment import EnvironmentParts, from_tables
 from rewardsmith.mdp.distribution import Distribution
-from rewardsmith.mdp.process import Mdp
-from rewardsmith.tasks.labels import Vocabulary
-from rewardsmith.tasks.rewards import Reward, RewardClass, written
-from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.rewards.labels import Vocabulary
+from rewardsmith.rewards.reward import Reward, RewardClass, written
+from rewardsmith.rewards.space import RewardSpace
 
 _SHOWN = 120  # Steps.
 _PRIVATE = ("mdp", "map", "file")
@@ -100,7 +100,7 @@ class Environment:
         unavailable. `start` is a state or a vector of probabilities. Names default to indices. A label may be an array
         of flags, and a term an array.
         """
-        from rewardsmith.formats.arrays import read_arrays
+        from rewardsmith.importers.arrays import read_arrays
 
         parts = read_arrays(transitions, start, discount, first_axis, available, states, actions)
         return cls._of(parts.with_words(labels, terms, None, "environment"))
@@ -113,7 +113,7 @@ class Environment:
 
         One with no table is explored as by `from_simulator`.
         """
-        from rewardsmith.formats.gymnasium import imported
+        from rewardsmith.importers.gymnasium_env import imported
 
         return Environment._of(imported(env, discount, options, "environment", seed))
 
@@ -134,15 +134,15 @@ class Environment:
         `reset` is explored like a step. What cannot be made exact is refused, and `env` is left as it was.
         """
         require("gymnasium", "gym")
-        from rewardsmith.formats.gymnasium import made
-        from rewardsmith.formats.simulators import simulated
+        from rewardsmith.importers.gymnasium_env import made
+        from rewardsmith.importers.simulated import simulated
 
         return Environment._of(simulated(made(env, {}, "env"), discount, "env", key, labels, seed, max_states))
 
     @staticmethod
     def from_prism(path: Source, discount: Number, constants: Mapping[str, Any] | None = None) -> "Environment":
         """From a PRISM file of an MDP or a DTMC, exactly. Its reward structures become terms."""
-        from rewardsmith.formats.prism import read_prism
+        from rewardsmith.importers.prism import read_prism
 
         return Environment._of(read_prism(path, discount, constants, "environment"))
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rewardsmith.core.names import Frozen, name, names
-from rewardsmith.formats.logs import read_log
-from rewardsmith.formats.preferences import read_preferences
-from rewardsmith.mdp.transitions import read_discount
-from rewardsmith.tasks.preferences import LogRanking
-from rewardsmith.tasks.totals import Totals
+from rewardsmith.core.parsing import Frozen, name, names
+from rewardsmith.formats.logs.preferences import read_preferences
+from rewardsmith.formats.logs.steps import read_log
+from rewardsmith.mdp.transition_table import read_discount
+from rewardsmith.tasks.orders.log_totals import Totals
+from rewardsmith.tasks.orders.logged_order import LogRanking
 
 
 def log_options(

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple, Self
 
 from rewardsmith._environment import Environment
 from rewardsmith.core.errors import InputError, listing
-from rewardsmith.core.names import Frozen, listed, name, named
-from rewardsmith.core.numbers import ONE, ZERO, Number, exact, text
-from rewardsmith.formats.documents import read_document
-from rewardsmith.formats.files import Source
-from rewardsmith.formats.problems import read_environment
-from rewardsmith.formats.rewards import read_reward
-from rewardsmith.formats.sections import ObjectiveSection, ObjectivesFile, check_format
-from rewardsmith.mdp.numbering import Policy
-from rewardsmith.mdp.process import Mdp
-from rewardsmith.mdp.transitions import read_discount
-from rewardsmith.planning.streams import Stream
+from rewardsmith.core.exact.rationals import ONE, ZERO, Number, exact, text
+from rewardsmith.core.parsing import Frozen, listed, name, named
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.formats.problem import read_environment
+from rewardsmith.formats.reward import read_reward
+from rewardsmith.formats.schema import ObjectiveSection, ObjectivesFile, check_format
+from rewardsmith.formats.yaml_json import read_document
+from rewardsmith.mdp.indexing import Policy
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.transition_table import read_discount
+from rewardsmith.multiobjective.objectives import Stream
+from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass, Table, flattened, read_table, written
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.tasks.orders.trajectory_order import read_steps
 from rewardsmith.tasks.policies import deterministic, index_policy, read_policy
-from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass, Table, flattened, read_table, written
-from rewardsmith.tasks.space import RewardSpace
-from rewardsmith.tasks.trajectory_order import read_steps
 
 
 @dataclass(frozen=True, init=False)

@@ -7,24 +7,24 @@ from pathlib import Path
 from typing import Any, Self
 
 from rewardsmith._environment import Environment
-from rewardsmith.core.collector import paused_collection
 from rewardsmith.core.errors import InputError, excerpt
-from rewardsmith.core.names import listed
-from rewardsmith.core.numbers import text
-from rewardsmith.formats.documents import read_document
-from rewardsmith.formats.files import Source
-from rewardsmith.formats.problems import read_problem
-from rewardsmith.formats.rewards import write_class
-from rewardsmith.formats.sections import FORMAT
-from rewardsmith.formats.tasks import write_task
+from rewardsmith.core.exact.rationals import text
+from rewardsmith.core.parsing import listed
+from rewardsmith.core.runtime.collector import paused_collection
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.formats.problem import read_problem
+from rewardsmith.formats.reward import write_class
+from rewardsmith.formats.schema import FORMAT
+from rewardsmith.formats.task import write_task
+from rewardsmith.formats.yaml_json import read_document
 from rewardsmith.mdp.distribution import shares
-from rewardsmith.mdp.loops import with_endless_policies_set_aside
-from rewardsmith.mdp.transitions import aligned
-from rewardsmith.tasks.cells import is_array
-from rewardsmith.tasks.model import Model, model_of
-from rewardsmith.tasks.rewards import RewardClass
-from rewardsmith.tasks.rule import MdpRule, Setting, Task
-from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.mdp.graph.end_components import with_endless_policies_set_aside
+from rewardsmith.mdp.transition_table import aligned
+from rewardsmith.rewards.given_array import is_array
+from rewardsmith.rewards.reward import RewardClass
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.tasks.instance import Model, model_of
+from rewardsmith.tasks.task import MdpRule, Setting, Task
 
 _SHOWN = 20_000  # Characters.
 

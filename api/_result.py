@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec, Protocol, Self
 
-from rewardsmith._display import result_html, result_text
-from rewardsmith.core.stats import tallying
-from rewardsmith.formats.documents import read_document
-from rewardsmith.formats.files import Source
-from rewardsmith.formats.results import ResultFields, read_result, reward_in, reward_of, write_result
-from rewardsmith.formats.rewards import read_reward
-from rewardsmith.tasks.rewards import Reward
+from rewardsmith._text.result import result_html, result_text
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.core.runtime.stats import tallying
+from rewardsmith.formats.result import ResultFields, read_result, reward_in, reward_of, write_result
+from rewardsmith.formats.reward import read_reward
+from rewardsmith.formats.yaml_json import read_document
+from rewardsmith.rewards.reward import Reward
 
 P = ParamSpec("P")
 

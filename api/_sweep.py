@@ -9,23 +9,23 @@ from itertools import groupby, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._repair import in_class
 from rewardsmith._result import RewardLike, as_reward
-from rewardsmith._story import chance_texts
+from rewardsmith._solving.repair import in_class
+from rewardsmith._text.goal import chance_texts
 from rewardsmith.core import limits
-from rewardsmith.core.domain import Domain
 from rewardsmith.core.errors import InputError, printable
-from rewardsmith.core.names import Frozen, listed, name
-from rewardsmith.core.numbers import ONE, ZERO, Number, brief, exact, text
-from rewardsmith.core.progress import stage
-from rewardsmith.formats.sections import FORMAT
-from rewardsmith.mdp.transitions import read_discount
-from rewardsmith.proofs.kinds import task_checker_for
-from rewardsmith.tasks.goal import GoalRule
-from rewardsmith.tasks.model import Model
-from rewardsmith.tasks.outcomes import Outcome, unlosing_loop
-from rewardsmith.tasks.rule import MdpRule
-from rewardsmith.tasks.unknowns import Weights
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import ONE, ZERO, Number, brief, exact, text
+from rewardsmith.core.parsing import Frozen, listed, name
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.formats.schema import FORMAT
+from rewardsmith.mdp.transition_table import read_discount
+from rewardsmith.proofs.realizing.kinds import task_checker_for
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import MdpRule
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,7 +62,7 @@ class Sweep:
 
     def plot(self) -> "Figure":
         """The chance, and where the task is realized."""
-        from rewardsmith._sweep_plot import draw
+        from rewardsmith._plots.sweep import draw
 
         return draw(self.axes, self.points, self.origin)
 

@@ -12,10 +12,11 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import rewardsmith
-from rewardsmith.bench import survey, workloads
+from rewardsmith.bench import survey
+from rewardsmith.bench.instances import workloads
+from rewardsmith.bench.instances.workloads import Document
 from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
-from rewardsmith.bench.workloads import Document
-from rewardsmith.reductions.kinds import reduction_for
+from rewardsmith.reductions.selection import reduction_for
 
 _REACH = 10
 _EPSILON = 1e-6  # What stands for "above 0": in floats, and as the unit of CP-SAT's coefficients.

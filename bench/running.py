@@ -11,10 +11,10 @@ from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith import InputError, __version__
-from rewardsmith._jobs import Failure, run_batch
+from rewardsmith._solving.jobs import Failure, run_batch
 from rewardsmith.core.errors import require
-from rewardsmith.formats.outputs import write_figure, write_text
-from rewardsmith.formats.spreadsheets import csv_text
+from rewardsmith.core.runtime.writing import write_figure, write_text
+from rewardsmith.formats.logs.spreadsheets import csv_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from statistics import fmean, median
 from typing import Any
 
 from rewardsmith.bench.running import Record, grouped, new_figure
-from rewardsmith.core.stats import PHASES
+from rewardsmith.core.runtime.stats import PHASES
 
 REFERENCE = "CaDiCaL"
 MONOTONE = "CaDiCaL, monotone"

@@ -19,9 +19,11 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 import rewardsmith
-from rewardsmith._jobs import Failure, run_batch
-from rewardsmith.bench import peers, recipe, workloads
-from rewardsmith.bench.peers import Timing
+from rewardsmith._solving.jobs import Failure, run_batch
+from rewardsmith.bench.baselines import exact_solvers as peers
+from rewardsmith.bench.baselines import float_lp as recipe
+from rewardsmith.bench.baselines.exact_solvers import Timing
+from rewardsmith.bench.instances import workloads
 from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
 
 OURS = "rewardsmith"

@@ -13,10 +13,10 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import rewardsmith
-from rewardsmith.bench import workloads
-from rewardsmith.bench.planted import FROM_GYMNASIUM, WORLDS, World
+from rewardsmith.bench.instances import workloads
+from rewardsmith.bench.instances.planted import FROM_GYMNASIUM, WORLDS, World
+from rewardsmith.bench.instances.workloads import Document
 from rewardsmith.bench.running import Record, Run, Summary, new_figure
-from rewardsmith.bench.workloads import Document
 
 _TOLERANCE = Fraction(1, 10**6)
 _GRACE_SECONDS = 2
@@ -95,7 +95,9 @@ def _apart(world: str, job: Job, seed: int, limit: float) -> tuple[str, float]:
     """One cell in its own process, which is ended a little past the limit."""
     can_fork = "forkserver" in multiprocessing.get_all_start_methods()
     context: Any = multiprocessing.get_context("forkserver" if can_fork else "spawn")
-    context.set_forkserver_preload([*_LIBRARIES, __name__, "rewardsmith._design", "rewardsmith.search.approximate"])
+    context.set_forkserver_preload(
+        [*_LIBRARIES, __name__, "rewardsmith._solving.design", "rewardsmith.search.loop.float_lp"]
+    )
     ours, theirs = context.Pipe()
     process = context.Process(target=_attempt, args=(world, job, seed, limit, theirs))
     process.start()

@@ -6,12 +6,12 @@ from fractions import Fraction
 from typing import Any, assert_never
 
 from rewardsmith.core import limits
-from rewardsmith.core.domain import Relation
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.names import keyword, listed, name, named, names
-from rewardsmith.core.numbers import exact, text, whole
-from rewardsmith.formats.sections import FORMAT, check_format
-from rewardsmith.mdp.numbering import Policy
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.rationals import exact, text, whole
+from rewardsmith.core.parsing import keyword, listed, name, named, names
+from rewardsmith.formats.schema import FORMAT, check_format
+from rewardsmith.mdp.indexing import Policy
 from rewardsmith.proofs.certificates import (
     Above,
     Below,
@@ -36,7 +36,7 @@ from rewardsmith.proofs.certificates import (
     Unattainable,
     Weighting,
 )
-from rewardsmith.tasks.rule import Rule
+from rewardsmith.tasks.task import Rule
 
 _KINDS = ("weighting", "clauses", "circuit", "twin", "blend", "mimic", "unattainable", "cases", "cover")
 _NUMBERS = re.compile(r"[-0-9 ]*")

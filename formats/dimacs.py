@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt
-from rewardsmith.formats.files import Source, bounded, label, read_bytes
+from rewardsmith.core.runtime.reading import Source, bounded, label, read_bytes
 
 _PACKERS = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})\s*(c.*)?", re.IGNORECASE)

@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.numbers import ZERO, brief, exact, simplest, written_places
-from rewardsmith.core.vector import Vector
+from rewardsmith.core.exact.rationals import ZERO, brief, exact, simplest, written_places
+from rewardsmith.core.exact.vector import Vector
 
 _NEGLIGIBLE = Fraction(1, 10**6)
 _WORST_ROUNDING = Fraction(1, 200)  # `rows` counts on a miss below a hundredth.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from rewardsmith.core.domain import Relation
-from rewardsmith.mdp.numbering import Policy
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.mdp.indexing import Policy
 
 
 @dataclass(frozen=True, slots=True)

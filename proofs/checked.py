@@ -4,14 +4,14 @@ from dataclasses import InitVar, dataclass
 from itertools import islice
 
 from rewardsmith.core.errors import InternalError
-from rewardsmith.core.stats import count, phase
+from rewardsmith.core.runtime.stats import count, phase
 from rewardsmith.proofs.certificates import Breach, Certificate, Ordered
-from rewardsmith.proofs.kinds import checker_for
-from rewardsmith.proofs.refutation import refutes
-from rewardsmith.tasks.machine import RewardMachine
-from rewardsmith.tasks.model import ANY_LEAD, Model
-from rewardsmith.tasks.rule import Rule
-from rewardsmith.tasks.unknowns import Weights
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.proofs.refuting.refutation import refutes
+from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.instance import ANY_LEAD, Model
+from rewardsmith.tasks.task import Rule
 
 _SEAL = object()
 

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from rewardsmith.core.domain import Relation
-from rewardsmith.core.numbers import ONE
-from rewardsmith.core.vector import Vector, combine
-from rewardsmith.mdp.farming import frequencies
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.core.exact.vector import Vector, combine
+from rewardsmith.mdp.values.mean_payoff import frequencies
 from rewardsmith.proofs.certificates import Breach, Fact, Loop, Weighting
 from rewardsmith.reductions.reduction import Reduction, Weighted
-from rewardsmith.tasks.model import Model
-from rewardsmith.tasks.rule import MdpRule, Rule
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import MdpRule, Rule
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from rewardsmith.mdp.floating import Floats
+    from rewardsmith.mdp.floats.float_mdp import Floats
 
 
 class LoopReduction(Reduction[MdpRule, Any]):
@@ -90,7 +90,7 @@ class LoopReduction(Reduction[MdpRule, Any]):
     def float_rows(self, keys: Sequence[Any]) -> "csr_array":
         from scipy.sparse import csr_array, vstack
 
-        from rewardsmith.reductions.sketches import matrix
+        from rewardsmith.reductions.float_rows import matrix
 
         loops = [key for key in keys if isinstance(key, Loop)]
         place = {key: at for at, key in enumerate([*_own(keys), *loops])}

@@ -9,19 +9,19 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from rewardsmith.core.deadline import checkpoint
-from rewardsmith.core.domain import Domain, Relation
-from rewardsmith.core.numbers import ONE
-from rewardsmith.core.vector import Vector, primitive
+from rewardsmith.core.exact.domain import Domain, Relation
+from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.core.exact.vector import Vector, primitive
+from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.proofs.certificates import Breach, Circuit, Fact, Weighting
+from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point, Row
-from rewardsmith.tasks.model import Margin, Model, R
-from rewardsmith.tasks.unknowns import Weights
+from rewardsmith.tasks.instance import Margin, Model, R
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from rewardsmith.mdp.floating import Floats
+    from rewardsmith.mdp.floats.float_mdp import Floats
 
 K = TypeVar("K", bound=Hashable)
 Weighted = Iterable[tuple[Fact, int | Fraction]]
@@ -105,7 +105,7 @@ class Reduction(ABC, Generic[R, K]):
         return False  # There is no other way.
 
     def float_rows(self, keys: Sequence[K]) -> "csr_array":
-        from rewardsmith.reductions.sketches import matrix
+        from rewardsmith.reductions.float_rows import matrix
 
         sketch = self.sketch(keys) if keys else None
         return matrix(list(map(self.form, keys)), len(self.domains)) if sketch is None else sketch

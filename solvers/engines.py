@@ -5,13 +5,13 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
-from rewardsmith.core.names import folded
-from rewardsmith.solvers.cpsat import CpSat
-from rewardsmith.solvers.exact import Exact
-from rewardsmith.solvers.mip import Mip
-from rewardsmith.solvers.sat import Sat
+from rewardsmith.core.parsing import folded
+from rewardsmith.solvers.backends.cpsat import CpSat
+from rewardsmith.solvers.backends.exact import Exact
+from rewardsmith.solvers.backends.mip import Mip
+from rewardsmith.solvers.backends.sat import Sat
+from rewardsmith.solvers.backends.tree import Tree
 from rewardsmith.solvers.system import Backend
-from rewardsmith.solvers.tree import Tree
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

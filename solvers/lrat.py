@@ -9,10 +9,10 @@ import tempfile
 from collections.abc import Sequence
 
 from rewardsmith.core import limits
-from rewardsmith.core.deadline import checkpoint
 from rewardsmith.core.errors import InternalError
-from rewardsmith.solvers.lemmas import Derivation, Lemma, R, TooLarge
-from rewardsmith.solvers.sat import Sat
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.solvers.backends.sat import Sat
+from rewardsmith.solvers.boolean.proof_log import Derivation, Lemma, R, TooLarge
 
 _TRACE_BYTES = 20 * limits.CERTIFICATE_NUMBERS
 

@@ -14,11 +14,11 @@ from contextvars import copy_context
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, NoReturn
 
-from rewardsmith.core.deadline import Deadline, TimeUp, within
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.names import listed
-from rewardsmith.core.stats import count
-from rewardsmith.solvers.claims import confirmed
+from rewardsmith.core.parsing import listed
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
+from rewardsmith.core.runtime.stats import count
+from rewardsmith.solvers.confirm import confirmed
 from rewardsmith.solvers.engines import BUILT_IN, single
 from rewardsmith.solvers.system import Backend, Infeasible, Outcome, System, Unknown
 

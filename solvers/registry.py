@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, Self
 
-from rewardsmith.core.domain import FREE, Domain
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.names import folded
-from rewardsmith.core.numbers import ONE, ZERO
+from rewardsmith.core.exact.domain import FREE, Domain
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.parsing import folded
 from rewardsmith.core.version import VERSION
 from rewardsmith.solvers.engines import BUILT_IN, plug_ins, single
 from rewardsmith.solvers.portfolio import Portfolio

@@ -10,9 +10,9 @@ from fractions import Fraction
 from numbers import Rational
 from typing import Any, NamedTuple, Protocol
 
-from rewardsmith.core.deadline import Deadline
-from rewardsmith.core.domain import Domain, Relation, holds, supremum
-from rewardsmith.core.vector import Vector, combine, inner
+from rewardsmith.core.exact.domain import Domain, Relation, holds, supremum
+from rewardsmith.core.exact.vector import Vector, combine, inner
+from rewardsmith.core.runtime.deadline import Deadline
 
 Point = Sequence[Fraction]
 _SHOWN = 5_000  # Numbers.

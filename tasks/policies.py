@@ -6,16 +6,16 @@ from itertools import chain
 from typing import Any
 
 from rewardsmith.core.errors import InputError, listing
-from rewardsmith.core.names import Frozen, name, named
-from rewardsmith.core.numbers import whole
+from rewardsmith.core.exact.rationals import whole
+from rewardsmith.core.parsing import Frozen, name, named
 from rewardsmith.mdp.distribution import Distribution, shares
-from rewardsmith.mdp.evaluation import MixedPolicy
-from rewardsmith.mdp.loops import endless_loop
-from rewardsmith.mdp.numbering import Numbering
-from rewardsmith.mdp.process import Mdp
-from rewardsmith.mdp.transitions import mended_note
-from rewardsmith.tasks.cells import Cells, is_array
-from rewardsmith.tasks.rewards import read_table
+from rewardsmith.mdp.graph.end_components import endless_loop
+from rewardsmith.mdp.indexing import Numbering
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.transition_table import mended_note
+from rewardsmith.mdp.values.policy_evaluation import MixedPolicy
+from rewardsmith.rewards.given_array import Cells, is_array
+from rewardsmith.rewards.reward import read_table
 
 NamedPolicy = Mapping[str, str | Mapping[str, Fraction]]
 GivenPolicy = NamedPolicy | Cells  # An array holds the index of each state's action.
@@ -53,7 +53,7 @@ def _choice(choice: object, where: str) -> str | Mapping[str, Fraction]:
 
 def index_policy(policy: GivenPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
     if isinstance(policy, Cells):
-        from rewardsmith.tasks.arrays import policy_pairs
+        from rewardsmith.rewards.arrays import policy_pairs
 
         return policy_pairs(policy, numbering, where)
     try:  # Most policies are plain, and an order may have hundreds.
@@ -93,7 +93,7 @@ def behaviour_of(mdp: Mdp, policy: Mapping[int, Any]) -> dict[int, int] | None:
     if len(policy) == 1 and list(policy) == list(mdp.origins):
         return policy  # type: ignore[return-value]
     if mdp.is_large and 8 * len(policy) >= mdp.numbering.count:
-        from rewardsmith.mdp.masks import PairMask
+        from rewardsmith.mdp.floats.choice_masks import PairMask
 
         taken = PairMask.of(mdp, {0: list(policy.values())}).reached()
         return dict(zip(taken.states.tolist(), taken.pairs.tolist()))

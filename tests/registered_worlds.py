@@ -23,7 +23,7 @@ import mo_gymnasium  # noqa: F401
 import numpy as np
 
 from rewardsmith import Environment, InputError
-from rewardsmith.formats import minigrids
+from rewardsmith.importers.simulator import minigrid as minigrids
 
 SEEDS = (0, 1)
 MOST_STATES = 5_000

@@ -17,14 +17,14 @@ SAVED = ROOT / "tests" / "saved"
 EXAMPLES = ROOT / "examples"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 THRESHOLDS = [
-    "mdp.process.FLOATS_FROM",
-    "mdp.process.ARRAYS_FROM",
-    "reductions.preferences.MANY",
-    "reductions.trajectory_order.MANY",
-    "reductions.policy_order._CHEAP_BITS",
-    "search.optimizing.SMALL",
-    "search.widest.SMALL",
-    "search.nearest.SMALL",
+    "mdp.mdp.FLOATS_FROM",
+    "mdp.mdp.ARRAYS_FROM",
+    "reductions.orders.preferences.MANY",
+    "reductions.orders.trajectory_order.MANY",
+    "reductions.orders.policy_order._CHEAP_BITS",
+    "search.optimize.optimize.SMALL",
+    "search.optimize.max_margin.SMALL",
+    "search.optimize.min_distance.SMALL",
 ]
 COMMAND = [sys.executable, "-m", "rewardsmith"]
 

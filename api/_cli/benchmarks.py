@@ -36,13 +36,13 @@ def _benchmark(sweep: bool) -> Callable[[Callable[..., int]], click.Command]:
 
 
 def _run(
-    name: str, out: str, quick: bool, seed: int, jobs: int | None = None, scheduler: str | None = None, **more: Any
+    module: str, out: str, quick: bool, seed: int, jobs: int | None = None, scheduler: str | None = None, **more: Any
 ) -> int:
     require("matplotlib", "plot")
     from rewardsmith.bench.running import opened
 
-    with opened(name, out, quick, seed, jobs, scheduler) as run:
-        summary = import_module(f"rewardsmith.bench.{name}").main(run, **more)
+    with opened(module.rpartition(".")[2], out, quick, seed, jobs, scheduler) as run:
+        summary = import_module(f"rewardsmith.bench.{module}").main(run, **more)
     click.echo("\n".join(map(printable, summary.lines)))
     for failure in summary.failures:
         note(failure, "failed")
@@ -85,13 +85,13 @@ def integers(**options: Any) -> int:
 @_benchmark(sweep=True)
 def expressivity(**options: Any) -> int:
     """Figure 3 of Abel et al.: how many SOAPs are realizable."""
-    return _run("expressivity", **options)
+    return _run("papers.expressivity", **options)
 
 
 @_benchmark(sweep=True)
 def learning(**options: Any) -> int:
     """Q-learning on designed rewards (Figure 4 of Abel et al.), and on a loop that can be farmed."""
-    return _run("learning", **options)
+    return _run("papers.learning", **options)
 
 
 COMMANDS = [bench]

@@ -77,7 +77,7 @@ def design(
 
 def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | None, dot: str | None) -> None:
     import rewardsmith
-    from rewardsmith.formats.outputs import write_figure, write_text
+    from rewardsmith.core.runtime.writing import write_figure, write_text
 
     for path, wanted in ((plot, "reward"), (csv, "reward"), (dot, "machine")):
         if path is not None and getattr(result, wanted) is None:
@@ -102,8 +102,8 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
 def verify(problem: str, result: str, as_json: bool, **options: Any) -> int:
     """Recheck a result against the problem, with no solver."""
     from rewardsmith import load
-    from rewardsmith._verify import recheck
-    from rewardsmith.formats.documents import read_document
+    from rewardsmith._checking.verify import recheck
+    from rewardsmith.formats.yaml_json import read_document
 
     with signs_of_life():
         found = recheck(problem if options["preferences"] else load(problem), read_document(result), **options)
@@ -121,7 +121,7 @@ def verify(problem: str, result: str, as_json: bool, **options: Any) -> int:
 def reduce(formula: str, result: str | None, as_json: bool) -> int:
     """Turn a DIMACS formula into a problem with binary rewards."""
     import rewardsmith
-    from rewardsmith.reductions.hardness import policy_order
+    from rewardsmith.reductions.sat.to_policy_order import policy_order
 
     task = rewardsmith.reduce(rewardsmith.load_cnf(formula))
     if result is None:
@@ -172,7 +172,7 @@ def aggregate(file: str, tolerance: str, time_limit: float | None, as_json: bool
 def export(problem: str, to: str, output: str) -> int:
     """Print the problem's linear system for another solver."""
     import rewardsmith
-    from rewardsmith.formats.outputs import write_text
+    from rewardsmith.core.runtime.writing import write_text
 
     with signs_of_life():
         content = rewardsmith.to_system(load_protected(problem, [], output)).export(to)

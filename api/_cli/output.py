@@ -69,7 +69,7 @@ def note(message: str, kind: str = "note") -> None:
 
 def protect(inputs: Iterable[str | None], output: str | None, **others: str | None) -> None:
     """Before any work, refuse outputs that would replace an input or each other. `others` go by their options."""
-    from rewardsmith.formats.outputs import refuse_clashes
+    from rewardsmith.core.runtime.writing import refuse_clashes
 
     refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
 
@@ -97,7 +97,7 @@ def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str]
         note(message)
     try:
         if output not in (None, "-"):
-            from rewardsmith.formats.outputs import write_text
+            from rewardsmith.core.runtime.writing import write_text
 
             write_text(str(output), json_text(answer.to_dict()) + "\n")
     finally:  # An answer that cannot be saved is still shown.

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from rewardsmith.core.progress import doing, shown
+from rewardsmith.core.runtime.progress import doing, shown
 
 _QUIET_SECONDS = 2
 _CLEAR = "\r\x1b[K"

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 def _read(path: str) -> Any:
-    from rewardsmith.formats.documents import read_document
+    from rewardsmith.formats.yaml_json import read_document
 
     return read_document(path)
 
@@ -58,7 +58,7 @@ def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: st
     REWARD is a file, or `native` for the environment's own, or the name of one of its terms.
     """
     import rewardsmith
-    from rewardsmith.formats.outputs import write_figure
+    from rewardsmith.core.runtime.writing import write_figure
 
     check_picture(plot)
     with signs_of_life():
@@ -80,7 +80,7 @@ def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: st
 def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_json: bool, output: str | None) -> int:
     """Audit across a weight, two weights, or the discount."""
     import rewardsmith
-    from rewardsmith.formats.outputs import write_figure
+    from rewardsmith.core.runtime.writing import write_figure
 
     check_picture(plot)
     if len(axes := dict(_axis(each, len(over)) for each in over)) < len(over):
@@ -96,7 +96,7 @@ def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_j
 
 def _axis(written: str, axes: int) -> tuple[str, Any]:
     from rewardsmith._sweep import POINTS, evenly
-    from rewardsmith.core.numbers import exact
+    from rewardsmith.core.exact.rationals import exact
 
     if not (span := re.fullmatch(r"(.+)=([^=:]+):([^=:]+)", written)):
         if re.fullmatch(r".+=[-+.\d:/]+", written):

@@ -9,24 +9,24 @@ from gymnasium import spaces
 
 from rewardsmith._environment import Environment
 from rewardsmith._objectives import Objectives
-from rewardsmith._origin import origin_of
 from rewardsmith._result import Result, RewardLike, as_reward
 from rewardsmith.core.errors import InputError, unknown
-from rewardsmith.core.names import folded
-from rewardsmith.core.numbers import Number, exact, text
-from rewardsmith.formats.borrowing import layers_of
-from rewardsmith.formats.episodes import ended, is_win, won
-from rewardsmith.formats.keys import StateKey
-from rewardsmith.formats.minigrid_keys import is_minigrid
-from rewardsmith.formats.simulators import read_seeds
-from rewardsmith.formats.tables import from_table, read_table, table_owner
+from rewardsmith.core.exact.rationals import Number, exact, text
+from rewardsmith.core.parsing import folded
+from rewardsmith.gym._compatibility import origin_of
 from rewardsmith.gym._payers import payer_of
 from rewardsmith.gym._tabular import TabularEnv
 from rewardsmith.gym._terms import as_logged
-from rewardsmith.tasks.cells import Cells
-from rewardsmith.tasks.machine import RewardMachine
-from rewardsmith.tasks.rewards import Reward, RewardClass
-from rewardsmith.tasks.space import RewardSpace
+from rewardsmith.importers.layers import layers_of
+from rewardsmith.importers.minigrid_keys import is_minigrid
+from rewardsmith.importers.p_table.reading import from_table, read_table, table_owner
+from rewardsmith.importers.simulated import read_seeds
+from rewardsmith.importers.state_keys import StateKey
+from rewardsmith.importers.terminal_states import ended, is_win, won
+from rewardsmith.rewards.given_array import Cells
+from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.reward import Reward, RewardClass
+from rewardsmith.rewards.space import RewardSpace
 
 Paid = RewardLike | RewardMachine | Objectives
 
@@ -183,7 +183,7 @@ def _read(given: Paid, model: Environment | None) -> Reward | Result | RewardMac
         return RewardSpace([model._mdp], RewardClass(), [model._vocabulary]).in_names(reward)
     if not isinstance(reward._source, Cells):
         return reward
-    from rewardsmith.tasks.arrays import kind_of
+    from rewardsmith.rewards.arrays import kind_of
 
     return Reward(reward.of or kind_of(reward._source, None, "reward"), reward.table)
 

@@ -8,9 +8,9 @@ from gymnasium import spaces
 from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result, RewardLike, as_reward
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.numbers import Number
-from rewardsmith.tasks.machine import RewardMachine
-from rewardsmith.tasks.rewards import flattened
+from rewardsmith.core.exact.rationals import Number
+from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.reward import flattened
 
 
 class _Table:

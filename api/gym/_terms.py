@@ -9,15 +9,15 @@ import numpy as np
 
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, excerpt
-from rewardsmith.core.names import named
-from rewardsmith.core.numbers import Number, exact
-from rewardsmith.formats.borrowing import layers_of
-from rewardsmith.formats.files import Source
-from rewardsmith.formats.logs import NamedSteps
-from rewardsmith.formats.outputs import write_text
-from rewardsmith.formats.spreadsheets import csv_text
-from rewardsmith.tasks.labels import NATIVE
-from rewardsmith.tasks.rewards import Reward
+from rewardsmith.core.exact.rationals import Number, exact
+from rewardsmith.core.parsing import named
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.core.runtime.writing import write_text
+from rewardsmith.formats.logs.spreadsheets import csv_text
+from rewardsmith.formats.logs.steps import NamedSteps
+from rewardsmith.importers.layers import layers_of
+from rewardsmith.rewards.labels import NATIVE
+from rewardsmith.rewards.reward import Reward
 
 Term = Callable[[Any, Any, Any], SupportsFloat] | Number
 

@@ -4,7 +4,7 @@ from math import prod
 
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith.core.errors import InputError
-from rewardsmith.formats.results import Status
+from rewardsmith.formats.result import Status
 from rewardsmith.testing._definitions import Definitions
 
 _STATES = 32

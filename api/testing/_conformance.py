@@ -5,8 +5,8 @@ from itertools import product
 
 from hypothesis import HealthCheck, Phase, given, settings
 
-from rewardsmith.core.deadline import Deadline, TimeUp, interruptible, within
-from rewardsmith.solvers.exact import Exact
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, interruptible, within
+from rewardsmith.solvers.backends.exact import Exact
 from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend, Feasible, Infeasible, Outcome, System, Unknown
 from rewardsmith.testing._probes import Probe, hard_system, probes

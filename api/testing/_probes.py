@@ -5,7 +5,7 @@ from fractions import Fraction
 from random import Random
 from typing import NamedTuple
 
-from rewardsmith.core.domain import Domain
+from rewardsmith.core.exact.domain import Domain
 from rewardsmith.solvers.system import Row, System
 
 _MANY = 300

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem
 from rewardsmith.core.errors import InputError
-from rewardsmith.tasks.goal import Goal
-from rewardsmith.tasks.policy_order import PolicyOrder
-from rewardsmith.tasks.rewards import LEVELS, Reward, RewardClass
-from rewardsmith.tasks.rule import Task
-from rewardsmith.tasks.soap import Soap
-from rewardsmith.tasks.trajectory_order import TrajectoryOrder
+from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass
+from rewardsmith.tasks.goals.reach_avoid import Goal
+from rewardsmith.tasks.orders.policy_order import PolicyOrder
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryOrder
+from rewardsmith.tasks.soap.soap import Soap
+from rewardsmith.tasks.task import Task
 
 KINDS = ("equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order")
 

@@ -9,9 +9,9 @@ from typing import Any
 from rewardsmith.proofs.plain.clauses import numbers_of, records_of
 from rewardsmith.proofs.plain.goals import Goal, behaviours, is_safe, standards
 from rewardsmith.proofs.plain.loops import shares
+from rewardsmith.proofs.plain.mdp import need, number
 from rewardsmith.proofs.plain.problems import Problem, Unknown
 from rewardsmith.proofs.plain.refutations import environment_of, kind, policy_of, word
-from rewardsmith.proofs.plain.worlds import need, number
 
 Numbers = Sequence[Any]
 Cone = list[tuple[Numbers, set[object]]]  # Its edges, each with the walls that it lies on.

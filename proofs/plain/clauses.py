@@ -5,9 +5,9 @@ from copy import copy
 from fractions import Fraction
 from typing import Any
 
+from rewardsmith.proofs.plain.mdp import need, number
 from rewardsmith.proofs.plain.problems import Problem, Unknown
 from rewardsmith.proofs.plain.refutations import Link, add_up, is_false, is_out_of_reach, word
-from rewardsmith.proofs.plain.worlds import need, number
 
 Literal = tuple[Unknown, Fraction, bool]  # Whether the unknown is at least the number.
 

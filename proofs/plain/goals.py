@@ -8,8 +8,8 @@ from math import prod
 from typing import Any
 
 from rewardsmith.proofs.plain.loops import quitting
+from rewardsmith.proofs.plain.mdp import Choices, Policy, World, need, number
 from rewardsmith.proofs.plain.problems import Problem, Soap
-from rewardsmith.proofs.plain.worlds import Choices, Policy, World, need, number
 
 ZERO = Fraction(0)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from rewardsmith.proofs.plain.worlds import Chances, Choices, Pay, Policy, Rejected, Step, World, need
+from rewardsmith.proofs.plain.mdp import Chances, Choices, Pay, Policy, Rejected, Step, World, need
 
 _END = ("the end",)  # No state has such a name,
 _QUIT: Any = ("quit",)  # and no action.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
-from rewardsmith.proofs.plain.worlds import Pay, Policy, Step, World, chances, need, number
+from rewardsmith.proofs.plain.mdp import Pay, Policy, Step, World, chances, need, number
 
 Unknown = tuple[str, ...]  # A feature's name, or the place of an entry in the table.
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from rewardsmith.proofs.plain.goals import is_safe, standards
 from rewardsmith.proofs.plain.loops import shares
+from rewardsmith.proofs.plain.mdp import Policy, Rejected, Step, World, need, number
 from rewardsmith.proofs.plain.problems import Problem, Soap, Unknown, soaps, tied
-from rewardsmith.proofs.plain.worlds import Policy, Rejected, Step, World, need, number
 
 Link = tuple[str, str, str]
 ZERO = Fraction(0)

@@ -8,8 +8,8 @@ from typing import Any
 
 from rewardsmith.proofs.plain.goals import standards
 from rewardsmith.proofs.plain.loops import loops_lose
+from rewardsmith.proofs.plain.mdp import Pay, Policy, Step, World, need, number
 from rewardsmith.proofs.plain.problems import Problem, Soap, soaps
-from rewardsmith.proofs.plain.worlds import Pay, Policy, Step, World, need, number
 
 Demand = tuple[str, Fraction]  # A relation, and a number that must stand in it to 0.
 

@@ -10,7 +10,7 @@ from support import saved, with_floats
 
 import rewardsmith
 from rewardsmith import Environment, InputError, PolicyOrder, Problem, Reward, RewardClass, Soap, audit, design, verify
-from rewardsmith.bench import workloads
+from rewardsmith.bench.instances import workloads
 from rewardsmith.gym import DesignedReward, TabularEnv
 
 RING = np.array([[[1, 0, 0], [0.2, 0.8, 0]], [[1, 0, 0], [0, 0, 1]], [[0, 0, 0], [0, 0, 0]]])
@@ -21,7 +21,7 @@ ONWARD = Problem(ring, Soap(allowed={"a": ["on"], "b": ["on"]}))
 @pytest.fixture(params=[False, True], ids=["exact", "floats"])
 def either_way(request):
     with with_floats(request.param) as patch:
-        patch.setattr("rewardsmith.formats.arrays._FLOATS_FROM", 1 if request.param else 10**9)
+        patch.setattr("rewardsmith.importers.arrays._FLOATS_FROM", 1 if request.param else 10**9)
         yield
 
 
@@ -97,7 +97,7 @@ def test_a_gap_that_would_take_long_to_be_exact_comes_with_its_error(monkeypatch
     chances, rewards, allowed = workloads.slippery_grid(6)
     problem = Problem(Environment.from_arrays(chances, 0, 0.9), Soap(allowed=allowed))
     exact = audit(problem, -rewards).violations
-    monkeypatch.setattr("rewardsmith.mdp.process._AFFORDABLE", 0)
+    monkeypatch.setattr("rewardsmith.mdp.mdp._AFFORDABLE", 0)
     for truth, found in zip(exact, audit(problem, -rewards).violations, strict=True):
         assert truth.gap_error is None
         assert abs(found.gap - truth.gap) <= found.gap_error < 1e-9
@@ -169,6 +169,6 @@ def test_a_row_that_is_no_distribution_is_refused_with_its_place(value, message)
 def test_long_rows_of_floats_by_name_are_read_on_demand_and_mean_the_same(monkeypatch):
     lazy = Problem.from_dict({"environment": workloads.dense(20)}).environments[0]
     assert len(lazy._mdp.rows._rows) == 0
-    monkeypatch.setattr("rewardsmith.mdp.transitions._LONG_ROW", 99)
+    monkeypatch.setattr("rewardsmith.mdp.transition_table._LONG_ROW", 99)
     assert lazy == Problem.from_dict({"environment": workloads.dense(20)}).environments[0]
     assert "mended" in lazy.notes[0]

@@ -13,7 +13,7 @@ from support import CASES, case, problem, run
 
 import rewardsmith
 from rewardsmith import Exact, InputError, design, design_many
-from rewardsmith.bench import workloads
+from rewardsmith.bench.instances import workloads
 from rewardsmith.bench.reduction import random_formula
 
 PROBLEMS = workloads.small_soaps(12, criterion="range")

@@ -3,7 +3,7 @@ from corpus import FORK, posed, shop
 from support import EXPECTED, problem
 
 from rewardsmith import InputError
-from rewardsmith.bench import workloads
+from rewardsmith.bench.instances import workloads
 from rewardsmith.testing import brute_force
 
 SMALL = [name for name in EXPECTED if name not in ("hungry-thirsty", "triples-binary", "wide-coefficients")]

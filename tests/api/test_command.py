@@ -8,7 +8,7 @@ from support import CASES, COMMAND, EXAMPLES, run
 
 import rewardsmith
 from rewardsmith import _cli
-from rewardsmith.formats.outputs import replacing
+from rewardsmith.core.runtime.writing import replacing
 
 COMMUTE = EXAMPLES / "commute.yaml"
 XOR = EXAMPLES / "xor.yaml"

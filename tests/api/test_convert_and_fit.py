@@ -11,9 +11,9 @@ from support import EXAMPLES, problem, run, saved
 
 import rewardsmith
 from rewardsmith import InputError, Problem, RewardClass, convert, fit
-from rewardsmith.bench import workloads
-from rewardsmith.formats.spreadsheets import read_steps
-from rewardsmith.tasks import totals
+from rewardsmith.bench.instances import workloads
+from rewardsmith.formats.logs.spreadsheets import read_steps
+from rewardsmith.tasks.orders import log_totals as totals
 from rewardsmith.testing import environments
 
 DOMAINS = ["state", "next_state", "state_action", "transition"]

@@ -11,7 +11,7 @@ from support import CASES, EXPECTED, case, problem, run, saved
 
 from rewardsmith import InputError, Problem, design, repair, verify
 from rewardsmith.proofs.certificates import Above, Below, Blend, Gap, Mimic, Ordered, Twin, Weighting
-from rewardsmith.proofs.refutation import refutes
+from rewardsmith.proofs.refuting.refutation import refutes
 from rewardsmith.testing import problems, tasks
 
 REFUTED = [name for name, known in EXPECTED.items() if known["status"] == "unrealizable" and name != "triples-binary"]

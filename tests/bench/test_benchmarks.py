@@ -5,7 +5,10 @@ import pytest
 from support import EXAMPLES, problem, run
 
 from rewardsmith import audit, design
-from rewardsmith.bench import expressivity, learning, recipe, reduction, workloads
+from rewardsmith.bench import reduction
+from rewardsmith.bench.baselines import float_lp as recipe
+from rewardsmith.bench.instances import workloads
+from rewardsmith.bench.papers import expressivity, learning
 from rewardsmith.bench.running import Run, wilson
 
 

@@ -6,7 +6,7 @@ from flint import fmpz_mat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardsmith.core.linear import Singular, rank, solve
+from rewardsmith.core.exact.linear_solve import Singular, rank, solve
 
 
 def sparse_rows(rng, size, reach, bits=6):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardsmith import InputError
-from rewardsmith.core.numbers import brief, exact, simplest, text
+from rewardsmith.core.exact.rationals import brief, exact, simplest, text
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from support import EXAMPLES, EXPECTED, ROOT, SAVED, case, problem
 import rewardsmith
 from rewardsmith import Environment, InputError, Problem
 from rewardsmith.core import limits
-from rewardsmith.formats.documents import parse_json, parse_yaml
+from rewardsmith.formats.yaml_json import parse_json, parse_yaml
 from rewardsmith.testing import problems
 
 COMMUTE = (EXAMPLES / "commute.yaml").read_text()

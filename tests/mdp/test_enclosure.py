@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from support import with_floats
 
 from rewardsmith import Environment, Problem, RewardClass
-from rewardsmith.core.rounded import from_array, rounded
-from rewardsmith.mdp.enclosure import Enclosure, detour_visits
-from rewardsmith.mdp.evaluation import Chain
-from rewardsmith.mdp.floating import FloatMdp
-from rewardsmith.mdp.masks import PairMask
-from rewardsmith.mdp.occupancy import occupancies
-from rewardsmith.mdp.optimal import optimum, optimum_estimates
-from rewardsmith.mdp.values import Estimate
+from rewardsmith.core.exact.float_backed import from_array, rounded
+from rewardsmith.mdp.floats.choice_masks import PairMask
+from rewardsmith.mdp.floats.float_mdp import FloatMdp
+from rewardsmith.mdp.floats.occupancy_bounds import occupancies
+from rewardsmith.mdp.floats.value_bounds import Enclosure, detour_visits
+from rewardsmith.mdp.values.policy_evaluation import Chain
+from rewardsmith.mdp.values.policy_iteration import optimum, optimum_estimates
+from rewardsmith.mdp.values.values import Estimate
 from rewardsmith.testing import environments, problems
 
 everywhere = environments(max_states=6).map(lambda each: each._mdp).filter(lambda mdp: mdp.reachable)
@@ -49,7 +49,7 @@ def test_refined_values_enclose_the_true_ones_ever_more_tightly(mdp, scale, rng)
     pay = [scale * Fraction(rng.randint(-9, 9), 7) for _ in mdp.moves]
     policy = {s: rng.choice(pairs) for s, pairs in mdp.reachable.items()}
     with with_floats() as patch:
-        patch.setattr("rewardsmith.mdp.refinement._EXACT_BITS", 1)
+        patch.setattr("rewardsmith.mdp.values.iterative_refinement._EXACT_BITS", 1)
         runs = [Chain(mdp, policy).estimates(pay), (values for values, _ in optimum_estimates(mdp, pay, mdp.reachable))]
         for *estimates, truth in map(list, runs):
             assert not truth.error

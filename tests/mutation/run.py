@@ -21,7 +21,11 @@ from _pytest.runner import runtestprotocol
 from mutants import mutants
 
 ROOT = Path(__file__).resolve().parents[2]
-VERIFYING = [ROOT / "api" / "_claims.py", ROOT / "api" / "_verify.py", ROOT / "formats" / "certificates.py"]
+VERIFYING = [
+    ROOT / "api/_checking/verify_fields.py",
+    ROOT / "api/_checking/verify.py",
+    ROOT / "formats/certificates.py",
+]
 TARGETS = sorted((ROOT / "proofs").rglob("[!_]*.py")) + VERIFYING
 SURVIVORS = Path(__file__).with_name("survivors.txt")
 

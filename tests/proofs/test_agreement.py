@@ -5,7 +5,7 @@ from samples import answers, by_kind, forgeries, rewards
 from support import with_floats
 
 from rewardsmith import InputError, audit
-from rewardsmith._verify import recheck
+from rewardsmith._checking.verify import recheck
 from rewardsmith.formats.certificates import read_certificate, write_certificate
 
 

@@ -13,8 +13,8 @@ from support import SAVED
 import rewardsmith
 from rewardsmith.formats.certificates import read_certificate
 from rewardsmith.proofs.certificates import Circuit, Gap, Ordered
-from rewardsmith.proofs.refutation import refutes
-from rewardsmith.tasks.rough import RoughForms
+from rewardsmith.proofs.refuting.refutation import refutes
+from rewardsmith.rewards.float_forms import RoughForms
 
 MENU = SHOP | {"transitions": {"shop": dict.fromkeys("abcz", "shop")}}
 

@@ -12,9 +12,9 @@ from support import ROOT
 from rewardsmith import InternalError, design
 from rewardsmith.proofs import checked
 from rewardsmith.proofs.certificates import Below, Blend, Clauses, Cover, Empty, Ordered, Step, Unattainable, Weighting
-from rewardsmith.proofs.plain.claims import check
-from rewardsmith.proofs.refutation import refutes
-from rewardsmith.tasks.model import Margin
+from rewardsmith.proofs.plain.result import check
+from rewardsmith.proofs.refuting.refutation import refutes
+from rewardsmith.tasks.instance import Margin
 
 CIRCLE = shop("tea > jam", "jam > tea")
 BOTH = {Ordered(0, "tea", ">", "jam"): 1, Ordered(0, "jam", ">", "tea"): 1}

@@ -5,7 +5,7 @@ from corpus import pays, shop
 from support import EXAMPLES
 
 from rewardsmith import InputError, fit
-from rewardsmith._verify import recheck
+from rewardsmith._checking.verify import recheck
 
 STEPS, PREFERENCES = EXAMPLES / "steps.csv", EXAMPLES / "preferences.csv"
 

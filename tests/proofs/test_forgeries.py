@@ -37,7 +37,7 @@ from corpus import (
 from support import with_floats
 
 from rewardsmith import Result, verify
-from rewardsmith._verify import recheck
+from rewardsmith._checking.verify import recheck
 from rewardsmith.formats.certificates import read_certificate, write_certificate
 
 TEA = shop("tea > jam")

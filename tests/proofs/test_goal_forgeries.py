@@ -25,12 +25,12 @@ from corpus import (
     yes,
 )
 
-from rewardsmith._verify import recheck
+from rewardsmith._checking.verify import recheck
 from rewardsmith.formats.certificates import read_certificate, write_certificate
 from rewardsmith.proofs.certificates import Below, Loop
-from rewardsmith.proofs.cover import fault_planes
-from rewardsmith.proofs.kinds import checker_for
-from rewardsmith.tasks.standards import Anchored
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.proofs.refuting.cover import fault_planes
+from rewardsmith.tasks.specification import Anchored
 
 # Wait for ever, go home, or jump and perhaps fall.
 LEDGE = {

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from rewardsmith.proofs.intervals import last_column
+from rewardsmith.proofs.refuting.interval_solve import last_column
 
 
 def enclosed(entry, inverse, inherited=0.0):

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from support import with_floats
 
 from rewardsmith.proofs.certificates import Above, Below, Detour, Gap, Weighting
-from rewardsmith.proofs.kinds import checker_for
-from rewardsmith.proofs.refutation import refutes
-from rewardsmith.proofs.sums import exactly, gap_sum, rough_sum
-from rewardsmith.proofs.weightings import added_up
-from rewardsmith.tasks.model import Margin
-from rewardsmith.tasks.rough import RoughForms
+from rewardsmith.proofs.realizing.float_sums import exactly, gap_sum, rough_sum
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.proofs.refuting.farkas import added_up
+from rewardsmith.proofs.refuting.refutation import refutes
+from rewardsmith.rewards.float_forms import RoughForms
+from rewardsmith.tasks.instance import Margin
 
 MOVES = {
     "a": {"x": {"a": "1/3", "b": "2/3"}, "y": {"b": "1/7", "end": "6/7"}},

@@ -11,15 +11,15 @@ from samples import by_kind, rewards
 from support import with_floats
 
 from rewardsmith import audit
-from rewardsmith.mdp.evaluation import StartValue
-from rewardsmith.mdp.values import Estimate, Interval
-from rewardsmith.proofs import rivals
+from rewardsmith.mdp.values.policy_evaluation import StartValue
+from rewardsmith.mdp.values.values import Estimate, Interval
 from rewardsmith.proofs.checked import check_reward
-from rewardsmith.proofs.kinds import checker_for
-from rewardsmith.tasks import totals
-from rewardsmith.tasks.model import ANY_LEAD, Margin, model_of
-from rewardsmith.tasks.preferences import LogRanking
-from rewardsmith.tasks.rule import Comparison
+from rewardsmith.proofs.realizing import soap_separation as rivals
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.tasks.instance import ANY_LEAD, Margin, model_of
+from rewardsmith.tasks.orders import log_totals as totals
+from rewardsmith.tasks.orders.logged_order import LogRanking
+from rewardsmith.tasks.task import Comparison
 
 SLIPPERY = {
     "discount": "9/10",

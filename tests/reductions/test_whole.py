@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import EXAMPLES, problem, run
 
 from rewardsmith import Deadline, Exact, Feasible, InputError, Sat, design, to_system, verify
-from rewardsmith.bench import workloads
+from rewardsmith.bench.instances import workloads
 from rewardsmith.testing import problems
 
 any_problem = st.tuples(st.booleans(), st.booleans()).flatmap(lambda flags: problems(finite=flags[0], loops=flags[1]))

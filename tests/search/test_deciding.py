@@ -10,11 +10,12 @@ from support import EXPECTED, case, drawn, problem, saved, with_floats
 
 import rewardsmith
 from rewardsmith import Exact, InputError, Problem, RewardClass, design, verify
-from rewardsmith.bench import workloads
-from rewardsmith.mdp.enclosure import Enclosure
-from rewardsmith.mdp.floating import FloatMdp
-from rewardsmith.solvers import exact, highs
-from rewardsmith.solvers.cone import Blocked, Inside
+from rewardsmith.bench.instances import workloads
+from rewardsmith.mdp.floats.float_mdp import FloatMdp
+from rewardsmith.mdp.floats.value_bounds import Enclosure
+from rewardsmith.solvers.backends import exact
+from rewardsmith.solvers.lp import highs
+from rewardsmith.solvers.lp.cone import Blocked, Inside
 from rewardsmith.testing import problems
 
 KINDS = ["equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order"]
@@ -109,7 +110,7 @@ def test_the_answer_is_the_same_when_the_floats_behind_enclosures_lie():
 @given(problems())
 def test_the_float_paths_of_large_problems_agree_with_brute_force_on_small_ones(given_problem):
     with with_floats() as patch:
-        patch.setattr("rewardsmith.solvers.exact._LARGE", 0)
+        patch.setattr("rewardsmith.solvers.backends.exact._LARGE", 0)
         agrees_with_brute_force(given_problem)
 
 

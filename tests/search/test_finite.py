@@ -12,9 +12,10 @@ from support import CASES, problem, run, saved, with_floats
 
 import rewardsmith
 from rewardsmith import Formula, Infeasible, InputError, Sat, design, repair, verify
-from rewardsmith.bench import survey, workloads
+from rewardsmith.bench import survey
+from rewardsmith.bench.instances import workloads
 from rewardsmith.core import limits
-from rewardsmith.core.deadline import TimeUp
+from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.testing import problems
 
 WHOLE = list(range(-10, 11))
@@ -73,7 +74,7 @@ def test_a_no_rests_on_the_solver_only_when_asked_or_past_a_limit(monkeypatch):
     assert (done.returncode, json.loads(done.stdout)["proof"]) == (1, "solver")
     monkeypatch.setattr(limits, "CERTIFICATE_NUMBERS", 10)
     assert "would pass the limit" in why(design(triples))
-    monkeypatch.setattr("rewardsmith.search.proving._proof", late)
+    monkeypatch.setattr("rewardsmith.search.finite.certify._proof", late)
     assert "time limit" in why(design(triples))
 
 
@@ -103,7 +104,7 @@ def test_with_a_tolerance_or_no_time_the_best_so_far_comes_with_a_bound(objectiv
     def late(*_):
         raise TimeUp
 
-    monkeypatch.setattr("rewardsmith.search.bisection.search_values", late)
+    monkeypatch.setattr("rewardsmith.search.optimize.bisection.search_values", late)
     order = among(workloads.order(30, 12), WHOLE)
     found = repair(order, {"of": "state", "table": {}}) if objective == "repair" else design(order, objective=objective)
     assert (found.status, found.optimal, found.certificate["kind"]) == ("realizable", False, "weighting")
@@ -113,7 +114,7 @@ def test_with_a_tolerance_or_no_time_the_best_so_far_comes_with_a_bound(objectiv
 
 @pytest.mark.parametrize("job", [{"objective": "margin"}, {"drop_conflicts": True}])
 def test_a_backend_that_gives_up_on_a_better_answer_has_its_reason_noted(job, monkeypatch):
-    for asker in ("bisection.search_values", "dropping.decide"):
+    for asker in ("optimize.bisection.search_values", "optimize.hitting_sets.decide"):
         monkeypatch.setattr(f"rewardsmith.search.{asker}", lambda *_: rewardsmith.Unknown("it is tired"))
     lines = ["tea > jam", "jam > oats", *(["oats > tea"] if "drop_conflicts" in job else [])]
     found = design(shop(*lines, values=WHOLE), "sat", **job)

@@ -11,7 +11,7 @@ from support import EXAMPLES, case, problem, saved
 
 import rewardsmith
 from rewardsmith import InputError, audit, design, repair, verify
-from rewardsmith.bench import workloads
+from rewardsmith.bench.instances import workloads
 from rewardsmith.testing import problems
 
 START_GAP = ["equal", "range", "policy_order", "trajectory_order"]

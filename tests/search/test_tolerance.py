@@ -12,13 +12,14 @@ from hypothesis import strategies as st
 from support import EXAMPLES, problem, run, saved, with_floats
 
 from rewardsmith import InputError, Objectives, aggregate, design, repair, verify
-from rewardsmith._verify import recheck
-from rewardsmith.bench import survey, workloads
-from rewardsmith.core import linear
-from rewardsmith.core.apart import apart
-from rewardsmith.core.deadline import Deadline, TimeUp, within
-from rewardsmith.core.progress import advising
-from rewardsmith.solvers.exact import Exact
+from rewardsmith._checking.verify import recheck
+from rewardsmith.bench import survey
+from rewardsmith.bench.instances import workloads
+from rewardsmith.core.exact import linear_solve as linear
+from rewardsmith.core.runtime.child_process import apart
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
+from rewardsmith.core.runtime.progress import advising
+from rewardsmith.solvers.backends.exact import Exact
 from rewardsmith.testing import problems
 
 JOBS = {
@@ -71,8 +72,8 @@ def test_when_time_runs_out_in_exact_numbers_the_best_reward_so_far_comes_with_i
     assert (found.status, found.optimal) == ("realizable", False)
     assert min(found.bound, found.objective_value) <= exact.objective_value <= max(found.bound, found.objective_value)
     assert verify(maze, saved(found))
-    monkeypatch.setattr("rewardsmith.search.approximate.optimum", late)
-    monkeypatch.setattr("rewardsmith.search.optimizing._SLOW", 0)
+    monkeypatch.setattr("rewardsmith.search.loop.float_lp.optimum", late)
+    monkeypatch.setattr("rewardsmith.search.optimize.optimize._SLOW", 0)
     plain = design(maze, objective=objective, time_limit=600)
     assert (plain.status, plain.optimal, verify(maze, saved(plain))) == ("realizable", False, True)
 
@@ -116,7 +117,7 @@ def test_advice_comes_only_if_the_work_lasts(caplog):
 
 def test_a_terminal_is_shown_what_long_work_is_doing(monkeypatch, capsys):
     from rewardsmith._cli import progress
-    from rewardsmith.core.progress import stage
+    from rewardsmith.core.runtime.progress import stage
 
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)

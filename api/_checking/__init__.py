@@ -1,0 +1,1 @@
+"""The public functions that judge a given reward or result."""

@@ -1,0 +1,98 @@
+"""Recheck a result against its problem. Nothing here imports a solver or a reduction."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._result import Result
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.core.exact.rationals import brief
+from rewardsmith.formats.result import Status, stated
+from rewardsmith.tasks.instance import Model, model_of
+from rewardsmith.tasks.task import Rule
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`holds` is None where there is nothing to check. `unchecked` has the keys that state something unconfirmed."""
+
+    holds: bool | None
+    message: str
+    unchecked: tuple[str, ...] = ()
+
+
+def verify(
+    problem: Any, result: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
+) -> bool:
+    """True only if the result's proof holds, under the conditions that it states, and no key of it is found false.
+
+    With `plain`, a second, plainly written checker decides, which shares no code with the first and may be slow. For
+    the result of `fit`, give its steps in place of the `Problem`, and its `preferences`. The options `discount`,
+    `terms` and `trajectory` are then the result's own, unless they are given.
+    """
+    return recheck(problem, result, plain=plain, preferences=preferences, **options).holds is True
+
+
+def recheck(
+    problem: Any, given: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
+) -> Verification:
+    result = given if isinstance(given, Result) else Result.from_dict(given)
+    found = _recheck(problem, result, plain, preferences, options)
+    has_stats = isinstance(given, Mapping) and "stats" in given and found.holds is not False
+    return replace(found, unchecked=(*found.unchecked, "stats")) if has_stats else found
+
+
+def _recheck(problem: Any, result: Result, plain: bool, preferences: Any, options: Mapping[str, Any]) -> Verification:
+    if preferences is not None:
+        return _of_fit(problem, preferences, result, options, plain)
+    if stray := [key for key, option in options.items() if option is not None]:
+        raise InputError(f"{stray[0]}: this goes only with `preferences`, for the result of a fit")
+    return _by_plain_checker(as_problem(problem), result) if plain else _by_checker(as_problem(problem)._model, result)
+
+
+def _of_fit(steps: Any, preferences: Any, result: Result, given: Mapping[str, Any], plain: bool) -> Verification:
+    from rewardsmith._logged import Logged, log_options
+
+    options = {**(result.log or {}), **log_options(**given)}
+    logged = Logged(steps, preferences, options)
+    if plain:
+        return Verification(None, "the plain checker does not cover a fit", tuple(stated(result)))
+    if (result.log or {}).get("discount") not in (None, options.get("discount")):
+        return Verification(False, "the result is for another discount")
+    found = _by_checker(model_of(logged.rule()), result)
+    terms = f", over {listing(logged.log.terms)} at discount {brief(options.get('discount', 1))}" if found.holds else ""
+    return Verification(found.holds, found.message + terms, tuple(key for key in found.unchecked if key != "log"))
+
+
+def _by_checker(model: Model[Rule], result: Result) -> Verification:
+    from rewardsmith._checking.verify_fields import Claims
+
+    try:
+        claims = Claims(model, result)
+        confirmed = claims.confirm()
+    except InputError as fault:
+        return Verification(False, str(fault))
+    if confirmed is not None:
+        return Verification(True, confirmed + _conditions(result), _in_order(claims.unchecked, result))
+    if result.status == Status.UNKNOWN:
+        return Verification(None, "the result is unknown", tuple(stated(result)))
+    return Verification(None, "this 'no' rests on a solver's search, and has no certificate", tuple(stated(result)))
+
+
+def _by_plain_checker(problem: Problem, result: Result) -> Verification:
+    from rewardsmith.proofs.plain.result import check
+
+    holds, message, unchecked = check(problem._mended_dict(), result.to_dict())
+    return Verification(holds, message + (_conditions(result) if holds else ""), _in_order(unchecked, result))
+
+
+def _in_order(keys: Collection[str], result: Result) -> tuple[str, ...]:
+    return tuple(key for key in stated(result) if key in keys)
+
+
+def _conditions(result: Result) -> str:
+    margin = f" with margin {brief(result.margin)}" if result.margin else ""
+    pins = f" with {listing(result.pinned)} pinned" if result.pinned else ""
+    dropped = f", less {len(result.dropped)} of its lines" if result.dropped else ""
+    return margin + pins + dropped

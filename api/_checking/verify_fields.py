@@ -1,0 +1,237 @@
+"""Every key of a result: confirmed by the checker, rejected, or named as unchecked."""
+
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+
+from rewardsmith.core.errors import InputError, excerpt, listing
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import ONE, ZERO, brief
+from rewardsmith.formats.certificates import read_certificate
+from rewardsmith.formats.result import WIDEST, Change, ResultFields, Status, stated
+from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
+from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
+from rewardsmith.rewards.reward import Reward
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.instance import Margin, Model, Target
+from rewardsmith.tasks.task import Rule
+
+_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
+_ALWAYS = {"status", "backend", "explanation", "notes", "maps", "log"}
+_CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
+_OF_A_NO = {"proof", "confirmed_by", "conflict"}
+_OF_A_REWARD = {
+    "proof",
+    "reward",
+    "objective",
+    "objective_value",
+    "optimal",
+    "bound",
+    "changes",
+    "ranges",
+    "range_kind",
+    "certificate",
+}
+
+
+class Claims:
+    """Whatever is false, or makes no sense for the problem, raises `InputError` with the cause."""
+
+    def __init__(self, model: Model[Rule], result: ResultFields) -> None:
+        self._result = result
+        self._keys = stated(result).keys()
+        self._unconditional = model
+        self._model = _with_margin(_with_pins(_without_lines(model, result.dropped or {}), result.pinned or {}), result)
+        self.unchecked = self._keys & _REMARKS
+
+    def confirm(self) -> str | None:
+        """What is confirmed, in words; None if the result holds no proof."""
+        result = self._result
+        if result.status == Status.UNKNOWN:
+            self._allow(_CONDITIONS | {"reason"})
+            return None
+        if result.status == Status.UNREALIZABLE and result.proof == "solver":
+            self._allow(_CONDITIONS | _OF_A_NO)
+            self._conflict_lines()
+            return None
+        if result.proof not in (None, "checked"):
+            raise InputError("only a 'no' can rest on a solver's search")
+        if result.status == Status.UNREALIZABLE:
+            self._allow(_CONDITIONS | _OF_A_NO | {"certificate"})
+            return self._refutation()
+        if result.status != Status.REALIZABLE:
+            raise InputError("there is no such status")
+        if result.machine is not None:
+            self._allow({"proof", "machine"})
+            if not check_machine(self._model, result.machine):
+                raise InputError("the machine does not realize the task")
+            return "the machine realizes the task"
+        if result.reward is None:
+            raise InputError("the result has no reward")
+        self._allow(_CONDITIONS | _OF_A_REWARD)
+        return self._realization(result.reward)
+
+    def _allow(self, keys: Collection[str]) -> None:
+        if stray := [key for key in self._keys if key not in _ALWAYS and key not in keys]:
+            raise InputError(f"the rest of the result contradicts its {listing(f'`{key}`' for key in stray)}")
+
+    def _certificate(self) -> Certificate:
+        if self._result.certificate is None:
+            raise InputError("the result has no certificate")
+        return read_certificate(self._result.certificate, self._model.rule)
+
+    def _conflict_lines(self) -> dict[str, set[tuple[str, str, str]]]:
+        """The comparisons of each line of the conflict."""
+        links: dict[str, set[tuple[str, str, str]]] = {line: set() for line in self._result.conflict}
+        for comparison in self._model.comparisons:
+            links.get(self._model.rule.lines[comparison.line], set()).add(comparison[:3])
+        if absent := [line for line, own in links.items() if not own]:
+            raise InputError(f"conflict: the order has no line {excerpt(absent[0])}")
+        return links
+
+    def _refutation(self) -> str:
+        certificate = self._certificate()
+        if not check_refutation(self._model, certificate):
+            raise InputError("the certificate does not refute this problem")
+        if lines := self._conflict_lines():
+            used = {(f.better, f.relation, f.worse) for f in facts_of(certificate) if isinstance(f, Ordered)}
+            if used.difference(*lines.values()):
+                raise InputError("conflict: the certificate needs other lines than these")
+            if any(map(used.isdisjoint, lines.values())):  # They conflict, but not each is shown to be at fault.
+                self.unchecked.add("conflict")
+        return "no reward in the class realizes the task"
+
+    def _realization(self, reward: Reward) -> str:
+        result = self._result
+        if result.objective in WIDEST:
+            self._model = self._model.within_unit_box()
+        weights = self._model.space.weights_of(reward)
+        if not check_reward(self._model, weights):
+            fault = "fails the task, its margin or `loops`" if self._model.admits(weights) else "is outside the class"
+            raise InputError(f"the reward {fault}; `audit` shows where")
+        self._ranges(weights)
+        before = None if result.changes is None else self._changes(result.changes, weights)
+        if result.objective in WIDEST:
+            return self._widest(weights)
+        if result.objective is not None:
+            return self._least(weights, before)
+        if self._keys & {"objective_value", "optimal", "bound", "certificate"}:
+            raise InputError("objective: there is none, so there is no value, optimum, bound or certificate")
+        return "the reward realizes the task"
+
+    def _widest(self, weights: Weights) -> str:
+        result = self._result
+        margin = self._model.margin
+        if margin.kind != WIDEST[str(result.objective)] or result.objective_value != margin.size:
+            raise InputError("the objective's value is not the margin, or the margin is not the objective's")
+        bound = margin.size if result.bound is None else result.bound
+        if bound < margin.size or (result.optimal and bound != margin.size):
+            raise InputError("bound: it contradicts the objective's value")
+        wider = self._model.with_margin(Margin(margin.kind, bound, exceeded=True))
+        if result.certificate is not None or (result.optimal and not wider.finite):
+            if not check_refutation(wider, self._certificate()):
+                raise InputError("the certificate does not show that no margin is larger")
+            among = "of these values" if wider.finite else "within [-1, 1]"
+            better = "better" if bound == margin.size else f"better than {brief(bound)}"
+            return f"no reward {among} does {better}: the reward realizes the task"
+        if result.optimal or result.bound is not None:
+            if check_reward(wider, weights):
+                raise InputError("the reward itself has a wider margin than is said to be possible")
+            self.unchecked |= self._keys & {"bound", *["optimal"] * bool(result.optimal)}
+        return "the reward realizes the task"
+
+    def _least(self, weights: Weights, before: Weights | None) -> str:
+        """An objective that is minimized."""
+        result = self._result
+        target = None
+        match result.objective:
+            case "sparse":
+                target = Target([ZERO] * len(weights), "l1")
+            case "l1" | "max" if before is not None:
+                target = Target(before, "l1" if result.objective == "l1" else "max")
+            case "l1" | "max":
+                self.unchecked |= self._keys & {"objective_value"}
+            case "drop-conflicts" if self._model.rule.droppable:
+                kept = check_kept_lines(self._unconditional.with_margin(self._model.margin), weights)
+                if result.optimal and (kept is None or kept.model.dropped != self._model.dropped):
+                    raise InputError("optimal: the reward obeys a dropped line, so fewer would do")
+            case _:
+                raise InputError(f"objective: this task has none called {excerpt(result.objective)}")
+        value = None if target is None else target.distance(weights)
+        if result.objective == "drop-conflicts":
+            value = Fraction(len(self._model.dropped))
+        if value is not None and result.objective_value not in (None, value):
+            raise InputError(f"objective_value: the result itself gives {brief(value)}")
+        return self._lower_bound(target, value)
+
+    def _lower_bound(self, target: Target | None, value: Fraction | None) -> str:
+        """Without a `bound`, a certificate must show that the value itself is the least."""
+        result = self._result
+        claimed = result.objective_value if value is None else value
+        bound = claimed if result.bound is None else result.bound
+        if bound is not None and claimed is not None and (bound > claimed or (result.optimal and bound != claimed)):
+            raise InputError("bound: it contradicts the objective's value")
+        if result.certificate is not None:
+            if target is None or bound is None:
+                raise InputError("certificate: it can prove nothing about this result")
+            if not check_refutation(self._model.nearer_than(target, bound), self._certificate()):
+                raise InputError("the certificate does not show that no reward is nearer")
+            return f"no reward is nearer than {brief(bound)}: the reward realizes the task"
+        if result.optimal and value != 0:
+            self.unchecked.add("optimal")
+        if result.bound is not None and result.bound > 0:
+            self.unchecked.add("bound")
+        return "the reward realizes the task"
+
+    def _changes(self, changes: Collection[Change], weights: Weights) -> Weights:
+        """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
+        space = self._model.rule.space
+        settled = set(self._model.pins)
+        former = list(weights)
+        for term, before, after in changes:
+            named = space.terms(term, "changes")
+            meant = named if len(named) == 1 else [j for j in named if space.label(j) == term]
+            fitting = [j for j in meant if j not in settled and weights[j] == after != before]
+            if not fitting:
+                raise InputError(f"changes: that of {excerpt(term)} contradicts the reward, a pin or another change")
+            settled.add(fitting[0])
+            former[fitting[0]] = before
+        self.unchecked.add("changes")
+        return former
+
+    def _ranges(self, weights: Weights) -> None:
+        """Each must at least hold the reward's own weight: for a fit, as a share of the largest."""
+        ranges = self._result.ranges or {}
+        if self._result.range_kind not in (None, "alone" if ranges else None):
+            raise InputError("range_kind: there are no such ranges")
+        for term, (low, high) in ranges.items():
+            unit = ONE if self._result.range_kind else max(map(abs, weights), default=ZERO)
+            own = [weights[j] for j in self._model.rule.space.terms(term, "ranges")]
+            if not unit or not all(Domain(low, high).admits(weight / unit) for weight in own):
+                raise InputError(f"ranges: the weight of {excerpt(term)} lies outside its own")
+            self.unchecked.add("ranges")
+
+
+def _without_lines(model: Model[Rule], dropped: Mapping[int, str]) -> Model[Rule]:
+    lines = dict(enumerate(model.rule.lines))
+    for line, text in dropped.items():
+        if lines.get(line) != text:
+            raise InputError(f"dropped: the order has no line {line + 1} that reads {excerpt(text)}")
+    return model.without(dropped)
+
+
+def _with_pins(model: Model[Rule], pinned: Mapping[str, Fraction]) -> Model[Rule]:
+    pins: dict[int, Fraction] = {}
+    for term, value in pinned.items():
+        for j in model.rule.space.terms(term, "pinned"):
+            if pins.setdefault(j, value) != value:
+                raise InputError(f"pinned: {model.space.label(j)} is pinned to two values")
+    return model.pinned(pins)
+
+
+def _with_margin(model: Model[Rule], result: ResultFields) -> Model[Rule]:
+    if result.margin is None and result.margin_kind is None:
+        return model
+    kinds = [kind for kind in model.rule.margin_kinds if kind == (result.margin_kind or "value")]
+    if not kinds or result.margin is None or result.margin <= 0:
+        raise InputError("this task has no such margin")
+    return model.with_margin(Margin(kinds[0], result.margin))

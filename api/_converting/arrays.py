@@ -1,0 +1,135 @@
+"""Rewards for other programs: floats, with a warning where rounding breaks the task; a machine as an environment."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from rewardsmith._environment import Environment
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._result import RewardLike, as_reward
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.float_backed import Rounded, from_array
+from rewardsmith.core.exact.rationals import brief, text
+from rewardsmith.core.parsing import Frozen
+from rewardsmith.formats.logs.spreadsheets import csv_text
+from rewardsmith.importers.environment import EnvironmentParts
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.proofs.checked import check_reward
+from rewardsmith.rewards.machine import RewardMachine, product
+from rewardsmith.rewards.reward import Reward, RewardClass
+from rewardsmith.rewards.space import RewardSpace
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_COLUMNS = {
+    "state": ["state"],
+    "next_state": ["next_state"],
+    "state_action": ["state", "action"],
+    "transition": ["state", "action", "next_state"],
+}
+
+
+class RoundingWarning(UserWarning):
+    """The exact reward realizes the task, but the same reward in floats does not."""
+
+
+def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArray[Any]":
+    """The table as an array whose axes follow `of`, in the order of the environment's `states` and `actions`."""
+    import numpy as np
+
+    from rewardsmith.rewards.arrays import places, shape_of
+
+    try:
+        kind = np.dtype(dtype).kind
+    except TypeError:
+        kind = ""
+    if kind not in ("f", "i", "u"):
+        raise InputError(f"dtype: expected a type of floats or integers, not {dtype!r}")
+    space, _, floats = (_rounded if kind == "f" else _whole)(problem, reward, dtype)
+    table = np.zeros(shape_of(space.numbering, space.of), dtype=dtype)
+    table[places(space.numbering, space.of, space.keys)] = floats
+    return table
+
+
+def to_csv(problem: Problem, reward: RewardLike) -> str:
+    """The table as CSV text: a row for each entry, with its float and its exact numerator and denominator."""
+    space, entries, floats = _rounded(problem, reward, float)
+    cells = zip(space.paths, floats.tolist(), entries)
+    rows = ([*path, x, text(r.numerator), text(r.denominator)] for path, x, r in cells)
+    return csv_text([[*_COLUMNS[space.of], "reward", "numerator", "denominator"], *rows])
+
+
+def _rounded(
+    problem: Problem, reward: RewardLike, dtype: Any
+) -> tuple[RewardSpace, Sequence[Fraction], "NDArray[Any]"]:
+    import numpy as np
+
+    source, weights = as_problem(problem)._space.locate(as_reward(reward))
+    space = source.plain(source.of)
+    entries = source.entries(weights)
+    try:
+        nearest, is_exact = _nearest_floats(entries, is_array=space.mdps[0].is_large and not source.columns)
+        if np.abs(nearest).max(initial=0) > np.finfo(dtype).max:
+            raise OverflowError
+    except OverflowError:
+        raise InputError("reward: an entry is too large for a float; use the exact numbers of the JSON form") from None
+    floats = nearest.astype(dtype)
+    if problem.task is not None and not (is_exact and (floats == nearest).all()):
+        model = problem._model_over(space)
+        if not check_reward(model, from_array(floats, binary=True)) and check_reward(model, entries):
+            message = "rounded to floats, this reward no longer realizes the task: a tie or a narrow lead is lost"
+            warnings.warn(message, RoundingWarning, stacklevel=3)
+    return space, entries, floats
+
+
+def _whole(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpace, Sequence[Fraction], "NDArray[Any]"]:
+    import numpy as np
+
+    source, weights = as_problem(problem)._space.locate(as_reward(reward))
+    entries = source.entries(weights)
+    span = np.iinfo(dtype)
+    for entry in (entry for entry in entries if entry.denominator != 1 or not span.min <= entry <= span.max):
+        raise InputError(
+            f"dtype: {np.dtype(dtype)} cannot hold the entry {brief(entry)}; use floats, or whole `values`"
+        )
+    return source.plain(source.of), entries, np.array(list(map(int, entries)), dtype=dtype)
+
+
+def _nearest_floats(entries: Sequence[Fraction], is_array: bool) -> tuple["NDArray[Any]", bool]:
+    """And whether they are certain to be the same numbers."""
+    import numpy as np
+
+    if is_array and isinstance(entries, Rounded):
+        return entries.approximation.floats, not entries.approximation.error
+    floats = list(map(float, entries))
+    return np.array(floats), floats == list(entries)
+
+
+def with_memory(environment: Environment, machine: RewardMachine) -> Environment:
+    """The product, with states named "memory|state", in which the machine's reward is Markov and native.
+
+    Labels, terms and the time limit carry over.
+    """
+    joint, pay, nodes = product(environment._mdp, machine)
+    native = RewardSpace([joint], RewardClass()).reward(pay)
+    states = environment.states
+    original = {joint.numbering.states[node]: states[s] for (_, s), node in nodes.items()}
+    marked = {word: set(own) for word, own in environment.labels.items()}
+    labels = {word: tuple(name for name in original if original[name] in own) for word, own in marked.items()}
+    home = RewardSpace([environment._mdp], RewardClass(), [environment._vocabulary])
+    terms = {word: _lifted(home.in_names(term), joint, original) for word, term in environment.terms.items()}
+    parts = EnvironmentParts(joint, None, native, environment.notes, labels=Frozen(labels), terms=Frozen(terms))
+    return Environment._of(parts._replace(time_limit=environment.time_limit))
+
+
+def _lifted(term: Reward, joint: Mdp, original: Mapping[str, str]) -> Reward:
+    """Return the reward that pays in each state of the product what the term pays in its `original` state."""
+    space = RewardSpace([joint], RewardClass(term.of or "state_action"))
+
+    def paid(path: tuple[str, ...]) -> Fraction:
+        state, action, target = (*path, "", "")[:3]
+        return term(original[state], action, original[target or state])
+
+    return space.reward(list(map(paid, space.paths)))

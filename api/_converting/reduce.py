@@ -1,0 +1,60 @@
+"""`reduce`: a formula as a reward design problem, and the ways between their solutions."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from rewardsmith._problem import Problem
+from rewardsmith._result import RewardLike, as_reward
+from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.formats.dimacs import read_cnf
+from rewardsmith.reductions.sat.monotone_cnf import Formula, Monotone
+from rewardsmith.reductions.sat.to_policy_order import policy_order, reward_table, variable_state
+from rewardsmith.rewards.reward import Reward
+
+
+class FormulaTask:
+    """A `problem` with rewards in {0, 1} that is realizable exactly when the `formula` is satisfiable."""
+
+    def __init__(self, formula: Formula) -> None:
+        if not isinstance(formula, Formula):
+            raise InputError(f"expected a Formula, not {excerpt(formula)}; make one with load_cnf or Formula(clauses)")
+        self._monotone = Monotone(formula)
+
+    @property
+    def formula(self) -> Formula:
+        """The formula as it was given."""
+        return self._monotone.original
+
+    @property
+    def monotone(self) -> Formula:
+        """The equisatisfiable formula that the problem encodes."""
+        return self._monotone.formula
+
+    @cached_property
+    def problem(self) -> Problem:
+        """A policy order with rewards of 0 and 1, realizable exactly when the formula is satisfiable."""
+        return Problem.from_dict(policy_order(self._monotone))
+
+    def reward(self, assignment: Mapping[int, bool]) -> Reward:
+        """A reward that realizes the task if the assignment satisfies the formula."""
+        return Reward("next_state", reward_table(self._monotone, assignment))
+
+    def assignment(self, reward: RewardLike) -> dict[int, bool]:
+        """The satisfying assignment behind a reward that realizes the task."""
+        table = as_reward(reward).table or {}
+        variables = range(1, self.formula.variables + 1)
+        found = {v: table.get(variable_state(self._monotone, v)) == 1 for v in variables}
+        if not self.formula.satisfied_by(found):
+            raise InputError("reward: it does not satisfy this formula; was it designed for another?")
+        return found
+
+
+def load_cnf(path: Source) -> Formula:
+    """Read a DIMACS file, plain or packed by gzip, bzip2 or xz. "-" is standard input."""
+    return Formula(*read_cnf(path))
+
+
+def reduce(formula: Formula) -> FormulaTask:
+    """Theorem 4.5 of Abel et al., corrected: any formula as a policy order with binary rewards."""
+    return FormulaTask(formula)

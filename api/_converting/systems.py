@@ -1,0 +1,46 @@
+"""`to_system`: a problem as one linear system, for any other solver."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.rationals import Number, exact
+from rewardsmith.core.limits import RESULT_DIGITS
+from rewardsmith.core.parsing import keyword, listed
+from rewardsmith.reductions.full_system import whole_system
+from rewardsmith.rewards.reward import Reward
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.solvers.export import WRITERS
+from rewardsmith.solvers.system import NamedSystem, System
+
+
+@dataclass(frozen=True)
+class TaskSystem:
+    """A `system` that has a point exactly when the task is realizable, and names for its `variables` and `rows`."""
+
+    system: System
+    variables: Sequence[str]
+    rows: Sequence[str]
+    _space: RewardSpace = field(repr=False, compare=False)
+
+    def reward(self, point: Iterable[Number]) -> Reward:
+        """The reward of a point. It realizes the task if the system admits the point."""
+        numbers = [exact(x, "point", RESULT_DIGITS) for x in listed(point, "point", "numbers")]
+        if len(numbers) != len(self.variables):
+            raise InputError(
+                f"point: expected a number for each of the {len(self.variables)} variables, not {len(numbers)}"
+            )
+        return self._space.reward(numbers[: self._space.size])
+
+    def export(self, to: str) -> str:
+        """The text of an "smt2", "lp", "opb" or "cnf" file. The last two need finite values."""
+        lines = WRITERS[keyword(to, "to", WRITERS)](NamedSystem(self.system, self.variables, self.rows))
+        return "\n".join([*lines, ""])
+
+
+def to_system(problem: Problem) -> TaskSystem:
+    """All the rows of the task at once. The variables are all real or all finite, and begin with the reward's
+    unknowns."""
+    model = as_problem(problem)._model
+    return TaskSystem(*whole_system(model), model.rule.space)

@@ -1,0 +1,65 @@
+"""What pictures share: names as they are drawn, and the map of an environment with a layout."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rewardsmith.core.errors import printable
+from rewardsmith.mdp.mdp import Mdp
+
+Cells = Mapping[int, tuple[int, int]]
+Arrow = tuple[float, float, float, float, Any]  # From where, how far, and in what ink.
+
+
+def label(name: str, most: int = 30) -> str:
+    return printable(name if len(name) <= most else name[: most - 3] + "...")
+
+
+def square(x: float, y: float) -> list[tuple[float, float]]:
+    return [(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)]
+
+
+def extent(cells: Cells) -> tuple[int, int, float]:
+    """The map's columns and rows, and the inches of a cell."""
+    width, height = (max(along) - min(along) + 1 for along in zip(*cells.values()))
+    return width, height, min(0.9, 8 / max(width, height))
+
+
+def frame(axes: Any, cells: Cells, arrows: Sequence[Arrow]) -> None:
+    """Draw the arrows, and fit the axes to the map. Where there is no state there is a wall."""
+    if arrows:
+        *vectors, inks = zip(*arrows)
+        axes.quiver(*vectors, color=inks, angles="xy", scale_units="xy", scale=1, units="xy", width=0.04, headwidth=4)
+    xs, ys = zip(*cells.values())
+    axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(max(ys) + 0.5, min(ys) - 0.5))
+    axes.set(xticks=[], yticks=[], aspect="equal", facecolor="0.25")
+
+
+def headings(mdp: Mdp, cells: Cells) -> list[tuple[int, int]]:
+    """Return the compass direction of each pair, which is that of its mean step to a neighbouring cell.
+
+    An action that goes one way all over the map, such as "left", points that way even where it meets a wall.
+    """
+    numbering = mdp.numbering
+    drifts = [0j] * numbering.size
+    for pair, (s, (outcomes, weights, total)) in enumerate(zip(numbering.state_of, mdp.moves)):
+        for t, weight in zip(outcomes, weights):
+            if s in cells and t in cells and abs(step := complex(*cells[t]) - complex(*cells[s])) < 1.5:
+                drifts[pair] += step * (weight / total)
+    by_action: dict[str, list[complex]] = {}
+    for action, drift in zip(numbering.action_of, drifts):
+        by_action.setdefault(action, []).append(drift)
+    fixed = {action: sum(own) for action, own in by_action.items() if _go_one_way(own)}
+    return [_compass(fixed.get(action, drift)) for action, drift in zip(numbering.action_of, drifts)]
+
+
+def _go_one_way(drifts: Sequence[complex]) -> bool:
+    """Return whether none of an action's steps goes against their mean, or wholly across it."""
+    way = complex(*_compass(sum(drifts)))
+    along = [(drift / way).real for drift in drifts] if way else [-1.0]
+    return min(along) > -1e-9 and all(x > 1e-9 or abs(drift) < 0.75 for x, drift in zip(along, drifts))
+
+
+def _compass(z: complex) -> tuple[int, int]:
+    along = z.real if abs(z.real) >= abs(z.imag) else z.imag
+    sign = (along > 1e-9) - (along < -1e-9)
+    return (sign, 0) if abs(z.real) >= abs(z.imag) else (0, sign)

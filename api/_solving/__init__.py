@@ -1,0 +1,1 @@
+"""The public functions that search for a reward or a plan."""

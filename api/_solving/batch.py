@@ -1,0 +1,120 @@
+"""`design_many`, and the keys by which a journal knows a design."""
+
+import hashlib
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from numbers import Number
+from typing import Any
+
+from rewardsmith._problem import Problem, load
+from rewardsmith._result import Result
+from rewardsmith._solving.design import design
+from rewardsmith._solving.jobs import Failure, run_batch
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.runtime.deadline import Deadline, within
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.formats.result import Status
+from rewardsmith.solvers.registry import resolve
+from rewardsmith.solvers.system import Backend
+
+_LATER_DEFAULTS = {"tolerance": None, "prove": True, "ranges": False}  # A key of format 1 has none of these.
+
+
+def design_many(
+    problems: Iterable[Problem | Mapping[str, Any] | Source],
+    backend: str | Backend = "auto",
+    time_limit: float | None = None,
+    *,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    journal: Source | None = None,
+    **options: Any,
+) -> list[Result]:
+    """`design` for each problem, dict or file, in order. One that fails is `unknown`, with the error as its reason.
+
+    Work runs on `executor`, or else on `jobs` local processes (default: one for each core). Each result is appended
+    to the `journal` file as it arrives, and a later call takes from there what is already done.
+    """
+    Deadline.after(time_limit)
+    engine = (
+        backend if isinstance(backend, str) else (type(resolve(backend)).__name__, getattr(backend, "__dict__", None))
+    )
+    options = {key: value for key, value in options.items() if _LATER_DEFAULTS.get(key, ...) is not value}
+    given = [_loaded(problem) for problem in problems]
+    work = {}
+    keys = []
+    former_keys = {}
+    for at, problem in enumerate(given):
+        content = problem._essence() if journal is not None and isinstance(problem, Problem) else at
+        keys.append(_digest([content, engine, time_limit, options], _described))
+        former_keys[keys[-1]] = _digest([content, engine, time_limit, options], repr)
+        if isinstance(problem, Problem):
+            work[keys[-1]] = problem, backend, time_limit, options
+    done = run_batch(_design, work, executor, jobs, journal, former_keys)
+    outcomes = [problem if isinstance(problem, Failure) else done[key] for problem, key in zip(given, keys)]
+    return [
+        Result(status=Status.UNKNOWN, reason=each.reason) if isinstance(each, Failure) else Result.from_dict(each)
+        for each in outcomes
+    ]
+
+
+def _digest(job: object, describe: Callable[[Any], object]) -> str:
+    return hashlib.sha256(json.dumps(job, default=describe, skipkeys=True).encode()).hexdigest()
+
+
+def _described(part: Any) -> object:
+    """The same in every run, which a `repr` with an address in it is not. Journals of format 1 also have keys by
+    `repr`."""
+    if isinstance(part, Number):
+        return str(part)
+    if isinstance(part, set | frozenset):
+        return sorted(_digest(each, _described) for each in part)
+    if hasattr(part, "tolist"):
+        return part.tolist()
+    if hasattr(part, "__qualname__"):
+        return part.__qualname__
+    return [type(part).__qualname__, getattr(part, "__dict__", None)]
+
+
+def _loaded(problem: Problem | Mapping[str, Any] | Source) -> Problem | Failure:
+    try:
+        if isinstance(problem, Problem):
+            return problem
+        return load(problem) if isinstance(problem, str | os.PathLike) else Problem.from_dict(problem)
+    except InputError as error:
+        return Failure(f"InputError: {error}")
+
+
+def _design(problem: Problem, backend: str | Backend, time_limit: float | None, options: Mapping[str, Any]) -> Any:
+    with _until_cancelled(Deadline.after(time_limit)):
+        return design(problem, backend, time_limit, **options).to_dict()
+
+
+@contextmanager
+def _until_cancelled(deadline: Deadline) -> Iterator[None]:
+    """Dask lets a cancelled task run on, so on one of its workers we watch for that, and end the deadline."""
+    running = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
+    if (key := getattr(running, "key", None)) is None:
+        yield
+        return
+    from distributed import get_worker
+
+    task = get_worker().state.tasks[key]
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            if task.state == "cancelled":
+                deadline._end_now()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        with within(deadline):
+            yield
+    finally:
+        done.set()

@@ -1,0 +1,140 @@
+"""`design`: a reward that realizes a task, or a proof that none does."""
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._result import Result, with_stats
+from rewardsmith._solving.remedies import remedies
+from rewardsmith._solving.reporter import Reporter
+from rewardsmith._solving.shared_steps import read_margin, read_tolerance, report_nearest, with_story
+from rewardsmith.core import limits
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.rationals import ONE, ZERO, Number
+from rewardsmith.core.parsing import Frozen, keyword
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
+from rewardsmith.formats.result import WIDEST
+from rewardsmith.proofs.certificates import Clauses, Obstruction, Unattainable
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.search.answer import answer
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.verdicts import Exhausted, Refuted, passed
+from rewardsmith.search.machine import find_machine, memory_would_help
+from rewardsmith.search.optimize.hitting_sets import DEFAULT_SECONDS, fewest_dropped
+from rewardsmith.search.optimize.max_margin import widest
+from rewardsmith.search.optimize.min_distance import NearestSearch
+from rewardsmith.search.sensitivity.one_weight import leeways
+from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.instance import Model, Target
+from rewardsmith.tasks.task import MdpRule
+
+
+@with_stats
+def design(
+    problem: Problem,
+    backend: str | Backend = "auto",
+    time_limit: float | None = None,
+    *,
+    objective: str | None = None,
+    margin: Number | None = None,
+    memory: bool = False,
+    drop_conflicts: bool = False,
+    tolerance: Number | None = None,
+    prove: bool = True,
+    ranges: bool = False,
+) -> Result:
+    """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
+
+    `objective` picks among the rewards that do: "margin" or "action-gap" for the widest gap within [-1, 1], or
+    "sparse" for the least L1 norm at `margin` (default 1). With a `tolerance`, the search may stop once a proved
+    `bound` is within that share of the objective's value. With `memory`, an equal SOAP that no Markov reward realizes
+    gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found. Without `prove`, a
+    "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can move with the
+    others fixed.
+    """
+    model = as_problem(problem)._model
+    if objective is not None:
+        objective = keyword(objective, "objective", [*WIDEST, "sparse"])
+    _check_options(model.rule, objective, margin, memory, drop_conflicts)
+    if ranges and model.space.size > limits.RANGES:
+        raise InputError(
+            f"ranges: the limit is {limits.RANGES} unknowns, and here are {model.space.size:,}; use features"
+        )
+    margin_size = read_margin(margin)
+    share = read_tolerance(tolerance)
+    engine = Engine(backend, model, prove)
+    report = Reporter(engine, problem.notes, problem._maps)
+    try:
+        with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
+            if drop_conflicts:
+                result = report.compromise(model, fewest_dropped(model, engine))
+            elif isinstance(verdict := answer(model, engine), Refuted | Exhausted):
+                result = _no(problem, verdict, memory, report)
+            elif not isinstance(verdict, CheckedReward) or objective is None:
+                result = report.verdict(model, verdict)
+            elif objective == "sparse":
+                search = NearestSearch(verdict, Target([ZERO] * model.space.size, "l1"), engine, share)
+                result = report_nearest(search, margin_size, ONE, objective, report)
+            else:
+                result = _report_widest(verdict, objective, share, report)
+            result = with_story(problem, result)
+            return _with_ranges(model, result) if ranges else result
+    except TimeUp as late:
+        return report.verdict(model, Unknown(str(late)))
+
+
+def _with_ranges(model: Model[MdpRule], result: Result) -> Result:
+    if result.reward is None:
+        return result
+    space = model.rule.space
+    try:
+        reward = passed(check_reward(model.without(result.dropped or ()), space.locate(result.reward)[1]), "a reward")
+        ends = Frozen(zip(map(space.label, range(space.size)), leeways(reward)))
+    except TimeUp:
+        return replace(result, notes=(*result.notes, "the time limit ran out before the ranges were found"))
+    return replace(result, ranges=ends, range_kind="alone")
+
+
+def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:
+    if (objective is not None) + memory + drop > 1:
+        raise InputError("choose one of objective, memory and drop-conflicts")
+    if margin is not None and objective != "sparse":
+        raise InputError("margin: only the objective `sparse` takes one")
+    if objective in WIDEST and not rule.is_convex:
+        raise InputError(
+            f"objective: `{objective}` has no meaning for a goal, or for the criterion `only`; see --ranges"
+        )
+    if memory and any(mdp.is_endless for mdp in rule.mdps):
+        raise InputError("--memory needs a discount below 1 where some policies never end")
+    if memory and not rule.is_equal_soap:
+        raise InputError("--memory covers only SOAPs with the `equal` criterion, and this task is not one")
+    if objective == "action-gap" and not rule.is_equal_soap:
+        raise InputError("objective: `action-gap` is for SOAPs with the `equal` criterion; use `margin`")
+    if objective == "margin" and rule.margin_kinds[0] != "value":
+        raise InputError("objective: `margin` is for orders and literal SOAPs; here use `action-gap`")
+
+
+def _no(problem: Problem, verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
+    """A reward machine if one is wanted; otherwise the "no", with what would help."""
+    model: Model[Any] = problem._model
+    result = report.verdict(model, verdict)  # This checks the "no", on which a machine's note rests too.
+    if memory:
+        if isinstance(verdict, Exhausted):
+            report = replace(report, notes=(*report.notes, "that the class has no reward rests on the solver"))
+        return report.verdict(model, find_machine(model))
+    rule = model.rule
+    certificate = verdict.certificate if isinstance(verdict, Refuted) else None
+    class_may_be_at_fault = not isinstance(certificate, Obstruction | Unattainable | Clauses | None)
+    hints = remedies(problem) if class_may_be_at_fault and (rule.is_equal_soap or not rule.is_convex) else []
+    class_is_at_fault = bool(hints) or isinstance(certificate, Clauses | None)
+    if rule.is_equal_soap and not class_is_at_fault and not model.space.loops_lose and memory_would_help(model):
+        hints = ["A reward with memory can do it: try --memory."]
+    return replace(result, explanation=(*result.explanation, *hints))
+
+
+def _report_widest(known: CheckedReward, objective: str, tolerance: Fraction | None, report: Reporter) -> Result:
+    if (best := widest(known, WIDEST[objective], report.engine, tolerance)) is None:
+        report.engine.notes.append("nothing in the task is strict, so there is no gap to widen")
+        return report.verdict(known.model, known)
+    return report.best(best, objective)

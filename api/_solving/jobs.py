@@ -1,0 +1,97 @@
+"""Many jobs on any `concurrent.futures.Executor`, with a journal that lets an interrupted run resume."""
+
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.runtime.reading import Source
+from rewardsmith.formats.journal import journal_at
+
+_WINDOW = 512  # Jobs handed at once to an executor whose size we do not know.
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+def run_batch(
+    function: Callable[..., Any],
+    work: Mapping[str, Sequence[Any]],
+    executor: Executor | None,
+    jobs: int | None,
+    journal: Source | None,
+    former_keys: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """`function(*arguments)` for each key. Values must suit JSON. A `Failure` stays out of the journal."""
+    from tqdm import tqdm
+
+    if jobs is not None and (executor is not None or jobs < 1):
+        raise InputError("jobs: give a number from 1 up, or an executor, but not both")
+    with journal_at(journal) as (known, append):
+        known |= {key: known[former] for key, former in (former_keys or {}).items() if former in known}
+        done = {key: known[key] for key in work if key in known}
+        waiting = {key: arguments for key, arguments in work.items() if key not in done}
+        finishing = _local(function, waiting, jobs) if executor is None else _on(executor, function, waiting, _WINDOW)
+        with closing(finishing), tqdm(total=len(work), initial=len(done), disable=None, delay=1, leave=False) as bar:
+            for key, value in finishing:
+                done[key] = Failure(f"{type(value).__name__}: {value}") if isinstance(value, Exception) else value
+                if not isinstance(value, Exception):
+                    append(key, value)
+                bar.update()
+    return {key: done[key] for key in work}
+
+
+def _on(
+    executor: Executor, function: Callable[..., Any], work: Mapping[str, Sequence[Any]], window: int
+) -> Generator[tuple[str, Any], None, None]:
+    waiting = deque(work)
+    running: dict[Future[Any], str] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < window:
+                key = waiting.popleft()
+                try:
+                    running[executor.submit(function, *work[key])] = key
+                except BrokenExecutor as error:
+                    yield key, error
+            # With no timeout, a Ctrl-C that comes just as the wait begins is not seen until a job ends.
+            for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.exception() or future.result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _local(
+    function: Callable[..., Any], work: Mapping[str, Sequence[Any]], jobs: int | None
+) -> Generator[tuple[str, Any], None, None]:
+    """A job that kills its process takes the pool along. Those that were running are then tried one at a time."""
+    import loky
+
+    waiting = dict(work)
+    size = jobs or loky.cpu_count()
+    suspects = 0
+    while waiting:
+        lot = dict(list(waiting.items())[:1]) if suspects else dict(waiting)
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        pool = loky.ProcessPoolExecutor(min(size, len(lot)), initializer=_leave_ctrl_c_to_parent, env=one_thread)
+        try:
+            for key, value in _on(pool, function, lot, 2 * size):
+                if isinstance(value, BrokenExecutor) and len(lot) > 1:
+                    suspects = 2 * size + 1
+                    break
+                del waiting[key]
+                yield key, value
+        finally:
+            pool.shutdown(kill_workers=bool(lot.keys() & waiting.keys()))
+        suspects = max(suspects - 1, 0)
+
+
+def _leave_ctrl_c_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

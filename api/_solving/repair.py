@@ -1,0 +1,107 @@
+"""`repair`: the nearest reward that realizes the task."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+
+from rewardsmith._problem import Problem, as_problem
+from rewardsmith._result import Result, RewardLike, as_reward, with_stats
+from rewardsmith._solving.reporter import Reporter
+from rewardsmith._solving.shared_steps import read_margin, read_tolerance, report_nearest, with_story
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.core.exact.rationals import ZERO, Number
+from rewardsmith.core.parsing import keyword, listed, name
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
+from rewardsmith.formats.result import Change
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.answer import answer
+from rewardsmith.search.convert import matching
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.optimize.min_distance import NearestSearch, with_usual_margin
+from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.instance import Model, Target
+from rewardsmith.tasks.task import Rule
+
+DEFAULT_MARGIN = Fraction(1, 100)
+
+
+@with_stats
+def repair(
+    problem: Problem,
+    reward: RewardLike,
+    *,
+    norm: str = "l1",
+    margin: Number | None = None,
+    pin: Iterable[str] = (),
+    backend: str | Backend = "auto",
+    time_limit: float | None = None,
+    tolerance: Number | None = None,
+    prove: bool = True,
+) -> Result:
+    """The reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
+
+    Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100, or for a goal
+    1 - discount times that.
+    `pin` names terms that must not change: features, entries such as "home.walk", or whole states.
+    With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance. `prove` is as
+    for `design`.
+    """
+    model = as_problem(problem)._model
+    space = model.rule.space
+    is_max = keyword(norm, "norm", ("l1", "max")) == "max"
+    margin_size = read_margin(margin)
+    share = read_tolerance(tolerance)
+    given, notes = in_class(space, reward)
+    pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
+    model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
+    report = Reporter(Engine(backend, model, prove), [*problem.notes, *notes], problem._maps, keeps=True)
+    try:
+        with within(Deadline.after(time_limit)):
+            result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, share, report)
+            result = with_story(problem, result)
+    except TimeUp as late:
+        return report.verdict(model, Unknown(str(late)))
+    if result.reward is None:
+        return result
+    pairs = enumerate(zip(given, space.locate(result.reward)[1]))
+    return replace(result, changes=tuple(Change(space.label(j), old, new) for j, (old, new) in pairs if old != new))
+
+
+def _repaired(
+    model: Model[Rule], target: Target, margin_size: Fraction | None, tolerance: Fraction | None, report: Reporter
+) -> Result:
+    asked = model if margin_size is None else with_usual_margin(model, margin_size)
+    if unchanged := check_reward(asked, target.weights):
+        return replace(report.verdict(asked, unchanged), objective=target.norm, objective_value=ZERO, optimal=True)
+    verdict = answer(model, report.engine)
+    if not isinstance(verdict, CheckedReward):
+        return report.verdict(model, verdict)
+    return report_nearest(
+        NearestSearch(verdict, target, report.engine, tolerance),
+        margin_size,
+        _default_margin(model.rule),
+        target.norm,
+        report,
+    )
+
+
+def _default_margin(rule: Rule) -> Fraction:
+    """At a goal, a step that is wasted costs only 1 - discount of what is to come, and must not count as optimal."""
+    if isinstance(rule, GoalRule) and not rule.space.loops_lose:
+        return DEFAULT_MARGIN * (1 - max(mdp.discount for mdp in rule.mdps)) or DEFAULT_MARGIN
+    return DEFAULT_MARGIN
+
+
+def in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
+    """The reward as a value for each of the problem's unknowns, with notes on how it was read."""
+    own, weights = space.locate(as_reward(reward))
+    if own is space or (own.of == space.of and not space.columns):
+        return weights, [] if own is space else own.notes
+    kind = "weights over the features" if space.columns else f"a reward of {space.of}"
+    if isinstance(found := matching(space, own, weights), dict):
+        clash = listing(space.numbering.label(pair) for _, pair in found)
+        raise InputError(f"reward: it cannot be written as {kind} (see {clash}); set the problem's `of` to {own.of}")
+    return found, [*own.notes, f"the reward was first rewritten as {kind}, with the same expected rewards"]

@@ -1,0 +1,52 @@
+"""The steps that `design` and `repair` share: reading a margin, finding the nearest reward, and telling its story."""
+
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+from rewardsmith._checking.audit import audit
+from rewardsmith._problem import Problem
+from rewardsmith._result import Result
+from rewardsmith._solving.reporter import Reporter
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.rationals import Number, exact
+from rewardsmith.core.runtime.deadline import TimeUp
+from rewardsmith.search.goals.repair import nearest_nonconvex
+from rewardsmith.search.loop.best import Best
+from rewardsmith.search.optimize.min_distance import Nearest, NearestSearch
+from rewardsmith.tasks.goals.reach_avoid import Goal
+
+
+def read_margin(margin: Number | None) -> Fraction | None:
+    if margin is None:
+        return None
+    if (size := exact(margin, "margin")) <= 0:
+        raise InputError("margin: must be above 0, since a strict task has no nearest reward without one")
+    return size
+
+
+def read_tolerance(tolerance: Number | None) -> Fraction | None:
+    """0 asks for the exact optimum, as no tolerance does."""
+    if tolerance is not None and exact(tolerance, "tolerance") < 0:
+        raise InputError("tolerance: must be 0 or more, such as 1e-6")
+    return None if tolerance is None else exact(tolerance, "tolerance") or None
+
+
+def report_nearest(
+    search: NearestSearch, size: Fraction | None, default: Fraction, objective: str, report: Reporter
+) -> Result:
+    """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
+    found: Nearest
+    if not search.known.model.rule.is_convex:
+        model, found = nearest_nonconvex(search, size or default, may_shrink=size is None)
+    else:
+        model, found = search.by_default(default) if size is None else search.at(size)
+    return report.best(found, objective) if isinstance(found, Best) else report.verdict(model, found)
+
+
+def with_story(problem: Problem, result: Result) -> Result:
+    """For a goal, what an optimal agent makes of the reward, if there is time to tell."""
+    if isinstance(problem.task, Goal) and result.reward is not None:
+        with suppress(TimeUp):
+            return replace(result, explanation=audit(problem, result).story)
+    return result

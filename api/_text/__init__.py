@@ -1,0 +1,1 @@
+"""Results, refutations and goals in words."""

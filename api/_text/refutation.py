@@ -1,0 +1,194 @@
+"""A "no", told in the user's own names."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, assert_never
+
+from rewardsmith._text.goal import aim, chance_texts
+from rewardsmith.core.errors import listing
+from rewardsmith.core.exact.rationals import brief, ratio
+from rewardsmith.mdp.indexing import Numbering, Policy
+from rewardsmith.proofs.certificates import (
+    Above,
+    Below,
+    Blend,
+    Cases,
+    Certificate,
+    Circuit,
+    Clauses,
+    Cover,
+    Fact,
+    Gap,
+    Loop,
+    Mimic,
+    Obstruction,
+    Ordered,
+    Split,
+    Twin,
+    Unattainable,
+    Weighting,
+    facts_of,
+)
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.proofs.refuting.farkas import added_up
+from rewardsmith.search.loop.verdicts import Exhausted, blamed_lines
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.soap.acceptable_set import Acceptable
+from rewardsmith.tasks.soap.soap import SoapRule
+from rewardsmith.tasks.task import Rule
+
+_MOST = 12
+
+
+def explain(model: Model[Any], certificate: Certificate) -> list[str]:
+    if model.margin.size:
+        return [_too_wide(model)]
+    if isinstance(certificate, Unattainable | Cases | Cover):
+        return _unacceptable(model, certificate)
+    if isinstance(certificate, Weighting):
+        return _weighting(model, certificate)
+    if isinstance(certificate, Clauses):
+        return explain_values(model, Exhausted(facts_of(certificate), few=True))
+    if isinstance(certificate, Circuit):
+        lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, certificate.facts)]
+        links = [f"{f.better} {f.relation} {f.worse}" for f in certificate.facts if isinstance(f, Ordered)]
+        ending = f"Under some positive weights, both sides collect the same under every {model.space.description}."
+        return ["These cannot all hold:", *_some(lines if len(lines) == len(links) else links), ending]
+    return _obstruction(model.rule, certificate)
+
+
+def explain_values(model: Model[Any], verdict: Exhausted) -> list[str]:
+    if model.margin.size:
+        return [_too_wide(model)]
+    values = listing(map(brief, sorted({value for domain in model.domains for value in domain.values or ()})))
+    head = f"Real rewards can realize the task; only the values {{{values}}} are at fault."
+    if not verdict.few:
+        return [head, "No small set of conflicting lines was found."]
+    lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, verdict.facts)]
+    return [head, "No choice among them meets all of these:", *_some(lines + _demands(model.rule, verdict.facts))]
+
+
+def _too_wide(model: Model[Rule]) -> str:
+    return f"The task can be realized, but not with a margin of {brief(model.margin.size)}; ask for a smaller one."
+
+
+def _unacceptable(model: Model[Any], certificate: Unattainable | Cases | Cover) -> list[str]:
+    rule = model.rule
+    if isinstance(certificate, Unattainable):
+        standard = rule.standards[certificate.environment]
+        needed, best = chance_texts(standard.needed, certificate.best_chance)
+        place = _place(rule, certificate.environment)
+        return [f"No policy reaches {aim(standard)} with chance {needed}{place}; the best possible is {best}."]
+    if isinstance(certificate, Cases) and not certificate.cases:
+        return ["Every acceptable policy ties with an unacceptable one, which differs only where no reward counts."]
+    loops = ", or some loop does not lose" if model.space.loops_lose else ""
+    fault = "falls short of the goal" if isinstance(rule, GoalRule) else "is unacceptable"
+    if isinstance(certificate, Cover):
+        parts = f"The proof splits them into {sum(not isinstance(node, Split) for node in certificate.nodes)} regions."
+    else:
+        parts = f"The proof has a case for each acceptable behaviour, {len(certificate.cases)} in all."
+    return [f"Under every {model.space.description} in the class, some optimal policy {fault}{loops}.", parts]
+
+
+def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
+    good = rule.sets[certificate.environment]
+    numbering = rule.numbering
+    bad = _policy_text(numbering, certificate.policy)
+    place = _place(rule, certificate.environment)
+    match certificate:
+        case Twin(_, key, policy):
+            states = listing(numbering.states[s] for s in policy if policy[s] != good.listed[key][s])
+            return [
+                f"The unlisted policy {bad} differs from {key} only in {states}, which neither reaches{place}.",
+                "The two tie under every reward. To judge policies by what they do, set `ignore_unreached: true`.",
+            ]
+        case Blend(_, policy):
+            return [
+                f"The good policies together use every action of the bad policy {bad}{place}:",
+                *_some([f"{numbering.label(pair)}, as {_taker(good, pair)} does" for pair in _forks(good, policy)]),
+                "So any Markov reward that makes them all optimal makes it optimal too.",
+            ]
+        case Mimic():
+            return [
+                f"Every history of the bad policy {bad} is also a good policy's{place}.",
+                "So any reward that makes the good ones optimal, even one with memory, makes it optimal too.",
+            ]
+        case _:
+            assert_never(certificate)
+
+
+def _weighting(model: Model[Any], weighting: Weighting) -> list[str]:
+    kind = model.space.description
+    has_bounds = any(domain.low is not None or domain.high is not None for domain in model.domains)
+    total = added_up(checker_for(model), weighting.weights) if has_bounds else None
+    bounded = list(total.form.entries) if total else []  # The unknowns that do not cancel, so their bounds count.
+    if bounded:
+        kind += f" within the bounds on {listing(map(model.space.label, bounded))}"
+    lines = _comparisons(model, weighting.weights)
+    if any(isinstance(fact, Loop) for fact in weighting.weights):
+        return [f"No {kind} meets all of these:", *_some(lines + _demands(model.rule, weighting.weights))]
+    if not lines:
+        return [f"No {kind} meets all of these:", *_some(_demands(model.rule, weighting.weights))]
+    if bounded:
+        return [f"No {kind} obeys all of these:", *_some(lines), "So weighted, the left sides never gain enough."]
+    if len(lines) == 1:
+        return [f"This cannot hold, since both sides collect the same under every {kind}:", *_some(lines)]
+    return ["These cannot all hold:", *_some(lines), f"So weighted, both sides collect the same under every {kind}."]
+
+
+def _comparisons(model: Model[Rule], weights: Mapping[Fact, int]) -> list[str]:
+    largest = max(map(abs, weights.values()), default=1)
+    unit = 1 if largest < 10**6 else largest
+    line_of = {f: model.first_lines[f.better, f.relation, f.worse] for f in weights if isinstance(f, Ordered)}
+    return [
+        f"{fact.better} {fact.relation} {fact.worse}{_place(model.rule, fact.environment)}  "
+        f"(line {line_of[fact] + 1}, weight {brief(ratio(weights[fact], unit))})"
+        for fact in sorted(line_of, key=line_of.__getitem__)
+    ]
+
+
+def _demands(rule: SoapRule, facts: Iterable[Fact]) -> list[str]:
+    numbering = rule.numbering
+    lines = []
+    for fact in facts:
+        place = _place(rule, fact.environment)
+        match fact:
+            case Loop(_, pairs):
+                lines.append(f"the loop {_policy_text(numbering, numbering.policy(pairs))} loses{place}")
+            case Above(_, key):
+                lines.append(f"{key} is good{place}")
+            case Below(_, pairs):
+                policy = _policy_text(numbering, numbering.policy(pairs))
+                lines.append(f"{policy} is worse than every good policy{place}")
+            case Gap(_, pair):
+                good = rule.sets[fact.environment]
+                s = numbering.state_of[pair]
+                if (first := good.reference.get(s, pair)) != pair:
+                    relation = "ties with" if pair in good.used[s] else "is better than"
+                    actions = f"{numbering.shown_action(first)} {relation} {numbering.shown_action(pair)}"
+                    lines.append(f"in {numbering.shown_state(s)}{place}, {actions}")
+    return lines
+
+
+def _policy_text(numbering: Numbering, policy: Policy) -> str:
+    return (
+        "{" + listing(f"{numbering.shown_state(s)}: {numbering.shown_action(policy[s])}" for s in sorted(policy)) + "}"
+    )
+
+
+def _forks(good: Acceptable, policy: Policy) -> list[int]:
+    """The policy's pairs in states where good policies disagree."""
+    return [pair for s, pair in sorted(policy.items()) if len(good.used[s]) > 1]
+
+
+def _taker(good: Acceptable, pair: int) -> str:
+    return next(key for key, behaviour in good.distinct.items() if pair in behaviour.values())
+
+
+def _place(rule: Rule, e: int) -> str:
+    return f" in environment {e + 1}" if rule.environments > 1 else ""
+
+
+def _some(lines: list[str]) -> list[str]:
+    rest = [f"and {len(lines) - _MOST} more"] if len(lines) > _MOST else []
+    return [f"  {line}" for line in lines[:_MOST] + rest]

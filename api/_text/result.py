@@ -1,0 +1,135 @@
+"""Results for people: in a terminal and in a notebook."""
+
+from fractions import Fraction
+from html import escape
+
+from rewardsmith.core.errors import listing, printable
+from rewardsmith.core.exact.rationals import brief
+from rewardsmith.formats.result import WIDEST, ResultFields
+from rewardsmith.mdp.indexing import Numbering, with_word
+from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.reward import Reward, flattened
+from rewardsmith.rewards.table_entries import Filled
+
+_ROWS = 70
+_OBJECTIVES = {
+    "margin": "Margin between start values",
+    "action-gap": "Gap between actions",
+    "sparse": "L1 norm",
+    "l1": "L1 distance",
+    "max": "Largest change",
+}
+
+
+def result_text(result: ResultFields) -> str:
+    table = []
+    if result.machine is not None:
+        table = _machine_lines(result.machine)
+    elif result.reward is not None and result.changes is None:
+        table = reward_lines(result.reward)
+    return "\n".join(map(printable, [_headline(result), *table, *_details(result), *result.explanation]))
+
+
+def result_html(result: ResultFields) -> str:
+    lines = [*result.explanation, *(_machine_lines(result.machine) if result.machine else ()), *_details(result)]
+    parts = [f"<p><strong>{_html(_headline(result))}</strong></p>"]
+    if result.reward is not None:
+        title, rows = _reward_rows(result.reward)
+        cells = "".join(f"<tr><th>{_html(key)}</th><td>{_html(value)}</td></tr>" for key, value in rows[:_ROWS])
+        parts.append(f"<table><caption>{_html(title)}</caption>{cells}</table>")
+        lines = [*_rest(rows), *lines]
+    if lines:
+        parts.append("<pre>{}</pre>".format("\n".join(map(_html, lines))))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _html(line: str) -> str:
+    return escape(printable(line))
+
+
+def _headline(result: ResultFields) -> str:
+    if result.status == "unknown":
+        return f"Unknown: {result.reason}."
+    support = "checked" if result.proof == "checked" else "by a complete search"
+    judge = f", confirmed by {result.confirmed_by}" if result.confirmed_by else ""
+    terms = f" without {len(result.dropped)} of its lines" if result.dropped else ""
+    terms += f" with {listing(result.pinned, 4)} pinned" if result.pinned else ""
+    return f"{result.status.capitalize()}{terms} ({support}; backend {result.backend}{judge})."
+
+
+def _details(result: ResultFields) -> list[str]:
+    lines = []
+    if result.changes is not None:
+        rows = [(change.term, f"{brief(change.before)} -> {brief(change.after)}") for change in result.changes]
+        lines += ["Changes:", *_aligned(rows)] if rows else ["The reward needs no change."]
+    if result.objective_value is not None and result.changes != ():
+        widest = result.objective in WIDEST
+        quality = f"the {'most' if widest else 'least'} possible" if result.optimal else "the best found"
+        at = f" at a margin of {brief(result.margin)}" if result.margin and not widest else ""
+        bound = "" if not result.bound else f"; none is {'above' if widest else 'below'} {brief(result.bound)}"
+        title = _OBJECTIVES.get(str(result.objective), "Value")
+        lines.append(f"{title}: {brief(result.objective_value)}, {quality}{at}{bound}.")
+    if result.dropped:
+        proved = "no fewer will do" if result.optimal else "not proved to be the fewest"
+        proved += f"; at least {brief(result.bound)} must go" if result.bound else ""
+        lines += [f"Dropped ({proved}):", *_aligned([(f"line {at + 1}", line) for at, line in result.dropped.items()])]
+    if result.ranges and (result.range_kind or any(None in ends for ends in result.ranges.values())):
+        rows = [(term, _span(low, high)) for term, (low, high) in result.ranges.items()]
+        lines += ["With the others fixed, each can be:", *_aligned(rows)]
+    elif result.ranges and result.reward and result.reward.weights:
+        anchor = max(result.reward.weights.items(), key=lambda item: abs(item[1]))[0]
+        lines.append(f"Ranges, with {anchor} held at {brief(result.ranges[anchor][0])} and no weight larger in size:")
+        lines += _aligned(
+            [(term, f"{brief(a)} to {brief(b)}") for term, (a, b) in result.ranges.items() if term != anchor]
+        )
+    return lines
+
+
+def _span(low: Fraction | None, high: Fraction | None) -> str:
+    if low is None or high is None:
+        return (
+            "anything"
+            if low is high
+            else " ".join(f"{word} {brief(x)}" for word, x in (("above", low), ("below", high)) if x is not None)
+        )
+    return f"only {brief(low)}" if low == high else f"between {brief(low)} and {brief(high)}"
+
+
+def reward_lines(reward: Reward) -> list[str]:
+    title, rows = _reward_rows(reward)
+    return [f"{title}:", *_aligned(rows)]
+
+
+def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
+    if reward.weights is not None:
+        return "Weights", [(term, brief(weight)) for term, weight in reward.weights.items()]
+    entries = list(flattened(reward.table or {}))
+    sparse = len(entries) > 12 and not all(value for _, value in entries)
+    numbering = reward._source.entries.numbering if isinstance(reward._source, Filled) else Numbering({})
+    words = numbering.state_words, numbering.action_words, numbering.state_words
+    rows: dict[str, list[str]] = {}
+    for path, value in entries:
+        if value or not sparse:
+            state, *rest = map(with_word, path, words)
+            rows.setdefault(state, []).append(f"{' -> '.join(rest)} pays {brief(value)}" if rest else brief(value))
+    title = f"Reward of {reward.of}{' (0 where not listed)' if sparse else ''}"
+    return title, [(state, listing(cells, 12)) for state, cells in rows.items()]
+
+
+def _machine_lines(machine: RewardMachine) -> list[str]:
+    rows = [
+        (f"{memory}, {state}", listing(f"{a}: {brief(step.reward)} -> {step.next}" for a, step in actions.items()))
+        for memory, states in machine.steps.items()
+        for state, actions in states.items()
+    ]
+    count = f"{len(machine.steps)} memories" if len(machine.steps) > 1 else "one memory"
+    return [f"Reward machine with {count}, from {machine.start} (action: reward -> next memory):", *_aligned(rows)]
+
+
+def _aligned(rows: list[tuple[str, str]]) -> list[str]:
+    width = max((len(key) for key, _ in rows[:_ROWS]), default=0)
+    return [f"  {key:<{min(width, 40)}}  {value}" for key, value in rows[:_ROWS]] + _rest(rows)
+
+
+def _rest(rows: list[tuple[str, str]]) -> list[str]:
+    return [f"  and {len(rows) - _ROWS} more; the JSON form has them all"] if len(rows) > _ROWS else []

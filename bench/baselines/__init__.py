@@ -1,0 +1,1 @@
+"""What rewardsmith is compared with."""

@@ -1,0 +1,1 @@
+"""Exact rational arithmetic: numbers as written, sparse vectors, and linear solves."""

@@ -1,0 +1,69 @@
+"""What one unknown may be, and how two numbers may be related."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from rewardsmith.core.exact.vector import weighted_sum
+
+Relation = Literal[">", ">=", "="]
+
+
+def holds(relation: Relation, difference: int | Fraction) -> bool:
+    """Whether left - right = difference obeys `left relation right`."""
+    return difference > 0 if relation == ">" else difference >= 0 if relation == ">=" else difference == 0
+
+
+class Domain(NamedTuple):
+    """The numbers from `low` to `high`, with None for no bound; and among those only `values`, if given."""
+
+    low: Fraction | None = None
+    high: Fraction | None = None
+    values: tuple[Fraction, ...] | None = None
+
+    def admits(self, value: Fraction) -> bool:
+        """Whether the number is one of these."""
+        return (
+            (self.low is None or self.low <= value)
+            and (self.high is None or value <= self.high)
+            and (self.values is None or value in self.values)
+        )
+
+    def within(self, low: Fraction | None, high: Fraction | None) -> "Domain":
+        """The part of it between these bounds."""
+        lows, highs = ([end for end in ends if end is not None] for ends in ((self.low, low), (self.high, high)))
+        box = Domain(max(lows, default=None), min(highs, default=None))
+        return box if self.values is None else box._replace(values=tuple(filter(box.admits, self.values)))
+
+    def closest(self, value: Fraction) -> Fraction:
+        """Its nearest number to this one."""
+        if self.values is not None:
+            return min(self.values, key=lambda choice: abs(choice - value))
+        raised = value if self.low is None else max(value, self.low)
+        return raised if self.high is None else min(raised, self.high)
+
+    @property
+    def empty(self) -> bool:
+        """Whether it has no values, or bounds that cross."""
+        return self.values == () or (self.low is not None and self.high is not None and self.low > self.high)
+
+
+FREE = Domain()
+
+
+def ends(domain: Domain) -> tuple[Fraction | None, Fraction | None]:
+    """The tightest bounds. Any values are in order, as those of a reward class are."""
+    return (domain.values[0], domain.values[-1]) if domain.values else (domain.low, domain.high)
+
+
+def reach(domain: Domain) -> Fraction | None:
+    """No number of the domain is larger in size."""
+    low, high = ends(domain)
+    return None if low is None or high is None else max(-low, high)
+
+
+def supremum(form: Mapping[int, int], domains: Sequence[Domain]) -> Fraction | None:
+    """The largest value of a linear form within the bounds, or None if it has none. The form holds no zeros."""
+    limits = [domains[j].high if coefficient > 0 else domains[j].low for j, coefficient in form.items()]
+    bounded = [limit for limit in limits if limit is not None]
+    return weighted_sum(form.values(), bounded) if len(bounded) == len(limits) else None

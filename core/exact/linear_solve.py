@@ -1,0 +1,184 @@
+"""Exact solutions of square integer systems, given as sparse rows over any integer column keys.
+
+Triangular parts are peeled off and solved by substitution. The core that remains goes to FLINT if it is
+small or dense, and otherwise to numeric lifting, which keeps it sparse.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
+
+from rewardsmith.core.exact.vector import Vector, combine, gcd, primitive, transposed
+from rewardsmith.core.runtime.deadline import checkpoint
+
+Rows = Sequence[Mapping[int, int]]
+
+_TINY = 5  # Up to here Python is quicker than the way to FLINT and back.
+_PEEL_FROM = 16
+_LIFT_FROM = 150
+_APART_FROM = 150_000_000  # Operations on words, by the bound for p-adic lifting: about half a second.
+
+
+class Singular(ArithmeticError):
+    """The rows are linearly dependent."""
+
+
+def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
+    """The x with rows[i] . x = right[i]. Rows hold no zeros."""
+    checkpoint()
+    if not any(right):
+        return Vector({})
+    if len(rows) == 1 and len(rows[0]) == 1:
+        ((key, coefficient),) = rows[0].items()
+        top = right[0].numerator
+        bottom = right[0].denominator * coefficient
+        common = gcd([top, bottom]) * (1 if bottom > 0 else -1)
+        return Vector({key: top // common}, bottom // common)
+    if len(rows) >= _PEEL_FROM:
+        columns = transposed(enumerate(rows))
+        first = _singletons(dict(enumerate(rows)), columns, set())
+        for _, j in first:
+            del columns[j]
+        last = [(i, j) for j, i in _singletons(columns, dict(enumerate(rows)), {i for i, _ in first})]
+        core = len(rows) - len(first) - len(last)
+        if core < len(rows) and (core * 4 < len(rows) * 3 or len(rows) >= _LIFT_FROM):
+            return _substitute(rows, right, first, last[::-1])
+    return _solve_core(rows, Vector.of(enumerate(right)))
+
+
+def _singletons(
+    lines: Mapping[int, Collection[int]], crossing: Mapping[int, Collection[int]], taken: set[int]
+) -> list[tuple[int, int]]:
+    """Repeatedly pair a line that has one open entry with that entry. Serves for rows and for columns."""
+    open_entries = {i: sum(j not in taken for j in line) if taken else len(line) for i, line in lines.items()}
+    ready = [i for i, count in open_entries.items() if count == 1]
+    pivots = []
+    for i in ready:
+        if not open_entries[i]:
+            raise Singular
+        j = next(j for j in lines[i] if j not in taken)
+        taken.add(j)
+        pivots.append((i, j))
+        for other in crossing[j]:
+            if other in open_entries:
+                open_entries[other] -= 1
+                if open_entries[other] == 1:
+                    ready.append(other)
+    return pivots
+
+
+def _substitute(
+    rows: Rows, right: Sequence[Fraction | int], first: list[tuple[int, int]], last: list[tuple[int, int]]
+) -> Vector:
+    from flint import fmpq, fmpz
+
+    known: dict[int, fmpq] = {}
+
+    def rest(i: int) -> fmpq:
+        checkpoint()
+        total = fmpq(right[i].numerator, right[i].denominator)
+        for j, coefficient in rows[i].items():
+            if j in known:
+                total -= known[j] * coefficient
+        return total
+
+    def over_one_denominator(values: dict[int, fmpq]) -> Vector:
+        scale = fmpz(1)
+        for value in values.values():
+            scale = scale.lcm(value.q)
+        return Vector({key: int(value.p * (scale // value.q)) for key, value in values.items() if value}, int(scale))
+
+    for i, j in first:
+        known[j] = rest(i) / rows[i][j]
+    peeled = {i for i, _ in first + last}
+    if core := [i for i in range(len(rows)) if i not in peeled]:
+        block = [{j: c for j, c in rows[i].items() if j not in known} for i in core]
+        found = _solve_core(block, over_one_denominator(dict(enumerate(map(rest, core)))))
+        known.update({j: fmpq(top, found.denominator) for j, top in found.entries.items()})
+    for i, j in last:
+        known[j] = rest(i) / rows[i][j]
+    return over_one_denominator(known)
+
+
+def _solve_core(rows: Rows, right: Vector) -> Vector:
+    size = len(rows)
+    keys = list({j: None for row in rows for j in row})
+    if len(keys) != size:
+        raise Singular
+    if not right.entries:
+        return Vector({})
+    column = [right.entries.get(i, 0) for i in range(size)]
+    found = None
+    if size >= _LIFT_FROM and sum(map(len, rows)) * 10 < size * size:
+        from rewardsmith.core.exact.numeric_lifting import lift
+
+        found = lift(rows, keys, column)
+    numerators, denominator = found or (_solve_tiny if size <= _TINY else _solve_dense)(rows, keys, column)
+    return Vector({j: top for j, top in zip(keys, numerators) if top}, denominator * right.denominator)
+
+
+def _solve_tiny(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
+    """Bareiss's elimination, carried above the diagonal too, so that each pivot ends as the determinant."""
+    table = [[*[row.get(j, 0) for j in keys], b] for row, b in zip(rows, column)]
+    previous = 1
+    for k in range(len(keys)):
+        if (i := next((i for i in range(k, len(keys)) if table[i][0]), None)) is None:
+            raise Singular
+        table[k], table[i] = table[i], table[k]
+        pivot, *lead = table[k]
+        table = [
+            lead if i == k else [(pivot * x - row[0] * y) // previous for x, y in zip(row[1:], lead)]
+            for i, row in enumerate(table)
+        ]
+        previous = pivot
+    common = gcd([previous, *(x for (x,) in table)]) * (1 if previous > 0 else -1)
+    return [x // common for (x,) in table], previous // common
+
+
+def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
+    """One FLINT call cannot be interrupted, so a long one runs in a process of its own."""
+    lengths = [max(map(abs, row.values()), default=0).bit_length() for row in rows]
+    steps = (sum(lengths) + max(map(abs, column)).bit_length()) // 32
+    work = steps * len(rows) ** 2 * (1 + max(lengths) // 64) + len(rows) * steps**2 // 8
+    if work < _APART_FROM:
+        found = solve_by_flint(rows, keys, column)
+    else:
+        from rewardsmith.core.runtime.child_process import apart
+
+        found = apart(solve_by_flint, rows, keys, column)
+    if found is None:
+        raise Singular
+    return found
+
+
+def solve_by_flint(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int] | None:
+    from flint import fmpz_mat
+
+    size = len(rows)
+    place = {j: at for at, j in enumerate(keys)}
+    matrix = fmpz_mat(size, size)
+    for i, row in enumerate(rows):
+        for j, coefficient in row.items():
+            matrix[i, place[j]] = coefficient
+    try:
+        numerators, denominator = matrix.solve(fmpz_mat(size, 1, column)).numer_denom()  # type: ignore[attr-defined]
+    except ZeroDivisionError:
+        return None
+    return [int(top) for top in numerators.entries()], int(denominator)
+
+
+def rank(rows: Rows) -> int:
+    keys = list({j: None for row in rows for j in row})
+    if keys and sum(map(len, rows)) * 10 > len(rows) * len(keys):
+        from flint import fmpz_mat
+
+        return int(fmpz_mat([[row.get(j, 0) for j in keys] for row in rows]).rank())
+    echelon: dict[int, Mapping[int, int]] = {}  # Each row by its last column.
+    for row in sorted(rows, key=len):
+        checkpoint()
+        while row and (other := echelon.get(last := max(row))):
+            row = primitive(combine([(other[last], Vector(dict(row))), (-row[last], Vector(dict(other)))]).entries)
+        if row:
+            echelon[max(row)] = row
+        if len(echelon) == len(keys):
+            break
+    return len(echelon)

@@ -1,0 +1,96 @@
+"""Names are text, and the mappings that hold them do not change."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, NoReturn, TypeVar
+
+from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.exact.rationals import as_written
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Frozen(dict[K, V]):
+    """A dict that refuses changes. Unlike a mapping proxy it pickles, which batches need."""
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("this mapping is immutable; change a copy made with dict(...)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+def name(value: object, where: str) -> str:
+    """The name that a key or value stands for: 3 and "3" are one state."""
+    if type(value) is str:
+        return value
+    if isinstance(value, bool):
+        raise InputError(f"{where}: expected a name, not {value}; put names such as no and on in quotes")
+    if isinstance(value, str | Real | tuple):
+        return as_written(plain(value) if type(value) is tuple else value)
+    raise InputError(f"{where}: expected a name, not {excerpt(value)}")
+
+
+def plain(value: Any) -> Any:
+    """With NumPy's scalars as Python's, and arrays, lists and mappings as tuples."""
+    if type(value) in (int, str):
+        return value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        value = tuple(value.items())
+    return tuple(map(plain, value)) if type(value) in (tuple, list) else value
+
+
+def names(items: object, where: str) -> tuple[str, ...]:
+    """A list of names, where a single name may stand bare."""
+    if isinstance(items, str | int):
+        return (name(items, where),)
+    every = items if type(items) is list else listed(items, where, "names")
+    return tuple([item if type(item) is str else name(item, where) for item in every])
+
+
+def named(value: object, where: str, what: str) -> Mapping[str, Any]:
+    """A mapping with its keys as names. A key with nothing after it, as in YAML's `goal:`, is an empty one."""
+    if type(value) is not dict and not isinstance(value, Mapping):
+        if is_blank(value):
+            return {}
+        raise InputError(f"{where}: expected a mapping of {what}, not {excerpt(value)}")
+    for key in value:
+        if type(key) is not str:
+            break
+    else:
+        return value
+    entries: dict[str, Any] = {}
+    for key, item in value.items():
+        if (label := name(key, where)) in entries:
+            raise InputError(f"{where}: {excerpt(label)} is given twice, once as text and once not; keep one")
+        entries[label] = item
+    return entries
+
+
+def is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value in ("null", "Null", "NULL", "~"))
+
+
+def listed(value: object, where: str, what: str) -> list[Any]:
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise InputError(f"{where}: expected a list of {what}, not {excerpt(value)}")
+    return list(value)
+
+
+def folded(word: str) -> str:
+    """A keyword in the one spelling that we compare."""
+    return word.strip().casefold().replace("-", "_").replace(" ", "_")
+
+
+def keyword(value: object, where: str, choices: Iterable[str]) -> str:
+    """One of our own words, in any letter case."""
+    spellings = {folded(choice): choice for choice in choices}
+    word = name(value, where)
+    if folded(word) not in spellings:
+        raise unknown(where, "choice", word, spellings.values())
+    return spellings[folded(word)]

@@ -1,0 +1,1 @@
+"""What a running call needs: deadlines, progress, statistics, files and child processes."""

@@ -1,0 +1,76 @@
+"""Where the time of one call goes, and what it counts. Like a deadline, this is ambient inside its `with` block."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Literal, get_args
+
+from rewardsmith.core.parsing import Frozen
+
+Phase = Literal["reducing", "encoding", "solving", "proving", "checking"]
+PHASES: tuple[Phase, ...] = get_args(Phase)
+
+
+class Tally:
+    """Each moment counts toward one phase: the innermost, except that a proof's own search is proving."""
+
+    def __init__(self) -> None:
+        self._seconds = dict.fromkeys(PHASES, 0.0)
+        self._since = time.perf_counter()
+        self.phases: list[Phase] = ["solving"]
+        self.counters: Counter[str] = Counter()
+        self.size = (0, 0)
+
+    def settle(self) -> None:
+        now = time.perf_counter()
+        is_proof = "proving" in self.phases and self.phases[-1] != "checking"
+        self._seconds["proving" if is_proof else self.phases[-1]] += now - self._since
+        self._since = now
+
+    def summary(self) -> Frozen[str, Any]:
+        self.settle()
+        seconds = Frozen({phase: round(spent, 6) for phase, spent in self._seconds.items()})
+        return Frozen(seconds=seconds, rows=self.size[0], columns=self.size[1], counters=Frozen(self.counters))
+
+
+_current: ContextVar[Tally | None] = ContextVar("tally", default=None)
+
+
+@contextmanager
+def tallying() -> Iterator[Tally]:
+    token = _current.set(tally := Tally())
+    try:
+        yield tally
+    finally:
+        _current.reset(token)
+
+
+class phase:
+    """A `with` block whose time counts toward this phase."""
+
+    def __init__(self, name: Phase) -> None:
+        self._name = name
+        self._tally = _current.get()
+
+    def __enter__(self) -> None:
+        if self._tally is not None:
+            self._tally.settle()
+            self._tally.phases.append(self._name)
+
+    def __exit__(self, *_: object) -> None:
+        if self._tally is not None:
+            self._tally.settle()
+            self._tally.phases.pop()
+
+
+def count(counter: str, more: int = 1) -> None:
+    if (tally := _current.get()) is not None:
+        tally.counters[counter] += more
+
+
+def note_size(rows: int, columns: int) -> None:
+    """The largest system counts."""
+    if (tally := _current.get()) is not None:
+        tally.size = max(tally.size, (rows, columns))

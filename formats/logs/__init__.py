@@ -1,0 +1,1 @@
+"""Logged steps and preferences, from spreadsheets, data frames and arrays."""

@@ -1,0 +1,94 @@
+"""Preferences between logged trajectories, from files, data frames, pairs and triples."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+from rewardsmith.core.errors import InputError, excerpt, listing, unknown
+from rewardsmith.core.exact.rationals import exact
+from rewardsmith.core.parsing import listed, name
+from rewardsmith.core.runtime.reading import label
+from rewardsmith.formats.logs.dataframes import columns_of, is_frame, opened
+from rewardsmith.formats.logs.index_columns import is_nameless
+from rewardsmith.formats.logs.spreadsheets import read_columns
+from rewardsmith.tasks.orders.order import read_link
+from rewardsmith.tasks.task import Comparison
+
+_SIDES = ("better", "worse")
+_TIE = "tie"
+_FLAGS = dict.fromkeys(("true", "yes", "1", "1.0"), "=") | dict.fromkeys(
+    ("false", "no", "0", "0.0", "", "nan", "none", "<na>"), ">"
+)
+
+
+def read_preferences(preferences: Any, known: Collection[str], notes: list[str]) -> list[Comparison]:
+    preferences = opened(preferences)
+    places: Sequence[str] | None = None
+    if isinstance(preferences, str | os.PathLike):
+        places, columns = read_columns(preferences, _SIDES)
+        if not places:
+            raise InputError(f"{label(preferences)}: there are no preferences below the header")
+        rows = _triples(columns, label(preferences), notes)
+    elif is_frame(preferences):
+        columns = [(key, column.tolist()) for key, column in columns_of(preferences, "preferences").items()]
+        rows = _triples(columns, "preferences", notes)
+    else:
+        rows = preferences.tolist() if hasattr(preferences, "tolist") else listed(preferences, "preferences", "pairs")
+    comparisons = []
+    for at, row in enumerate(rows):
+        where = f"preferences[{at}]" if places is None else places[at]
+        items = row if type(row) is list else listed(row, where, "two trajectories")
+        words = [str(item) if type(item) is int else name(item, where) for item in items]
+        if len(words) not in (2, 3):
+            raise InputError(f"{where}: expected two trajectories, the better one first; or (a, '=', b) for a tie")
+        for key in (words[0], words[-1]):
+            if key not in known:
+                raise unknown(where, "trajectory", key, known)
+        comparisons.append(read_link(words[0], words[1] if len(words) == 3 else ">", words[-1], at, where))
+    return comparisons
+
+
+def _triples(columns: Sequence[tuple[str, list[Any]]], where: str, notes: list[str]) -> list[Any]:
+    """The rows of `better`, `tie` and `worse`, once no other column is seen to say how much better, or which really
+    is."""
+    sides = {key.casefold(): cells for key, cells in columns if key.casefold() in _SIDES}
+    if len(sides) < len(_SIDES):
+        raise InputError(
+            f"{where}: expected the columns `better` and `worse`, not {listing(key for key, _ in columns)}"
+        )
+    ignored = []
+    signs = [">"] * len(sides["better"])
+    for key, cells in columns:
+        if key.casefold() == _TIE:
+            signs = [_sign(cell, where) for cell in cells]
+            continue
+        numbers = None if key.casefold() in _SIDES else _numbers(cells)
+        if key.casefold() in _SIDES or (is_nameless(key) and numbers in ([], [*map(Fraction, range(len(cells)))])):
+            continue
+        grades = set(numbers or ())
+        if len(grades) > 1 and (all(0 <= grade <= 1 for grade in grades) or grades <= {-1, 0, 1}):
+            raise InputError(
+                f"{where}: the column {excerpt(key)} seems to grade the preferences, but each row counts as a firm "
+                "one; put the better trajectory under `better`, mark ties in a column `tie`, and delete the column"
+            )
+        ignored.append(excerpt(key))
+    if ignored:
+        notes.append(f"{where}: ignored the column{'s' * (len(ignored) > 1)} {listing(ignored)}")
+    return list(zip(sides["better"], signs, sides["worse"]))
+
+
+def _sign(cell: object, where: str) -> str:
+    if (word := str(cell).strip().casefold()) not in _FLAGS:
+        raise InputError(f"{where}: the column `{_TIE}` holds true or false, not {excerpt(cell)}")
+    return _FLAGS[word]
+
+
+def _numbers(cells: Iterable[Any]) -> list[Fraction] | None:
+    """The cells that are filled, with true and false as 1 and 0; None if one is no number."""
+    spelled = (str(cell).strip().casefold().replace(",", ".") for cell in cells)
+    filled = [cell for cell in spelled if cell not in ("", "nan", "na", "n/a", "<na>", "none", "null")]
+    with suppress(InputError):
+        return [exact({"true": "1", "false": "0"}.get(cell, cell), "") for cell in filled]
+    return None

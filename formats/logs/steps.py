@@ -1,0 +1,144 @@
+"""Logged steps, from files, data frames and arrays. Columns that have names go by them."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rewardsmith.core.errors import InputError, excerpt, listing
+from rewardsmith.core.exact.rationals import exact
+from rewardsmith.core.parsing import listed, name, named, names
+from rewardsmith.formats.logs.dataframes import columns_of, is_frame, opened
+from rewardsmith.formats.logs.index_columns import Column, is_nameless, without_counters
+from rewardsmith.formats.logs.spreadsheets import OWNERS, chosen_columns, read_steps
+from rewardsmith.rewards.given_array import refuse_masked
+
+
+class Log(NamedTuple):
+    """For each trajectory, an array [step, term]."""
+
+    terms: list[str]
+    steps: dict[str, Any]
+
+
+class NamedSteps(dict[str, list[list[float]]]):
+    """The steps of each trajectory, as rows whose columns are these terms."""
+
+    def __init__(self, terms: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.terms = list(terms)
+
+
+def read_log(steps: Any, terms: Iterable[Any] | None, notes: list[str], owner: str | None = None) -> Log:
+    """`owner` is the column that says whose step each row is."""
+    chosen = None if terms is None else list(names(terms, "terms"))
+    steps = opened(steps)
+    owners = OWNERS if owner is None else (name(owner, "trajectory").strip(),)
+    if isinstance(steps, NamedSteps):
+        chosen, steps = _chosen_terms(steps, chosen)
+    elif isinstance(steps, str | os.PathLike):
+        chosen, steps = read_steps(steps, chosen, notes, owners)
+    elif is_frame(steps):
+        chosen, steps = _split_frame(steps, chosen, notes, owners)
+    if not isinstance(steps, Mapping):
+        steps = dict(enumerate(listed(steps, "steps", "trajectories")))
+    parts = named(steps, "steps", "names to trajectories")
+    if any(map(is_frame, parts.values())):
+        chosen, parts = _aligned_frames(parts, chosen, notes, owners)
+    tables = {key: _table(part, f"steps.{key}") for key, part in parts.items()}
+    widths = {table.shape[1] for table in tables.values() if table.size}
+    if len(widths) != 1:
+        raise InputError("steps: every step needs the same terms, and at least one")
+    width = widths.pop()
+    chosen = list(map(str, range(width))) if chosen is None else chosen
+    if len(set(chosen)) != width or len(chosen) != width:
+        raise InputError(f"terms: expected {width} different names, one for each column")
+    return Log(chosen, tables)
+
+
+def _chosen_terms(steps: NamedSteps, terms: list[str] | None) -> tuple[list[str], Mapping[str, Any]]:
+    """Terms that the log has pick its columns. Any others rename them."""
+    if terms is None or not set(terms) <= set(steps.terms):
+        return terms or steps.terms, steps
+    places = list(map(steps.terms.index, terms))
+    return terms, {key: [[row[at] for at in places] for row in rows] for key, rows in steps.items()}
+
+
+def _table(steps: Any, where: str) -> Any:
+    """Lists stay objects, so that NumPy does not round their numbers or turn them into text."""
+    refuse_masked(steps, where)
+    try:
+        table = np.asarray(steps) if hasattr(steps, "__array__") else np.array(steps, dtype=object)
+    except ValueError:
+        table = np.zeros(1)
+    if table.ndim != 2 and table.size:
+        raise InputError(f"{where}: expected a row for each step, with a number for each term")
+    return table.astype(int) if table.dtype.kind == "b" else table
+
+
+def _stacked(columns: Sequence[Any]) -> Any:
+    """Columns side by side. A short float means its own digits, so it is never widened."""
+    kinds = {column.dtype for column in columns}
+    if len(kinds) == 1 or all(kind.kind in "biu" or kind == np.float64 for kind in kinds):
+        return np.column_stack(columns)
+    cells = [list(column.astype(int) if column.dtype.kind == "b" else column) for column in columns]
+    return np.array(cells, dtype=object).T
+
+
+def _owner(columns: Collection[str], owners: Sequence[str]) -> str | None:
+    return next((key for wanted in owners for key in columns if key.casefold() == wanted.casefold()), None)
+
+
+def _split_frame(
+    frame: Any, terms: list[str] | None, notes: list[str], owners: Sequence[str]
+) -> tuple[list[str], dict[str, Any]]:
+    """One table of all the steps, by its column of trajectories."""
+    columns = columns_of(frame, "steps")
+    if (owner := _owner(columns, owners)) is None:
+        raise InputError(f"steps: there is no column `{owners[0]}` among {listing(columns)}; name it with `trajectory`")
+    rows: dict[str, list[int]] = {}
+    for row, key in enumerate(columns.pop(owner).tolist()):
+        if key is None or key != key:
+            raise InputError(f"steps, row {row}: the trajectory's name is missing; write it on every row")
+        rows.setdefault(name(key, f"steps.{owner}"), []).append(row)
+    parts = {key: {term: column[own] for term, column in columns.items()} for key, own in rows.items()}
+    return _by_name(parts, list(columns), terms, notes)
+
+
+def _aligned_frames(
+    frames: Mapping[str, Any], terms: list[str] | None, notes: list[str], owners: Sequence[str]
+) -> tuple[list[str], dict[str, Any]]:
+    """A table for each trajectory, with the columns in one order."""
+    if others := [key for key, frame in frames.items() if not is_frame(frame) and len(frame)]:
+        raise InputError(f"steps.{others[0]}: this has no column names, and other trajectories do; use one form")
+    parts = {key: columns_of(frame, f"steps.{key}") for key, frame in frames.items() if len(frame)}
+    present = list({column: None for columns in parts.values() for column in columns})
+    if terms is not None and len(terms) == len(present) and not set(terms) & set(present):
+        renamed = terms
+        tables = _by_name(parts, present, present, notes)[1]
+    else:
+        renamed, tables = _by_name(parts, [key for key in present if key != _owner(present, owners)], terms, notes)
+    return renamed, {key: tables.get(key, []) for key in frames}
+
+
+def _by_name(
+    parts: Mapping[str, Mapping[str, Any]], present: list[str], terms: list[str] | None, notes: list[str]
+) -> tuple[list[str], dict[str, Any]]:
+    wanted = [key for key in present if not is_nameless(key)] if terms is None else terms
+    wanted = [present[at] for at in chosen_columns(present, wanted, "steps")]
+    for key, columns in parts.items():
+        if missing := [term for term in wanted if term not in columns]:
+            raise InputError(f"steps.{key}: it lacks the column {excerpt(missing[0])}, which others have")
+
+    def numbers(term: str) -> Column:
+        runs = [columns[term] for columns in parts.values()]
+        if all(run.dtype.kind in "iuf" for run in runs):
+            return [run.tolist() for run in runs]
+        return [[exact(x, f"steps.{term}") for x in run] for run in runs if run.dtype.kind != "b"]
+
+    if terms is None:
+        wanted = without_counters(wanted, numbers, "steps", notes)
+    if not wanted:
+        raise InputError("steps: every step needs the same terms, and at least one")
+    return wanted, {key: _stacked([columns[term] for term in wanted]) for key, columns in parts.items()}

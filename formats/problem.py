@@ -1,0 +1,59 @@
+"""Problem files, to the values that they describe."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.parsing import listed, named
+from rewardsmith.formats.reward import read_class
+from rewardsmith.formats.schema import EnvironmentSection, ProblemFile, check_format
+from rewardsmith.formats.task import read_task
+from rewardsmith.importers.environment import EnvironmentParts, from_tables
+from rewardsmith.rewards.reward import RewardClass
+from rewardsmith.tasks.task import Task
+
+_KEYS = {"gymnasium": {"options", "seed"}, "prism": {"constants"}, "transitions": {"start", "native_reward", "layout"}}
+
+
+def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts], Task | None, RewardClass]:
+    """Other files are named from the `folder`."""
+    check_format(document, "problem")
+    if isinstance(document, Mapping) and "task" not in document and {"status", "weights", "table"} & document.keys():
+        raise InputError("problem: this is a result or a reward; give the problem first")
+    file = ProblemFile.read(document, "problem")
+    if (file.environment is None) == (file.environments is None):
+        raise InputError("problem: give exactly one of `environment` and `environments`")
+    if file.environment is not None:
+        environments = [read_environment(file.environment, "environment", folder)]
+    else:
+        sections = enumerate(listed(file.environments, "environments", "environments"))
+        environments = [read_environment(section, f"environments[{e}]", folder) for e, section in sections]
+    rewards = read_class(file.reward)
+    return environments, None if file.task is None else read_task(file.task), rewards
+
+
+def read_environment(value: object, where: str, folder: Path, default_discount: int | None = None) -> EnvironmentParts:
+    section = EnvironmentSection.read(value, where)
+    discount = default_discount if section.discount is None else section.discount
+    if discount is None:
+        raise InputError(f"{where}: the key 'discount' is missing")
+    given = section.model_fields_set
+    source = next((key for key in _KEYS if key in given), "transitions")
+    for other in (key for key in _KEYS if key != source):
+        for key in sorted(given & {other, *_KEYS[other]}):
+            rule = f"with `{other}`" if source == "transitions" else f"without `{source}`"
+            raise InputError(f"{where}.{key}: this goes only {rule}")
+    if section.gymnasium is not None:
+        from rewardsmith.importers.gymnasium_env import imported, typed
+
+        options = {key: typed(item) for key, item in named(section.options, f"{where}.options", "options").items()}
+        parts = imported(section.gymnasium, discount, options, where, section.seed)
+    elif section.prism is not None:
+        from rewardsmith.importers.prism import read_prism
+
+        parts = read_prism(folder / section.prism, discount, section.constants, where)
+    elif missing := [key for key in ("transitions", "start") if key not in given]:
+        raise InputError(f"{where}: the key '{missing[0]}' is missing")
+    else:
+        parts = from_tables(section.transitions, section.start, discount, section.layout, section.native_reward, where)
+    return parts.with_words(section.labels, section.terms, section.time_limit, where)

@@ -1,0 +1,234 @@
+"""The keys of a result file, and how each is read and written."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rewardsmith.core import limits
+from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.exact.rationals import exact, text, whole
+from rewardsmith.core.parsing import Frozen, folded, is_blank, keyword, listed, name, named
+from rewardsmith.formats.reward import read_stated_reward
+from rewardsmith.formats.schema import FORMAT, check_format
+from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.reward import Reward
+from rewardsmith.tasks.task import MarginKind
+
+Reader = Callable[[Any, str], Any]
+
+WIDEST: dict[str, MarginKind] = {"margin": "value", "action-gap": "action"}  # The objectives that widen a margin.
+_OBJECTIVES = {folded(word): word for word in (*WIDEST, "sparse", "l1", "max", "drop-conflicts")}
+
+
+class Status(StrEnum):
+    """A verdict. It compares equal to its text."""
+
+    REALIZABLE = "realizable"
+    UNREALIZABLE = "unrealizable"
+    UNKNOWN = "unknown"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Change(NamedTuple):
+    term: str
+    before: Fraction
+    after: Fraction
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultFields:
+    status: Status
+    backend: str | None = None
+    proof: str | None = None
+    confirmed_by: str | None = None
+    reason: str | None = None
+    reward: Reward | None = None
+    machine: RewardMachine | None = None
+    explanation: tuple[str, ...] = ()
+    conflict: tuple[str, ...] = ()
+    objective: str | None = None
+    objective_value: Fraction | None = None
+    optimal: bool | None = None
+    bound: Fraction | None = None
+    margin: Fraction | None = None
+    margin_kind: str | None = None
+    pinned: Mapping[str, Fraction] | None = None
+    changes: tuple[Change, ...] | None = None
+    dropped: Mapping[int, str] | None = None
+    ranges: Mapping[str, tuple[Any, Any]] | None = None  # Fractions; `design` has None where there is no end.
+    range_kind: str | None = None
+    log: Mapping[str, Any] | None = None
+    certificate: Mapping[str, Any] | None = None
+    notes: tuple[str, ...] = ()
+    maps: tuple[str, ...] = field(default=(), compare=False)
+    stats: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+
+
+def stated(result: ResultFields) -> dict[str, Any]:
+    """The keys that are set. No changes is a statement too."""
+    parts = {key: getattr(result, key) for key in _READERS if key != "stats"}
+    return {key: part for key, part in parts.items() if part is not None and (part != () or key == "changes")}
+
+
+def write_result(result: ResultFields, stats: bool) -> dict[str, Any]:
+    parts = stated(result) | ({"stats": result.stats} if stats and result.stats is not None else {})
+    return {"format": FORMAT} | {key: _plain(part) for key, part in parts.items()}
+
+
+def read_result(document: object) -> dict[str, Any]:
+    """The arguments that make the result."""
+    check_format(document, "result")
+    parts: dict[str, Any] = {}
+    for key, part in named(document, "result", "keys such as status").items():
+        if folded(key) in parts:
+            raise InputError(f"result: the key '{folded(key)}' is given twice; keep one")
+        parts[folded(key)] = part
+    if parts.get("status") is None:
+        raise InputError("result: the key 'status' is missing; expected what `design --json` writes")
+    for key in parts.keys() - _READERS.keys() - {"format"}:
+        raise unknown("result", "key", key, _READERS)
+    return {key: read(parts[key], key) for key, read in _READERS.items() if parts.get(key) is not None}
+
+
+def reward_in(document: Mapping[str, Any], where: str) -> Reward:
+    """A reward's own file, or a whole result, or what `convert` writes."""
+    check_format(document, where)
+    keys = {folded(str(key)): key for key in document}
+    if "status" in keys:
+        return reward_of(ResultFields(**read_result(document)), where)
+    if "reward" in keys:
+        return read_stated_reward(document[keys["reward"]], where)
+    return read_stated_reward({key: part for key, part in document.items() if folded(str(key)) != "format"}, where)
+
+
+def reward_of(result: ResultFields, where: str) -> Reward:
+    if result.reward is None:
+        raise InputError(
+            f"{where}: this result holds {'a machine' if result.machine else 'none'}; it is {result.status}"
+        )
+    return result.reward
+
+
+def _plain(part: Any) -> Any:
+    if type(part) is str:
+        return part
+    if isinstance(part, Fraction):
+        return text(part)
+    if isinstance(part, Reward | RewardMachine):
+        return part.to_dict()
+    if isinstance(part, Change):
+        return _plain(part._asdict())
+    if isinstance(part, Mapping):
+        return {str(key): _plain(item) for key, item in part.items()}
+    if isinstance(part, tuple | list):
+        return list(map(_plain, part))
+    return str(part) if isinstance(part, str) else part
+
+
+def _number(value: object, where: str) -> Fraction:
+    return exact(value, where, limits.RESULT_DIGITS)
+
+
+def _lines(value: object, where: str) -> tuple[str, ...]:
+    return tuple(name(line, where) for line in listed(value, where, "lines"))
+
+
+def _flag(value: object, where: str) -> bool:
+    return keyword(str(value) if isinstance(value, bool) else value, where, ("true", "false")) == "true"
+
+
+def _objective(value: object, where: str) -> str:
+    """One that we do not know is kept, for `verify` to reject."""
+    word = name(value, where)
+    return _OBJECTIVES.get(folded(word), word)
+
+
+def _machine(value: object, where: str) -> RewardMachine:
+    parts = named(value, where, "`start` and `steps`")
+    return RewardMachine(parts.get("start"), parts.get("steps"))  # type: ignore[arg-type]
+
+
+def _changes(value: object, where: str) -> tuple[Change, ...]:
+    rows = [named(row, where, "`term`, `before` and `after`") for row in listed(value, where, "changes")]
+    return tuple(
+        Change(name(row.get("term"), where), _number(row.get("before"), where), _number(row.get("after"), where))
+        for row in rows
+    )
+
+
+def _range(value: object, where: str) -> tuple[Fraction | None, ...]:
+    if len(ends := listed(value, where, "two numbers")) != 2:
+        raise InputError(f"{where}: expected [low, high], not {excerpt(value)} of {len(ends)}")
+    return tuple(None if is_blank(end) else _number(end, where) for end in ends)
+
+
+def _each(read: Reader, read_key: Reader = name) -> Reader:
+    def read_mapping(value: object, where: str) -> Mapping[Any, Any]:
+        given = named(value, where, "keys")
+        items = Frozen({read_key(key, where): read(item, f"{where}.{key}") for key, item in given.items()})
+        if len(items) < len(given):
+            raise InputError(f"{where}: a key is given twice, in two spellings; keep one")
+        return items
+
+    return read_mapping
+
+
+def _stats(value: object, where: str) -> Any:
+    if isinstance(value, Mapping):
+        return Frozen({key: _stats(item, f"{where}.{key}") for key, item in value.items()})
+    number = exact(value, where)
+    return int(number) if number.denominator == 1 else float(number) if abs(number) < 1e300 else math.inf
+
+
+def _log(value: object, where: str) -> Mapping[str, Any]:
+    """The options with which `fit` read its steps."""
+    readers: dict[str, Reader] = {"discount": _number, "terms": _lines, "trajectory": name}
+    options = named(value, where, "options").items()
+    return Frozen({key: readers[keyword(key, where, readers)](item, f"{where}.{key}") for key, item in options})
+
+
+def _certificate(value: object, where: str) -> Mapping[str, Any]:
+    """Its meaning is read by `verify`, which has the problem. Only its counts lose the text that files give them."""
+
+    def counted(record: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: whole(item, where) if key in ("format", "environment") else item for key, item in record.items()}
+
+    record = counted(named(value, where, "keys such as kind"))
+    for key in ("facts", "nodes"):
+        if isinstance(record.get(key), list):
+            record[key] = [counted(item) if isinstance(item, Mapping) else item for item in record[key]]
+    if isinstance(record.get("cases"), list):
+        record["cases"] = [_certificate(case, where) for case in record["cases"]]
+    return record
+
+
+_SPECIAL: dict[str, Reader] = {
+    "status": lambda value, where: Status(keyword(value, where, Status)),
+    "proof": lambda value, where: keyword(value, where, ("checked", "solver")),
+    "reward": read_stated_reward,
+    "machine": _machine,
+    "explanation": _lines,
+    "conflict": _lines,
+    "objective": _objective,
+    "objective_value": _number,
+    "optimal": _flag,
+    "bound": _number,
+    "margin": _number,
+    "margin_kind": lambda value, where: keyword(value, where, ("value", "action")),
+    "pinned": _each(_number),
+    "changes": _changes,
+    "dropped": _each(name, whole),
+    "ranges": _each(_range),
+    "range_kind": lambda value, where: keyword(value, where, ("alone",)),
+    "log": _log,
+    "stats": _stats,
+    "certificate": _certificate,
+    "notes": _lines,
+    "maps": _lines,
+}
+_READERS = {each.name: _SPECIAL.get(each.name, name) for each in fields(ResultFields)}

@@ -1,0 +1,52 @@
+"""Rewards and reward classes, to and from their sections of a file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.exact.rationals import text
+from rewardsmith.formats.schema import ClassSection, RewardSection
+from rewardsmith.rewards.given_array import Cells, is_array
+from rewardsmith.rewards.reward import Bounds, Reward, RewardClass, Word, reward_of_mapping, written
+
+
+def read_reward(value: object, where: str) -> Reward:
+    if isinstance(value, Reward):
+        return value
+    if is_array(value):
+        return Reward._held(None, Cells(value, where))
+    if isinstance(value, str):
+        return Reward._held(None, Word(value))
+    return reward_of_mapping(dict(RewardSection.read(value, where)), where)
+
+
+def read_stated_reward(value: object, where: str) -> Reward:
+    """For where there is no problem to say what a word stands for."""
+    if isinstance(value, str):
+        raise InputError(f"{where}: expected {{of: ..., table: ...}}, not {excerpt(value)}")
+    return read_reward(value, where)
+
+
+def read_class(value: object) -> RewardClass:
+    return RewardClass() if value is None else RewardClass(**dict(ClassSection.read(value, "reward")))
+
+
+def write_class(rewards: RewardClass) -> dict[str, Any]:
+    section: dict[str, Any] = {"of": rewards.of}
+    if rewards.features is not None:
+        section["features"] = {key: _write_feature(feature) for key, feature in rewards.features.items()}
+    if rewards.values is not None:
+        section["values"] = list(map(text, rewards.values))
+    if isinstance(rewards.bounds, Mapping):
+        section["bounds"] = {key: _write_bounds(pair) for key, pair in rewards.bounds.items()}
+    elif rewards.bounds is not None:
+        section["bounds"] = _write_bounds(rewards.bounds)
+    return section | ({} if rewards.loops is None else {"loops": rewards.loops})
+
+
+def _write_feature(feature: Any) -> object:
+    return written(feature) if isinstance(feature, Mapping) else feature if isinstance(feature, str) else text(feature)
+
+
+def _write_bounds(bounds: Bounds) -> list[str | None]:
+    return [None if end is None else text(end) for end in bounds]

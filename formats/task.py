@@ -1,0 +1,84 @@
+"""Each kind of task, to and from its section of a problem file. Its keys are the fields of its class."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.rationals import text
+from rewardsmith.core.parsing import keyword
+from rewardsmith.formats.result import reward_in
+from rewardsmith.formats.schema import TaskSection
+from rewardsmith.rewards.reward import Reward, written
+from rewardsmith.tasks.goals.reach_avoid import Goal
+from rewardsmith.tasks.orders.policy_order import PolicyOrder
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryOrder
+from rewardsmith.tasks.policies import NamedPolicy
+from rewardsmith.tasks.soap.soap import Soap
+from rewardsmith.tasks.task import Task
+
+
+def _write_soap(task: Soap) -> dict[str, Any]:
+    if task.policies is not None:
+        options = {"criterion": task.criterion, "ignore_unreached": task.ignore_unreached}
+        return {"policies": _write_policies(task.policies), **options}
+    options = {"criterion": "only"} if task.criterion == "only" else {}
+    if isinstance(task.allowed, Mapping):
+        return {"allowed": {state: list(actions) for state, actions in task.allowed.items()}, **options}
+    source = task.optimal_for
+    return {"optimal_for": source.to_dict() if isinstance(source, Reward) else source, **options}
+
+
+def _write_goal(task: Goal) -> dict[str, Any]:
+    parts = vars(task) | {"chance": None if task.chance is None else text(task.chance)}
+    return {key: list(part) if isinstance(part, tuple) else part for key, part in parts.items() if part is not None}
+
+
+def _write_policy_order(task: PolicyOrder) -> dict[str, Any]:
+    return {"policies": _write_policies(task.policies), "order": list(task.order)}
+
+
+def _write_trajectory_order(task: TrajectoryOrder) -> dict[str, Any]:
+    return {"trajectories": {key: list(walk) for key, walk in task.trajectories.items()}, "order": list(task.order)}
+
+
+def _write_policies(policies: Mapping[str, NamedPolicy]) -> dict[str, Any]:
+    return {
+        key: {state: choice if isinstance(choice, str) else written(choice) for state, choice in policy.items()}
+        for key, policy in policies.items()
+    }
+
+
+class _Kind(NamedTuple):
+    task: type[Any]
+    required: tuple[str, ...]
+    write: Callable[[Any], dict[str, Any]]
+
+
+_KINDS = {
+    "goal": _Kind(Goal, ("reach",), _write_goal),
+    "soap": _Kind(Soap, (), _write_soap),
+    "policy_order": _Kind(PolicyOrder, ("policies", "order"), _write_policy_order),
+    "trajectory_order": _Kind(TrajectoryOrder, ("trajectories", "order"), _write_trajectory_order),
+}
+
+
+def read_task(value: object) -> Task:
+    section = TaskSection.read(value, "task")
+    word = keyword(section.type, "task.type", _KINDS)
+    kind = _KINDS[word]
+    keys = [each.name for each in fields(kind.task)]
+    given = {key: getattr(section, key) for key in sorted(section.model_fields_set - {"type"})}
+    if stray := [key for key in given if key not in keys]:
+        raise InputError(f"task.{stray[0]}: a {word} has no such key; its keys are {', '.join(keys)}")
+    if missing := [key for key in kind.required if key not in given]:
+        raise InputError(f"task: the key '{missing[0]}' is missing")
+    if isinstance(given.get("optimal_for"), Mapping):
+        given["optimal_for"] = reward_in(given["optimal_for"], "task.optimal_for")
+    task: Task = kind.task(**given)
+    return task
+
+
+def write_task(task: Task) -> dict[str, Any]:
+    word = next(word for word, kind in _KINDS.items() if isinstance(task, kind.task))
+    return {"type": word, **_KINDS[word].write(task)}

@@ -1,0 +1,1 @@
+"""Everything that yields an environment: tables, arrays, PRISM models and Gymnasium."""

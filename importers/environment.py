@@ -1,0 +1,65 @@
+"""What an environment consists of, however it came."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.rationals import whole
+from rewardsmith.core.parsing import Frozen, listed, named
+from rewardsmith.formats.reward import read_stated_reward
+from rewardsmith.mdp.indexing import Numbering
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.transition_table import read_mdp
+from rewardsmith.rewards.labels import Vocabulary, check_words, read_labels
+from rewardsmith.rewards.reward import Reward
+
+Layout = Mapping[str, tuple[int, int]]
+
+
+class EnvironmentParts(NamedTuple):
+    """`map`, for an import from Gymnasium, is a digest that tells its map from others. `file` is the one that it was
+    read from, if that is not the problem's."""
+
+    mdp: Mdp
+    layout: Layout | None = None
+    native_reward: Reward | None = None
+    notes: tuple[str, ...] = ()
+    map: str | None = None
+    labels: Mapping[str, tuple[str, ...]] = Frozen()
+    terms: Mapping[str, Reward] = Frozen()
+    time_limit: int | None = None
+    file: str | None = None
+
+    def with_words(self, labels: object, terms: object, time_limit: object, where: str) -> "EnvironmentParts":
+        """These are added to any that it has."""
+        rewards = named(terms, f"{where}.terms", "names to rewards").items()
+        vocabulary = Vocabulary(
+            Frozen({**self.labels, **read_labels(labels, self.mdp.numbering, f"{where}.labels")}),
+            Frozen({**self.terms, **{key: read_stated_reward(term, f"{where}.terms.{key}") for key, term in rewards}}),
+        )
+        check_words(vocabulary, where)
+        steps = self.time_limit if time_limit is None else whole(time_limit, f"{where}.time_limit")
+        if steps is not None and steps < 1:
+            raise InputError(f"{where}.time_limit: expected a number of steps, from 1 up")
+        return self._replace(labels=vocabulary.labels, terms=vocabulary.terms, time_limit=steps)
+
+
+def from_tables(
+    transitions: object, start: object, discount: object, layout: object, native_reward: object, where: str
+) -> EnvironmentParts:
+    mdp, notes = read_mdp(transitions, start, discount, where)
+    cells = None if layout is None else _read_layout(layout, mdp.numbering, f"{where}.layout")
+    native = None if native_reward is None else read_stated_reward(native_reward, f"{where}.native_reward")
+    return EnvironmentParts(mdp, cells, native, tuple(notes))
+
+
+def _read_layout(layout: object, numbering: Numbering, where: str) -> Layout:
+    taken: dict[tuple[int, int], str] = {}
+    for state, cell in named(layout, where, "states to [column, row]").items():
+        numbering.state(state, where)
+        numbers = [whole(n, f"{where}.{state}") for n in listed(cell, f"{where}.{state}", "two numbers, [column, row]")]
+        if len(numbers) != 2 or max(map(abs, numbers)) > 10**6:
+            raise InputError(f"{where}.{state}: expected [column, row], each at most a million")
+        if (first := taken.setdefault((numbers[0], numbers[1]), state)) != state:
+            raise InputError(f"{where}.{state}: '{first}' is in the same cell; move one")
+    return Frozen({state: cell for cell, state in taken.items()})

@@ -1,0 +1,1 @@
+"""Gymnasium environments that have a transition table `P`."""

@@ -1,0 +1,1 @@
+"""Stand-ins for random generators, by which every branch of a step is taken."""

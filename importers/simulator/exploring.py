@@ -1,0 +1,177 @@
+"""The exact steps of a simulator, by a breadth-first search that tries every action down every branch of its draws.
+
+A key need not be a state. So a key is explored again when the simulator's attributes are new for it, and a step that
+then comes out differently is a refusal.
+"""
+
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from rewardsmith.core.errors import listing
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.importers.randomness.branching import Refused
+from rewardsmith.importers.simulator.object_graph import Saved, put_back
+from rewardsmith.importers.simulator.observed import Arrival, Cuts, Outcome, Row
+from rewardsmith.importers.simulator.snapshots import Traits
+from rewardsmith.importers.simulator.stepping import Simulator
+from rewardsmith.importers.simulator.variants import Counters, Novelty, Variants, differing
+
+# These three keep the checks for hidden state to a small part of the time of a large import.
+_COMBINATIONS = 300  # New combinations of known values that are explored.
+_KEPT_FIRST = 200  # States whose snapshots are kept for later probes,
+_KEPT_EVERY = 32  # and after those, one in so many.
+_RUNS_PER_STATE = 10  # Times `max_states`: the steps that a simulator which draws again may take in all.
+
+
+class Visit(NamedTuple):
+    """The simulator in one variant of a state, `depth` steps into an episode."""
+
+    state: str
+    snapshot: Saved
+    traits: Traits
+    depth: int
+
+
+class Exploration:
+    """`place` tells what is being tried, for messages. `kept` has a first visit to some of the states."""
+
+    def __init__(self, simulator: Simulator, most_states: int, cuts: Cuts) -> None:
+        self.simulator = simulator
+        self.most_states = most_states
+        self.cuts = cuts
+        self.place = "reset"
+        self.names: dict[Hashable, str] = {}
+        self.table: dict[str, dict[int, Row]] = {}
+        self.labels: dict[Arrival, frozenset[str]] = {}
+        self.variants = Variants()
+        self.counters = Counters()
+        self.kept: dict[str, Visit] = {}
+        self.latest_truncation = 0  # The step, among those that are taken to end an episode.
+        self._waiting: deque[Visit] = deque()
+        self._combinations: deque[Visit] = deque()
+        self._combinations_left = _COMBINATIONS
+        self._kinds: set[Hashable] = set()
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether every variant of every state has been explored."""
+        return self._combinations_left > 0 and not self.counters.clocks
+
+    def begin(self, key: Hashable) -> str:
+        """Take the state that the simulator has just been reset to as a start, and return its name."""
+        self.simulator.snapshots.presume_constants()
+        self._arrive(state := self._name(key), None)
+        return state
+
+    def run(self) -> Iterator[Visit]:
+        """Explore all that the starts lead to, and yield each visit when it is done."""
+        simulator = self.simulator
+        branching = simulator.randomness.branching
+        runs_before = branching.runs
+        done = 0
+        while self._waiting or self._combinations:
+            checkpoint()
+            self._expand(visit := (self._waiting or self._combinations).popleft())
+            done += 1
+            if not done & (done - 1):
+                simulator.snapshots.require_constants()
+                simulator.require_few_enough(self.names, self.most_states)
+            runs = (branching.runs - runs_before) // done
+            if branching.has_retried and runs * len(self.table) > _RUNS_PER_STATE * self.most_states:
+                raise Refused(
+                    f"draws again until a result fits, in so many ways that each state takes {runs:,} steps to "
+                    f"explore; that is too many for the limit of {self.most_states:,} states, so raise `max_states`"
+                )
+            yield visit
+        simulator.snapshots.require_constants()
+
+    def _expand(self, visit: Visit) -> None:
+        rows = self.table[visit.state]
+        is_first = not rows
+        for action in self.simulator.actions:
+            self.place = f"action {action} in state {visit.state}"
+            row = self._row(visit, action)
+            if not self.cuts.agree(rows.setdefault(action, row), row, visit.depth + 1):
+                raise hidden_state(differing(self.variants.first[visit.state], visit.traits) or self.suspects())
+        if is_first:
+            outcomes = [outcome for row in rows.values() for _, outcome in row]
+            if any(outcome.truncated for outcome in outcomes):
+                self.latest_truncation = visit.depth + 1
+            kinds = {(outcome.terminated, *map(bool, outcome.rewards)) for outcome in outcomes}
+            if len(self.kept) < _KEPT_FIRST or not kinds <= self._kinds or not len(self.table) % _KEPT_EVERY:
+                self.kept[visit.state] = visit
+            self._kinds |= kinds
+
+    def _row(self, visit: Visit, action: int) -> Row:
+        is_first = action not in self.table[visit.state]
+        goes_past_limit = is_first and visit.depth + 1 >= self.cuts.limit  # A known time limit is no part of the model.
+
+        def step() -> Outcome:
+            put_back(visit.snapshot)
+            key, rewards, terminated, truncated = self.simulator.step(action)
+            outcome = Outcome(self._name(key), rewards, terminated, truncated and not goes_past_limit)
+            if not outcome.is_final:
+                self._arrive(outcome.target, visit)
+                self.cuts.uncut(0 if truncated else visit.depth + 1)
+            elif is_first or not truncated:  # A cut is no arrival.
+                self.require_labels(outcome.arrival)
+            return outcome
+
+        return self.simulator.randomness.branching.distribution(step)
+
+    def _name(self, key: Hashable) -> str:
+        if (state := self.names.get(key)) is None:
+            if len(self.names) == self.most_states:
+                growing = [name for name in self.counters.directions if name not in self.variants.hidden]
+                raise too_many_states(self.most_states, growing)
+            if (state := str(key)) in self.table:
+                raise Refused(f"has two different keys that are both written {state}")
+            self.names[key] = state
+            self.table[state] = {}
+        return state
+
+    def _arrive(self, state: str, origin: Visit | None) -> None:
+        """The simulator is in this state. It waits to be explored if it is new, or new in some way."""
+        snapshots = self.simulator.snapshots
+        traits = snapshots.traits()
+        if origin is not None:
+            self.counters.observe(origin.traits, traits)
+        if (novelty := self.variants.meet(state, traits, self.counters.clocks)) is Novelty.KNOWN:
+            return
+        self.require_labels(Arrival(state))
+        is_combination = novelty is Novelty.NEW_COMBINATION
+        self._combinations_left -= is_combination
+        if not is_combination or self._combinations_left > 0:
+            visit = Visit(state, snapshots.take(), traits, 0 if origin is None else origin.depth + 1)
+            (self._combinations if is_combination else self._waiting).append(visit)
+
+    def require_labels(self, arrival: Arrival) -> None:
+        """Record the labels that hold now, and refuse if they were others at an earlier arrival like this one."""
+        labels = self.simulator.labels()
+        if others := self.labels.setdefault(arrival, labels) ^ labels:
+            raise Refused(
+                f"leads to {arrival.state}, where the label '{min(others).strip()}' depends on more than the key; "
+                "give a `key` that holds all that the labels read"
+            )
+
+    def suspects(self) -> list[str]:
+        """Return the attributes that may hide state, where no two visits can be compared."""
+        clock = self.simulator.clock
+        return [*self.variants.hidden, *([clock] if clock else []), *self.simulator.snapshots.opaque_attributes()]
+
+
+def hidden_state(attributes: Iterable[str], seen: str = "goes differently on another visit") -> Refused:
+    names = listing(attributes, 4)
+    cause = f", such as {names}" if names else " in a global or a closure, or has other randomness than np_random"
+    return Refused(
+        f"{seen}, so the key (by default, the observation) is no state: it hides state{cause}; give a `key` that "
+        "holds it all"
+    )
+
+
+def too_many_states(most_states: int, growing: list[str]) -> Refused:
+    advice = "give a coarser `key`, or raise `max_states`"
+    if growing:
+        advice = f"the key holds {listing(growing, 3)}, which only ever moves one way; if that is a counter, {advice}"
+    return Refused(f"leads past the limit of {most_states:,} states; {advice}")

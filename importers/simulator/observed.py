@@ -1,0 +1,87 @@
+"""What the steps of a simulator were seen to do, and what its truncations mean.
+
+Gymnasium's `truncated` is either a time limit, which is no part of a model, or belongs to a step as an ending does. A
+step that is truncated whenever it is taken ends the episode. One that is truncated only on some visits is a *cut*.
+"""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from rewardsmith.importers.terminal_states import is_win
+
+
+class Outcome(NamedTuple):
+    """One way for a step to go. `rewards` has several numbers if the environment pays a vector."""
+
+    target: str
+    rewards: tuple[Fraction, ...]
+    terminated: bool
+    truncated: bool
+
+    @property
+    def is_final(self) -> bool:
+        return self.terminated or self.truncated
+
+    @property
+    def arrival(self) -> "Arrival":
+        return Arrival(self.target, self.is_final, self.is_final and is_win(self.rewards))
+
+    def __str__(self) -> str:
+        paid = ", ".join(f"{float(reward):g}" for reward in self.rewards)
+        ending = "ends the episode" if self.terminated else "truncates it" if self.truncated else "goes on"
+        return f"leads to {self.target or 'a state that was never met'}, pays {paid} and {ending}"
+
+
+class Arrival(NamedTuple):
+    """A state as a step enters it. Labels may differ between these, though the key is the same."""
+
+    state: str
+    is_final: bool = False
+    is_win: bool = False
+
+
+Row = list[tuple[Fraction, Outcome]]
+Table = Mapping[str, Mapping[int, Row]]  # By state and action.
+
+
+class Cuts:
+    """The evidence for a time limit. Steps are counted from 1, and `limit` is one that is already known."""
+
+    def __init__(self, limit: float = math.inf) -> None:
+        self.limit = limit
+        self.earliest = math.inf
+        self._latest_uncut = 0
+
+    def uncut(self, step: int) -> None:
+        self._latest_uncut = max(self._latest_uncut, step)
+
+    def cut(self, step: int) -> None:
+        self.earliest = min(self.earliest, step)
+
+    def explains(self, known: Row, outcome: Outcome, step: int) -> bool:
+        """Return whether an outcome that the row lacks is a cut, and record it if so. A cut pays nothing of its own."""
+        if not outcome.truncated or (any(outcome.rewards) and all(outcome.rewards != own.rewards for _, own in known)):
+            return False
+        self.cut(step)
+        return True
+
+    def agree(self, known: Row, row: Row, step: int) -> bool:
+        """Return whether two visits to a step went alike, but for cuts."""
+        if known == row or set(known) == set(row):
+            return True
+        expected = {outcome: chance for chance, outcome in known}
+        return all(
+            chance <= expected[outcome] if outcome in expected else self.explains(known, outcome, step)
+            for chance, outcome in row
+        )
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether the number of steps alone tells which steps were cut."""
+        return self._latest_uncut < self.earliest
+
+    @property
+    def time_limit(self) -> float:
+        return min(self.limit, self.earliest if self.is_regular else math.inf)

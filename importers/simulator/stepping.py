@@ -1,0 +1,146 @@
+"""A user's simulator, borrowed for an import and left as it was found."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import seeding
+
+from rewardsmith.core.exact.rationals import exact
+from rewardsmith.importers.layers import IMPORTING, RENDERERS, WATCHERS, bypass, layers_of
+from rewardsmith.importers.randomness.branching import Refused
+from rewardsmith.importers.randomness.stand_ins import Randomness, StandIn
+from rewardsmith.importers.simulator.object_graph import Saved, put_back, save
+from rewardsmith.importers.simulator.replaying import LONG_EPISODES
+from rewardsmith.importers.simulator.snapshots import Snapshots
+from rewardsmith.importers.state_keys import Key, StateKey, ask
+
+OLD_INTERFACE = (
+    "has the interface of the old `gym`; let `reset(self, *, seed=None, options=None)` return (observation, info) and "
+    "`step` (observation, reward, terminated, truncated, info), or wrap it with shimmy.GymV21CompatibilityV0(env=env)"
+)
+_IDLE = (*RENDERERS, *WATCHERS, gymnasium.wrappers.Autoreset)
+
+
+class Seen(NamedTuple):
+    """What one step gave."""
+
+    key: Hashable
+    rewards: tuple[Fraction, ...]
+    terminated: bool
+    truncated: bool
+
+
+class Simulator:
+    """An environment with its wrappers, stepped by keys and exact rewards. With no seeds, a reset is random too.
+
+    `clock` names a count of steps that is known beforehand, and `own_limit` the step at which it is known to cut.
+    """
+
+    clock: str | None = None
+    aimless_episodes: Sequence[int] = LONG_EPISODES
+
+    def __init__(
+        self, env: Any, key: Key | None, labels: Mapping[str, Callable[[Any], object]], seeds: Sequence[int]
+    ) -> None:
+        layers = layers_of(env)
+        self._idle = [layer for layer in layers if type(layer) in _IDLE]
+        self._layers = [layer for layer in layers if type(layer) not in _IDLE]
+        self.core = layers[0]
+        self.seeds = seeds
+        self.own_limit = math.inf
+        self.is_vector = False
+        self.has_own_key = key is not None
+        self.snapshots = Snapshots(self._layers, self._idle)
+        self._key = StateKey(self._layers, key)
+        self.words = list(labels)
+        self._labels = labels
+
+    @property
+    def actions(self) -> Sequence[int]:
+        space = self._layers[-1].action_space
+        return range(int(space.start), int(space.start + space.n))
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Inside the block its draws are ours and it does not render. After it, all is put back."""
+        with IMPORTING, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            found: Saved = save([*map(vars, self._layers), *map(vars, self._idle)])
+            try:
+                self.snapshots.adopt_class_attributes()
+                graph = self.snapshots.everything()
+                found = save(graph.containers) + found
+                self.randomness = Randomness()
+                with self.randomness.installed([*map(type, self._layers), *graph.code]):
+                    self.randomness.replace_within(graph.containers)
+                    self.randomness.was_reseeded = False
+                    self._prepare()
+                    yield
+            finally:
+                put_back(found)
+
+    def _prepare(self) -> None:
+        self.snapshots.start_afresh()
+        self.core._np_random = seeding.np_random()[0]
+        vars(self.core)["render_mode"] = None
+        for layer in self._idle:
+            bypass(layer)
+        for layer in self._layers:
+            parameters = inspect.signature(layer.reset).parameters.values()
+            if not any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in parameters):
+                raise Refused(OLD_INTERFACE)
+        self.snapshots.presume_constants()
+
+    def reset(self, seed: int | None) -> Hashable:
+        """Begin an episode, and return the key of its state. The seed fixes the start, and not the steps."""
+        if seed is not None:  # Some simulators do not pass their seed on.
+            self.core.np_random = seeding.np_random(seed)[0]
+        begun = self._layers[-1].reset(seed=seed)
+        if not (isinstance(begun, tuple | list) and len(begun) == 2 and isinstance(begun[1], Mapping | None)):
+            raise Refused(OLD_INTERFACE)
+        self.randomness.forget_seeds()
+        if (graph := self.snapshots.changeable()).has_generator:
+            self.randomness.replace_within(graph.containers)
+        return self._key_of(begun[0])
+
+    def step(self, action: int) -> Seen:
+        stepped = self._layers[-1].step(action)
+        if len(stepped) == 4:
+            raise Refused(OLD_INTERFACE)
+        observation, reward, terminated, truncated, _ = stepped
+        self.randomness.forget_seeds()
+        if type(self.core._np_random) is not StandIn:
+            raise Refused("seeds self.np_random anew in a step; seed it only in `reset`")
+        return Seen(self._key_of(observation), self._rewards(reward), bool(terminated), bool(truncated))
+
+    def _key_of(self, observation: Any) -> Hashable:
+        is_float = isinstance(observation, np.ndarray) and observation.dtype.kind == "f"
+        if is_float and not self.has_own_key and (observation * 1000 % 1).any():
+            raise Refused("gives a continuous observation; give a `key` if the states are finite, or use `fit` on logs")
+        return self._key(observation)
+
+    def _rewards(self, reward: Any) -> tuple[Fraction, ...]:
+        if isinstance(reward, int | float | np.generic | Fraction):
+            return _exact(reward)
+        self.is_vector = self.is_vector or np.size(reward) > 1
+        return tuple(_exact(each)[0] for each in np.ravel(reward))
+
+    def labels(self) -> frozenset[str]:
+        """Return the labels that hold now."""
+        return frozenset([word for word, holds in self._labels.items() if ask(self._layers, holds)])
+
+    def require_few_enough(self, keys: Collection[Hashable], most_states: int) -> None:
+        """Refuse early, if these keys already show that there are far too many states."""
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _exact(reward: Any) -> tuple[Fraction]:
+    return (exact(int(reward) if isinstance(reward, bool | np.bool_) else reward, "a reward"),)

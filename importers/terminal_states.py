@@ -1,0 +1,106 @@
+"""Steps as Gymnasium has them, as an environment.
+
+There the end of an episode belongs to the step, not to the state, and the rows of a goal need not be absorbing. Here a
+state that is entered only by final steps has no actions, and one entered both ways gets a terminal copy.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rewardsmith.core.errors import listing
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.parsing import Frozen
+from rewardsmith.importers.environment import EnvironmentParts, from_tables
+from rewardsmith.rewards.reward import Reward
+
+
+class Step(NamedTuple):
+    """`rewards` has several if the environment pays a vector."""
+
+    probability: Fraction
+    target: str
+    rewards: tuple[Fraction, ...]
+    final: bool
+
+
+Steps = Mapping[str, Mapping[str, Sequence[Step]]]  # By state and action.
+
+
+def ended(state: object) -> str:
+    return f"{state} (end)"
+
+
+def won(state: object) -> str:
+    return f"{state} (won)"
+
+
+def is_win(rewards: Iterable[Any]) -> bool:
+    """Return whether a final step that pays these rewards counts as a win."""
+    return any(reward > 0 for reward in rewards)
+
+
+def episodic(table: Steps, start: Mapping[str, Any], discount: object, is_vector: bool, where: str) -> EnvironmentParts:
+    """A vector of rewards becomes the terms r0, r1 and so on."""
+    terminal, doubled = _endings(table, list(start))
+    merged: dict[str, dict[str, dict[str, Step]]] = {state: {} for state in (*table, *map(ended, doubled))}
+    averaged = 0
+    for state in (state for state in table if state not in terminal):
+        for action, row in table[state].items():
+            by_target = merged[state][action] = {}
+            mixed = set()
+            for step in row:
+                target = ended(step.target) if step.final and step.target in doubled else step.target
+                if (twin := by_target.get(target)) is not None:
+                    mixed |= {target} if twin.rewards != step.rewards else set()
+                    step = _merged([twin, step])
+                by_target[target] = step
+            averaged += len(mixed)
+    transitions = {s: {a: _probabilities(row) for a, row in rows.items()} for s, rows in merged.items()}
+    width = next((len(step.rewards) for rows in merged.values() for row in rows.values() for step in row.values()), 1)
+    rewards = [_reward(merged, k) for k in range(width)]
+    parts = from_tables(transitions, start, discount, None, None if is_vector else rewards[0], where)
+    changes = {
+        f"states {listing(terminal)} end the episode, so their rows were dropped": any(map(table.get, terminal)),
+        f"added {listing(map(ended, doubled))}: some steps into these states end the episode": doubled,
+        f"{averaged} steps that can pay different rewards now pay the expected one": averaged,
+    }
+    terms = Frozen({f"r{k}": reward for k, reward in enumerate(rewards) if is_vector})
+    return parts._replace(terms=terms, notes=(*(note for note, happened in changes.items() if happened), *parts.notes))
+
+
+def _probabilities(row: Mapping[str, Step]) -> str | dict[str, Fraction]:
+    """Return a row as a problem file has it, where a bare state is certain."""
+    if len(row) == 1 and next(iter(row.values())).probability is ONE:
+        return next(iter(row))
+    return {target: step.probability for target, step in row.items()}
+
+
+def _reward(steps: Mapping[str, Mapping[str, Mapping[str, Step]]], term: int) -> Reward:
+    table = {
+        state: Frozen({a: Frozen({t: step.rewards[term] for t, step in row.items()}) for a, row in rows.items()})
+        for state, rows in steps.items()
+        if rows
+    }
+    return Reward._of_exact("transition", Frozen(table))
+
+
+def _endings(table: Steps, start: list[str]) -> tuple[dict[str, None], dict[str, None]]:
+    """The states that only final steps enter, and those that both kinds do."""
+    order = list(start)
+    live = set(start)
+    for state in order:
+        onward = {step.target for row in table.get(state, {}).values() for step in row if not step.final} - live
+        live |= onward
+        order += onward
+    endings = {(s, step.target) for s, rows in table.items() for row in rows.values() for step in row if step.final}
+    terminal = {t for _, t in endings} - live
+    doubled = {t for s, t in endings if s in live and t in live}
+    return {s: None for s in table if s in terminal}, {s: None for s in table if s in doubled}
+
+
+def _merged(steps: Sequence[Step]) -> Step:
+    chance = sum((step.probability for step in steps), ZERO)
+    terms = zip(*(step.rewards for step in steps))
+    means = (sum((step.probability * paid for step, paid in zip(steps, own)), ZERO) / chance for own in terms)
+    return steps[0]._replace(probability=chance, rewards=tuple(means))

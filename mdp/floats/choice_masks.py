@@ -1,0 +1,87 @@
+"""Sets of pairs as arrays of flags, for environments too large to walk in Python."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order
+
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.mdp.array_indexing import Flags, Indices
+from rewardsmith.mdp.floats.float_mdp import FloatMdp
+from rewardsmith.mdp.indexing import Choices
+from rewardsmith.mdp.mdp import Mdp
+
+
+class PairMask(Mapping[int, Sequence[int]]):
+    """Choices that are the flagged pairs. They become lists only for code that reads them state by state."""
+
+    def __init__(self, mdp: Mdp, flags: Flags) -> None:
+        self.mdp = mdp
+        self.flags = flags
+
+    @staticmethod
+    def of(mdp: Mdp, choices: Choices) -> "PairMask":
+        if isinstance(choices, PairMask):
+            return PairMask(mdp, choices.flags)
+        flags = np.zeros(mdp.numbering.size, dtype=bool)
+        flags[np.fromiter(chain.from_iterable(choices.values()), np.intp)] = True
+        return PairMask(mdp, flags)
+
+    @cached_property
+    def pairs(self) -> Indices:
+        return np.flatnonzero(self.flags)
+
+    @cached_property
+    def starts(self) -> Indices:
+        """Where in `pairs` each state's begin."""
+        return np.flatnonzero(np.diff(self.mdp.derived(FloatMdp).state_of[self.pairs], prepend=-1))
+
+    @cached_property
+    def states(self) -> Indices:
+        return self.mdp.derived(FloatMdp).state_of[self.pairs[self.starts]]
+
+    def beside(self) -> Flags:
+        """Every pair of the states that have a flagged one."""
+        return self._pairs_in(self.states)
+
+    def _pairs_in(self, states: Indices) -> Flags:
+        chosen = np.zeros(self.mdp.numbering.count, dtype=bool)
+        chosen[states] = True
+        return chosen[self.mdp.derived(FloatMdp).state_of]
+
+    def reached(self) -> "PairMask":
+        """Those in the states that they lead to from the start."""
+        checkpoint()
+        floats = self.mdp.derived(FloatMdp)
+        count = self.mdp.numbering.count
+        steps = floats.chances if self.flags.all() else floats.chances[self.pairs]
+        ends = steps.indptr[np.searchsorted(floats.state_of[self.pairs], np.arange(count + 1))]
+        ends = ends if self.mdp.discount else np.zeros_like(ends)
+        targets = np.concatenate([steps.indices[: ends[-1]], self.mdp.origins], dtype=np.int32, casting="unsafe")
+        # One more node leads to the origins.
+        edges = np.broadcast_to(1.0, len(targets)), targets, np.append(ends, len(targets)).astype(np.int32)
+        order = breadth_first_order(csr_array(edges, shape=(count + 1,) * 2), count, return_predecessors=False)
+        return PairMask(self.mdp, self.flags & self._pairs_in(order[1:].astype(np.intp)))
+
+    @cached_property
+    def _lists(self) -> dict[int, list[int]]:
+        pairs = self.pairs.tolist()
+        spans = pairwise([*self.starts.tolist(), len(pairs)])
+        return {s: pairs[first:last] for s, (first, last) in zip(self.states.tolist(), spans)}
+
+    def __getitem__(self, s: int) -> Sequence[int]:
+        return self._lists[s]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._lists)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+
+def reachable_pairs(mdp: Mdp) -> PairMask:
+    """For `Mdp.derived`."""
+    return PairMask(mdp, np.ones(mdp.numbering.size, dtype=bool)).reached()

@@ -1,0 +1,70 @@
+"""Discounted visit counts in floats, with a proved bound on the sum of their errors.
+
+Visits d obey d = start + discount * d P. If floats leave a residual in that equation, the sizes of their errors sum to
+at most that of the residual, times the horizon. Rounding is counted as in `enclosure`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rewardsmith.core.exact.float_backed import ULP, UNDERFLOW
+from rewardsmith.mdp.floats.float_mdp import FloatMdp, Floats
+from rewardsmith.mdp.floats.value_bounds import UPWARD, discounted_horizon, policy_horizon
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.values.policy_evaluation import MixedPolicy
+
+
+class Occupancies(NamedTuple):
+    """A row of `counts` for each policy, and a column for each pair."""
+
+    counts: csr_array
+    errors: Floats
+
+
+class Flow:
+    """`matrix` takes counts of pairs to the visits that leave each live state, less those that arrive, discounted."""
+
+    def __init__(self, mdp: Mdp) -> None:
+        floats = mdp.derived(FloatMdp)
+        pairs, states = floats.ahead.shape
+        widths = np.asarray(mdp.numbering.widths())
+        self.is_live = widths > 0
+        leaving = csr_array((np.ones(pairs), floats.state_of, np.arange(pairs + 1)), shape=(pairs, states))
+        parts = floats.ahead.data * self.is_live[floats.ahead.indices], floats.ahead.indices, floats.ahead.indptr
+        self.matrix = csr_array(leaving - csr_array(parts, shape=(pairs, states)))
+        terms = int(np.bincount(self.matrix.indices, minlength=1).max() + widths.max())
+        # The sum of the errors of counts @ matrix, for each unit of the counts.
+        self.error = floats.row_error + 2 * (terms + 8) * ULP
+
+
+def occupancies(mdp: Mdp, policies: Sequence[MixedPolicy]) -> Occupancies:
+    """Each policy is on the states that it reaches. Raises `FloatingPointError` or `OverflowError` if floats fail."""
+    floats = mdp.derived(FloatMdp)
+    flow = mdp.derived(Flow)
+    horizons = np.full(len(policies), discounted_horizon(mdp) if mdp.discount < 1 else 1.0)
+    visits = [np.zeros(0)]
+    pairs = [np.zeros(0, dtype=np.intp)]
+    starts = [0]
+    for at, policy in enumerate(policies):
+        if policy:
+            solver = floats.factor(policy)
+            own = np.abs(solver(floats.start.take(list(policy)), True))
+            if all(type(choice) is int for choice in policy.values()):
+                pairs.append(np.fromiter(policy.values(), np.intp, len(policy)))
+            else:
+                mixing = floats.mixing(policy)
+                own = np.repeat(own, np.diff(mixing.indptr)) * mixing.data
+                pairs.append(mixing.indices.astype(np.intp))
+            visits.append(own)
+            if mdp.discount == 1:
+                horizons[at] = policy_horizon(mdp, policy, solver)
+        starts.append(starts[-1] + (len(pairs[-1]) if policy else 0))
+    shape = len(policies), mdp.numbering.size
+    counts = csr_array((np.concatenate(visits), np.concatenate(pairs), starts), shape=shape)
+    residuals = np.abs((counts @ flow.matrix).toarray() - floats.start * flow.is_live).sum(axis=1)
+    residuals *= 1 + (mdp.numbering.count + 2) * ULP
+    sizes: Floats = np.asarray(counts.sum(axis=1))
+    return Occupancies(counts, ((residuals + flow.error * (sizes + 1)) * horizons + UNDERFLOW) * UPWARD)

@@ -1,0 +1,1 @@
+"""Qualitative analysis: what policies can and must do, whatever the probabilities are."""

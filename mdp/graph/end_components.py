@@ -1,0 +1,45 @@
+"""Loops in which an episode never ends, and which discount 1 therefore gives no value."""
+
+from rewardsmith.core.errors import InputError, listing
+from rewardsmith.mdp.graph.qualitative import sure_choices
+from rewardsmith.mdp.indexing import Choices
+from rewardsmith.mdp.mdp import Mdp
+
+
+def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | None:
+    """A loop in which some policy over `choices` stays for ever; `together`, the policy that mixes them all."""
+    entering: dict[int, list[int]] = {}
+    for pairs in choices.values():
+        for pair in pairs:
+            for t in mdp.successors[pair]:
+                entering.setdefault(t, []).append(pair)
+    staying = {s: set(pairs) for s, pairs in choices.items()}
+    ending = [t for t in entering if t not in choices]
+    for t in ending:
+        for pair in entering.get(t, ()):
+            if (s := mdp.numbering.state_of[pair]) in staying:
+                staying[s].discard(pair)
+                if together or not staying[s]:
+                    del staying[s]
+                    ending.append(s)
+    if not staying:
+        return None
+    path: dict[int, int] = {}
+    s = next(iter(staying))
+    while s not in path:
+        path[s] = min(staying[s])
+        s = mdp.successors[path[s]][0]
+    return listing(map(mdp.numbering.label, list(path.values())[list(path).index(s) :]))
+
+
+def with_endless_policies_set_aside(mdp: Mdp) -> Mdp:
+    """For a task that weighs every policy. Those that never end are worse than any that does."""
+    if mdp.discount < 1 or (loop := endless_loop(mdp, mdp.reachable)) is None:
+        return mdp
+    ending = sure_choices(mdp, mdp.reachable)
+    if any(s in mdp.reachable and s not in ending for s in mdp.origins):
+        raise InputError(
+            f"environment.discount: no policy surely ends the episode ({loop}), so discount 1 gives none a value; "
+            "use a discount below 1"
+        )
+    return mdp.with_ending_choices(ending)

@@ -1,0 +1,143 @@
+"""An environment with its names replaced by indices. Every algorithm works on this form."""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from rewardsmith.core.exact.vector import Vector, without_zeros
+from rewardsmith.mdp.distribution import Distribution
+from rewardsmith.mdp.indexing import Choices, Numbering, Policy
+
+T = TypeVar("T")
+
+FLOATS_FROM = 24  # States. With fewer, an exact solve is as quick as a float one with its bound,
+_LONG_VALUES = 2_000  # unless its values have this many bits.
+ARRAYS_FROM = 2_000  # Pairs. From here on, sets of pairs and lists of numbers are arrays wherever they can be.
+_AFFORDABLE = 150_000_000  # In the units of `is_affordable`: some seconds.
+
+
+class Mdp:
+    """`moves` has the next state of each pair."""
+
+    is_endless = False  # See `with_ending_choices`.
+
+    def __init__(self, numbering: Numbering, moves: Sequence[Distribution], start: Distribution, discount: Fraction):
+        self.numbering = numbering
+        self.moves = moves
+        self.start = start
+        self.discount = discount
+
+    def with_discount(self, discount: Fraction) -> Self:
+        other = copy(self)
+        other.discount = discount
+        return other
+
+    def with_ending_choices(self, choices: Choices) -> Self:
+        """At discount 1, where some policies never end and so have no value. Then only the pairs that let an episode
+        surely end count as `reachable`, and the first of each state make a policy that does."""
+        other = copy(self)
+        other.is_endless = True
+        other.reachable = {s: choices[s] for s in self.walk(choices.__getitem__)}
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves behind all that was derived."""
+        return {key: part for key, part in vars(self).items() if key not in _DERIVED}
+
+    @cached_property
+    def successors(self) -> Sequence[Sequence[int]]:
+        """The states that each pair may lead to. Unlike `moves`, these cost no exact arithmetic."""
+        return [move.outcomes for move in self.moves]
+
+    @property
+    def origins(self) -> Sequence[int]:
+        """The states in which an episode may start."""
+        return self.start.outcomes
+
+    def arrivals(self) -> Iterable[int]:
+        """The states that some step leads to."""
+        return {t for outcomes in self.successors for t in outcomes}
+
+    @cached_property
+    def row_size(self) -> tuple[int, int]:
+        """The most outcomes of a row, and about the most bits of its denominator."""
+        longest = max(map(len, self.successors), default=0)
+        return longest, max([move.total for move in self.moves], default=0).bit_length()
+
+    def value_bits(self, states: int) -> int:
+        """About the length of an exact value of a policy on this many states."""
+        return states * (self.row_size[1] + self.discount.denominator.bit_length())
+
+    def wants_floats(self, states: int) -> bool:
+        """Whether a policy on this many states is best valued within bounds first."""
+        return states >= FLOATS_FROM or (states >= 8 and self.value_bits(states) >= _LONG_VALUES)
+
+    def is_affordable(self, states: int) -> bool:
+        """Whether its exact values are worth waiting for, where no verdict needs them."""
+        longest = self.row_size[0]
+        return states * self.value_bits(states) * (1 + longest / 10) <= _AFFORDABLE * (50 if longest == 1 else 1)
+
+    @property
+    def is_large(self) -> bool:
+        return self.numbering.size >= ARRAYS_FROM
+
+    def walk(self, pairs_in: Callable[[int], Iterable[int]], origins: Iterable[int] | None = None) -> list[int]:
+        """The states with actions and a discounted visit count above zero, nearest first."""
+        options = self.numbering.options
+        successors = self.successors
+        order = [s for s in dict.fromkeys(self.origins if origins is None else origins) if options[s]]
+        if self.discount:
+            seen = set(order)
+            for s in order:
+                for pair in pairs_in(s):
+                    for t in successors[pair]:
+                        if t not in seen:
+                            seen.add(t)
+                            if options[t]:
+                                order.append(t)
+        return order
+
+    @cached_property
+    def reachable(self) -> Choices:
+        """Every pair of every state that some policy reaches."""
+        options = self.numbering.options
+        return {s: options[s] for s in self.walk(options.__getitem__)}
+
+    def behaviour(self, policy: Policy, origins: Iterable[int] | None = None) -> dict[int, int]:
+        """A policy on the states it reaches. Where it is silent it takes the first action."""
+        options = self.numbering.options
+        reached = self.walk(lambda s: (policy.get(s, options[s][0]),), origins)
+        return {s: policy.get(s, options[s][0]) for s in reached}
+
+    def bellman(self, pair: int) -> Vector:
+        """V(s) - discount * E[V(s')] as a linear form in V, which is zero where the episode ends."""
+        if (known := self._bellman.get(pair)) is None:
+            p, q = self.discount.as_integer_ratio()
+            options = self.numbering.options
+            outcomes, weights, total = self.moves[pair]
+            form = {t: -p * weight for t, weight in zip(outcomes, weights) if options[t]}
+            s = self.numbering.state_of[pair]
+            form[s] = form.get(s, 0) + q * total
+            known = self._bellman[pair] = Vector(without_zeros(form), q * total)
+        return known
+
+    @cached_property
+    def _bellman(self) -> dict[int, Vector]:
+        return {}
+
+    def derived(self, make: Callable[["Mdp"], T]) -> T:
+        """Another form of this environment, such as that in floats, which is made once."""
+        forms: dict[object, T] = vars(self).setdefault("_derived", {})
+        if make not in forms:
+            forms[make] = make(self)
+        return forms[make]
+
+
+def undiscounted(mdp: Mdp) -> Mdp:
+    """For `Mdp.derived`: where an agent can go and what happens, apart from what counts toward a value."""
+    return mdp.with_discount(Fraction(1))
+
+
+_DERIVED = ("is_endless", "_derived", "_bellman", "reachable", "successors")

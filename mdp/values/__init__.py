@@ -1,0 +1,1 @@
+"""Quantitative analysis: values, reachability probabilities and mean payoffs, exact or within proved bounds."""

@@ -1,0 +1,117 @@
+"""Optimal values, by policy iteration: in floats with the bound of `enclosure`, refined, and at last exactly."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from rewardsmith.core.exact.float_backed import rounded
+from rewardsmith.core.exact.rationals import ZERO
+from rewardsmith.core.exact.vector import Vector
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.mdp.indexing import Choices
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.values.total_reward import best_totals, improved
+from rewardsmith.mdp.values.values import Estimate, Pay, Values
+
+if TYPE_CHECKING:
+    from rewardsmith.mdp.array_indexing import Indices
+    from rewardsmith.mdp.floats.value_bounds import Enclosure
+
+
+class Optimum(NamedTuple):
+    """The policy's own values are within the same error, so it is optimal if that is 0."""
+
+    values: Values
+    policy: dict[int, int]
+
+
+def enclosed_optimum(mdp: Mdp, pay: Pay, pairs: "Indices", starts: "Indices") -> tuple["Enclosure", "Indices"]:
+    """Over these pairs, of which each state's begin at one of the `starts`. The discount is below 1."""
+    from rewardsmith.mdp.floats.float_mdp import FloatMdp
+    from rewardsmith.mdp.floats.value_bounds import Enclosure
+
+    paid = rounded(pay).approximation
+    chosen, values = mdp.derived(FloatMdp).optimize(paid.floats, pairs, starts)
+    return Enclosure(mdp, paid, values).of_optimum(pairs, starts, chosen), chosen
+
+
+def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices, refine: bool = True) -> Iterator[Optimum]:
+    """Ever better optimal values over `choices`, which no step may leave; the last is exact.
+
+    Whoever must prove a tie has no use for values that are only better, and says so with `refine`.
+    """
+    if (free := _costless(pay, choices)) is not None:
+        yield Optimum(Values(mdp, Vector({})), free)
+        return
+    if mdp.discount == 1:
+        yield Optimum(*best_totals(mdp, pay, choices))
+        return
+    policy = {s: pairs[0] for s, pairs in choices.items()}
+    if mdp.wants_floats(len(choices)):
+        import numpy as np
+
+        from rewardsmith.mdp.floats.value_bounds import discounted_horizon
+        from rewardsmith.mdp.values.iterative_refinement import refinements
+
+        pairs = np.fromiter(chain.from_iterable(choices.values()), np.intp)
+        starts = np.cumsum([0, *map(len, choices.values())])[:-1]
+        with suppress(FloatingPointError, OverflowError):
+            enclosure, chosen = enclosed_optimum(mdp, pay, pairs, starts)
+            policy = dict(zip(choices, chosen.tolist()))
+            yield Optimum(first := Estimate(enclosure), policy)
+            worse = enclosure.surely_above(ZERO).tolist()
+            choices = {s: [pair for pair in own if not worse[pair]] for s, own in choices.items()}
+            for values, greedy in refinements(first, pay, choices, discounted_horizon(mdp)) if refine else ():
+                policy = {s: pair for s, pair in greedy.items() if isinstance(pair, int)}
+                yield Optimum(values, policy)
+    yield Optimum(*improved(mdp, pay, {s: pairs for s, pairs in choices.items() if len(pairs) > 1}, policy))
+
+
+def optimum(mdp: Mdp, pay: Pay, choices: Choices) -> Optimum:
+    return next(found for found in optimum_estimates(mdp, pay, choices, refine=False) if not found.values.error)
+
+
+def optimal_pairs(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, list[int]]:
+    """The exactly optimal pairs of each state."""
+    *_, best = close_pairs(mdp, pay, choices, ZERO, or_at=True)
+    return best
+
+
+def close_pairs(mdp: Mdp, pay: Pay, choices: Choices, size: Fraction, or_at: bool) -> Iterator[dict[int, list[int]]]:
+    """The pairs whose gap is below the size, `or_at` it. They come last, after ever fewer that include them."""
+    kept = {s: list(pairs) for s, pairs in choices.items()}
+    is_first = True
+    for values, _ in optimum_estimates(mdp, pay, choices):
+        before = kept
+        doubtful = set(values.doubtful(chain.from_iterable(kept.values()), size))
+        is_settled = True
+        kept = {s: [pair for pair in pairs if pair in doubtful] for s, pairs in kept.items()}
+        for s, pairs in kept.items():
+            if len(pairs) > 1:  # One is optimal.
+                checkpoint()
+                signs = [values.gap(pair, pay[pair]).sign(size) for pair in pairs]
+                kept[s] = [pair for pair, sign in zip(pairs, signs) if sign != 1 and (or_at or sign != 0)]
+                is_settled = is_settled and (None not in signs or are_alike(mdp, pay, kept[s]))
+        if is_first or kept != before:
+            yield kept
+        is_first = False
+        if is_settled:
+            return
+
+
+def are_alike(mdp: Mdp, pay: Pay, pairs: Sequence[int]) -> bool:
+    """Whether these pairs do and pay the same, so that they tie whatever the values are."""
+    return all(mdp.bellman(pair) == mdp.bellman(pairs[0]) and pay[pair] == pay[pairs[0]] for pair in pairs[1:])
+
+
+def _costless(pay: Pay, choices: Choices) -> dict[int, int] | None:
+    """A policy that pays nothing, if no action pays more: then every optimal value is 0."""
+    policy = {}
+    for s, pairs in choices.items():
+        signs = [pay[pair].numerator for pair in pairs]
+        if max(signs):
+            return None
+        policy[s] = pairs[signs.index(0)]
+    return policy

@@ -1,0 +1,73 @@
+"""The greatest undiscounted total until a run leaves some states, exactly, by policy iteration.
+
+From a policy that surely leaves, strict improvements keep that so, unless some loop gains.
+"""
+
+from contextlib import suppress
+from itertools import chain
+
+from rewardsmith.core.exact.float_backed import rounded
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.mdp.graph.qualitative import attractor, single
+from rewardsmith.mdp.indexing import Choices, Policy
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.values.policy_evaluation import Chain
+from rewardsmith.mdp.values.values import Pay, Values
+
+
+def best_totals(mdp: Mdp, pay: Pay, choices: Choices) -> tuple[Values, dict[int, int]]:
+    """The discount is 1, no loop gains, and the first pairs of the states make a policy that surely leaves them."""
+    return improved(mdp, pay, choices, likely_best(mdp, pay, choices))
+
+
+def likely_best(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, int]:
+    """For the same choices, a policy that surely leaves them. Among many states, it is the best that floats can
+    find."""
+    policy = {s: pairs[0] for s, pairs in choices.items()}
+    if mdp.wants_floats(len(choices)) and any(len(pairs) > 1 for pairs in choices.values()):
+        with suppress(FloatingPointError, OverflowError):
+            return _leaving(mdp, _guess(mdp, pay, choices), policy)
+    return policy
+
+
+def improved(mdp: Mdp, pay: Pay, choices: Choices, policy: dict[int, int]) -> tuple[Values, dict[int, int]]:
+    """Exact policy iteration, at any discount."""
+    while better := improvements(values := Chain(mdp, policy).values(pay), pay, choices):
+        policy = policy | better
+    return values, policy
+
+
+def improvements(values: Values, pay: Pay, choices: Choices) -> dict[int, int]:
+    """The best pair of each state in which some pair is worth more than the state's value."""
+    better = {}
+    for s, pairs in choices.items():
+        checkpoint()
+        least, scale = 0, 1
+        for pair in pairs:
+            top, bottom = values.shortfall(pair, pay[pair])
+            if top < 0 and top * scale < least * bottom:
+                better[s] = pair
+                least, scale = top, bottom
+    return better
+
+
+def _guess(mdp: Mdp, pay: Pay, choices: Choices) -> Policy:
+    import numpy as np
+
+    from rewardsmith.mdp.floats.float_mdp import FloatMdp
+
+    pairs = np.fromiter(chain.from_iterable(choices.values()), np.intp)
+    starts = np.cumsum([0, *map(len, choices.values())])[:-1]
+    chosen, _ = mdp.derived(_nearly).derived(FloatMdp).optimize(rounded(pay).approximation.floats, pairs, starts)
+    return dict(zip(choices, chosen.tolist()))
+
+
+def _nearly(mdp: Mdp) -> Mdp:
+    """With a trace of discount, so that floats can value a policy that stalls."""
+    return mdp.with_discount(1 - mdp.discount / 10**11)
+
+
+def _leaving(mdp: Mdp, wanted: Policy, fallback: Policy) -> dict[int, int]:
+    """The wanted policy in the states from which it can leave, and the fallback elsewhere."""
+    able = attractor(mdp, single(wanted))
+    return {s: able.get(s, pair) for s, pair in fallback.items()}

@@ -1,0 +1,45 @@
+"""Which actions are optimal, settled in arrays alone where bounds are enough. Otherwise `optimal` goes state by
+state."""
+
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+
+from rewardsmith.core.exact.float_backed import rounded
+from rewardsmith.core.exact.rationals import ZERO
+from rewardsmith.mdp.floats.choice_masks import PairMask, reachable_pairs
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.values.policy_iteration import enclosed_optimum
+from rewardsmith.mdp.values.values import Pay
+
+
+def unique_optimum(mdp: Mdp, pay: Pay) -> PairMask | None:
+    """The optimal pair of each reachable state, if bounds show that each has only one."""
+    every = mdp.derived(reachable_pairs)
+    with suppress(FloatingPointError, OverflowError):
+        if mdp.discount < 1 and every:
+            enclosure, _ = enclosed_optimum(mdp, pay, every.pairs, every.starts)
+            best = PairMask(mdp, every.flags & ~enclosure.surely_above(ZERO))
+            return best if len(best.pairs) == len(every) else None
+    return None
+
+
+def surely_just_these(used: PairMask, pay: Pay, lead: Fraction) -> bool:
+    """Whether it is certain that in their states these pairs are optimal, and all others lose more than `lead`."""
+    mdp = used.mdp
+    beside = used.beside()
+    others = beside & ~used.flags
+    elsewhere = mdp.derived(reachable_pairs).flags & ~beside
+    with suppress(FloatingPointError, OverflowError):
+        paid = rounded(pay).approximation
+        if not paid.error and not paid.floats[used.flags].any() and not (paid.floats[elsewhere] > 0).any():
+            # The used pairs are worth 0, and no state is worth more.
+            losses = -paid.floats[others]
+            if not len(losses) or Fraction(float(np.min(losses))) > lead:
+                return True
+        if mdp.discount < 1 and len(used.pairs) == len(used) > 0:
+            choices = PairMask(mdp, used.flags | elsewhere)
+            enclosure, _ = enclosed_optimum(mdp, pay, choices.pairs, choices.starts)
+            return bool(enclosure.surely_above(lead)[others].all())
+    return False

@@ -1,0 +1,260 @@
+"""Every key of a result: confirmed, rejected, or named as unchecked."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rewardsmith.proofs.plain.cases import need_all_cases, need_cover, need_unattainable
+from rewardsmith.proofs.plain.clauses import need_derivation
+from rewardsmith.proofs.plain.mdp import Pay, Rejected, need, number
+from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
+from rewardsmith.proofs.plain.refutations import (
+    Link,
+    add_up,
+    circuit_weights,
+    is_false,
+    kind,
+    link_of,
+    need_inseparable,
+)
+from rewardsmith.proofs.plain.rewards import clears, line_demands, need_working_machine, realizes
+
+_REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
+_ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps", "log"}
+_CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
+_OF_REWARDS = {
+    "proof",
+    "reward",
+    "objective",
+    "objective_value",
+    "optimal",
+    "bound",
+    "changes",
+    "ranges",
+    "range_kind",
+    "certificate",
+}
+_WIDEST = {"margin": "value", "action-gap": "action"}
+
+
+class Finding(NamedTuple):
+    """`holds` is None where there is nothing that this checker can check."""
+
+    holds: bool | None
+    message: str
+    unchecked: set[str]
+
+
+def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
+    if problem["task"]["type"] not in ("goal", "soap", "policy_order", "trajectory_order"):
+        return Finding(None, "the plain checker does not cover this kind of task", result.keys() - {"format"})
+    try:
+        claims = _Claims(Problem(problem), result)
+        proved = claims.confirm()
+    except Rejected as fault:
+        return Finding(False, str(fault), set())
+    if not proved:
+        return Finding(None, "the result holds no proof", result.keys() - {"format"})
+    return Finding(True, "the plain checker confirms the result", claims.unchecked)
+
+
+def _refute(
+    problem: Problem, certificate: Any, stated: set[Link], margin: tuple[str | None, Fraction, bool]
+) -> set[Link]:
+    need(certificate.get("format", 1) == 1, "the certificate is of another format")
+    facts = certificate.get("facts")
+    match kind(certificate):
+        case "clauses":
+            return need_derivation(problem, certificate, stated, margin)
+        case "weighting" | "circuit" as how:
+            facts = facts if how == "weighting" else circuit_weights(problem, facts, stated)
+            total = add_up(problem, facts, stated, margin[0])
+            need(is_false(problem, total, *margin[1:]), "the facts can all hold")
+            return total.links if how == "weighting" else set(map(link_of, facts))
+        case "unattainable":
+            need_unattainable(problem, certificate)
+        case "cases":
+            need_all_cases(problem, certificate, lambda own, case: _refute(own, case, set(), (None, Fraction(0), True)))
+        case "cover":
+            need_cover(problem, certificate)
+        case _:
+            need_inseparable(problem, certificate)
+    return set()
+
+
+class _Claims:
+    def __init__(self, problem: Problem, result: Mapping[str, Any]) -> None:
+        self.problem = problem
+        self.result = result
+        self.unchecked = result.keys() & _REMARKS
+        self.dropped = {int(line): text for line, text in result.get("dropped", {}).items()}
+        need(self.dropped.items() <= dict(enumerate(problem.lines)).items(), "the order has no such line to drop")
+        self.kept = [line for at, line in enumerate(problem.lines) if at not in self.dropped]
+        self.pins = self._pin()
+        self.margin = number(result.get("margin", 0))
+        self.margin_kind = result.get("margin_kind", "value" if "margin" in result else None)
+        if self.margin_kind is not None:
+            by_start = not problem.asks_only and ("order" in problem.task or "policies" in problem.task)
+            by_action = self.margin_kind == "action" and (problem.asks_only or tied(problem))
+            meant = by_action or (self.margin_kind == "value" and by_start)
+            need(self.margin > 0 and meant, "this task has no such margin")
+
+    def _pin(self) -> set[Unknown]:
+        pins = set()
+        for name, written in self.result.get("pinned", {}).items():
+            for unknown in self.problem.named(name):
+                need(self.problem.admits(unknown, number(written)), "a pin lies outside the class, or against another")
+                self.problem.confine(unknown, number(written), number(written))
+                pins.add(unknown)
+        return pins
+
+    def _only(self, keys: set[str]) -> None:
+        stray = self.result.keys() - _ALWAYS - keys
+        need(not stray, f"such a result cannot have {', '.join(sorted(stray))}")
+
+    def _links(self, lines: list[str]) -> set[Link]:
+        return {link for line in lines for link in self.problem.comparisons(line)}
+
+    def confirm(self) -> bool:
+        """Whether there is a proof. Raises `Rejected` if anything is false."""
+        status = self.result["status"]
+        if status == "unknown":
+            self._only(_CONDITIONS | {"reason"})
+            return False
+        if status == "unrealizable" and self.result.get("proof") == "solver":
+            self._only(_CONDITIONS | {"proof", "confirmed_by", "conflict"})
+            need(set(self.result.get("conflict", ())) <= set(self.kept), "the order has no such line")
+            return False
+        need(self.result.get("proof", "checked") == "checked", "only a 'no' can rest on a solver")
+        if status == "unrealizable":
+            self._only(_CONDITIONS | {"proof", "confirmed_by", "conflict", "certificate"})
+            self._refutation()
+        elif "machine" in self.result:
+            need(status == "realizable", "there is no such status")
+            self._only({"proof", "machine"})
+            need_working_machine(self.problem, self.result["machine"])
+        else:
+            need(status == "realizable" and "reward" in self.result, "the result has no reward")
+            self._only(_CONDITIONS | _OF_REWARDS)
+            self._realization()
+        return True
+
+    def _refutation(self) -> None:
+        conflict = self.result.get("conflict", [])
+        need(set(conflict) <= set(self.kept), "the order has no such line")
+        links = self._refute(self.margin, exceeded=not self.margin)
+        need(not conflict or links <= self._links(conflict), "the certificate needs lines beyond `conflict`")
+        if any(links.isdisjoint(self._links([line])) for line in conflict):
+            self.unchecked.add("conflict")
+
+    def _refute(self, margin: Fraction, exceeded: bool) -> set[Link]:
+        """The certificate must show that no reward within the bounds has this margin. Returns the comparisons it
+        uses."""
+        certificate = self.result.get("certificate", {})
+        return _refute(self.problem, certificate, self._links(self.kept), (self.margin_kind, margin, exceeded))
+
+    def _weights(self) -> dict[Unknown, Fraction]:
+        problem = self.problem
+        reward = self.result["reward"]
+        need(reward.get("of", problem.of) == problem.of, "the reward is of another kind than the problem asks for")
+        need(("weights" in reward) == bool(problem.features), "weights are for a problem with features, and only that")
+        table = flat(reward.get("table", {}))
+        moves = problem.worlds[0].moves
+        for s, *rest in table:
+            need(s in moves and all(map(dict.__contains__, (moves[s], moves), rest)), "the table names a stranger")
+        given = flat(reward["weights"]) if problem.features else table
+        need(not problem.features or given.keys() <= problem.features.keys(), "a weight is for no feature")
+        weights = {unknown: given.get(unknown, Fraction(0)) for unknown in problem.unknowns}
+        for entry in problem.entries if problem.features and "table" in reward else ():
+            total = sum(weights[key] * feature.get(entry, 0) for key, feature in problem.features.items())
+            need(table.get(entry, 0) == total, "the table is not what the weights give")
+        return weights
+
+    def _realization(self) -> None:
+        problem = self.problem
+        objective = self.result.get("objective")
+        if objective in _WIDEST and not problem.values:
+            for unknown in problem.unknowns:
+                problem.confine(unknown, Fraction(-1), Fraction(1))
+        weights = self._weights()
+        need(all(problem.admits(*item) for item in weights.items()), "the reward lies outside its class")
+        pay = problem.pay(weights)
+        margin = self.margin_kind, self.margin, not self.margin
+        need(realizes(problem, pay, self.dropped, margin), "the reward does not realize the task, or not by the margin")
+        self._ranges(weights)
+        before = self._changes(weights)
+        if objective in _WIDEST:
+            self._widest(pay)
+        elif objective is None:
+            need(
+                not self.result.keys() & {"objective_value", "optimal", "bound", "certificate"}, "there is no objective"
+            )
+        elif objective == "drop-conflicts" and "order" in problem.task:
+            met = [all(clears(demand, *margin[1:]) for demand in own) for own in line_demands(problem, pay)]
+            need(not (self.result.get("optimal") and any(met[line] for line in self.dropped)), "fewer lines would do")
+            self._least(Fraction(len(self.dropped)), None)
+        else:
+            need(objective in ("sparse", "l1", "max"), "the task has no such objective")
+            centre = dict.fromkeys(weights, Fraction(0)) if objective == "sparse" else before
+            moves = [abs(weights[unknown] - x) for unknown, x in (centre or {}).items()]
+            distance = max(moves, default=Fraction(0)) if objective == "max" else sum(moves, Fraction(0))
+            self._least(None if centre is None else distance, centre)
+
+    def _least(self, value: Fraction | None, centre: Mapping[Unknown, Fraction] | None) -> None:
+        """An objective that is minimized. `value` is the reward's own, where that can be told."""
+        result = self.result
+        claimed = number(result["objective_value"]) if "objective_value" in result else value
+        need(value in (None, claimed), "the objective has another value")
+        bound = number(result["bound"]) if "bound" in result else claimed
+        if bound is not None and claimed is not None:
+            need(bound == claimed if result.get("optimal") else bound <= claimed, "the bound contradicts the value")
+        self.unchecked |= result.keys() & {"objective_value"} if value is None else set()
+        if "certificate" not in result:
+            self.unchecked |= {"optimal"} if result.get("optimal") and value != 0 else set()
+            self.unchecked |= {"bound"} if number(result.get("bound", 0)) > 0 else set()
+        elif centre is None or bound is None:
+            raise Rejected("a certificate proves nothing here")
+        else:
+            self.problem.keep_near(centre, bound, in_sum=result["objective"] != "max")
+            self._refute(self.margin, exceeded=not self.margin)
+
+    def _widest(self, pay: Pay) -> None:
+        need(self.margin_kind == _WIDEST[self.result["objective"]], "the margin is not that of the objective")
+        need(number(self.result.get("objective_value", 0)) == self.margin, "the objective's value is not the margin")
+        optimal = self.result.get("optimal")
+        bound = number(self.result.get("bound", self.margin))
+        need(bound == self.margin if optimal else bound >= self.margin, "the bound contradicts the value")
+        if "certificate" in self.result or (optimal and not self.problem.values):
+            self._refute(bound, exceeded=True)
+        elif optimal or "bound" in self.result:
+            wider = self.margin_kind, bound, True
+            need(not realizes(self.problem, pay, self.dropped, wider), "the reward itself has a wider margin")
+            self.unchecked |= self.result.keys() & ({"bound", "optimal"} if optimal else {"bound"})
+
+    def _changes(self, weights: Mapping[Unknown, Fraction]) -> dict[Unknown, Fraction] | None:
+        """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
+        if "changes" not in self.result:
+            return None
+        self.unchecked.add("changes")
+        free = weights.keys() - self.pins
+        before = dict(weights)
+        for change in self.result["changes"]:
+            named = self.problem.named(change["term"])
+            meant = [each for each in named if len(named) == 1 or self.problem.label(each) == change["term"]]
+            after = number(change["after"])
+            fitting = [each for each in meant if each in free and weights[each] == after != number(change["before"])]
+            need(fitting, "a change contradicts the reward, a pin or another change")
+            free.remove(fitting[0])
+            before[fitting[0]] = number(change["before"])
+        return before
+
+    def _ranges(self, weights: Mapping[Unknown, Fraction]) -> None:
+        """Each must at least hold the reward's own weight: for a fit, as a share of the largest."""
+        need("range_kind" not in self.result or self.result.get("ranges"), "there are no ranges")
+        scale = 1 if "range_kind" in self.result else max(map(abs, weights.values()), default=0)
+        for name, ends in self.result.get("ranges", {}).items():
+            need(scale, "a range is for no weight")
+            for share in (weights[unknown] / scale for unknown in self.problem.named(name)):
+                low, high = (share if end is None else number(end) for end in ends)
+                need(low <= share <= high, "a weight lies outside its range")
+            self.unchecked.add("ranges")

@@ -1,0 +1,52 @@
+"""Weighted sums of facts in floats, with every rounding counted into a bound."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rewardsmith.core.exact.float_backed import ULP
+from rewardsmith.core.exact.vector import Vector
+from rewardsmith.mdp.floats.float_mdp import Floats
+from rewardsmith.mdp.floats.occupancy_bounds import Flow
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.rewards.float_forms import RoughForms
+from rewardsmith.rewards.space import RewardSpace
+
+_UPWARD = 1.001  # Covers the rounding of a bound's own sum.
+
+
+def exactly(floats: Floats) -> Vector:
+    """The same numbers, over one power of two."""
+    if not np.isfinite(floats).all():
+        raise FloatingPointError
+    places = np.flatnonzero(floats).tolist()
+    ratios = list(map(float.as_integer_ratio, floats[places].tolist()))
+    scale = max((bottom for _, bottom in ratios), default=1)
+    return Vector({j: top * (scale // bottom) for j, (top, bottom) in zip(places, ratios)}, scale)
+
+
+def rough_sum(space: RewardSpace, forms: RoughForms, weights: Sequence[int]) -> tuple[Floats, float]:
+    """The weighted sum of the forms; and its error, as a multiple of the bound on entries."""
+    factors = np.array(list(map(float, weights)))
+    rounding = (len(factors) + 2) * ULP * space.floats.form_sizes(forms.matrix)
+    return factors @ forms.matrix, _finite(float(np.abs(factors) @ (forms.errors + rounding)) * _UPWARD)
+
+
+def gap_sum(space: RewardSpace, mdp: Mdp, gaps: Mapping[int, int]) -> tuple[Floats, float, Fraction]:
+    """Of the weighted V(s) - Q(s, a): the part in the reward, its error, and a bound on the sizes of V's
+    coefficients."""
+    flow = mdp.derived(Flow)
+    factors = np.array(list(map(float, gaps.values())))
+    counts = csr_array((factors, np.fromiter(gaps, np.intp), [0, len(gaps)]), shape=(1, mdp.numbering.size))
+    size = np.abs(factors).sum() * _UPWARD
+    uncancelled = (abs(counts @ flow.matrix).sum() + flow.error * size) * _UPWARD
+    paid, errors = space.floats.forms(mdp, counts, ULP * size)
+    return -paid.toarray()[0], _finite(errors[0]), Fraction(_finite(uncancelled))
+
+
+def _finite(bound: float) -> float:
+    if not bound < 1e290:
+        raise FloatingPointError
+    return float(bound)

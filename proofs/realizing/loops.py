@@ -1,0 +1,74 @@
+"""Any task's checker, for a class in which every loop must lose. A margin is asked of the loops too."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.vector import combine
+from rewardsmith.mdp.mdp import undiscounted
+from rewardsmith.mdp.values.mean_payoff import frequencies, is_loop, loops_above
+from rewardsmith.proofs.certificates import Breach, Fact, Loop, Obstruction
+from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
+from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import MdpRule, Rule
+
+_MOST_LOOPS = 40  # For one round of a search.
+
+
+class LoopChecker(Checker[MdpRule]):
+    def __init__(self, model: Model[MdpRule], of_task: Checker[Rule]) -> None:
+        super().__init__(model)
+        self._of_task = of_task
+
+    def breaches(self, weights: Weights) -> Iterator[Breach]:
+        """At discount 1, values mean nothing until every loop loses."""
+        has_values = True
+        for e, mdp in enumerate(self.rule.mdps):
+            everywhere = mdp.derived(undiscounted).reachable
+            loops = loops_above(
+                mdp, self.rule.space.paid(e, weights), everywhere, -self.margin.size, self.margin.exceeded
+            )
+            for loop in islice(loops, _MOST_LOOPS):
+                has_values &= not mdp.is_endless
+                yield Breach(Loop(e, frozenset(loop.values())))
+        if has_values:
+            yield from self._of_task.breaches(weights)
+
+    def relation(self, fact: Fact) -> Relation:
+        if not isinstance(fact, Loop):
+            return self._of_task.relation(fact)
+        if not is_loop(self.rule.mdps[fact.environment], self.rule.numbering.policy(fact.pairs)):
+            raise Unfounded
+        return ">"
+
+    def total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        return self._with_loops(environment, weights, self._of_task.total(environment, _others(weights)))
+
+    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        return self._with_loops(environment, weights, self._of_task.rough_total(environment, _others(weights)))
+
+    def _with_loops(self, environment: int, weights: Mapping[Fact, int], total: Total) -> Total:
+        mdp = self.rule.mdps[environment]
+        loops = [(weight, self.rule.numbering.policy(f.pairs)) for f, weight in weights.items() if isinstance(f, Loop)]
+        lost = self.rule.space.form(mdp, combine([(-weight, frequencies(mdp, loop)) for weight, loop in loops]))
+        strict = total.strict + sum(weight for weight, _ in loops)
+        return Total(combine([(1, total.form), (1, lost)]), strict, total.spare)
+
+    @property
+    def wants_floats(self) -> bool:
+        return self._of_task.wants_floats
+
+    def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
+        return self._of_task.witnesses(environment, weights)
+
+    def is_obstructed_by(self, certificate: Obstruction) -> bool:
+        return self._of_task.is_obstructed_by(certificate)
+
+    def accepts(self, machine: RewardMachine) -> bool:
+        return not any(mdp.is_endless for mdp in self.rule.mdps) and self._of_task.accepts(machine)
+
+
+def _others(weights: Mapping[Fact, int]) -> dict[Fact, int]:
+    return {fact: weight for fact, weight in weights.items() if not isinstance(fact, Loop)}

@@ -1,0 +1,84 @@
+"""Bad policies whose start value does not stay below a threshold."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+from rewardsmith.core.exact.rationals import ZERO
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.mdp.graph.qualitative import sure_choices
+from rewardsmith.mdp.indexing import Choices, Policy
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.mdp.values.policy_evaluation import StartValue
+from rewardsmith.mdp.values.policy_iteration import optimum_estimates
+from rewardsmith.mdp.values.values import Interval, Pay
+from rewardsmith.tasks.instance import Margin
+from rewardsmith.tasks.soap.acceptable_set import Acceptable, Branch
+
+
+def rivals(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
+    """Some bad behaviours that come within the margin of the threshold, the least good value; none only if none do."""
+    return (_in_fringe if good.has_bounded_detours else _in_branches)(good, pay, threshold, margin)
+
+
+def _in_fringe(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
+    """Where good policies reach every choice, single improvements lead from any policy to a good one or past it. So
+    if there is a rival, one differs from a good policy in one state, and loses its visits there times its gap."""
+    mdp = good.mdp
+    seen: set[frozenset[int]] = set()
+    for key in good.distinct:
+        detours = good.detours(key)
+        visits = [0.0] * len(pay)
+        with suppress(FloatingPointError, OverflowError):
+            visits = detours.visit_bounds()[0].tolist()
+        values = next(detours.chain.estimates(pay))
+        lead = max(values.from_start().high - threshold.interval.low + margin.size, ZERO)
+        others = (pair for s, pairs in mdp.reachable.items() for pair in pairs if pair != detours.policy[s])
+        for pair in values.costing_at_most(others, visits, lead):
+            checkpoint()
+            other = detours.behaviour(pair)
+            if not good.accepts(other) and (pairs := frozenset(other.values())) not in seen:
+                seen.add(pairs)
+                if not margin.clears(threshold.compare(StartValue.of(mdp, other, pay), margin.size)):
+                    yield other
+
+
+def _in_branches(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
+    """A behaviour falls short of the optimum by its visits times its action gaps. Every behaviour of a branch visits
+    the branch's state at least `reach` times, which clears most branches without a solve."""
+    mdp = good.mdp
+    best, _ = next(optimum_estimates(mdp, pay, mdp.reachable))
+    lead = max(best.from_start().high - threshold.interval.low + margin.size, ZERO)
+    for branch in good.branches():
+        doubtful = [pair for pair in branch.leaving if not _loses(branch.reach, best.gap(pair, pay[pair]), lead)]
+        if doubtful and (rival := _best_rival(mdp, branch._replace(leaving=doubtful), pay, threshold, margin)):
+            yield rival
+
+
+def _loses(visits: Fraction, gap: Interval, lead: Fraction) -> bool:
+    """Whether visits * gap is certain to exceed the lead."""
+    return (
+        visits.numerator * (gap.middle - gap.error) * lead.denominator
+        > lead.numerator * visits.denominator * gap.denominator
+    )
+
+
+def _best_rival(mdp: Mdp, branch: Branch, pay: Pay, threshold: StartValue, margin: Margin) -> Policy | None:
+    def open_in(s: int) -> list[int] | range:
+        return branch.leaving if s == branch.state else [branch.fixed[s]] if s in branch.fixed else options[s]
+
+    options = mdp.numbering.options
+    choices: Choices = {s: open_in(s) for s in mdp.walk(open_in)}
+    if mdp.is_endless:
+        ending = sure_choices(mdp, choices)
+        if any(s in choices and s not in ending for s in mdp.origins):
+            return None
+        choices = ending
+    for values, policy in optimum_estimates(mdp, pay, choices):
+        if threshold.interval.minus(values.from_start()).sign(margin.size) == 1:
+            return None
+        behaviour = mdp.behaviour(policy)
+        value = StartValue.of(mdp, behaviour, pay) if values.error else StartValue(iter([values]))
+        if not margin.clears(threshold.compare(value, margin.size)):
+            return behaviour
+    return None

@@ -1,0 +1,83 @@
+"""A "no" for finite values: clauses that end in the empty one.
+
+Each is shown by supposing that its literals are all false. That either sets bounds within which a weighting of facts is
+false, or makes earlier clauses, taken in order, force literals until one of them fails.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from fractions import Fraction
+
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.proofs.certificates import Clauses, Step
+from rewardsmith.proofs.realizing.checker import Checker
+from rewardsmith.proofs.refuting.farkas import added_up, is_false, is_out_of_reach
+from rewardsmith.tasks.task import Rule
+
+
+def is_derivation(checker: Checker[Rule], certificate: Clauses) -> bool:
+    model = checker.model
+    thresholds = certificate.thresholds
+    if not model.finite or not all(j in range(len(model.domains)) for j, _ in thresholds):
+        return False
+    also_false = _implications(thresholds)
+    known: list[frozenset[int]] = []
+    for step in certificate.steps:
+        checkpoint()
+        clause = frozenset(step.literals)
+        if not clause <= also_false.keys():
+            return False
+        if step.weights is None:
+            follows = _propagates(step, known, also_false)
+        else:
+            domains = _denied(model.domains, thresholds, step.literals)
+            is_void = any(domains[thresholds[abs(literal) - 1][0]].empty for literal in clause)
+            if is_void or is_out_of_reach(model, domains):
+                follows = added_up(checker, step.weights) is not None
+            else:
+                follows = is_false(checker, step.weights, domains)
+        if not follows:
+            return False
+        known.append(clause)
+    return bool(known) and not known[-1]
+
+
+def _implications(thresholds: Sequence[tuple[int, Fraction]]) -> dict[int, list[int]]:
+    """For each literal, those that are false whenever it is."""
+    by_unknown: dict[int, list[tuple[int, Fraction]]] = {}
+    for n, (j, value) in enumerate(thresholds, 1):
+        by_unknown.setdefault(j, []).append((n, value))
+    false = {}
+    for own in by_unknown.values():
+        for n, value in own:
+            checkpoint()
+            false[n] = [other for other, bar in own if bar >= value]
+            false[-n] = [-other for other, bar in own if bar <= value]
+    return false
+
+
+def _propagates(step: Step, known: Sequence[frozenset[int]], also_false: dict[int, list[int]]) -> bool:
+    false = {other for literal in step.literals for other in also_false[literal]}
+    if not all(hint in range(len(known)) for hint in (min(step.hints, default=-1), max(step.hints, default=-1))):
+        return False
+    for hint in step.hints:
+        open_literals = known[hint] - false
+        if len(open_literals) != 1:
+            return not open_literals
+        (forced,) = open_literals
+        false.update(also_false[-forced])
+    return False
+
+
+def _denied(
+    domains: Sequence[Domain], thresholds: Sequence[tuple[int, Fraction]], literals: Sequence[int]
+) -> list[Domain]:
+    """The values that are left if each literal is false."""
+    left = list(domains)
+    for literal in literals:
+        j, bar = thresholds[abs(literal) - 1]
+        values = left[j].values or ()
+        at = bisect_left(values, bar)
+        left[j] = Domain(values=values[:at] if literal > 0 else values[at:])
+    return left

@@ -1,0 +1,44 @@
+"""Does a certificate prove what it claims? Every fact is rebuilt from the problem, and must be one that it implies."""
+
+from rewardsmith.proofs.certificates import (
+    Cases,
+    Certificate,
+    Circuit,
+    Clauses,
+    Cover,
+    Obstruction,
+    Unattainable,
+    Weighting,
+)
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.proofs.refuting.cases import are_all_cases, is_unattainable
+from rewardsmith.proofs.refuting.circuit import is_circuit
+from rewardsmith.proofs.refuting.clauses import is_derivation
+from rewardsmith.proofs.refuting.cover import is_cover
+from rewardsmith.proofs.refuting.farkas import is_false
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import Rule
+
+
+def refutes(model: Model[Rule], certificate: Certificate, quickly: bool = False) -> bool:
+    """Whether the certificate shows that no reward within the bounds realizes the task, under its conditions.
+
+    With `quickly`, what bounds leave in doubt is not computed exactly, and counts as not shown.
+    """
+    match certificate:
+        case Weighting(weights):
+            return is_false(checker_for(model), weights, model.domains, quickly)
+        case Circuit():
+            return is_circuit(checker_for(model), certificate, quickly)
+        case Clauses():
+            return is_derivation(checker_for(model), certificate)
+        case Unattainable():
+            return is_unattainable(model, certificate)
+        case Cases():
+            return are_all_cases(model, certificate, refutes)
+        case Cover():
+            return is_cover(model, certificate)
+        case _ if isinstance(certificate, Obstruction):
+            is_placed = certificate.environment in range(model.rule.environments)
+            return is_placed and checker_for(model).is_obstructed_by(certificate)
+    return False

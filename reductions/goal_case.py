@@ -1,0 +1,48 @@
+"""One case of a goal: a row for each behaviour that is not safe, whose value the anchor's must exceed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.vector import Vector
+from rewardsmith.proofs.certificates import Below, Breach, Fact
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.tasks.specification import Anchored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class AnchoredReduction(Reduction[Anchored, Below]):
+    def seeds(self) -> list[Below]:
+        return [Below(*rival) for rival in self.rule.rivals]
+
+    def cuts(self, breach: Breach) -> list[Below]:
+        return [breach.fact] if isinstance(breach.fact, Below) else []
+
+    def relation(self, key: Below) -> Relation:
+        return ">"
+
+    def fact(self, key: Below) -> Fact:
+        return key
+
+    def _derive(self, key: Below) -> Vector:
+        standard = self.rule.standards[key.environment]
+        rival = standard.occupancy(self.rule.numbering.policy(key.pairs))
+        return self.rule.space.form(standard.mdp, standard.occupancy(self.rule.anchors[key.environment]).minus(rival))
+
+    def sketch(self, keys: Sequence[Below]) -> "csr_array | None":
+        rule = self.rule
+        if not any(mdp.wants_floats(len(mdp.reachable)) for mdp in rule.mdps):
+            return None
+        from scipy.sparse import csr_array, vstack
+
+        from rewardsmith.mdp.floats.occupancy_bounds import occupancies
+
+        rows = []
+        for key in keys:
+            mdp = rule.mdps[key.environment]
+            both = occupancies(mdp, [rule.anchors[key.environment], rule.numbering.policy(key.pairs)])
+            values, _ = rule.space.floats.forms(mdp, *both)
+            rows.append(values[[0]] - values[[1]])
+        return csr_array(vstack(rows, format="csr"))

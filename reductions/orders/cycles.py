@@ -1,0 +1,76 @@
+"""A cycle of comparisons with a strict one among them, which refutes an order with no numbers at all.
+
+Items that every reward values alike, such as policies that agree wherever they go, count as one.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.proofs.certificates import Fact, Ordered, Weighting
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.orders.order import Order
+
+
+class _Link(NamedTuple):
+    """A fact that puts its own item at or above `lower`. A tie is read in both directions, by its `weight`."""
+
+    lower: str
+    fact: Ordered
+    weight: int
+
+
+def cycle(model: Model[Order], environment: int) -> Weighting | None:
+    rule = model.rule
+    links: dict[str, list[_Link]] = {}
+    for better, relation, worse in model.first_lines:
+        fact = Ordered(environment, better, relation, worse)
+        upper = rule.representative(environment, better)
+        lower = rule.representative(environment, worse)
+        links.setdefault(upper, []).append(_Link(lower, fact, 1))
+        if relation == "=":
+            links.setdefault(lower, []).append(_Link(upper, fact, -1))
+    for upper, strict in _suspects(links):
+        if (path := _shortest_path(links, strict.lower, upper)) is not None:
+            weights: dict[Fact, int] = {link.fact: link.weight for link in [strict, *path]}
+            return Weighting(weights)
+    return None
+
+
+def _suspects(links: Mapping[str, Sequence[_Link]]) -> Iterator[tuple[str, _Link]]:
+    """The strict links that lie on a cycle."""
+    try:
+        TopologicalSorter({item: [link.lower for link in own] for item, own in links.items()}).prepare()
+    except CycleError:
+        import numpy as np
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        every = [(upper, link) for upper, own in links.items() for link in own if link.lower in links]
+        node = {item: at for at, item in enumerate(links)}
+        ends = [node[upper] for upper, _ in every], [node[link.lower] for _, link in every]
+        _, part = connected_components(
+            csr_array((np.ones(len(every)), ends), shape=(len(node),) * 2), connection="strong"
+        )
+        for (upper, link), a, b in zip(every, *ends):
+            if link.fact.relation == ">" and part[a] == part[b]:
+                yield upper, link
+
+
+def _shortest_path(links: Mapping[str, Sequence[_Link]], first: str, last: str) -> list[_Link] | None:
+    came_by: dict[str, tuple[str, _Link] | None] = {first: None}
+    order = [first]
+    for item in order:
+        checkpoint()
+        if item == last:
+            path = []
+            while (step := came_by[item]) is not None:
+                item = step[0]
+                path.append(step[1])
+            return path[::-1]
+        for link in links.get(item, ()):
+            if link.lower not in came_by:
+                came_by[link.lower] = item, link
+                order.append(link.lower)
+    return None

@@ -1,0 +1,47 @@
+"""How each kind of task is reduced."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from rewardsmith.proofs.certificates import Certificate
+from rewardsmith.reductions.goal_case import AnchoredReduction
+from rewardsmith.reductions.loops import LoopReduction
+from rewardsmith.reductions.orders.policy_order import PolicyOrderReduction
+from rewardsmith.reductions.orders.preferences import PreferenceReduction
+from rewardsmith.reductions.orders.trajectory_order import TrajectoryOrderReduction
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.reductions.soap import selection as soap
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.orders.logged_order import LogRanking
+from rewardsmith.tasks.orders.policy_order import PolicyRanking
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryRanking
+from rewardsmith.tasks.soap.soap import SoapRule
+from rewardsmith.tasks.specification import Anchored
+from rewardsmith.tasks.task import Rule
+
+
+class Method(NamedTuple):
+    """Before any system is made, an `obstruction` may refute the task, or one of the `guesses` realize it."""
+
+    reduction: Callable[[Model[Any]], Reduction[Rule, Any]]
+    obstruction: Callable[[Model[Any]], Certificate | None] = lambda _: None
+    guesses: Callable[[Model[Any]], Iterable[Weights]] = lambda _: ()
+
+
+_METHODS: dict[type[Rule], Method] = {
+    SoapRule: Method(soap.reduction, soap.obstruction, soap.guesses),
+    PolicyRanking: Method(PolicyOrderReduction),
+    TrajectoryRanking: Method(TrajectoryOrderReduction),
+    LogRanking: Method(PreferenceReduction),
+    Anchored: Method(AnchoredReduction),
+}
+
+
+def method_for(model: Model[Rule]) -> Method:
+    return _METHODS[type(model.rule)]
+
+
+def reduction_for(model: Model[Any]) -> Reduction[Rule, Any]:
+    of_task = method_for(model).reduction(model)
+    return LoopReduction(model, of_task) if model.space.loops_lose else of_task

@@ -1,0 +1,148 @@
+"""The Bellman system with V eliminated, for finite values and for a few features.
+
+V is the value of a reference policy. Where a deviation leaves the states that good policies reach, how it best goes
+on depends on the reward, so a row names its continuation, and the checker supplies those that matter.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.vector import Vector, combine
+from rewardsmith.mdp.indexing import Policy
+from rewardsmith.mdp.values.policy_evaluation import Chain
+from rewardsmith.mdp.values.values import Pay, Values
+from rewardsmith.proofs.certificates import Breach, Fact, Gap
+from rewardsmith.reductions.reduction import Reduction, Weighted
+from rewardsmith.reductions.soap.bellman import alternatives
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.soap.soap import SoapRule
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+FEW_FEATURES = 64
+
+
+class Deviation(NamedTuple):
+    gap: Gap
+    plan: int  # Which of the policies met so far is followed afterwards.
+
+
+class _Planned(NamedTuple):
+    environment: int
+    policy: Policy
+    number: int
+
+
+class GapReduction(Reduction[SoapRule, Deviation]):
+    def __init__(self, model: Model[SoapRule]) -> None:
+        super().__init__(model)
+        self._by_feature = bool(self.rule.space.columns) and self.rule.space.size <= FEW_FEATURES
+        self._wants_floats = any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
+        self._sketched: dict[Deviation, Any] = {}
+        self._plans: list[Chain] = []
+        self._numbers: dict[tuple[int, frozenset[int]], int] = {}
+        self._features: dict[int, list[tuple[Pay, Values]]] = {}
+        self._last = _Planned(-1, {}, 0)
+        for e, good in enumerate(self.rule.sets):
+            self._plan(e, {s: good.reference.get(s, pairs[0]) for s, pairs in good.mdp.reachable.items()})
+
+    def _plan(self, e: int, policy: Policy) -> int:
+        if self._last.environment != e or self._last.policy is not policy:  # A round's breaches share theirs.
+            number = self._numbers.setdefault((e, frozenset(policy.values())), len(self._plans))
+            if number == len(self._plans):
+                self._plans.append(Chain(self.rule.mdps[e], policy))
+            self._last = _Planned(e, policy, number)
+        return self._last.number
+
+    def seeds(self) -> list[Deviation]:
+        return [Deviation(gap, gap.environment) for gap in alternatives(self.rule)]
+
+    def cuts(self, breach: Breach) -> list[Deviation]:
+        gap, continuation = breach
+        if not isinstance(gap, Gap) or continuation is None:
+            return []
+        tie = self.rule.sets[gap.environment].gap_relation(gap.pair) == "="
+        return [Deviation(gap, gap.environment if tie else self._plan(gap.environment, continuation))]
+
+    def relation(self, key: Deviation) -> Relation:
+        return self.rule.sets[key.gap.environment].gap_relation(key.gap.pair)
+
+    def fact(self, key: Deviation) -> Fact:
+        return key.gap
+
+    def _derive(self, key: Deviation) -> Vector:
+        pair = key.gap.pair
+        chain = self._plans[key.plan]
+        if self._is_idle(chain, pair):
+            return Vector({})
+        if not self._by_feature:
+            return self.rule.space.form(chain.mdp, self._saving(key.plan, {pair: 1})).reduced()
+        if key.plan not in self._features:
+            pays = self.rule.space.unit_pays(key.gap.environment)
+            self._features[key.plan] = [(pay, chain.values(pay)) for pay in pays]
+        return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
+
+    def _is_idle(self, chain: Chain, pair: int) -> bool:
+        """Whether the pair does and pays just what the plan's own does, as two ways of walking into a wall may."""
+        mdp = chain.mdp
+        own = chain.policy[mdp.numbering.state_of[pair]]
+        if not isinstance(own, int) or mdp.bellman(own) != mdp.bellman(pair):
+            return False
+        return not self.rule.space.form(mdp, Vector({own: 1}).minus(Vector({pair: 1}))).entries
+
+    def _saving(self, plan: int, deviations: Mapping[int, int]) -> Vector:
+        """The counts of pairs from keeping to the plan, less those from first taking these deviations."""
+        chain = self._plans[plan]
+        origin = combine([(weight, chain.mdp.bellman(pair)) for pair, weight in deviations.items()])
+        return chain.occupancy(origin).minus(Vector(dict(deviations)))
+
+    def _facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
+        count = self.rule.numbering.size
+        flows = []
+        for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
+            counts, denominator = self._saving(plan, {k.gap.pair: y for k, y in multipliers.items() if k.plan == plan})
+            flows.append((-1, Vector({e * count + pair: top for pair, top in counts.items()}, denominator)))
+        total = combine(flows)
+        return ((Gap(*divmod(at, count)), total.at(at)) for at in sorted(total.entries))
+
+    def _rounded_facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
+        if not self._wants_floats:
+            yield from self._facts(multipliers)
+            return
+        from rewardsmith.reductions.float_rows import plan_flows
+
+        for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
+            deviations = {key.gap.pair: y for key, y in multipliers.items() if key.plan == plan}
+            yield from ((Gap(e, pair), y) for pair, y in deviations.items())
+            for pair, flow in plan_flows(self._plans[plan], deviations):
+                if flow > 0 or self.rule.sets[e].gap_relation(pair) == "=":
+                    yield Gap(e, pair), flow
+
+    def has_ties(self, keys: Sequence[Deviation]) -> bool:
+        return any(self.relation(key) == "=" and not self._is_idle(self._plans[key.plan], key.gap.pair) for key in keys)
+
+    def penalized_unknowns(self) -> list[int]:
+        space = self.rule.space
+        steps = ((good.mdp, pair) for good in self.rule.sets for pairs in good.used.values() for pair in pairs)
+        collected = {space.entry(pair, t) for mdp, pair in steps for t in mdp.successors[pair]}
+        return [] if space.columns else [j for j in range(space.size) if j not in collected]
+
+    def has_costly_rows(self, keys: Sequence[Deviation]) -> bool:
+        return self._wants_floats and (self._by_feature or self.model.finite)
+
+    def sketch(self, keys: Sequence[Deviation]) -> "csr_array | None":
+        if not self.has_costly_rows(keys):
+            return None
+        import numpy as np
+        from scipy.sparse import csr_array
+
+        from rewardsmith.reductions.float_rows import action_gaps
+
+        for plan in {key.plan for key in keys if key not in self._sketched}:
+            fresh = [key for key in keys if key.plan == plan and key not in self._sketched]
+            self._sketched |= zip(
+                fresh, action_gaps(self.rule.space, self._plans[plan], [key.gap.pair for key in fresh])
+            )
+        return csr_array(np.array([self._sketched[key] for key in keys]))

@@ -1,0 +1,165 @@
+"""SOAPs whose good policies tie, by action gaps. No visit vectors are needed.
+
+Once no blend stands in the way, a reward realizes such a SOAP exactly when V(s) = Q(s, a) for the used actions,
+V(s) > Q(s, a) for the others beside them, and V(s) >= Q(s, a) in the states that no good policy reaches.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from rewardsmith.core.exact.domain import FREE, Relation
+from rewardsmith.core.exact.rationals import ZERO, ratio
+from rewardsmith.core.exact.vector import Vector, inner
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.proofs.certificates import Breach, Fact, Gap
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.solvers.system import Point
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.soap.soap import SoapRule
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_LONG_BITS = 64
+
+
+def alternatives(rule: SoapRule) -> list[Gap]:
+    """Every pair beside a reference pair."""
+    return [
+        Gap(e, pair)
+        for e, good in enumerate(rule.sets)
+        for s, first in good.reference.items()
+        for pair in good.mdp.reachable[s]
+        if pair != first
+    ]
+
+
+class _GapRows(Reduction[SoapRule, Gap]):
+    def cuts(self, breach: Breach) -> list[Gap]:
+        """The seeds say all that the task does."""
+        return []
+
+    def relation(self, key: Gap) -> Relation:
+        return self.rule.sets[key.environment].gap_relation(key.pair)
+
+    def fact(self, key: Gap) -> Fact:
+        return key
+
+
+class BellmanReduction(_GapRows):
+    """The sparse system in the reward and each environment's V."""
+
+    def __init__(self, model: Model[SoapRule]) -> None:
+        super().__init__(model)
+        self._columns = []
+        for mdp in self.rule.mdps:
+            self._columns.append({s: j for j, s in enumerate(mdp.reachable, len(self.domains))})
+            self.domains += [FREE] * len(mdp.reachable)
+
+    def seeds(self) -> list[Gap]:
+        mdps = enumerate(self.rule.mdps)
+        return [Gap(e, pair) for e, mdp in mdps for pairs in mdp.reachable.values() for pair in pairs]
+
+    def _derive(self, key: Gap) -> Vector:
+        mdp = self.rule.mdps[key.environment]
+        column = self._columns[key.environment]
+        drop, denominator = mdp.bellman(key.pair)
+        values = Vector({column[s]: coefficient for s, coefficient in drop.items()}, denominator)
+        return values.minus(self.rule.space.form(mdp, Vector({key.pair: 1})))
+
+    @property
+    def is_worth_rounding(self) -> bool:
+        return any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
+
+    def has_ties(self, keys: Sequence[Gap]) -> bool:
+        return any(
+            self.form(Gap(e, pair)) != self.form(Gap(e, first))
+            for e, good in enumerate(self.rule.sets)
+            for first, *others in good.used.values()
+            for pair in others
+        )
+
+    def float_rows(self, keys: Sequence[Gap]) -> "csr_array":
+        from scipy.sparse import block_diag, csr_array, hstack, vstack
+
+        from rewardsmith.mdp.floats.occupancy_bounds import Flow
+        from rewardsmith.reductions.float_rows import pair_forms
+
+        mdps = self.rule.mdps
+        paid = vstack([pair_forms(self.rule.space, mdp) for mdp in mdps])
+        values = block_diag([mdp.derived(Flow).matrix[:, list(mdp.reachable)] for mdp in mdps])
+        every = csr_array(hstack([-paid, values], format="csr"))
+        return every[[key.environment * self.rule.numbering.size + key.pair for key in keys]]
+
+
+class PotentialReduction(_GapRows):
+    """A free R(s') or R(s) in one environment. The variables are U = R + discount * V for the first, and V for the
+    second. Each row then holds only the difference of two rows of transition probabilities."""
+
+    def __init__(self, model: Model[SoapRule]) -> None:
+        super().__init__(model)
+        self.mdp = self.rule.mdps[0]
+        self.reference = self.rule.sets[0].reference
+        self._column = {s: j for j, s in enumerate(self.rule.space.keys)}
+
+    def seeds(self) -> list[Gap]:
+        return alternatives(self.rule)
+
+    def _ahead(self, pair: int) -> Vector:
+        outcomes, weights, total = self.mdp.moves[pair]
+        column = self._column
+        return Vector({column[t]: weight for t, weight in zip(outcomes, weights) if t in column}, total)
+
+    def _first(self, key: Gap) -> int:
+        return self.reference[self.mdp.numbering.state_of[key.pair]]
+
+    def _derive(self, key: Gap) -> Vector:
+        return self._ahead(self._first(key)).minus(self._ahead(key.pair))
+
+    def _facts(self, multipliers: Mapping[Gap, int]) -> Iterable[tuple[Fact, int]]:
+        for key, y in multipliers.items():
+            yield from ((key, y), (Gap(0, self._first(key)), -y))
+
+    def sketch(self, keys: Sequence[Gap]) -> "csr_array | None":
+        if not self.mdp.wants_floats(len(self.reference)):
+            return None
+        from scipy.sparse import csr_array
+
+        from rewardsmith.mdp.floats.float_mdp import FloatMdp
+
+        chances = self.mdp.derived(FloatMdp).chances
+        rows = chances[list(map(self._first, keys))] - chances[[key.pair for key in keys]]
+        return csr_array(rows[:, list(self._column)])
+
+    def rough_weights(self, point: Point) -> Weights:
+        """Where probabilities are long fractions and nothing must tie, six decimals do instead."""
+        if self.mdp.row_size[1] < _LONG_BITS or any(len(pairs) > 1 for pairs in self.rule.sets[0].used.values()):
+            return self.weights(point)
+        import numpy as np
+
+        from rewardsmith.mdp.floats.float_mdp import FloatMdp
+
+        potential = list(map(float, point))
+        ahead = self.mdp.derived(FloatMdp).ahead[:, list(self._column)].dot(np.array(potential)).tolist()
+        onward = {s: max(ahead[pair] for pair in pairs) for s, pairs in self.mdp.reachable.items()}
+        onward |= {s: ahead[pair] for s, pair in self.reference.items()}
+        return [Fraction(round((potential[j] - onward.get(s, 0)) * 10**6), 10**6) for s, j in self._column.items()]
+
+    def weights(self, point: Point) -> Weights:
+        """R(s) = U(s) - discount * E[U(s')], under the reference action, or the best one where no good policy goes."""
+        potential = Vector.of(enumerate(point))
+        discount = self.mdp.discount
+
+        def expected(pair: int) -> Fraction:
+            checkpoint()
+            ahead, total = self._ahead(pair)
+            return ratio(inner(ahead, potential.entries), total * potential.denominator)
+
+        def best(s: int) -> Fraction:
+            if s in self.reference:
+                return expected(self.reference[s])
+            return max(map(expected, self.mdp.reachable.get(s, ())), default=ZERO)
+
+        return [point[j] - discount * best(s) for s, j in self._column.items()]

@@ -1,0 +1,53 @@
+"""The margin between start values, where all good policies are optimal and reach every choice. It needs no visit
+vectors.
+
+The best bad policy is then a detour from a good one, and loses its visits there times that action's gap. So the rows
+are the sparse Bellman rows, in which each forbidden action must lose the margin divided by those visits.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.proofs.certificates import Below, Breach, Detour, Gap
+from rewardsmith.reductions.soap.bellman import BellmanReduction
+from rewardsmith.tasks.soap.deviations import Detours
+
+if TYPE_CHECKING:
+    from rewardsmith.mdp.floats.float_mdp import Floats
+
+
+class DetourReduction(BellmanReduction):
+    def has_costly_rows(self, keys: Sequence[Any]) -> bool:
+        return True
+
+    def seeds(self) -> list[Any]:
+        gaps = super().seeds()
+        return [key for gap in gaps for key in (self._detours(gap) if self.relation(gap) == ">" else [gap])]
+
+    def _detours(self, gap: Gap) -> list[Detour]:
+        return [Detour(gap.environment, key, gap.pair) for key in self.rule.sets[gap.environment].distinct]
+
+    def cuts(self, breach: Breach) -> list[Any]:
+        gaps = (
+            [Gap(breach.fact.environment, pair) for pair in breach.fact.pairs] if isinstance(breach.fact, Below) else []
+        )
+        return [key for gap in gaps if self.relation(gap) == ">" for key in self._detours(gap)]
+
+    def essential(self, key: Any) -> bool:
+        return isinstance(key, Gap)
+
+    def relation(self, key: Gap | Detour) -> Relation:
+        return self.rule.sets[key.environment].gap_relation(key.pair)
+
+    def lead(self, key: Any) -> Fraction:
+        detours: Detours = self.rule.sets[key.environment].detours(key.good)
+        return ONE / detours.visits(key.pair)
+
+    def float_leads(self, keys: Sequence[Any]) -> "Floats":
+        import numpy as np
+
+        sets = self.rule.sets
+        return np.array([1 / sets[key.environment].detours(key.good).visit_bounds()[1][key.pair] for key in keys])

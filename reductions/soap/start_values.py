@@ -1,0 +1,166 @@
+"""SOAPs by start values: the good policies lie at or above a threshold, and the bad ones below it.
+
+Blends of good policies, their closest rivals, come first. The checker supplies any others that matter.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING, Any
+
+from rewardsmith.core.exact.domain import FREE, Relation
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.exact.vector import Vector, combine
+from rewardsmith.mdp.indexing import Policy
+from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
+from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.solvers.system import Point
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.soap.acceptable_set import Acceptable
+from rewardsmith.tasks.soap.soap import SoapRule
+from rewardsmith.tasks.specification import has_value
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Side = Above | Below
+_SEEDS = 400
+
+
+class ThresholdReduction(Reduction[SoapRule, Side]):
+    cuts_per_round = 200
+
+    def __init__(self, model: Model[SoapRule]) -> None:
+        super().__init__(model)
+        self._sketched: dict[Side, tuple[Any, Any]] = {}
+        self.domains += [FREE] * len(self.rule.sets)
+
+    def seeds(self) -> list[Side]:
+        keys: list[Side] = []
+        for e, good in enumerate(self.rule.sets):
+            rivals = list(islice(_fringe(good, blended=True), _SEEDS)) or self._others(good)
+            keys += [Above(e, key) for key in good.distinct] + [Below(e, frozenset(each.values())) for each in rivals]
+        return keys
+
+    def _others(self, good: Acceptable) -> list[Policy]:
+        return list(islice(_fringe(good, blended=False), _SEEDS))
+
+    def cuts(self, breach: Breach) -> list[Side]:
+        return [breach.fact] if isinstance(breach.fact, Side) else []
+
+    def relation(self, key: Side) -> Relation:
+        return ">" if isinstance(key, Below) else "=" if self.rule.equal else ">="
+
+    def fact(self, key: Side) -> Fact:
+        return key
+
+    def essential(self, key: Side) -> bool:
+        return isinstance(key, Above)
+
+    def has_ties(self, keys: Sequence[Side]) -> bool:
+        return self.rule.equal and any(len(good.distinct) > 1 for good in self.rule.sets)
+
+    def _policy(self, key: Side) -> Policy:
+        if isinstance(key, Above):
+            return self.rule.sets[key.environment].behaviours[key.good]
+        return self.rule.space.numbering.policy(key.pairs)
+
+    def _derive(self, key: Side) -> Vector:
+        mdp = self.rule.mdps[key.environment]
+        sign = 1 if isinstance(key, Above) else -1
+        value = self.rule.space.form(mdp, self.rule.sets[key.environment].occupancy(self._policy(key)))
+        return combine([(sign, value), (-sign, Vector({self.rule.space.size + key.environment: 1}))])
+
+    def sketch(self, keys: Sequence[Side]) -> "csr_array | None":
+        if not any(good.mdp.wants_floats(len(good.used)) for good in self.rule.sets):
+            return None
+        import numpy as np
+        from scipy.sparse import csr_array, diags_array, hstack
+
+        from rewardsmith.mdp.floats.occupancy_bounds import occupancies
+
+        for e, mdp in enumerate(self.rule.mdps):
+            if fresh := [key for key in keys if key.environment == e and key not in self._sketched]:
+                block, _ = self.rule.space.floats.forms(mdp, *occupancies(mdp, list(map(self._policy, fresh))))
+                self._sketched |= {
+                    key: (block.data[a:b], block.indices[a:b]) for key, (a, b) in zip(fresh, pairwise(block.indptr))
+                }
+        entries, columns = zip(*map(self._sketched.__getitem__, keys))
+        parts = np.concatenate(entries), np.concatenate(columns), np.cumsum([0, *map(len, entries)])
+        values = csr_array(parts, shape=(len(keys), self.rule.space.size))
+        homes = [key.environment for key in keys]
+        signs = diags_array([1.0 if isinstance(key, Above) else -1.0 for key in keys])
+        return csr_array(signs @ hstack([values, csr_array(-np.eye(len(self.rule.sets))[homes])], format="csr"))
+
+
+def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
+    """Policies that leave a good one at one state; if `blended`, for an action that another good one takes."""
+    for fixed, s, leaving, _ in good.branches():
+        if pairs := [pair for pair in leaving if (pair in good.used[s]) == blended]:
+            nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
+            for pair in pairs:
+                if has_value(good.mdp, rival := good.mdp.behaviour({**good.reference, **nearest, s: pair})):
+                    yield rival
+
+
+class BlendReduction(ThresholdReduction):
+    """For a free reward of each pair, only blends need rows: a large enough penalty rules out every other action."""
+
+    def __init__(self, model: Model[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
+        super().__init__(model)
+        self._penalized = self.rule.space.paid_by(forbidden)
+        self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in self.rule.mdps))
+
+    def _others(self, good: Acceptable) -> list[Policy]:
+        return []
+
+    def weights(self, point: Point) -> Weights:
+        free = {j: x for j, x in enumerate(point[: self.rule.space.size]) if j not in self._penalized}
+        penalty = -ONE
+        while -penalty < self._factor * max(map(abs, free.values()), default=ZERO):
+            penalty *= 10
+        return [free.get(j, penalty) for j in range(self.rule.space.size)]
+
+
+class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
+    """The same with the threshold eliminated, for finite values: a good policy against a bad one, or its equal."""
+
+    def __init__(self, model: Model[SoapRule]) -> None:
+        super().__init__(model)
+        self.sides = ThresholdReduction(model)
+
+    def seeds(self) -> list[tuple[Above, Side]]:
+        return [key for side in self.sides.seeds() for key in self.cuts(Breach(side))]
+
+    def cuts(self, breach: Breach) -> list[tuple[Above, Side]]:
+        e = breach.fact.environment
+        good = [Above(e, key) for key in self.rule.sets[e].distinct]
+        if isinstance(breach.fact, Below):
+            return [(above, breach.fact) for above in (good[:1] if self.rule.equal else good)]
+        return [(good[0], other) for other in good[1:] if self.rule.equal]
+
+    def relation(self, key: tuple[Above, Side]) -> Relation:
+        return self.sides.relation(key[1])
+
+    def fact(self, key: tuple[Above, Side]) -> Fact:
+        return key[1]
+
+    def _derive(self, key: tuple[Above, Side]) -> Vector:
+        return combine([(sign, self.sides.form(side)) for side, sign in _signed(key)]).reduced()
+
+    def sketch(self, keys: Sequence[tuple[Above, Side]]) -> "csr_array | None":
+        good, other = (self.sides.sketch([key[at] for key in keys]) for at in (0, 1))
+        if good is None or other is None:
+            return None
+        from scipy.sparse import csr_array
+
+        signs = [[1.0 if isinstance(side, Below) else -1.0] for _, side in keys]
+        return csr_array(good + other.multiply(signs))[:, : self.rule.space.size]
+
+    def _facts(self, multipliers: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
+        return ((side, sign * y) for key, y in multipliers.items() for side, sign in _signed(key))
+
+
+def _signed(key: tuple[Above, Side]) -> list[tuple[Side, int]]:
+    return [(key[0], 1), (key[1], 1 if isinstance(key[1], Below) else -1)]

@@ -1,0 +1,1 @@
+"""Rewards, and the classes of rewards that a search ranges over."""

@@ -1,0 +1,80 @@
+"""Features that are given in short: a number, a label, a term, or a function of the step."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.exact.rationals import ONE, ZERO, exact
+from rewardsmith.rewards.given_array import Cells
+from rewardsmith.rewards.labels import NATIVE, Vocabulary, differs, shared_reward
+from rewardsmith.rewards.reward import LEVELS, Reward
+from rewardsmith.rewards.table_entries import Entries, Filled
+
+Payer = Callable[[int, int], Fraction]  # What a pair pays when it leads to a state.
+
+
+def column_of(feature: object, entries: Entries, vocabularies: Sequence[Vocabulary], where: str) -> Sequence[Fraction]:
+    """What the feature pays in each entry."""
+    if isinstance(feature, Fraction):
+        return [feature] * len(entries.keys)
+    if isinstance(feature, str):
+        return _of_word(feature, entries, vocabularies, where)
+    if isinstance(feature, Reward):
+        return _of_reward(feature, entries, where)
+    if callable(feature):
+        numbering = entries.numbering
+
+        def pays(pair: int, t: int) -> Fraction:
+            paid = feature(*numbering.path(pair), numbering.states[t])
+            return exact(int(paid) if type(paid).__name__ in ("bool", "bool_") else paid, where)
+
+        return _held(pays, entries, where)
+    return entries.read(feature, where)  # type: ignore[arg-type]
+
+
+def _of_word(word: str, entries: Entries, vocabularies: Sequence[Vocabulary], where: str) -> Sequence[Fraction]:
+    for own in vocabularies:
+        if word not in own.labels and not own.names_reward(word):
+            raise unknown(where, "label or term", word, [*own.labels, *own.terms, *[NATIVE] * bool(own.native)])
+    if all(own.names_reward(word) for own in vocabularies):
+        return _of_reward(shared_reward(word, vocabularies, entries.mdps, where), entries, where)
+    if any(word not in own.labels or {*own.labels[word]} != {*vocabularies[0].labels[word]} for own in vocabularies):
+        raise differs(word, where)
+    marked = {entries.numbering.index[state] for state in vocabularies[0].labels[word]}
+    if entries.of in ("state", "next_state"):
+        column = [ONE if s in marked else ZERO for s in entries.keys]
+        if marked and entries.of == "state" and not any(column):
+            entries.notes.append(f"{where}: no step leaves {excerpt(word)}; to pay on arrival, use `of: next_state`")
+        return column
+    return _held(lambda _, t: ONE if t in marked else ZERO, entries, where)
+
+
+def _of_reward(reward: Reward, entries: Entries, where: str) -> Sequence[Fraction]:
+    source = reward._source
+    if isinstance(source, Cells):
+        from rewardsmith.rewards.arrays import kind_of
+
+        own = Entries(entries.mdps, reward.of or kind_of(source, entries.of, where))
+        numbers = own.read(source, where)
+    elif isinstance(source, Filled) and source.entries.has_the_keys_of(entries):
+        own, numbers = source
+    elif reward.of is None or reward.table is None:
+        raise InputError(f"{where}: this reward has only weights; give `of` and a `table`")
+    else:
+        own = Entries(entries.mdps, reward.of)
+        numbers = own.read(reward.table, where, reward._barred)
+    return numbers if own.of == entries.of else _held(lambda pair, t: numbers[own.entry(pair, t)], entries, where)
+
+
+def _held(pays: Payer, entries: Entries, where: str) -> list[Fraction]:
+    steps = {(pair, t): pays(pair, t) for mdp in entries.mdps for pair, own in enumerate(mdp.successors) for t in own}
+
+    def column_in(table: Entries) -> list[Fraction] | None:
+        column: dict[int, Fraction] = {}
+        is_held = all(column.setdefault(table.entry(*step), paid) == paid for step, paid in steps.items())
+        return [column[at] for at in range(len(table.keys))] if is_held else None
+
+    if (column := column_in(entries)) is None:
+        able = next(of for of in LEVELS if column_in(Entries(entries.mdps, of)) is not None)
+        raise InputError(f"{where}: a reward of {entries.of} cannot hold this feature; use `of: {able}`")
+    return column

@@ -1,0 +1,75 @@
+"""What a search chooses: a number for each unknown, from its domain. It needs no environment."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+from rewardsmith.core.errors import InputError, unknown
+from rewardsmith.core.exact.domain import FREE, Domain
+from rewardsmith.core.exact.float_backed import Rounded
+from rewardsmith.rewards.reward import Reward
+
+Weights = Sequence[Fraction]  # A value for each unknown.
+
+
+class Unknowns:
+    """Free weights of named terms. `RewardSpace` lays them, or the entries of a table, over environments."""
+
+    loops_lose = False
+    idle: Sequence[int] = ()  # Those that no value depends on.
+
+    def __init__(self, feature_names: Sequence[str]) -> None:
+        self.feature_names = feature_names
+        self.size = len(feature_names)
+        self.domains: Sequence[Domain] = [FREE] * self.size
+        self.finite = False
+
+    @property
+    def description(self) -> str:
+        return "weighting of the features"
+
+    def feature(self, name: str, where: str) -> int:
+        if name not in self.feature_names:
+            raise unknown(where, "feature", name, self.feature_names)
+        return self.feature_names.index(name)
+
+    def terms(self, name: str, where: str) -> list[int]:
+        """The unknowns that go by a name."""
+        return [self.feature(name, where)]
+
+    def label(self, j: int) -> str:
+        return self.feature_names[j]
+
+    @property
+    def places(self) -> Sequence[tuple[str, ...]]:
+        """What each unknown is called in a file."""
+        return [(name,) for name in self.feature_names]
+
+    def entry_bound(self, domains: Sequence[Domain]) -> Fraction | None:
+        """No step pays more in size, if the domains limit that."""
+        return None
+
+    def reward(self, weights: Weights) -> Reward:
+        return Reward(weights=dict(zip(self.feature_names, weights)))
+
+    def weights_of(self, reward: Reward) -> Weights:
+        """For a reward that must be of this very kind."""
+        if reward.weights is None or reward.table is not None:
+            raise InputError("a fit has weights, and no table")
+        return self._by_feature(reward.weights, "reward")
+
+    def _by_feature(self, given: Mapping[str, Fraction], where: str) -> list[Fraction]:
+        weights = [Fraction(0)] * self.size
+        for key, weight in given.items():
+            weights[self.feature(key, f"{where}.weights")] = weight
+        return weights
+
+
+def outside(domains: Sequence[Domain], weights: Weights) -> Iterator[int]:
+    """The unknowns whose domains do not admit their weights."""
+    is_uniform = bool(domains) and domains.count(domains[0]) == len(domains)
+    if is_uniform and domains[0] == FREE:
+        return iter(())
+    suspects: Sequence[int] = range(len(domains))
+    if is_uniform and isinstance(weights, Rounded):
+        suspects = weights.perhaps_outside(domains[0])
+    return (j for j in suspects if not domains[j].admits(weights[j]))

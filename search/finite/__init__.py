@@ -1,0 +1,1 @@
+"""Deciding a task whose rewards take finitely many values."""

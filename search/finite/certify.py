@@ -1,0 +1,87 @@
+"""From a solver's "no" among finite values to a few lines at fault, and a certificate."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rewardsmith.core import limits
+from rewardsmith.core.runtime.deadline import TimeUp, current
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.core.runtime.stats import phase
+from rewardsmith.proofs.certificates import Clauses, Fact, Step, facts_of
+from rewardsmith.proofs.checked import CheckedReward, check_refutation
+from rewardsmith.search.finite.decide import grow_tree
+from rewardsmith.search.loop.relaxation import Relaxation
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
+from rewardsmith.solvers.backends.tree import TOO_LARGE
+from rewardsmith.solvers.boolean.implicates import clausal_form
+from rewardsmith.solvers.boolean.proof_log import TooLarge
+from rewardsmith.solvers.system import Row, System, Unknown
+
+
+def concluded(relaxation: Relaxation, engine: Engine, verdict: Verdict) -> Verdict:
+    """The verdict of a search among values, with a proof for a "no" unless none is wanted or can be had."""
+    if isinstance(verdict, Refuted) and not engine.proves and isinstance(verdict.certificate, Clauses):
+        engine.notes.append("no proof was asked for")
+        return Exhausted(facts_of(verdict.certificate), few=True)
+    if not isinstance(verdict, Exhausted):
+        return verdict
+    with phase("proving"):
+        narrowed = _narrowed(relaxation)
+    why = "no proof was asked for"
+    if engine.proves:
+        try:
+            with stage("proving"), phase("proving"):
+                proof = _proof(relaxation)
+        except TimeUp:
+            proof = Unknown("the time limit ran out before the proof was done")
+        if isinstance(proof, CheckedReward):
+            engine.notes.append(f"{engine.name} claimed that there is no reward, but tree found this one")
+        if not isinstance(proof, Unknown):
+            return proof
+        why = proof.reason
+    engine.notes.append(why)
+    return narrowed
+
+
+def _narrowed(relaxation: Relaxation) -> Exhausted:
+    """Keep only a few lines of an order, or else a few facts, if that many can be found."""
+    from rewardsmith.solvers.unsat_core import small_conflict
+
+    def group(fact: Fact) -> object:
+        return tuple(blamed_lines(relaxation.model, [fact])) or fact
+
+    facts = list(map(relaxation.reduction.fact, relaxation.keys))
+    groups: dict[object, list[Row]] = {}
+    for fact, row in zip(facts, relaxation.rows()):
+        groups.setdefault(group(fact), []).append(row)
+    few: Sequence[object] | None = None
+    with suppress(TimeUp):
+        few = small_conflict(relaxation.reduction.domains, groups)
+    blamed = set(groups if few is None else few)
+    relaxation.keys[:] = [key for key, fact in zip(relaxation.keys, facts) if group(fact) in blamed]
+    return Exhausted(list(dict.fromkeys(fact for fact in facts if group(fact) in blamed)), few is not None)
+
+
+def _proof(relaxation: Relaxation) -> Verdict:
+    """From CaDiCaL's trace where each row is a few clauses, and otherwise by branch and bound."""
+    from rewardsmith.solvers.lrat import refutation
+
+    model = relaxation.model
+    rows = relaxation.rows()
+    try:
+        derivation = clausal_form(System(model.domains, rows))
+        if derivation is None or (lemmas := refutation(derivation)) is None:
+            return grow_tree(relaxation, work=limits.PROOF_WORK if current().remaining == math.inf else math.inf)
+    except TooLarge:
+        return Unknown(TOO_LARGE)
+    except (FloatingPointError, OverflowError):
+        return Unknown("the numbers are beyond the floats that guide the proof")
+    weighting = relaxation.reduction.weighting
+    steps = [
+        Step(literals, None if reason is None else weighting(relaxation.keys, rows, reason).weights, hints)
+        for literals, reason, hints in lemmas
+    ]
+    certificate = Clauses([(j, (model.domains[j].values or ())[k]) for j, k in derivation.thresholds], steps)
+    return Refuted(certificate, passed(check_refutation(model, certificate), "the trace of a SAT solver"))

@@ -1,0 +1,74 @@
+"""Rows of a few bits for an engine, in place of rows of thousands. They are rounded inward, and come on demand.
+
+A point of the narrow rows goes to the checker. That they have none proves nothing.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.search.finite.checker_oracle import TaskJudge
+from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
+from rewardsmith.search.loop.distances import system_of
+from rewardsmith.search.loop.relaxation import Relaxation
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.solvers.integer.branch_and_bound import Accepted
+from rewardsmith.solvers.system import Feasible, Infeasible, Point, Row, Unknown
+
+_BITS = (18, 30)
+
+
+def solve_narrowly(relaxation: Relaxation, engine: Engine) -> CheckedReward | Unknown | None:
+    judge = TaskJudge(relaxation)
+    for bits in _BITS:
+        if (found := _at_width(relaxation, judge, engine, bits)) is not None:
+            return found
+    return None
+
+
+def _at_width(relaxation: Relaxation, judge: TaskJudge, engine: Engine, bits: int) -> CheckedReward | Unknown | None:
+    model = relaxation.model
+    batch = 200 + 4 * model.space.size
+    held = sorted({*range(min(batch, len(judge.rows.needs))), *np.flatnonzero(judge.rows.equal).tolist()})
+
+    def solve() -> Candidates[Point] | Unknown | None:
+        outcome = engine.solve(system_of(model, list(_narrow_rows(judge, held, bits))))
+        if isinstance(outcome, Feasible):
+            return Candidates([outcome.point[: model.space.size]])
+        return None if isinstance(outcome, Infeasible) else outcome
+
+    def check(point: Point) -> Cuts[int] | CheckedReward | None:
+        floats = judge.in_units(point)
+        slacks = judge.rows.matrix @ floats - judge.rows.needs
+        slacks[held] = np.inf
+        if len(failing := np.argsort(slacks)[: min(batch, int((slacks < -1e-9).sum()))]):
+            return Cuts(failing.tolist())
+        verdict = judge.of_point(judge.lattice.nearest(floats))
+        if isinstance(verdict, Accepted):
+            return verdict.answer
+        return None if set(verdict) <= set(held) else Cuts(verdict)
+
+    return cutting_planes(held, solve, check)
+
+
+def _narrow_rows(judge: TaskJudge, chosen: Sequence[int], bits: int) -> Iterator[Row]:
+    """A tie becomes a thin band. A weak row is rounded outward too, since many hold only at a tie."""
+    rows = judge.rows
+    scale = judge.lattice.scale
+    for i in chosen:
+        checkpoint()
+        span = slice(rows.matrix.indptr[i], rows.matrix.indptr[i + 1])
+        floats = rows.matrix.data[span] * 2.0**bits
+        whole = np.rint(floats)
+        doubt = float(np.abs(floats - whole).sum()) + 1e-3
+        rounded = {j: int(c) for j, c in zip(rows.matrix.indices[span].tolist(), whole.tolist()) if c}
+        # The right side is whole, so the unknowns are counted in units that make their largest value so.
+        terms = {j: c * scale.denominator for j, c in rounded.items()}
+        relation: Relation = ">" if rows.strict[i] else ">="
+        need = (rows.needs[i] * 2.0**bits + (doubt if rows.strict[i] else -doubt)) * scale.numerator
+        yield Row(terms, relation, int(np.ceil(need) if rows.strict[i] else np.floor(need)))
+        if rows.equal[i]:
+            yield Row({j: -c for j, c in terms.items()}, ">=", int(np.floor(need)))

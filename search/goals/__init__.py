@@ -1,0 +1,1 @@
+"""Deciding and repairing a goal, whose realizing rewards are no convex set."""

@@ -1,0 +1,93 @@
+"""What a person would try first for a goal: the usual sizes and signs, and then one weight at a time."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import product
+
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import ONE, ZERO, sign_of
+from rewardsmith.mdp.values.policy_iteration import optimal_pairs
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.instance import Model, R
+from rewardsmith.tasks.specification import OnlyRule
+
+_USUAL = [(1, -1, 0), (1, -10, 0), (10, -10, -1), (1, -1000, 0), (10, -1000, -1)]
+FEW_WEIGHTS = 12
+_CLIMBS = 300
+
+
+def usual_tables(model: Model[OnlyRule]) -> Iterator[Weights]:
+    """For a table that pays on arrival: so much for success, for failure and for any other step."""
+    rule = model.rule
+    space = rule.space
+    if isinstance(rule, GoalRule) and space.on_arrival and not space.columns:
+        standard = rule.standards[0]
+        arrivals = [key if space.of == "next_state" else key[1] for key in space.keys]
+        for win, fall, step in (map(Fraction, each) for each in _USUAL):
+            table = [win if t in standard.reach else fall if t in standard.avoid else step for t in arrivals]
+            yield table if model.admits(table) else scaled_to_fit(table, model.domains)
+
+
+def scaled_to_fit(weights: Weights, domains: Sequence[Domain]) -> Weights:
+    """Return the largest multiple of the weights that no bound cuts off. Every positive multiple has their policies."""
+    limits = ((domain.high if x > 0 else domain.low, x) for x, domain in zip(weights, domains) if x)
+    factor = min((limit / x for limit, x in limits if limit is not None), default=ONE)
+    return [factor * x for x in weights] if factor > 0 else weights
+
+
+def with_natural_signs(model: Model[R]) -> list[Model[R]]:
+    """The model, if that narrows it, where what comes only with success is a gain, and what comes only with failure
+    or with every step is no gain. A reward for staying alive may work too, but only within a narrow band."""
+    rule = model.rule
+    if not isinstance(rule, GoalRule) or not 0 < len(rule.space.columns) <= FEW_WEIGHTS:
+        return []
+    standard = rule.standards[0]
+    steps = (
+        (pair, t) for pairs in standard.running({}).values() for pair in pairs for t in standard.mdp.successors[pair]
+    )
+    arrivals = {(rule.space.entry(pair, t), t in standard.reach, t in standard.avoid) for pair, t in steps}
+    domains = []
+    for domain, column in zip(model.domains, rule.space.columns):
+        paid = [(sign_of(column[entry]), wins, loses) for entry, wins, loses in arrivals if column[entry]]
+        signs = {sign if wins else -sign if loses else None for sign, wins, loses in paid}
+        if len(paid) == len(arrivals):
+            signs = {-sign for sign, _, _ in paid}
+        least = ONE if all(wins for _, wins, _ in paid) else ZERO
+        narrower = domain.within(least if signs == {1} else None, ZERO if signs == {-1} else None)
+        domains.append(domain if narrower.empty else narrower)
+    return [model.confined(domains)] if domains != model.domains else []
+
+
+def with_weight(weights: Weights, j: int, value: Fraction) -> list[Fraction]:
+    return [value if k == j else weight for k, weight in enumerate(weights)]
+
+
+def climbed(model: Model[OnlyRule]) -> CheckedReward | None:
+    """For features: move one weight at a time among powers of ten, for as long as the worst optimal policy's chance
+    grows."""
+    rule = model.rule
+    if not isinstance(rule, GoalRule) or not rule.space.columns or any(mdp.is_endless for mdp in rule.mdps):
+        return None
+
+    def merit(weights: Weights) -> Fraction:
+        choices = (optimal_pairs(mdp, rule.space.paid(e, weights), mdp.reachable) for e, mdp in enumerate(rule.mdps))
+        return sum((min(own.least_chance(best), own.needed) for own, best in zip(rule.standards, choices)), Fraction(0))
+
+    point: Weights = [domain.closest(Fraction(0)) for domain in model.domains]
+    height = merit(point)
+    enough = sum(standard.needed for standard in rule.standards)
+    moves = list(product((1, 10, 100, 1000, 0), range(rule.space.size), (1, -1)))
+    idle = 0
+    for turn in range(_CLIMBS):
+        size, j, sign = moves[turn % len(moves)]
+        trial = with_weight(point, j, model.domains[j].closest(Fraction(sign * size)))
+        if (found := merit(trial)) == enough and (reward := check_reward(model, trial)):
+            return reward
+        idle = 0 if found > height else idle + 1
+        if found > height:
+            point, height = trial, found
+        if idle > len(moves):
+            break
+    return None

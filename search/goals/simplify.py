@@ -1,0 +1,101 @@
+"""Weights for a goal that a person would write: small, whole, and with room around them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+
+from rewardsmith.core.exact.rationals import brief, sign_of
+from rewardsmith.core.exact.vector import Vector, primitive
+from rewardsmith.core.runtime.deadline import TimeUp
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.goals.initial_guesses import FEW_WEIGHTS, with_natural_signs, with_weight
+
+_LADDER = [lead * 10**power for power in range(13) for lead in (1, 2, 5)]
+_NUDGE = Fraction(1, 10)
+_HUGE = 10_000
+
+
+def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
+    """The reward itself, unless it has a few real weights."""
+    model = reward.model
+    if not 0 < len(model.space.feature_names) <= FEW_WEIGHTS or model.finite:
+        return reward
+    search = _Simplifier(reward)
+    with suppress(TimeUp):
+        search.run()
+    sizes = [abs(weight) for weight in search.best.weights if weight]
+    if sizes and (spread := max(sizes) / min(sizes)) >= _HUGE:
+        notes.append(
+            f"only weights that differ hugely were found: the largest is {brief(round(spread))} times the least"
+        )
+    elif search.is_narrow:
+        notes.append("a change of a tenth in some weight would break this reward; --ranges says how much room there is")
+    return search.best
+
+
+class _Simplifier:
+    def __init__(self, reward: CheckedReward) -> None:
+        self.best = reward
+        self.is_narrow = False
+        self._natural = [each for each in with_natural_signs(reward.model) if each.admits(reward.weights)]
+        self._tried: dict[tuple[Fraction, ...], CheckedReward | None] = {}
+
+    def _check(self, weights: Sequence[Fraction | int]) -> CheckedReward | None:
+        if (key := tuple(map(Fraction, weights))) not in self._tried:
+            self._tried[key] = check_reward(self.best.model, key)
+        return self._tried[key]
+
+    def _take(self, weights: Sequence[Fraction | int]) -> bool:
+        is_natural = all(model.admits(list(map(Fraction, weights))) for model in self._natural)
+        found = self._check(weights) if is_natural else None
+        self.best = found or self.best
+        return found is not None
+
+    def _has_room(self, weights: Weights) -> bool:
+        """Whether each weight may be a tenth larger or smaller, as far as the bounds let it."""
+        model = self.best.model
+        nudged = (with_weight(weights, j, x * (1 + way * _NUDGE)) for j, x in enumerate(weights) for way in (1, -1))
+        return all(self._check(each) for each in nudged if model.admits(each))
+
+    def run(self) -> None:
+        if self._take([sign_of(x) for x in self.best.weights]) and self._has_room(self.best.weights):
+            return
+        for j in sorted(range(len(self.best.weights)), key=lambda j: abs(self.best.weights[j])):
+            self._take(with_weight(self.best.weights, j, Fraction(0)))
+        if any(self._take(each) for each in _roundings(self.best.weights)):
+            self._shrink_to_round_numbers()
+        self.is_narrow = not self._has_room(self.best.weights)
+
+    def _shrink_to_round_numbers(self) -> None:
+        for j in sorted(range(len(self.best.weights)), key=lambda j: -abs(self.best.weights[j])):
+            self._shrink(j)
+        roomy = (each for each in _neighbours(self.best.weights) if self._check(each) and self._has_room(each))
+        self._take(next(roomy, self.best.weights))
+
+    def _shrink(self, j: int) -> None:
+        """By bisection on the ladder of round numbers."""
+        sign = sign_of(self.best.weights[j])
+        rungs = [rung for rung in _LADDER if rung < abs(self.best.weights[j])]
+        while rungs:
+            middle = len(rungs) // 2
+            works = self._take(with_weight(self.best.weights, j, Fraction(sign * rungs[middle])))
+            rungs = rungs[:middle] if works else rungs[middle + 1 :]
+
+
+def _roundings(weights: Weights) -> Iterator[list[int]]:
+    """Whole multiples, in which the least weight has ever more digits."""
+    least = min((abs(weight) for weight in weights if weight), default=Fraction(1))
+    for scale in (1, 2, 3, 5, 10, 30, 100, 1000, 10**6):
+        yield [round(weight / least * scale) for weight in weights]
+    whole = primitive(Vector.of(enumerate(weights)).entries)
+    yield [whole.get(j, 0) for j in range(len(weights))]
+
+
+def _neighbours(weights: Weights) -> Iterator[Weights]:
+    """The weights, and then each of them a rung or two larger."""
+    yield weights
+    for skip in (0, 1):
+        for j in sorted(range(len(weights)), key=lambda j: -abs(weights[j])):
+            if weights[j] and (larger := [rung for rung in _LADDER if rung > abs(weights[j])][skip:]):
+                yield with_weight(weights, j, Fraction(sign_of(weights[j]) * larger[0]))

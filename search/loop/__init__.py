@@ -1,0 +1,1 @@
+"""The cutting-plane loop, and what every search builds on it."""

@@ -1,0 +1,180 @@
+"""Nearly optimal real rewards from a linear program in floats, each with a proved bound on the optimum.
+
+The float optimum is rounded inward, so that the checker passes it. Its duals are rounded too: where every unknown is
+bounded, any weights of the right signs give a true bound, and the checker says which.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array, hstack, vstack
+
+from rewardsmith.core.exact.rationals import ZERO
+from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.search.loop.best import Best, with_bound
+from rewardsmith.search.loop.cutting_planes import Candidates, Stalled
+from rewardsmith.search.loop.float_relaxation import FloatBounds, RoughRows
+from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
+from rewardsmith.solvers.lp.cone import Floats
+from rewardsmith.solvers.lp.highs import Solution, optimum
+from rewardsmith.tasks.instance import Margin, Target
+
+_FINEST = 1e-8  # The least share of the objective that is given up to round inward.
+
+
+class FloatOptimizer:
+    """After `widest` or `nearest`, the relaxation may keep only the rows that matter, for an exact search to start
+    from."""
+
+    def __init__(self, relaxation: Relaxation, tolerance: Fraction) -> None:
+        self._relaxation = relaxation
+        self._model = relaxation.model
+        self._tolerance = float(min(tolerance, Fraction(1, 100)))
+        self._box = FloatBounds.of(relaxation.reduction.domains)
+        self._rows: RoughRows | None = None
+        self._found: tuple[RoughRows, Solution] | None = None
+
+    def keep_only_the_support(self) -> None:
+        if self._found is not None:
+            rows, solution = self._found
+            self._relaxation.keys[:] = rows.support(solution.duals[: len(rows.keys)])
+
+    def _current_rows(self) -> RoughRows:
+        if self._rows is None or self._rows.keys != self._relaxation.keys:
+            self._rows = RoughRows(self._relaxation)
+        return self._rows
+
+    def _inward(self, solve: Callable[[float], Candidates[Trial] | None]) -> CheckedReward | None:
+        """Give up ever more of the objective, until the checker passes what `solve` finds."""
+        for slack in _ladder(max(self._tolerance / 8, _FINEST)):
+            with suppress(Stalled):
+                return self._relaxation.tighten(lambda slack=slack: solve(slack))  # type: ignore[misc]
+        return None
+
+    def widest(self) -> Best | None:
+        def solve(slack: float) -> Candidates[Trial] | None:
+            rows = self._current_rows()
+            # A weak row is asked for a sliver of the margin, so that it survives rounding.
+            leads = rows.leads + slack / 100 * rows.weak
+            found = _most_room(rows, leads, self._box.shrunk(slack / 4 * rows.has_ties))
+            if found is None or found.point[-1] <= 0:
+                return None
+            self._found = rows, found
+            size = _decimal(found.point[-1] * (1 - slack), slack / 4, math.floor)
+            weights = rows.exact_weights(found.point[:-1], slack * float(size) / 1e4)
+            return Candidates([]) if weights is None else one_candidate(weights, Margin(self._model.margin.kind, size))
+
+        if (reward := self._inward(solve)) is None or self._found is None:
+            return None
+        rows, found = self._found
+        margin = reward.model.margin
+        bounds = (_decimal(float(margin.size) * (1 + slack), slack / 16, math.ceil) for slack in self._bound_ladder())
+        claims = ((bound, reward.model.with_margin(Margin(margin.kind, bound, exceeded=True))) for bound in bounds)
+        return with_bound(Best(reward, margin.size, optimal=False), rows.weighting(found.duals), claims)
+
+    def nearest(self, target: Target) -> Best | None:
+        center = np.zeros(len(self._box.lows))
+        center[: len(target.weights)] = list(map(float, target.weights))
+        margin = float(self._model.margin.size)
+
+        def solve(slack: float) -> Candidates[Trial] | None:
+            rows = self._current_rows()
+            needs = margin * (rows.leads * (1 + slack) + slack / 100 * rows.weak)
+            box = self._box.shrunk(slack / 4 * rows.has_ties)
+            size = len(target.weights)
+            if (found := _NEAREST[target.norm](rows, needs, box, center, size)) is None:
+                return None
+            self._found = rows, found
+            if target.norm == "max":  # Of the many such rewards, take one with few changes.
+                reach = np.where(np.arange(len(center)) < size, found.value * (1 + slack / 4), np.inf)
+                near = FloatBounds(np.maximum(box.lows, center - reach), np.minimum(box.highs, center + reach))
+                found = _least_l1(rows, needs, near, center, size) or found
+            weights = rows.exact_weights(found.point, slack * margin / 1e4, target.weights)
+            return Candidates([]) if weights is None else one_candidate(weights)
+
+        if (reward := self._inward(solve)) is None or self._found is None:
+            return None
+        rows, found = self._found
+        best = Best(reward, target.distance(reward.weights), optimal=False, bound=ZERO)
+        if not best.value:
+            return replace(best, optimal=True)
+        bounds = (_decimal(float(best.value) * (1 - slack), slack / 16, math.floor) for slack in self._bound_ladder())
+        claims = ((bound, self._model.nearer_than(target, bound)) for bound in bounds)
+        return with_bound(best, rows.weighting(found.duals[: len(rows.keys)]), claims)
+
+    def _bound_ladder(self) -> list[float]:
+        """Shares of the objective by which a bound may lie beyond the reward's own value."""
+        allowed = max(self._tolerance, 10 * _FINEST)
+        return [0.3 * allowed, 0.9 * allowed, *_ladder(10 * allowed), 0.5]
+
+
+def max_slack_reward(relaxation: Relaxation) -> CheckedReward | None:
+    """A reward in few digits. Where the bounds leave an unknown open, it keeps near them."""
+    size = relaxation.model.space.size
+    lows, highs = FloatBounds.of(relaxation.reduction.domains)
+    ends = np.abs(np.concatenate([lows, highs]))
+    reach = np.where(np.arange(len(lows)) < size, 2 * ends[np.isfinite(ends)].max(initial=0) or 1.0, np.inf)
+    box = FloatBounds(np.maximum(lows, -reach), np.minimum(highs, reach))
+
+    def solve() -> Candidates[Trial] | None:
+        rows = RoughRows(relaxation)
+        found = _most_room(rows, rows.leads, box.shrunk(1e-3 * rows.has_ties), 1e6)
+        if found is None or found.value < 1e-9 * reach[0]:
+            return None
+        tries = (rows.exact_weights(found.point[:-1], found.value / fineness) for fineness in (3, 100, 1e4))
+        return Candidates(Trial(weights) for weights in tries if weights is not None)
+
+    return relaxation.tighten(solve)
+
+
+def _most_room(rows: RoughRows, leads: Floats, box: FloatBounds, enough: float = np.inf) -> Solution | None:
+    """The margin is one more variable, the last."""
+    matrix = csr_array(hstack([rows.matrix, csr_array(-leads[:, None])], format="csr"))
+    gains = np.append(np.zeros(len(box.lows)), 1.0)
+    return optimum(matrix, 0 * leads, rows.equal, gains, np.append(box.lows, 0), np.append(box.highs, enough))
+
+
+def _ladder(slack: float) -> Iterator[float]:
+    while slack < 0.1:
+        yield slack
+        slack *= 30
+
+
+def _decimal(number: float, precision: float, rounding: Callable[[float], int]) -> Fraction:
+    """A short decimal that differs by less than this share."""
+    unit = Fraction(10) ** math.floor(math.log10(number * precision))
+    return rounding(number / unit) * unit
+
+
+def _least_l1(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
+    """The point is a base within the box, plus rises, less falls. Only the first `size` variables count."""
+    base = np.clip(center, *box)
+    is_counted = np.arange(len(center)) < size
+    matrix = csr_array(hstack([rows.matrix, -rows.matrix[:, :size]], format="csr"))
+    lows = np.append(np.where(is_counted, 0.0, box.lows), np.zeros(size))
+    highs = np.append(box.highs - base, (base - box.lows)[:size])
+    gains = -np.concatenate([is_counted, np.ones(size)], dtype=np.float64)
+    if (found := optimum(matrix, needs - rows.matrix @ base, rows.equal, gains, lows, highs)) is None:
+        return None
+    point = base + found.point[: len(center)]
+    point[:size] -= found.point[len(center) :]
+    return Solution(point, found.duals, float(np.abs(point - center)[:size].sum()))
+
+
+def _least_max(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
+    """One more variable is at least each distance."""
+    unknowns = eye_array(size, len(center))
+    covers = np.append(np.zeros(len(needs)), np.ones(2 * size))
+    matrix = csr_array(hstack([vstack([rows.matrix, unknowns, -unknowns]), csr_array(covers[:, None])], format="csr"))
+    constants = np.concatenate([needs, center[:size], -center[:size]])
+    equal = np.append(rows.equal, np.zeros(2 * size, dtype=bool))
+    gains = np.append(np.zeros(len(center)), -1.0)
+    found = optimum(matrix, constants, equal, gains, np.append(box.lows, 0), np.append(box.highs, np.inf))
+    return None if found is None else Solution(found.point[:-1], found.duals, float(found.point[-1]))
+
+
+_NEAREST = {"l1": _least_l1, "max": _least_max}

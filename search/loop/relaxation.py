@@ -1,0 +1,75 @@
+"""Some of a task's rows. The checker finds those that are missing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from rewardsmith.core.runtime.collector import paused_collection
+from rewardsmith.core.runtime.stats import note_size, phase
+from rewardsmith.proofs.checked import CheckedReward, examine
+from rewardsmith.reductions.selection import reduction_for
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
+from rewardsmith.search.loop.distances import system_of
+from rewardsmith.search.loop.verdicts import Refuted
+from rewardsmith.solvers.system import Row, System
+from rewardsmith.tasks.instance import Margin, Model
+from rewardsmith.tasks.task import Rule
+
+S = TypeVar("S")
+
+
+class Trial(NamedTuple):
+    """Weights to check: against the model's margin, or against one that the search has chosen."""
+
+    weights: Weights
+    margin: Margin | None = None
+
+
+class Relaxation:
+    """`keys` names the rows held. A search may add to it, or set some aside, between solves."""
+
+    def __init__(self, model: Model[Rule]) -> None:
+        self.model = model
+        with phase("reducing"):
+            self.reduction = reduction_for(model)
+            self.keys: list[Any] = self.reduction.seeds()
+        self._rows: tuple[list[Any], list[Row]] = [], []
+        self._system: tuple[list[Row], System] | None = None
+        note_size(len(self.keys), len(self.reduction.domains))
+
+    def rows(self, margin: Margin | None = None) -> list[Row]:
+        """The same list, for as long as the keys are the same."""
+        if margin is None and self._rows[0] == self.keys:
+            return self._rows[1]
+        with phase("reducing"), paused_collection():
+            rows = [self.reduction.row(key, margin) for key in self.keys]
+        self._rows = (list(self.keys), rows) if margin is None else self._rows
+        return rows
+
+    def system(self) -> System:
+        """For finite values. An engine's encoding of it is kept while the keys are the same."""
+        rows = self.rows()
+        if self._system is None or self._system[0] is not rows:
+            self._system = rows, system_of(self.model, rows)
+        return self._system[1]
+
+    def tighten(self, solve: Callable[[], Candidates[Trial] | S]) -> CheckedReward | S:
+        """Add rows until the checker passes what `solve` finds, or `solve` gives up with something else."""
+        return cutting_planes(self.keys, solve, self._check)
+
+    def _check(self, trial: Trial) -> Cuts[Any] | CheckedReward:
+        note_size(len(self.keys), len(self.reduction.domains))
+        model = self.model if trial.margin is None else self.model.with_margin(trial.margin)
+        found = examine(model, trial.weights, self.reduction.cuts_per_round)
+        if isinstance(found, CheckedReward):
+            return found
+        # Where the seeds say it all there are no cuts, but some seeds may have been set aside.
+        return Cuts([key for breach in found for key in self.reduction.cuts(breach)] or self.reduction.seeds())
+
+    def refutation(self, rows: Sequence[Row], multipliers: Mapping[int, int]) -> Refuted:
+        """The rows begin with those of the keys, or with multiples of them."""
+        return Refuted(self.reduction.weighting(self.keys, rows, multipliers))
+
+
+def one_candidate(weights: Weights, margin: Margin | None = None) -> Candidates[Trial]:
+    return Candidates([Trial(weights, margin)])

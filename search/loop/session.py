@@ -1,0 +1,91 @@
+"""The backend of one call."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rewardsmith.core.parsing import folded
+from rewardsmith.core.runtime.deadline import current
+from rewardsmith.core.runtime.stats import count
+from rewardsmith.solvers.backends.exact import Exact
+from rewardsmith.solvers.backends.tree import Tree
+from rewardsmith.solvers.confirm import confirmed
+from rewardsmith.solvers.portfolio import Portfolio
+from rewardsmith.solvers.registry import require_support, resolve
+from rewardsmith.solvers.selection import WEIGHTED, by_shape
+from rewardsmith.solvers.system import Backend, Infeasible, Outcome, System
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import Rule
+
+_NO_SEARCH = "no search over the finite values was needed"
+
+
+class Engine:
+    """The user's backend; or for `auto`, the one that suits the first system. `notes` are the search's remarks.
+
+    If it `proves`, a "no" among finite values is followed by a proof.
+    """
+
+    def __init__(self, backend: str | Backend, model: Model[Rule], proves: bool = True) -> None:
+        self.proves = proves
+        self.automatic = isinstance(backend, str) and folded(backend) == "auto"
+        self.backend = None if self.automatic else resolve(backend)
+        self.was_called = False
+        self.notes: list[str] = []
+        self.confirmed_by: str | None = None
+        self._why = _NO_SEARCH if model.finite else "the unknowns are real numbers"
+        if self.backend is not None:
+            require_support(self.backend, System(model.domains, []))
+
+    @property
+    def name(self) -> str:
+        """Our own exact reasoning, if the backend has had nothing to do."""
+        return str(self.backend.name) if self.backend is not None and self.was_called else "exact"
+
+    @property
+    def exact(self) -> Exact:
+        return self.backend if type(self.backend) is Exact else Exact()
+
+    @property
+    def choice(self) -> list[str]:
+        if not self.automatic and self.backend is not None and self.backend.name != self.name:
+            return [f"the backend {self.backend.name} was not called, since no search by it was needed"]
+        why = self._why if self.was_called or self.backend is None else _NO_SEARCH
+        return [f"auto chose {self.name}: {why}"] if self.automatic else []
+
+    @property
+    def allows_shortcuts(self) -> bool:
+        """Guesses and sketches. Whoever names another backend wants it to do the solving."""
+        return self.automatic or self.backend == Exact()
+
+    @contextmanager
+    def inner_steps(self, proves: bool) -> Iterator[None]:
+        """For questions that are only steps on the way, so that remarks on them are not kept."""
+        remarks = len(self.notes)
+        proved = self.proves
+        self.proves = proves
+        try:
+            yield
+        finally:
+            self.proves = proved
+            del self.notes[remarks:]
+
+    def choose_for_values(self, system: Callable[[], System] | None) -> None:
+        """With no system, its rows would be dear to derive."""
+        if self.backend is None:
+            self.turn_to(*((Tree(), WEIGHTED) if system is None else by_shape(system())))
+
+    def turn_to(self, backend: Backend, why: str) -> None:
+        self.backend = backend
+        self._why = why
+
+    def solve(self, system: System) -> Outcome:
+        if self.backend is None:
+            self.backend, self._why = by_shape(system)
+        require_support(self.backend, system)
+        self.was_called = True
+        count("solves")
+        is_confirmed = type(self.backend) is Portfolio
+        outcome = self.backend.solve(system, current()) if is_confirmed else confirmed(self.backend, system)
+        if isinstance(outcome, Infeasible):
+            self.confirmed_by = outcome.by
+        return outcome

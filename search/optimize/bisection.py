@@ -1,0 +1,67 @@
+"""The best among finite values: from the bound of real rewards and a rounded reward, by bisection.
+
+It can stop at any time with the best reward so far.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+from rewardsmith.core.runtime.deadline import TimeUp, current, share_of_the_rest, within
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.proofs.checked import CheckedReward
+from rewardsmith.search.finite.decide import search_values
+from rewardsmith.search.loop.best import Best
+from rewardsmith.search.loop.relaxation import Relaxation
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.solvers.system import Unknown
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import Rule
+
+
+class Bisection:
+    """`better_than` gives the model of rewards that beat a value, and `measured` the value of one."""
+
+    def __init__(
+        self,
+        first: Best,
+        better_than: Callable[[Fraction], Model[Rule]],
+        measured: Callable[[CheckedReward], Best],
+        is_maximum: bool,
+    ) -> None:
+        self.best = first
+        self._better_than = better_than
+        self._measured = measured
+        self._sign = 1 if is_maximum else -1
+
+    def offer(self, reward: CheckedReward) -> None:
+        found = self._measured(reward)
+        if self._sign * (found.value - self.best.value) > 0:
+            self.best = replace(self.best, reward=found.reward, value=found.value)
+
+    def run(self, engine: Engine, tolerance: Fraction | None, quickly: Callable[["Bisection"], None]) -> Best:
+        """`quickly` may offer rewards and tighten the bound first. A backend that the user names does without."""
+        with suppress(TimeUp), within(share_of_the_rest(0.95)), stage("optimizing"):  # The rest is for reporting.
+            if engine.automatic:
+                with suppress(FloatingPointError, OverflowError):
+                    quickly(self)
+            while not self.best.is_within(tolerance or Fraction(0)):
+                if not self._improves_on(self.best.value, engine):
+                    break
+                assert self.best.bound is not None
+                self._improves_on((self.best.value + self.best.bound) / 2, engine)
+        is_optimal = self.best.bound == self.best.value
+        return replace(self.best, optimal=is_optimal, certificate=None if is_optimal else self.best.certificate)
+
+    def _improves_on(self, value: Fraction, engine: Engine) -> bool:
+        verdict = search_values(Relaxation(self._better_than(value)), engine)
+        if isinstance(verdict, Unknown):
+            if not current().expired:
+                engine.notes.append(f"the search for a better reward stopped early: {verdict.reason}")
+            raise TimeUp
+        if isinstance(verdict, CheckedReward):
+            self.offer(verdict)
+            return True
+        self.best = replace(self.best, bound=value, certificate=None)
+        return False

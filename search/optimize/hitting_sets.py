@@ -1,0 +1,150 @@
+"""Give up as few lines of an order as possible.
+
+Every conflict must lose a line, so the smallest set that meets all conflicts found so far is a lower bound. If the
+rest of the order is realizable, that set is least; if not, there is a new conflict (implicit hitting sets).
+Meanwhile any reward gives an upper bound: the lines that it breaks.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, assert_never
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.runtime.deadline import TimeUp, current
+from rewardsmith.proofs.certificates import facts_of
+from rewardsmith.proofs.checked import CheckedReward, check_kept_lines
+from rewardsmith.reductions.selection import reduction_for
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.convex.decide import decide
+from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
+from rewardsmith.solvers.backends.sat import Sat
+from rewardsmith.solvers.system import Feasible, Row, System, Unknown
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.task import Rule
+
+DEFAULT_SECONDS = 30
+
+Lines = frozenset[int]
+
+
+class Compromise(NamedTuple):
+    """The lines given up are those that the reward's model has dropped. No fewer than `at_least` will do."""
+
+    reward: CheckedReward
+    at_least: int
+
+
+def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise | Verdict:
+    """A verdict, if the class has no reward whose loops lose."""
+    if not model.rule.droppable:
+        raise InputError("drop_conflicts: only an order has lines to give up; this task is not one")
+    first: Weights = [domain.closest(ZERO) for domain in model.domains]
+    if model.space.loops_lose:
+        if not isinstance(verdict := decide(model.without(range(len(model.rule.lines))), engine), CheckedReward):
+            return verdict
+        first = verdict.weights
+    search = _HittingSets(model, engine, first)
+    with suppress(TimeUp), engine.inner_steps(proves=False):
+        cutting_planes(search.conflicts, search.choose_lines, search.try_without)
+    if search.gave_up is not None and not current().expired:
+        engine.notes.append(f"the search for fewer lines stopped early: {search.gave_up}")
+    return Compromise(search.best, search.at_least)
+
+
+class _HittingSets:
+    """The rows are conflicts, and a candidate is a set of lines that meets each."""
+
+    def __init__(self, model: Model[Rule], engine: Engine, first: Weights) -> None:
+        self._model = model
+        self._engine = engine
+        self.at_least = 0
+        self.gave_up: str | None = None  # The backend's reason.
+        self._chosen: Lines = frozenset()
+        self.conflicts: list[Lines] = []
+        self.best = passed(check_kept_lines(model, first), "a reward of the class")
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.best.model.dropped) <= self.at_least
+
+    def _consider(self, weights: Weights) -> None:
+        self.best = min(
+            self.best, check_kept_lines(self._model, weights) or self.best, key=lambda reward: len(reward.model.dropped)
+        )
+
+    def choose_lines(self) -> Candidates[Lines] | None:
+        if len(self.conflicts) == 1:
+            for weights in _guesses(self._model):
+                self._consider(weights)
+        self.at_least = max(self.at_least, _disjoint(self.conflicts))
+        return None if self.is_settled else Candidates(self._hitting_sets())
+
+    def _hitting_sets(self) -> Iterator[Lines]:
+        """First the last set with one more line, which is quick. If that leaves no conflict, a smallest set."""
+        if self.conflicts:
+            blame = Counter(line for conflict in self.conflicts for line in conflict)
+            likeliest = max(self.conflicts[-1], key=lambda line: (line in self.best.model.dropped, blame[line], line))
+            self._chosen |= {likeliest}
+        yield self._chosen
+        while not self.is_settled and (smallest := _hitting_set(self.conflicts, self.at_least)) is None:
+            self.at_least += 1
+        if not self.is_settled and smallest is not None:
+            self._chosen = smallest
+        yield self._chosen
+
+    def try_without(self, lines: Lines) -> Cuts[Lines] | None:
+        """A new conflict, or none; or None once the best reward is known to be so, or the backend gives up."""
+        if self.is_settled:
+            return None
+        rest = self._model.without(lines)
+        match verdict := decide(rest, self._engine):
+            case CheckedReward():
+                self._consider(verdict.weights)
+                return None if self.is_settled else Cuts([])
+            case Refuted():
+                return Cuts([frozenset(blamed_lines(rest, facts_of(verdict.checked(rest).certificate)))])
+            case Exhausted(facts):
+                return Cuts([frozenset(blamed_lines(rest, facts))])
+            case Unknown(reason):
+                self.gave_up = reason
+                return None
+            case _:
+                assert_never(verdict)
+
+
+def _disjoint(conflicts: Sequence[Lines]) -> int:
+    """How many of the conflicts, taken greedily, share no line."""
+    taken: set[int] = set()
+    count = 0
+    for conflict in sorted(conflicts, key=len):
+        if taken.isdisjoint(conflict):
+            taken.update(conflict)
+            count += 1
+    return count
+
+
+def _hitting_set(conflicts: Sequence[Lines], size: int) -> Lines | None:
+    column = {line: j for j, line in enumerate(sorted({line for conflict in conflicts for line in conflict}))}
+    rows = [Row({column[line]: 1 for line in sorted(conflict)}, ">=", 1) for conflict in conflicts]
+    rows.append(Row(dict.fromkeys(column.values(), -1), ">=", -size))
+    outcome = Sat().solve(System([Domain(values=(ZERO, ONE))] * len(column), rows), current())
+    if isinstance(outcome, Unknown):
+        raise TimeUp
+    return frozenset(line for line, j in column.items() if outcome.point[j]) if isinstance(outcome, Feasible) else None
+
+
+def _guesses(model: Model[Rule]) -> Iterator[Weights]:
+    """Rewards that break few lines in floats, where the order is too long to drop one conflict at a time."""
+    reduction = reduction_for(model)
+    with suppress(FloatingPointError, OverflowError):
+        keys = [key for key in reduction.seeds() if reduction.relation(key) != "="]
+        if keys and reduction.domains and not model.finite and (sketch := reduction.sketch(keys)) is not None:
+            from rewardsmith.solvers.lp.max_feasible_subsystem import majority_point
+
+            point = majority_point(System(reduction.domains, []), sketch)
+            yield [domain.closest(x) for domain, x in zip(reduction.domains, point)]

@@ -1,0 +1,67 @@
+"""What the searches for a best real reward share: floats first, and exact numbers only if they are wanted."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from fractions import Fraction
+from typing import TYPE_CHECKING, TypeVar
+
+from rewardsmith.core.exact.rationals import ZERO
+from rewardsmith.core.runtime.deadline import TimeUp, current
+from rewardsmith.core.runtime.progress import advising, stage
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.loop.best import Best
+from rewardsmith.search.loop.relaxation import Relaxation
+from rewardsmith.tasks.instance import Margin, Model
+from rewardsmith.tasks.task import Rule
+
+if TYPE_CHECKING:
+    from rewardsmith.search.loop.float_lp import FloatOptimizer
+
+S = TypeVar("S")
+
+_ADVICE_SECONDS = 5
+SMALL = 100  # Pairs. The exact optimum of a smaller problem comes as soon as floats would have started.
+_SLOW = 5_000  # Pairs. The float program of a larger one may outlast a time limit, so a plain reward is kept at hand.
+
+
+def optimized(
+    relaxation: Relaxation,
+    tolerance: Fraction | None,
+    roughly: Callable[["FloatOptimizer"], Best | None],
+    exactly: Callable[[], S],
+    fallback: Callable[[], Best | None],
+) -> Best | S:
+    """The optimum for real rewards: in floats if that will do, or else exactly, or else the best within the time
+    limit."""
+    is_small = relaxation.model.rule.size < SMALL
+    is_timed = current().remaining < math.inf
+    best = fallback() if is_timed and relaxation.model.rule.size >= _SLOW else None
+    try:
+        with suppress(FloatingPointError, OverflowError), stage("optimizing in floats"):
+            is_dear = relaxation.reduction.has_costly_rows(relaxation.keys)
+            if tolerance is not None or (not is_small and (is_timed or is_dear)):
+                from rewardsmith.search.loop.float_lp import FloatOptimizer
+
+                approximation = FloatOptimizer(relaxation, tolerance or ZERO)
+                best = roughly(approximation) or best
+                if best is not None and tolerance is not None and best.is_within(tolerance):
+                    return best
+                if is_dear:
+                    approximation.keep_only_the_support()
+        advice = "the exact optimum is taking long; with --tolerance 1e-6 a proved bound would do"
+        with stage("optimizing exactly"), nullcontext() if tolerance else advising(_ADVICE_SECONDS, advice):
+            return exactly()
+    except TimeUp:
+        if best is None:
+            raise
+        return best
+
+
+def with_some_margin(model: Model[Rule], weights: Weights) -> CheckedReward | None:
+    """The weights with a margin that is a power of ten, found in a few checks."""
+    for power in (0, 1, 2, 4, 8, 16):
+        if reward := check_reward(model.with_margin(Margin(model.margin.kind, Fraction(1, 10**power))), weights):
+            return reward
+    return None

@@ -1,0 +1,1 @@
+"""How far weights can move before they no longer realize the task."""

@@ -1,0 +1,91 @@
+"""How far each weight can move while no preference is reversed."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from rewardsmith.core.errors import InternalError
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.core.exact.vector import Vector, primitive
+from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
+from rewardsmith.solvers.backends.exact import Exact
+from rewardsmith.solvers.lp.cone import Floats
+from rewardsmith.solvers.lp.exact_simplex import Optimal
+from rewardsmith.solvers.system import Row, System
+from rewardsmith.tasks.task import Comparison
+
+_BATCH = 60
+_NEAREST = 12  # For each weight: preferences that the fitted weights barely meet, which bound most ranges.
+
+
+def weight_ranges(
+    totals: Mapping[str, Vector], comparisons: Sequence[Comparison], weights: Sequence[Fraction]
+) -> list[tuple[Fraction, Fraction]]:
+    """With the largest weight held at 1 or -1, and the others no larger."""
+    anchor = max(range(len(weights)), key=lambda j: abs(weights[j]))
+    sign = ONE if weights[anchor] > 0 else -ONE
+    domains = [Domain(sign, sign) if j == anchor else Domain(-ONE, ONE) for j in range(len(weights))]
+    preferences = _Preferences(totals, comparisons, len(weights))
+    nearest = np.argsort(preferences.slacks(Vector.of(enumerate(weights))))[: _NEAREST * len(weights)].tolist()
+
+    def extreme(j: int, direction: int) -> Fraction:
+        held: list[int] = list(nearest)
+
+        def solve() -> Candidates[Vector]:
+            found = Exact().maximize(System(domains, [preferences.row(i) for i in held]), {j: direction})
+            if not isinstance(found, Optimal):
+                raise InternalError("weights that fit lie outside their own ranges")
+            return Candidates([found.point])
+
+        def check(point: Vector) -> Cuts[int] | Fraction:
+            broken = preferences.reversed_by(point, set(held))
+            return Cuts(broken) if broken else point.at(j)
+
+        return cutting_planes(held, solve, check)
+
+    return [(sign, sign) if j == anchor else (extreme(j, -1), extreme(j, 1)) for j in range(len(weights))]
+
+
+class _Preferences:
+    """Finds preferences that a point reverses: by floats while they see any, and then in integers."""
+
+    def __init__(self, totals: Mapping[str, Vector], comparisons: Sequence[Comparison], width: int) -> None:
+        place = {name: at for at, name in enumerate(totals)}
+        self._vectors = list(totals.values())
+        self._width = width
+        self._tops = np.array([[v.entries.get(j, 0) for j in range(width)] for v in self._vectors], dtype=object)
+        self._bottoms = np.array([vector.denominator for vector in self._vectors], dtype=object)
+        self._better = np.array([place[each.better] for each in comparisons], dtype=np.int64)
+        self._worse = np.array([place[each.worse] for each in comparisons], dtype=np.int64)
+        largest = max(1, int((np.abs(self._tops).max(axis=1) // self._bottoms).max()))
+        floats = (self._tops / (self._bottoms * largest)[:, None]).astype(float)
+        differences = floats[self._better] - floats[self._worse]
+        self._directions = differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-300)
+        self._rows: dict[int, Row] = {}
+
+    def row(self, i: int) -> Row:
+        if i not in self._rows:
+            difference = self._vectors[self._better[i]].minus(self._vectors[self._worse[i]])
+            self._rows[i] = Row(primitive(difference.entries), ">=")
+        return self._rows[i]
+
+    def slacks(self, point: Vector) -> Floats:
+        size = max(map(abs, point.entries.values()))
+        direction = [point.entries.get(j, 0) / size for j in range(self._width)]
+        found: Floats = np.einsum("ij,j", self._directions, direction)  # BLAS threads stall on a busy machine.
+        return found
+
+    def reversed_by(self, point: Vector, known: set[int]) -> list[int]:
+        slacks = self.slacks(point)
+        suspects = np.flatnonzero(slacks < -1e-9)
+        if fresh := [i for i in suspects[np.argsort(slacks[suspects])[:_BATCH]].tolist() if i not in known]:
+            return fresh
+        tops = np.array([point.entries.get(j, 0) for j in range(self._width)], dtype=object)
+        returns = self._tops @ tops
+        better = self._better
+        worse = self._worse
+        reversed_ = returns[better] * self._bottoms[worse] < returns[worse] * self._bottoms[better]
+        found: list[int] = np.flatnonzero(reversed_)[:_BATCH].tolist()
+        return found

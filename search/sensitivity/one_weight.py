@@ -1,0 +1,101 @@
+"""How far each weight can move, with the others fixed, before the task is no longer realized."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from rewardsmith.core.errors import InternalError
+from rewardsmith.core.exact.domain import FREE, ends
+from rewardsmith.mdp.values.policy_iteration import optimum
+from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
+from rewardsmith.reductions.selection import reduction_for
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.weight_polytopes import optimality_planes
+from rewardsmith.tasks.instance import ANY_LEAD, Margin, Model
+from rewardsmith.tasks.specification import Anchored, OnlyRule
+from rewardsmith.tasks.task import Rule
+
+End = Fraction | None  # None where there is no end.
+
+_TIES_PASS = Margin(None, Fraction(0))  # At an end some row is tight, and that must not hide one that is broken.
+
+
+def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
+    """The task holds strictly between the ends, within the bounds. Finite values and any margin play no part."""
+    model = replace(reward.model, domains=[FREE] * len(reward.weights), finite=False, margin=ANY_LEAD, ball=None)
+    found = []
+    for j, domain in enumerate(reward.model.domains):
+        low, high = (_Line(model, reward.weights, j, way).end(ends(domain)[way > 0]) for way in (-1, 1))
+        found.append((low, high))
+    return found
+
+
+class _Line:
+    """The weights that are t further along one axis, for t from 0 up."""
+
+    def __init__(self, model: Model[Rule], weights: Weights, j: int, way: int) -> None:
+        self._model = model
+        self._weights = weights
+        self._j = j
+        self._way = way
+
+    def at(self, t: Fraction) -> list[Fraction]:
+        return [x + self._way * t * (k == self._j) for k, x in enumerate(self._weights)]
+
+    def end(self, bound: End) -> End:
+        limit = None if bound is None else abs(bound - self._weights[self._j])
+        rule = self._model.rule
+        if not isinstance(rule, OnlyRule):
+            t = self._convex_end(self._model, limit)
+        else:  # A case with no standards to meet asks only that loops lose.
+            limit = self._convex_end(replace(self._model, rule=Anchored(rule.space, [], [])), limit)
+            t = self._last_cell(rule, limit)
+        return None if t is None else self.at(t)[self._j]
+
+    def _crossings(self, planes: Iterable[Sequence[Fraction | int]], falling: bool) -> list[Fraction]:
+        """The t at which each form that falls along the line, or else rises, is 0."""
+        slopes = ((plane, self._way * plane[self._j]) for plane in planes)
+        moving = ((plane, slope) for plane, slope in slopes if (slope < 0 if falling else slope > 0))
+        return [-sum((c * x for c, x in zip(plane, self._weights)), Fraction(0)) / slope for plane, slope in moving]
+
+    def _convex_end(self, model: Model[Rule], limit: End) -> End:
+        """Go as far as there is, and come back to the nearest row that is broken there, until none is."""
+        reduction = reduction_for(replace(model, finite=True))  # Its rows are in the weights alone.
+        t = limit
+        direction = [Fraction(self._way * (k == self._j)) for k in range(len(self._weights))]
+        closure = model.with_margin(_TIES_PASS)
+        found = examine(closure, direction if t is None else self.at(t))
+        while not isinstance(found, CheckedReward):
+            keys = [key for breach in found for key in reduction.cuts(breach)]
+            planes = [reduction.form(key).dense(len(self._weights)) for key in keys]
+            planes += [[-c for c in plane] for key, plane in zip(keys, planes) if reduction.relation(key) == "="]  # type: ignore[misc]
+            nearer = min(self._crossings(planes, falling=True))
+            if t is not None and nearer >= t:
+                raise InternalError("a row that is broken along a weight's range does not bound it")
+            t = nearer
+            found = examine(closure, self.at(t))
+        return t
+
+    def _last_cell(self, rule: OnlyRule, limit: End) -> End:
+        """The optimal actions stay the same within each cell along the line, so one point tells for it all."""
+        t = Fraction(0)
+        while t != limit and (t == 0 or check_reward(self._model, self.at(t))):
+            beyond = self._cell_after(rule, t, limit)
+            if not check_reward(self._model, self.at(t + 1 if beyond is None else (t + beyond) / 2)):
+                break
+            if beyond is None:
+                return None
+            t = beyond
+        return t
+
+    def _cell_after(self, rule: OnlyRule, t: Fraction, limit: End) -> End:
+        """Where the cell that begins at t ends."""
+        probe = 2 * t + 1 if limit is None else (t + limit) / 2
+        while True:
+            planes = []
+            for e, mdp in enumerate(rule.mdps):
+                policy = optimum(mdp, rule.space.paid(e, self.at(probe)), mdp.reachable).policy
+                planes += optimality_planes(rule.space, e, policy)
+            if (begins := max(self._crossings(planes, falling=False), default=t)) <= t:
+                return min([*self._crossings(planes, falling=True), *([] if limit is None else [limit])], default=None)
+            probe = (t + begins) / 2

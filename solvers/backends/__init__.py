@@ -1,0 +1,1 @@
+"""One adapter for each solver that a user can name."""

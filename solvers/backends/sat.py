@@ -1,0 +1,81 @@
+"""The `sat` backend: CaDiCaL, through python-sat.
+
+CaDiCaL cannot be interrupted, so it runs in slices of conflicts with the clock read in between. It runs off the
+main thread, where python-sat would answer Ctrl-C with a jump out of the solver.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from rewardsmith.core.runtime.collector import paused_collection
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, checkpoint, interruptible, within
+from rewardsmith.core.runtime.stats import count, phase
+from rewardsmith.solvers.backends.options import SEEDS, check_option
+from rewardsmith.solvers.boolean.pseudo_boolean import BooleanForm
+from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
+
+if TYPE_CHECKING:
+    from pysat.solvers import Solver
+
+_SLICE_SECONDS = 0.35
+
+
+@dataclass(frozen=True)
+class Sat:
+    """Finite values, as clauses. With `conflicts`, the search gives up after that many."""
+
+    seed: int = 0
+    conflicts: int | None = None
+    name: ClassVar[str] = "sat"
+
+    def __post_init__(self) -> None:
+        check_option("seed", self.seed, SEEDS)
+        check_option("conflicts", self.conflicts, range(2**63), may_be_none=True)
+
+    def refuses(self, system: System) -> str | None:
+        """It takes finite values only."""
+        return None if system.finite else "it needs a finite set of values"
+
+    def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """It is `Unknown` past the deadline, or the budget of conflicts."""
+        from pysat.solvers import Cadical195
+
+        from rewardsmith.solvers.boolean.cnf_encoding import Clauses
+
+        try:
+            with within(deadline):
+                form = BooleanForm.of(system)
+                solver = Cadical195()
+                solver.configure({"seed": self.seed})
+                with phase("encoding"), paused_collection():
+                    for clause in Clauses(form.count, form.sums).clauses:
+                        checkpoint()
+                        solver.add_clause(clause)
+                verdict = self._interruptibly(solver, is_over=lambda: False)
+                for counter, number in solver.accum_stats().items():
+                    count(counter, number)
+        except TimeUp as late:
+            return Unknown(str(late))
+        if verdict is None:
+            return Unknown(f"no answer within {self.conflicts} conflicts")
+        return Feasible(form.point(set(solver.get_model()))) if verdict else Infeasible()
+
+    def _interruptibly(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
+        stop = threading.Event()
+        return interruptible(lambda: self._search(solver, lambda: stop.is_set() or is_over()), stop.set)
+
+    def _search(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
+        size = 1_000
+        spent = 0
+        while not is_over() and (self.conflicts is None or spent < self.conflicts):
+            began = time.monotonic()
+            solver.conf_budget(size if self.conflicts is None else min(size, self.conflicts - spent))
+            if (verdict := solver.solve_limited()) is not None:
+                return bool(verdict)
+            spent += size
+            size = max(50, min(8 * size, int(size * _SLICE_SECONDS / (time.monotonic() - began + 1e-6))))
+            time.sleep(0.001)  # The solver holds the interpreter's lock; this hands it to the waiting thread.
+        return None

@@ -1,0 +1,114 @@
+"""The `tree` backend: local search for a point, and an exact branch and bound that writes its proof as it goes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from rewardsmith.core import limits
+from rewardsmith.core.exact.domain import holds
+from rewardsmith.core.exact.rationals import sign_of
+from rewardsmith.core.exact.vector import Vector, combine
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, current, within
+from rewardsmith.solvers.backends.exact import Exact
+from rewardsmith.solvers.boolean.proof_log import TooLarge
+from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row, System, Unknown
+
+if TYPE_CHECKING:
+    from rewardsmith.solvers.integer.branch_and_bound import Accepted, Box
+    from rewardsmith.solvers.integer.value_grid import Lattice, Ranks
+    from rewardsmith.solvers.lp.cone import Floats
+
+TOO_LARGE = f"the proof would pass the limit of {limits.CERTIFICATE_NUMBERS:,} numbers"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Finite values, at any coefficient width. Every branch that it closes is closed in integers."""
+
+    name: ClassVar[str] = "tree"
+
+    def refuses(self, system: System) -> str | None:
+        """It takes finite values only."""
+        return None if system.finite else "it needs a finite set of values"
+
+    def solve(self, system: System, deadline: Deadline) -> Outcome:
+        """Its "no" means that every branch was refuted exactly."""
+        from rewardsmith.solvers.integer.branch_and_bound import Accepted
+        from rewardsmith.solvers.integer.interleave import first_program, race, walk, within_budget
+        from rewardsmith.solvers.integer.value_grid import Lattice
+
+        if not all(any(map(domain.admits, domain.values or ())) for domain in system.domains):
+            return Infeasible()
+        try:
+            with within(deadline):
+                lattice = Lattice(system.domains)
+                judge = _SystemJudge(system, lattice)
+                walking = walk(judge, lattice)
+                found = within_budget(walking, first_program(judge)) or within_budget(
+                    race(judge, lattice, walking), math.inf
+                )
+        except TimeUp as late:
+            return Unknown(str(late))
+        except TooLarge:
+            return Unknown(TOO_LARGE)
+        return Feasible(found.answer) if isinstance(found, Accepted) else Infeasible()
+
+
+def exact_multipliers(rows: Sequence[Row], lattice: "Lattice", box: "Box") -> tuple["Box", Mapping[int, int]] | None:
+    """If no real point of the box obeys the rows: the box less the bounds that play no part, and the multipliers."""
+    import numpy as np
+
+    outcome = Exact().solve(System(lattice.box(*box), rows), current())
+    if isinstance(outcome, Unknown):
+        raise TimeUp
+    if not isinstance(outcome, Infeasible) or outcome.multipliers is None:
+        return None
+    total = combine([(y, Vector(dict(rows[i].terms))) for i, y in outcome.multipliers.items()]).entries
+    signs = np.array([sign_of(total.get(j, 0)) for j in range(len(lattice.last))])
+    return box._replace(
+        lows=box.lows * (signs < 0), highs=np.where(signs > 0, box.highs, lattice.last)
+    ), outcome.multipliers
+
+
+class _SystemJudge:
+    """Its reasons are multipliers on the system's own rows."""
+
+    def __init__(self, system: System, lattice: "Lattice") -> None:
+        import numpy as np
+
+        from rewardsmith.solvers.integer.value_grid import Rows
+        from rewardsmith.solvers.lp.cone import float_rows
+
+        self._system = system
+        self._lattice = lattice
+        self._norms = [max(map(abs, row.terms.values()), default=1) for row in system.rows]
+        self.are_dear = max(self._norms, default=0).bit_length() > 100
+        beyond = 2 * len(system.domains) + 1  # No row reaches this.
+        needs = [
+            max(-beyond, min(row.constant / lattice.scale / norm, beyond))
+            for row, norm in zip(system.rows, self._norms)
+        ]
+        self.origin = np.zeros(len(system.domains))
+        relations = np.array([row.relation for row in system.rows], dtype=str)
+        matrix = float_rows([row.terms for row in system.rows], len(system.domains))
+        self.rows = Rows(matrix, np.array(needs, dtype=float), relations == ">", relations == "=")
+
+    def of_point(self, ranks: "Ranks") -> "Accepted[Point] | Sequence[int]":
+        from rewardsmith.solvers.integer.branch_and_bound import Accepted
+
+        point = self._lattice.exact(ranks)
+        vector = Vector.of(enumerate(point))
+        broken = [i for i, row in enumerate(self._system.rows) if not holds(row.relation, row.slack(vector))]
+        return broken or Accepted(point)
+
+    def of_duals(self, duals: "Floats", box: "Box", is_clear: bool) -> Mapping[int, int] | None:
+        shift = 60 + max(self._norms).bit_length()
+        multipliers = {i: (round(y * 2**50) << shift) // self._norms[i] for i, y in enumerate(duals.tolist()) if y}
+        return multipliers if System(self._lattice.box(*box), self._system.rows).refuted_by(multipliers) else None
+
+    def exactly(self, rows: Sequence[int], box: "Box") -> tuple["Box", Mapping[int, int]] | None:
+        return exact_multipliers([self._system.rows[i] for i in rows], self._lattice, box)
+
+    def size(self, reason: Mapping[int, int]) -> int:
+        return len(reason)

@@ -1,0 +1,1 @@
+"""Encodings of finite systems as pseudo-Boolean constraints and as clauses."""

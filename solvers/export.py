@@ -1,0 +1,176 @@
+"""A system in the files that other solvers read. Comments give the names of its variables and rows."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+from itertools import pairwise
+
+from rewardsmith.core import limits
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import text
+from rewardsmith.solvers.boolean.pseudo_boolean import BooleanForm, Sum
+from rewardsmith.solvers.system import NamedSystem, Row, bound_rows
+
+_FLOAT_BITS = 24  # From here on, a float solver's tolerance may hide the difference of 1.
+_ROW_WEIGHT = 50_000  # GLPK lets each 0 or 1 be off by 1e-5, so a row this heavy may be off by a half.
+_LINE = 200  # Readers of LP files limit their lines.
+
+
+def _comment(mark: str, words: str) -> str:
+    return f"{mark} {ascii(words)[1:-1] if not (words.isascii() and words.isprintable()) else words}"[:500]
+
+
+def _smt_number(number: Fraction | int) -> str:
+    size = text(abs(number.numerator))
+    size = size if number.denominator == 1 else f"(/ {size} {text(number.denominator)})"
+    return f"(- {size})" if number < 0 else size
+
+
+def _smt_join(operator: str, items: list[str], neutral: str) -> str:
+    return f"({operator} {' '.join(items)})" if len(items) > 1 else (items or [neutral])[0]
+
+
+def _smt_domain(j: int, domain: Domain) -> Iterator[str]:
+    if domain.values is not None:
+        yield _smt_join("or", [f"(= x{j} {_smt_number(value)})" for value in domain.values], "false")
+    else:
+        yield from (
+            f"({sign} x{j} {_smt_number(end)})" for sign, end in zip((">=", "<="), domain) if isinstance(end, Fraction)
+        )
+
+
+def smt2(named: NamedSystem) -> Iterator[str]:
+    yield from ("; sat exactly when the task is realizable.", "(set-option :produce-models true)", "(set-logic QF_LRA)")
+    for j, (name, domain) in enumerate(zip(named.variables, named.system.domains)):
+        yield f"(declare-const x{j} Real) {_comment(';', name)}"
+        yield from (f"(assert {demand})" for demand in _smt_domain(j, domain))
+    for name, (terms, relation, constant) in zip(named.rows, named.system.rows):
+        left = _smt_join("+", [f"(* {_smt_number(c)} x{j})" for j, c in terms.items()], "0")
+        yield from (_comment(";", name), f"(assert ({relation} {left} {_smt_number(constant)}))")
+    yield "(check-sat)"
+
+
+class _Booleans:
+    """A finite system over variables that are 0 or 1, of which there is one at least."""
+
+    def __init__(self, named: NamedSystem, form: str) -> None:
+        if not named.system.finite:
+            raise InputError(f"--to {form}: this needs finite `values`; for real rewards, use smt2 or lp")
+        self._named = named
+        self._form = BooleanForm(named.system, simplified=False)
+        self.count = max(self._form.count, 1)
+        self.sums = self._form.sums
+        self.names = ["the bits stand for one of the values"] * (len(self.sums) - len(named.rows)) + list(named.rows)
+
+    def legend(self, mark: str, prefix: str) -> Iterator[str]:
+        for j, name in enumerate(self._named.variables):
+            least, steps = self._form.meaning(j)
+            parts = [f"+ {text(step)} * {prefix}{literal}" for literal, step in steps.items()]
+            yield from (_comment(mark, line) for line in _wrapped([f"{name[:_LINE]} = {text(least)}", *parts]))
+
+
+def _linear(given: Sum) -> Row:
+    """With no negated literals, and with a term even if that takes one."""
+    if not given.weights:
+        return Row({1: 1}, ">=", 2 if given.bound else 0)
+    terms = {abs(literal): weight if literal > 0 else -weight for literal, weight in given.weights.items()}
+    return Row(terms, "=" if given.equal else ">=", given.bound + sum(min(c, 0) for c in terms.values()))
+
+
+def opb(named: NamedSystem) -> Iterator[str]:
+    booleans = _Booleans(named, "opb")
+    yield f"* #variable= {booleans.count} #constraint= {len(booleans.sums)}"
+    yield from ("* Satisfiable exactly when the task is realizable.", *booleans.legend("*", "x"))
+    for name, (terms, relation, constant) in zip(booleans.names, map(_linear, booleans.sums)):
+        left = " ".join(f"{'+' * (c > 0)}{text(c)} x{v}" for v, c in terms.items())
+        yield from (_comment("*", name), f"{left} {relation} {text(constant)} ;")
+
+
+def cnf(named: NamedSystem) -> Iterator[str]:
+    """Some readers take comments only above the header."""
+    from rewardsmith.solvers.boolean.cnf_encoding import Clauses
+
+    booleans = _Booleans(named, "cnf")
+    bits = sum(weight.bit_count() for given in booleans.sums if not given.counts for weight in given.weights.values())
+    if bits > limits.EXPORTED_BITS:
+        raise InputError(
+            f"--to cnf: the rows have {bits:,} bits to add up, past the limit of {limits.EXPORTED_BITS:,}; use opb"
+        )
+    encoded = Clauses(booleans.count, booleans.sums)
+    yield from ("c Satisfiable exactly when the task is realizable. xN is variable N.", *booleans.legend("c", "x"))
+    for name, (first, last) in zip(booleans.names, pairwise([*encoded.starts, len(encoded.clauses)])):
+        if first < last:
+            yield _comment("c", f"clauses {first + 1} to {last}: {name}")
+    yield f"p cnf {encoded.variables} {len(encoded.clauses)}"
+    yield from (" ".join(map(str, [*clause, 0])) for clause in encoded.clauses)
+
+
+def lp(named: NamedSystem) -> Iterator[str]:
+    if named.system.finite:
+        booleans = _Booleans(named, "lp")
+        legend = [
+            "\\ A strict row is in whole numbers, so it is written as at least 1 more.",
+            *booleans.legend("\\", "x"),
+        ]
+        rows = list(zip(booleans.names, map(_linear, booleans.sums)))
+        declared = range(1, booleans.count + 1)
+        ending = ["Binaries", *(f" x{v}" for v in declared)]
+    else:
+        legend, rows, ending = _homogeneous(named)
+        declared = range(max(len(ending) - 1, 1))  # Readers know only the variables of the objective and the rows.
+    widest = max((c.bit_length() for _, row in rows for c in row.terms.values()), default=0)
+    yield "\\ Feasible exactly when the task is realizable, in exact arithmetic."
+    heaviest = max((sum(map(abs, row.terms.values())) for _, row in rows), default=0)
+    if widest > _FLOAT_BITS or (named.system.finite and heaviest >= _ROW_WEIGHT):
+        warning = f"coefficients have up to {widest} bits, which a float solver cannot hold; its verdict may be wrong"
+        warnings.warn(warning, stacklevel=3)
+        yield f"\\ Warning: {warning}."
+    yield from (*legend, "Minimize", *_wrapped([" nothing:", *(f"+ 0 x{j}" for j in declared)]), "Subject To")
+    for i, (name, row) in enumerate(rows):
+        yield from (_comment(" \\", name), *_wrapped([f" r{i}:", *_lp_terms(row)]))
+    yield from (*ending, "End")
+
+
+def _homogeneous(named: NamedSystem) -> tuple[list[str], list[tuple[str, Row]], list[str]]:
+    """A cone has a point with strict rows above 0 exactly when it has one with them at least 1. Bounds make a cone once
+    they are multiplied by one more variable."""
+    system = named.system
+    scale = len(system.domains)
+    bounds = [
+        ("a bound", Row({**row.terms, **({scale: -row.constant} if row.constant else {})}, row.relation))
+        for row in bound_rows(system.domains)
+    ]
+    is_scaled = any(scale in row.terms for _, row in bounds)
+    rows = [
+        (name, Row(r.terms, ">=", max(map(abs, r.terms.values()), default=1)) if r.relation == ">" else r)
+        for name, r in (*zip(named.rows, system.rows), *bounds)
+    ]
+    legend = [
+        "\\ A strict row is written as at least its largest coefficient, which some multiple of any solution meets."
+    ]
+    legend += [_comment("\\", f"{name} = x{j}{f' / x{scale}' * is_scaled}") for j, name in enumerate(named.variables)]
+    free = [f" x{j} free" for j in range(scale)]
+    return legend, rows, ["Bounds", *free, *[f" x{scale} >= 1"] * is_scaled]
+
+
+def _lp_terms(row: Row) -> Iterator[str]:
+    """A row that is too wide for a float solver's reader is divided by a power of ten, which changes none of its
+    digits."""
+    digits = max((len(text(abs(c))) for c in row.terms.values()), default=0)
+    shift = f"e-{digits - 1}" if digits > 14 else ""
+    yield from (f"{'+' if c > 0 else '-'} {text(abs(c))}{shift} x{j}" for j, c in (row.terms or {0: 0}).items())
+    yield f"{row.relation} {text(row.constant)}{shift}"
+
+
+def _wrapped(words: Iterable[str]) -> Iterator[str]:
+    line = ""
+    for word in words:
+        if line and len(line) + len(word) > _LINE:
+            yield line
+            line = " "
+        line += f" {word}" if line else word
+    yield line
+
+
+WRITERS: Mapping[str, Callable[[NamedSystem], Iterable[str]]] = {"smt2": smt2, "lp": lp, "opb": opb, "cnf": cnf}

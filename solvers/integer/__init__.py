@@ -1,0 +1,1 @@
+"""Search among finite values: local search, and branch and bound with proofs."""

@@ -1,0 +1,125 @@
+"""A point among finite values, by local search: round a point deep inside the rows, then mend what fails.
+
+One variable moves by one value at a time, to cut the weighted shortfall. Where no move helps, the rows that fail gain
+weight, as in Luteberget and Sartor, "Feasibility Jump".
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.sparse import csr_array
+
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.solvers.integer.value_grid import NOISE, Lattice, Ranks, Rows
+from rewardsmith.solvers.lp.cone import Floats
+
+ENTRIES = 20_000_000  # The rows are held as a dense matrix.
+_CENTRING_STEPS = 100
+_STEP_WORK = 60_000  # What a step costs besides its arithmetic, in entries.
+_TABU_STEPS = 3
+_LOOKS = 100
+
+
+class Walker:
+    def __init__(self, rows: Rows, lattice: Lattice) -> None:
+        self._lattice = lattice
+        matrix = rows.matrix.toarray()
+        norms = np.maximum(np.linalg.norm(matrix, axis=1), 1e-3)
+        needs = rows.needs + np.where(rows.strict, NOISE, -NOISE)
+        # A tie is two rows.
+        self._matrix = np.vstack([matrix / norms[:, None], -(matrix / norms[:, None])[rows.equal]])
+        self._columns = np.ascontiguousarray(self._matrix.T)
+        self._needs = np.concatenate([needs / norms, ((-rows.needs - NOISE) / norms)[rows.equal]])
+        self._is_tie = np.concatenate([rows.equal, rows.equal[rows.equal]])
+        self._step = float(np.diff(lattice.table, axis=1).max(initial=0))
+        self._reaches = np.abs(self._matrix).max(axis=1, initial=0) * self._step
+
+    def centre(self, origin: Floats) -> Floats:
+        """A point with some room for rounding in as many rows as can have it: least squares of the shortfalls."""
+        point = np.clip(origin, self._lattice.table[:, 0], self._lattice.table[:, -1])
+        used = np.flatnonzero(self._matrix.any(axis=0))
+        if not len(used):
+            return point
+        matrix: Any = np.where(np.abs(self._matrix[:, used]) > 1e-5, self._matrix[:, used], 0)
+        matrix = csr_array(matrix) if np.count_nonzero(matrix) < matrix.size / 4 else matrix
+        transposed = matrix.T
+        weights = np.where(self._is_tie, 100.0, 1.0)
+
+        def loss(x: Floats, aims: Floats) -> tuple[float, Floats]:
+            checkpoint()
+            short = np.maximum(aims - matrix @ x, 0)
+            return float(weights @ short**2), -2 * (transposed @ (weights * short))
+
+        bounds = Bounds(self._lattice.table[used, 0], self._lattice.table[used, -1])
+        options = {"maxiter": min(_CENTRING_STEPS, 10 + len(used)), "ftol": 1e-5, "gtol": 0}
+        for room in (self._step, self._step / 5):
+            aims = self._needs + room * ~self._is_tie
+            point[used] = minimize(loss, point[used], aims, "L-BFGS-B", True, bounds=bounds, options=options).x  # type: ignore[call-overload]
+        return point
+
+    def walk(self, start: Ranks) -> Iterator[Ranks | int]:
+        """Without end: each point that seems to obey every row, and between those the work that each step took."""
+        ranks = start.copy()
+        weights = np.ones(len(self._needs))
+        slacks = self._matrix @ self._lattice.floats(ranks) - self._needs
+        free_at = np.zeros((2, len(ranks)), dtype=np.intp)  # A move is not undone at once.
+        for step in range(1 << 62):
+            checkpoint()
+            if not (failing := slacks < 0).any():
+                yield ranks.copy()
+                return
+            near = np.flatnonzero(slacks < self._reaches)
+            changes, moves = self._changes(ranks, near, slacks, weights)
+            changes[free_at > step] = np.inf
+            way, j = np.unravel_index(changes.argmin(), changes.shape)
+            if changes[way, j] < 0:
+                ranks[j] += 1 - 2 * way
+                slacks += self._columns[j] * moves[way, j]
+                free_at[1 - way, j] = step + _TABU_STEPS
+            else:
+                weights[failing] += 0.3 * weights[failing].mean() ** 0.5 + 0.2 * weights[failing]
+                weights /= max(1.0, weights.max() / 1e6)
+            yield _STEP_WORK + len(near) * min(len(ranks), _LOOKS)
+
+    def _changes(self, ranks: Ranks, near: Ranks, slacks: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """For a move up and a move down of each variable: the change in the weighted shortfall, and the move."""
+        lattice = self._lattice
+        here = lattice.floats(ranks)
+        moves = np.array(
+            [lattice.floats(np.minimum(ranks + 1, lattice.last)), lattice.floats(np.maximum(ranks - 1, 0))]
+        )
+        moves -= here
+        # A move is worth a full look only if it helps the failing rows, and the most helpful come first.
+        failing = slacks < 0
+        gains = moves * (weights[failing] @ self._matrix[failing])
+        chosen = np.argsort(-gains, axis=None, kind="stable")[: min(_LOOKS, np.count_nonzero(gains > 0))]
+        ways, columns = np.unravel_index(chosen, gains.shape)
+        after = self._columns[columns][:, near] * moves[ways, columns, None] + slacks[near]
+        changes = np.full(moves.shape, np.inf)
+        changes[ways, columns] = (self._shortfall(after) - self._shortfall(slacks[near]) * (1 - 1e-12)) @ weights[near]
+        return changes, moves
+
+    def _shortfall(self, slacks: Floats) -> Floats:
+        """A row that fails by a hair still counts for something. Overwrites its argument."""
+        np.minimum(slacks, 0, out=slacks)
+        return np.asarray(np.minimum(slacks * -1e6, self._step / 20) - slacks)
+
+    def drawn_toward(self, start: Ranks, centre: Floats) -> Ranks:
+        """From a point that obeys the rows, move variables toward the centre for as long as it still does."""
+        lattice = self._lattice
+        ranks = start.copy()
+        goal = lattice.nearest(centre)
+        slacks = self._matrix @ lattice.floats(ranks) - self._needs
+        has_moved = True
+        while has_moved:
+            has_moved = False
+            for j in np.argsort(-np.abs(goal - ranks), kind="stable")[: np.count_nonzero(goal - ranks)].tolist():
+                checkpoint()
+                rank = ranks[j] + np.sign(goal[j] - ranks[j])
+                after = slacks + self._columns[j] * (lattice.table[j, rank] - lattice.table[j, ranks[j]])
+                if (after >= 0).all():
+                    ranks[j], slacks = rank, after
+                    has_moved = True
+        return ranks

@@ -1,0 +1,1 @@
+"""Linear programming over the reals: floats propose, and exact arithmetic confirms."""

@@ -1,0 +1,154 @@
+"""HiGHS as a guide: it proposes a point inside a cone, or a basis for the exact simplex."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+
+from rewardsmith.core.runtime.deadline import checkpoint, current, interruptible
+from rewardsmith.solvers.lp.cone import Blocked, Cone, Floats, Hint, Inside, float_rows
+from rewardsmith.solvers.system import Row
+
+_BARRIER_FROM = 2_500  # Rows. On a maze of 900 states the barrier method takes half the time of the simplex method.
+_MAGNIFIED = 1024
+_THREAD_FROM = 20_000  # Nonzeros. A smaller program ends before anyone could press Ctrl-C.
+
+
+class _Solved(NamedTuple):
+    engine: highspy.Highs
+    rows: np.ndarray  # The rows that the engine holds, in its order.
+    optimal: bool
+
+
+class Solution(NamedTuple):
+    """The duals of inequalities are at least 0."""
+
+    point: Floats
+    duals: Floats
+    value: float
+
+
+def optimum(
+    matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, lows: Floats, highs: Floats
+) -> Solution | None:
+    """The most of gains @ x within the bounds, with matrix @ x at least the constants, or equal to them."""
+    engine, held, optimal = _maximize(matrix, constants, equal, gains, lows, highs)
+    if not optimal:
+        return None
+    # A fresh factorization gives duals with more digits, and larger gains leave fewer with the wrong sign.
+    engine.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -_MAGNIFIED * gains)
+    engine.setBasis(engine.getBasis())
+    run(engine)
+    solution = engine.getSolution()
+    if len(solution.row_dual) != len(held):  # HiGHS gives none where every row is empty.
+        return None
+    duals = np.zeros(len(constants))
+    duals[held] = np.array(solution.row_dual) / _MAGNIFIED
+    point = np.array(solution.col_value)
+    return Solution(point, duals, float(gains @ point))
+
+
+def interior(cone: Cone) -> Hint:
+    """The point of the unit box with the most room."""
+    count = cone.above.shape[0]
+    ties = cone.level.shape[0]
+    room = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
+    matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), room], format="csr"))
+    gains = np.zeros(cone.width + 1)
+    gains[-1] = 1
+    box = np.ones(len(gains))
+    engine, rows, optimal = _maximize(
+        matrix, np.zeros(count + ties), np.arange(count + ties) >= count, gains, -box, box
+    )
+    if not optimal:
+        return None
+    solution = engine.getSolution()
+    point = np.array(solution.col_value)
+    if point[-1] > 1e-9:
+        return Inside(point[:-1])
+    return Blocked([i for i in rows[np.abs(np.array(solution.row_dual)) > 1e-13].tolist() if i < count])
+
+
+def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list[int]:
+    """The rows that seem tight at the optimum, with ~j for each variable that stays at 0."""
+    norms = [max(map(abs, row.terms.values()), default=1) for row in rows]
+    constants = [max(-norm << 60, min(row.constant, norm << 60)) / norm for row, norm in zip(rows, norms)]
+    equal = np.array([row.relation == "=" for row in rows], dtype=bool)
+    matrix = float_rows([row.terms for row in rows], width)
+    gains = float_rows([objective], width).toarray()[0]
+    free = np.full(width, np.inf)
+    engine, held, _ = _maximize(matrix, np.array(constants), equal, gains, -free, free)
+    found = engine.getBasis()
+    basic = highspy.HighsBasisStatus.kBasic
+    if not found.valid:
+        return []
+    tight = [i for i, status in zip(held.tolist(), found.row_status) if status != basic]
+    return tight + [~j for j, status in enumerate(found.col_status) if status != basic]
+
+
+def _maximize(
+    matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, lows: Floats, highs: Floats
+) -> _Solved:
+    """A program with far more rows than columns gets only the rows that turn out to matter."""
+    count, width = matrix.shape
+    engine = program(gains, lows, highs)
+    batch = 4 * width + 200
+    waiting = np.zeros(count, dtype=bool) if count < 3 * batch else ~equal & (np.diff(matrix.indptr) > 2)
+    fresh = np.flatnonzero(~waiting)
+    held = np.zeros(0, dtype=np.int64)
+    while True:
+        block = matrix if len(fresh) == count else matrix[fresh]
+        ceilings = np.where(equal[fresh], constants[fresh], highspy.kHighsInf)
+        engine.addRows(len(fresh), constants[fresh], ceilings, block.nnz, block.indptr, block.indices, block.data)
+        held = np.concatenate([held, fresh])
+        waiting[fresh] = False
+        is_cold_and_large = len(held) == len(fresh) >= _BARRIER_FROM and width >= _BARRIER_FROM / 2
+        engine.setOptionValue("solver", "ipm" if is_cold_and_large else "simplex")
+        run(engine)
+        engine.setOptionValue("solver", "simplex")
+        optimal = engine.getModelStatus() == highspy.HighsModelStatus.kOptimal
+        if not waiting.any() or engine.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+            break
+        fresh = np.flatnonzero(waiting)
+        if optimal:
+            slacks = (matrix @ np.array(engine.getSolution().col_value) - constants)[fresh]
+            fresh = fresh[np.argsort(slacks, kind="stable")[: min(batch, int((slacks < -1e-10).sum()))]]
+        if not len(fresh):
+            break
+    return _Solved(engine, held, optimal)
+
+
+def program(gains: Floats, lows: Floats, highs: Floats) -> highspy.Highs:
+    """An engine that will maximize the gains, with no rows yet."""
+    engine = highspy.Highs()
+    engine.setOptionValue("output_flag", False)
+    engine.setOptionValue("presolve", "off")
+    for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
+        engine.setOptionValue(option, 1e-9)
+    engine.setOptionValue("small_matrix_value", 1e-12)
+    engine.addVars(len(gains), lows, highs)
+    engine.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -gains)
+    return engine
+
+
+def _run_here(engine: highspy.Highs) -> None:
+    """HiGHS sizes a thread's pool at its first run, and then refuses any other size. So we leave none behind, unless
+    the user has made one."""
+    engine.setOptionValue("threads", 1)
+    if engine.run() == highspy.HighsStatus.kError:
+        engine.setOptionValue("threads", 0)
+        engine.run()
+    else:
+        highspy.Highs.resetGlobalScheduler(True)
+
+
+def run(engine: highspy.Highs) -> None:
+    engine.setOptionValue("time_limit", engine.getRunTime() + current().remaining)
+    if engine.getNumNz() < _THREAD_FROM and engine.getNumRow() < 1_000:
+        _run_here(engine)
+    else:
+        engine.HandleUserInterrupt = True
+        interruptible(engine.run, engine.cancelSolve)
+    checkpoint()

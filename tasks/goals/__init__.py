@@ -1,0 +1,1 @@
+"""Goals, and other tasks that ask only that every optimal policy be acceptable."""

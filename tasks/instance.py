@@ -1,0 +1,144 @@
+"""The question that a search answers and the checker judges: a rule, under conditions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.domain import Domain, Relation
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.exact.vector import Vector
+from rewardsmith.rewards.unknowns import Unknowns, Weights, outside
+from rewardsmith.tasks.task import Comparison, MarginKind, Rule
+
+R = TypeVar("R", bound=Rule, covariant=True)
+_Own = TypeVar("_Own", bound=Rule)
+
+
+class Margin(NamedTuple):
+    """How far every strict demand must hold: by `size` at least, or if `exceeded` by more."""
+
+    kind: MarginKind | None
+    size: Fraction
+    exceeded: bool = False
+
+    @property
+    def relation(self) -> Relation:
+        return ">" if self.exceeded else ">="
+
+    def clears(self, sign: int) -> bool:
+        """Whether a strict demand holds, given the sign of its lead less `size`."""
+        return sign > 0 or (sign == 0 and not self.exceeded)
+
+
+ANY_LEAD = Margin(None, ZERO, exceeded=True)
+
+Norm = Literal["l1", "max"]
+
+
+class Target(NamedTuple):
+    """Weights to stay near, and how distance is measured."""
+
+    weights: Weights
+    norm: Norm
+
+    def distance(self, weights: Weights) -> Fraction:
+        distances = [abs(weight - x) for weight, x in zip(weights, self.weights)]
+        return Vector.of(enumerate(distances)).norm(self.norm)
+
+
+class Ball(NamedTuple):
+    """The weights that are nearer to the target than the radius."""
+
+    target: Target
+    radius: Fraction
+
+
+@dataclass(frozen=True)
+class Model(Generic[R]):
+    """The conditions are the `margin`, the `pins`, the `dropped` lines, and a `ball` that the reward must lie in.
+
+    The `domains` already hold the pins, and the box around the ball.
+    """
+
+    rule: R
+    domains: Sequence[Domain]
+    finite: bool
+    margin: Margin = ANY_LEAD
+    pins: Mapping[int, Fraction] = field(default_factory=dict)
+    dropped: frozenset[int] = frozenset()
+    ball: Ball | None = None
+
+    @property
+    def space(self) -> Unknowns:
+        return self.rule.space
+
+    @cached_property
+    def comparisons(self) -> Sequence[Comparison]:
+        """Those of the lines that are kept."""
+        every = self.rule.comparisons
+        return [each for each in every if each.line not in self.dropped] if self.dropped else every
+
+    @cached_property
+    def first_lines(self) -> dict[tuple[str, Relation, str], int]:
+        """Where each comparison is first stated."""
+        return {comparison[:3]: comparison.line for comparison in reversed(self.comparisons)}
+
+    @cached_property
+    def entry_bound(self) -> Fraction | None:
+        """No step pays more in size, if the domains limit that."""
+        return self.space.entry_bound(self.domains)
+
+    def admits(self, weights: Weights) -> bool:
+        is_near = self.ball is None or self.ball.target.distance(weights) < self.ball.radius
+        return is_near and len(weights) == len(self.domains) and next(outside(self.domains, weights), None) is None
+
+    def with_margin(self, margin: Margin) -> Self:
+        if margin.kind is not None and margin.kind not in self.rule.margin_kinds:
+            raise InputError("this task has no such margin")
+        return replace(self, margin=margin)
+
+    def without(self, lines: Iterable[int]) -> Self:
+        return replace(self, dropped=self.dropped.union(lines))
+
+    def pinned(self, values: Mapping[int, Fraction]) -> Self:
+        if not values:
+            return self
+        domains = list(self.domains)
+        for j, value in values.items():
+            domains[j] = domains[j].within(value, value)
+            if domains[j].empty:
+                raise InputError(f"{self.space.label(j)}: it is pinned outside its bounds or values; unpin it")
+        return replace(self, domains=domains, pins={**self.pins, **values})
+
+    def confined(self, domains: Sequence[Domain]) -> Self:
+        """The same question, within narrower domains."""
+        return replace(self, domains=domains)
+
+    def nearer_than(self, target: Target, radius: Fraction) -> Self:
+        domains = []
+        for domain, x in zip(self.domains, target.weights):
+            near = domain.within(x - radius, x + radius)
+            values = None if near.values is None else tuple(v for v in near.values if abs(v - x) < radius)
+            domains.append(near._replace(values=values))
+        return replace(self, domains=domains, ball=Ball(target, radius))
+
+    def within_unit_box(self) -> Self:
+        """Where a margin is widened. Finite values are a bound of their own."""
+        if self.finite:
+            return self
+        boxes = {domain: domain.within(-ONE, ONE) for domain in set(self.domains)}
+        if any(box.empty for box in boxes.values()):
+            raise InputError("reward.bounds: a margin is measured within [-1, 1], which they exclude; scale them down")
+        return self.confined([boxes[domain] for domain in self.domains])
+
+    def relaxed(self) -> Self:
+        """The same question, with any real number within the bounds for each unknown."""
+        return replace(self, domains=[Domain(domain.low, domain.high) for domain in self.domains], finite=False)
+
+
+def model_of(rule: _Own) -> Model[_Own]:
+    """The rule, with no conditions."""
+    return Model(rule, rule.space.domains, rule.space.finite)

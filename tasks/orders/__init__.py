@@ -1,0 +1,1 @@
+"""Orders on policies, on trajectories and on logged episodes."""

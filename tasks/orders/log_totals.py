@@ -1,0 +1,74 @@
+"""Each trajectory's discounted total of each term.
+
+Reading millions of floats exactly would take minutes. So a large log is first summed in fixed point, with a bound
+on the error, and a trajectory is read exactly only when that bound leaves one of its preferences in doubt.
+"""
+
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from rewardsmith.core.exact.rationals import ZERO, exact, powers
+from rewardsmith.core.exact.vector import Vector, weighted_sum
+from rewardsmith.core.runtime.deadline import checkpoint
+
+_EXACT_UP_TO = 200_000  # Cells.
+
+
+class Totals:
+    """`known[name]` is within `errors[k]` of the true total of term k, and equal to it unless the name is `rough`."""
+
+    def __init__(self, logs: Mapping[str, Any], width: int, discount: Fraction) -> None:
+        """Each log is an array [step, term]."""
+        self._logs = logs
+        self._discount = discount
+        self.known: dict[str, Vector] = {}
+        self.errors = [ZERO] * width
+        self.rough = set(logs)
+        arrays = {name: log for name, log in logs.items() if log.size and log.dtype.kind in "iuf" and log.itemsize <= 8}
+        if sum(log.size for log in arrays.values()) > _EXACT_UP_TO:
+            self._estimate(arrays)
+        for name in [name for name in logs if name not in self.known]:
+            self.exact(name)
+
+    def exact(self, name: str) -> Vector:
+        if name in self.rough:
+            checkpoint()
+            log = self._logs[name]
+            factors, scale = powers(self._discount, len(log))
+            columns = ([exact(x, f"steps.{name}") for x in column] for column in log.T if log.size)
+            self.known[name] = Vector.of(enumerate(weighted_sum(factors, column, scale) for column in columns))
+            self.rough.discard(name)
+        return self.known[name]
+
+    def idle_terms(self, names: Collection[str]) -> list[int]:
+        """Those that seem to total 0 in all of these trajectories."""
+        return sorted(set(range(len(self.errors))).difference(*(self.known[name].entries for name in names)))
+
+    def _estimate(self, arrays: Mapping[str, Any]) -> None:
+        longest = max(map(len, arrays.values()))
+        largest = np.max([np.abs(log.astype(float)).max(axis=0) for log in arrays.values()], axis=0)
+        if not np.isfinite(largest).all():
+            return  # The exact reader names the place.
+        bits = min(44, 62 - longest.bit_length())
+        shifts = bits - np.frexp(largest)[1]
+        whole, scale = powers(self._discount, longest)
+        factors = np.array([factor / scale for factor in whole])[:, None]
+        units = [Fraction(2) ** -shift for shift in shifts.tolist()]
+        unit_tops, denominator = Vector.of(enumerate(units))
+        may_be_exact = self._discount == 1 and bool((shifts >= 0).all())
+        formats = [np.finfo(kind) for kind in {log.dtype for log in arrays.values()} if kind.kind == "f"]
+        epsilon = max([2.0**-52, *(float(each.eps) for each in formats)])
+        for name, log in arrays.items():
+            checkpoint()
+            steps = np.rint(np.ldexp(log.astype(float, copy=False), shifts) * factors[: len(log)])
+            sums = steps.astype(np.int64).sum(axis=0).tolist()
+            self.known[name] = Vector({k: total * unit_tops[k] for k, total in enumerate(sums) if total}, denominator)
+            if may_be_exact and largest.max() < 1 / epsilon and (log == np.rint(log)).all():
+                self.rough.discard(name)
+        # A step is off by its rounding, plus a few ulps for what a float stands for and for its discount.
+        smallest = max((float(each.tiny) for each in formats), default=0.0)
+        step_error = 1 + Fraction(8 * epsilon) * 2**bits
+        self.errors = [longest * (step_error * unit + 8 * Fraction(smallest * epsilon)) for unit in units]

@@ -1,0 +1,110 @@
+"""What every kind of task has: a public `Task` in the user's names, and its `Rule` by index."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.domain import Relation
+from rewardsmith.mdp.indexing import Numbering
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.rewards.unknowns import Unknowns
+
+MarginKind = Literal["value", "action"]  # A gap between start values, or between the actions of a state.
+
+
+class Comparison(NamedTuple):
+    """One link of an order line, turned so that the better side comes first."""
+
+    better: str
+    relation: Relation
+    worse: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.better} {self.relation} {self.worse}"
+
+
+class Rule(ABC):
+    """A task as the search and the checker see it. The defaults are those of a task without lines."""
+
+    space: Unknowns
+    droppable: ClassVar[bool] = False  # Whether it is made of lines, which may be given up.
+    is_convex: ClassVar[bool] = True  # Whether the rewards that realize it are the points of one linear system.
+    lines: Sequence[str] = ()
+    comparisons: Sequence[Comparison] = ()
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """Roughly what one check of a reward costs, in pairs."""
+
+    @property
+    def environments(self) -> int:
+        return 1
+
+    @property
+    def numbering(self) -> Numbering:
+        raise InputError("this task has no states or actions")
+
+    @property
+    def margin_kinds(self) -> Sequence[MarginKind]:
+        """The margins that have a meaning. The first is the one that a repair must meet."""
+        return ("value",)
+
+    @property
+    def is_equal_soap(self) -> bool:
+        """Only such a task has a use for a reward machine, or for the widest action gap."""
+        return False
+
+
+class MdpRule(Rule):
+    """A task within environments, as every problem's is."""
+
+    space: RewardSpace
+
+    @property
+    def mdps(self) -> Sequence[Mdp]:
+        return self.space.mdps
+
+    @property
+    def numbering(self) -> Numbering:
+        return self.space.numbering
+
+    @property
+    def size(self) -> int:
+        return self.numbering.size * len(self.mdps)
+
+    @property
+    def environments(self) -> int:
+        return len(self.mdps)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a task is posed. `space` is searched or audited; `home` has the features that the task may name."""
+
+    space: RewardSpace
+    home: RewardSpace
+    at_home: "MdpRule | None" = None  # The same task over `home`, whose work may be shared.
+
+
+class Task(ABC):
+    """What a reward must achieve."""
+
+    _weighs_endless_policies: ClassVar[bool] = False  # At discount 1 they then count as worse than any that ends.
+
+    @property
+    def _words(self) -> set[str]:
+        """The labels and terms that it uses."""
+        return set()
+
+    @abstractmethod
+    def _rule(self, setting: Setting) -> MdpRule:
+        """The task by index, checked against the environments."""
+
+    def _in_names(self, home: RewardSpace) -> "Task":
+        """The same task, with tables by name in place of any arrays."""
+        return self
