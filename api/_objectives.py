@@ -12,13 +12,13 @@ from rewardsmith.core.exact.rationals import ONE, ZERO, Number, exact, text
 from rewardsmith.core.parsing import Frozen, listed, name, named
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.formats.problem import read_environment
-from rewardsmith.formats.reward import read_reward
 from rewardsmith.formats.schema import ObjectiveSection, ObjectivesFile, check_format
 from rewardsmith.formats.yaml_json import read_document
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.transition_table import read_discount
 from rewardsmith.multiobjective.objectives import Stream
+from rewardsmith.rewards.reading import read_reward
 from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass, Table, flattened, read_table, written
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.orders.trajectory_order import read_steps

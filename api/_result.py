@@ -9,8 +9,8 @@ from rewardsmith._text.result import result_html, result_text
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.core.runtime.stats import tallying
 from rewardsmith.formats.result import ResultFields, read_result, reward_in, reward_of, write_result
-from rewardsmith.formats.reward import read_reward
 from rewardsmith.formats.yaml_json import read_document
+from rewardsmith.rewards.reading import read_reward
 from rewardsmith.rewards.reward import Reward
 
 P = ParamSpec("P")

@@ -1,11 +1,11 @@
 """Names are text, and the mappings that hold them do not change."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, NoReturn, TypeVar
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
-from rewardsmith.core.exact.rationals import as_written
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -94,3 +94,14 @@ def keyword(value: object, where: str, choices: Iterable[str]) -> str:
     if folded(word) not in spellings:
         raise unknown(where, "choice", word, spellings.values())
     return spellings[folded(word)]
+
+
+def as_written(value: object) -> str:
+    """Return `str` of a value. A float gets its shortest digits, whatever NumPy's print options are."""
+    if isinstance(value, float):
+        return float.__repr__(value)
+    if (np := sys.modules.get("numpy")) is not None and isinstance(value, np.floating):
+        if not value or 1e-4 <= abs(value.item()) < 1e16:
+            return str(np.format_float_positional(value, trim="0"))
+        return str(np.format_float_scientific(value, trim="-"))
+    return str(value)

@@ -11,9 +11,9 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.exact.rationals import exact, text, whole
 from rewardsmith.core.parsing import Frozen, folded, is_blank, keyword, listed, name, named
-from rewardsmith.formats.reward import read_stated_reward
 from rewardsmith.formats.schema import FORMAT, check_format
 from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.reading import read_stated_reward
 from rewardsmith.rewards.reward import Reward
 from rewardsmith.tasks.task import MarginKind
 

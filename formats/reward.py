@@ -3,28 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import text
-from rewardsmith.formats.schema import ClassSection, RewardSection
-from rewardsmith.rewards.given_array import Cells, is_array
-from rewardsmith.rewards.reward import Bounds, Reward, RewardClass, Word, reward_of_mapping, written
-
-
-def read_reward(value: object, where: str) -> Reward:
-    if isinstance(value, Reward):
-        return value
-    if is_array(value):
-        return Reward._held(None, Cells(value, where))
-    if isinstance(value, str):
-        return Reward._held(None, Word(value))
-    return reward_of_mapping(dict(RewardSection.read(value, where)), where)
-
-
-def read_stated_reward(value: object, where: str) -> Reward:
-    """For where there is no problem to say what a word stands for."""
-    if isinstance(value, str):
-        raise InputError(f"{where}: expected {{of: ..., table: ...}}, not {excerpt(value)}")
-    return read_reward(value, where)
+from rewardsmith.formats.schema import ClassSection
+from rewardsmith.rewards.reward import Bounds, RewardClass, written
 
 
 def read_class(value: object) -> RewardClass:

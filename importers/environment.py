@@ -6,11 +6,11 @@ from typing import NamedTuple
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import whole
 from rewardsmith.core.parsing import Frozen, listed, named
-from rewardsmith.formats.reward import read_stated_reward
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.transition_table import read_mdp
 from rewardsmith.rewards.labels import Vocabulary, check_words, read_labels
+from rewardsmith.rewards.reading import read_stated_reward
 from rewardsmith.rewards.reward import Reward
 
 Layout = Mapping[str, tuple[int, int]]

@@ -92,3 +92,6 @@ def _unrounded(weights: Sequence[int], scale: int, slacks: Sequence[Fraction]) -
     common = math.lcm(*[bottom for _, bottom in fractions])
     snapped = tuple(top * (common // bottom) for top, bottom in fractions)
     return snapped if sum(snapped) == common else None
+
+
+MixedPolicy = Mapping[int, int | Distribution]

@@ -6,9 +6,9 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from rewardsmith.core import limits
-from rewardsmith.core.errors import InputError, excerpt, unknown
+from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import ZERO, Number, brief, exact, is_not_finite, is_number, text
-from rewardsmith.core.parsing import Frozen, folded, is_blank, keyword, listed, name, named
+from rewardsmith.core.parsing import Frozen, is_blank, keyword, listed, name, named
 from rewardsmith.rewards.given_array import Cells, is_array
 
 Table = Mapping[Any, Any]
@@ -162,19 +162,6 @@ class Reward:
         parts = {"table": self.table, "weights": self.weights}
         head = {} if self.of is None else {"of": self.of}
         return head | {key: written(part) for key, part in parts.items() if part is not None}
-
-
-def reward_of_mapping(given: Mapping[Any, Any], where: str) -> Reward:
-    """Return the reward that a mapping states as a file would, on its own or as part of a result."""
-    parts = {folded(key): part for key, part in named(given, where, "keys").items() if folded(key) != "format"}
-    if "reward" in parts or "status" in parts:
-        return reward_of_mapping(named(parts.get("reward"), f"{where}.reward", "keys"), where)
-    for key in parts.keys() - {"of", "table", "weights"}:
-        raise unknown(where, "key", key, ("of", "table", "weights"))
-    try:
-        return Reward(**parts)
-    except InputError as error:
-        raise InputError(where + str(error).removeprefix("reward")) from None
 
 
 @dataclass(frozen=True, init=False)

@@ -8,8 +8,8 @@ from fractions import Fraction
 from itertools import pairwise
 
 from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.mdp.distribution import MixedPolicy
 from rewardsmith.mdp.mdp import Mdp
-from rewardsmith.mdp.values.policy_evaluation import MixedPolicy
 from rewardsmith.rewards.space import RewardSpace
 
 

@@ -8,12 +8,11 @@ from typing import Any
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.exact.rationals import whole
 from rewardsmith.core.parsing import Frozen, name, named
-from rewardsmith.mdp.distribution import Distribution, shares
+from rewardsmith.mdp.distribution import Distribution, MixedPolicy, shares
 from rewardsmith.mdp.graph.end_components import endless_loop
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.transition_table import mended_note
-from rewardsmith.mdp.values.policy_evaluation import MixedPolicy
 from rewardsmith.rewards.given_array import Cells, is_array
 from rewardsmith.rewards.reward import read_table
 

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.graph.qualitative import attractor, followed_from, path_to, single
+from rewardsmith.mdp.graph.qualitative import attractor, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
 from rewardsmith.rewards.space import RewardSpace
-from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.task import MarginKind, MdpRule
 
 
@@ -76,45 +75,6 @@ class Standard(ABC):
 def has_value(mdp: Mdp, behaviour: Policy) -> bool:
     """At discount 1, a policy that may never end has none."""
     return not mdp.is_endless or len(attractor(mdp, single(behaviour))) == len(behaviour)
-
-
-class SoapStandard(Standard):
-    def __init__(self, good: Acceptable) -> None:
-        super().__init__(good.mdp)
-        self.good = good
-
-    def _open(self, choices: Choices, s: int) -> Sequence[int]:
-        return choices.get(s, self.mdp.numbering.options[s])
-
-    def culprit(self, choices: Choices) -> Policy | None:
-        good = self.good
-        mdp = self.mdp
-        usual = {s: pairs[0] for s, pairs in choices.items()}
-        if not good.listed:
-            reached = {s: self._open(choices, s) for s in mdp.walk(lambda s: self._open(choices, s))}
-            stray = next((pair for s, pairs in reached.items() for pair in pairs if pair not in good.used[s]), None)
-            return None if stray is None else usual | path_to(mdp, followed_from(mdp, reached, mdp.origins), stray)
-        for key, _ in good.twins():
-            if self._is_open(choices, good.behaviours[key]):
-                return usual | good.behaviours[key]
-        for fixed, s, leaving, _ in good.branches():
-            if (pairs := [pair for pair in leaving if pair in self._open(choices, s)]) and self._is_open(
-                choices, fixed
-            ):
-                return {**usual, **fixed, s: pairs[0]}
-        return None
-
-    def _is_open(self, choices: Choices, policy: Policy) -> bool:
-        return all(pair in self._open(choices, s) for s, pair in policy.items())
-
-    def could_accept(self, choices: Choices) -> bool:
-        if self.good.listed:
-            return any(self._is_open(choices, behaviour) for behaviour in self.good.distinct.values())
-        reached = self.mdp.walk(lambda s: choices.get(s, ()))
-        return all(len(choices.get(s, ())) != 1 or choices[s][0] in self.good.used.get(s, ()) for s in reached)
-
-    def exemplars(self) -> Iterator[Policy]:
-        return iter(self.good.distinct.values() or [self.good.reference])
 
 
 class OnlyRule(MdpRule):

@@ -5,7 +5,6 @@ Python refuses to convert integers past 4,300 digits to or from text, so long on
 
 import math
 import re
-import sys
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.parsing import as_written
 
 Number = int | float | str | Fraction | Decimal
 ZERO = Fraction(0)
@@ -41,17 +41,6 @@ def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
         return _from_float(value)
     except ValueError as error:
         raise InputError(f"{where}: {error}") from None
-
-
-def as_written(value: object) -> str:
-    """Return `str` of a value. A float gets its shortest digits, whatever NumPy's print options are."""
-    if isinstance(value, float):
-        return float.__repr__(value)
-    if (np := sys.modules.get("numpy")) is not None and isinstance(value, np.floating):
-        if not value or 1e-4 <= abs(value.item()) < 1e16:
-            return str(np.format_float_positional(value, trim="0"))
-        return str(np.format_float_scientific(value, trim="-"))
-    return str(value)
 
 
 def is_number(written: str) -> bool:

@@ -12,14 +12,12 @@ from rewardsmith.core.exact.linear_solve import solve
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector, combine, inner, transposed, weighted_sum
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.distribution import Distribution
+from rewardsmith.mdp.distribution import MixedPolicy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.values import Estimate, Interval, Pay, Values
 
 if TYPE_CHECKING:
     from rewardsmith.mdp.floats.float_mdp import Solver
-
-MixedPolicy = Mapping[int, int | Distribution]
 
 
 class Chain:

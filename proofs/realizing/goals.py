@@ -13,7 +13,8 @@ from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witn
 from rewardsmith.proofs.realizing.soap_counterexamples import offenders
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.instance import ANY_LEAD, Margin
-from rewardsmith.tasks.specification import Anchored, OnlyRule, SoapStandard, Standard, has_value
+from rewardsmith.tasks.soap.only import SoapStandard
+from rewardsmith.tasks.specification import Anchored, OnlyRule, Standard, has_value
 
 
 def failing_choices(standard: Standard, pay: Pay, margin: Margin = ANY_LEAD) -> Choices | None:

@@ -12,7 +12,7 @@ from rewardsmith.mdp.values.values import Pay
 from rewardsmith.proofs.realizing.soap_separation import rivals
 from rewardsmith.tasks.instance import ANY_LEAD
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
-from rewardsmith.tasks.specification import SoapStandard
+from rewardsmith.tasks.soap.only import SoapStandard
 
 _MOST_RIVALS = 20
 

@@ -17,11 +17,13 @@ from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.mdp.values.values import Pay
 from rewardsmith.rewards.given_array import Cells, is_array, nothing_allowed
 from rewardsmith.rewards.labels import NATIVE
-from rewardsmith.rewards.reward import Reward, reward_of_mapping
+from rewardsmith.rewards.reading import reward_of_mapping
+from rewardsmith.rewards.reward import Reward
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.policies import GivenPolicy, deterministic, followed, in_names, index_policy, read_policies
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
-from rewardsmith.tasks.specification import OnlyRule, SoapStandard
+from rewardsmith.tasks.soap.only import SoapStandard
+from rewardsmith.tasks.specification import OnlyRule
 from rewardsmith.tasks.task import MarginKind, MdpRule, Setting, Task
 
 
