@@ -1,54 +1,99 @@
-"""Rows in floats. They only guide the search: a candidate goes to the checker, and a conflict is derived again."""
+"""The float half of a reduction. It only guides a search: a candidate goes to the checker, and so does a conflict."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-from scipy.sparse import csr_array
+from rewardsmith.core.errors import FLOAT_FAILURES
+from rewardsmith.core.exact.vector import Vector, primitive
+from rewardsmith.proofs.certificates import Circuit, Fact, Weighting
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.solvers.system import Point
 
-from rewardsmith.core.exact.vector import Vector
-from rewardsmith.mdp.floats.float_mdp import Floats
-from rewardsmith.mdp.floats.occupancy_bounds import Flow
-from rewardsmith.mdp.floats.value_bounds import spread
-from rewardsmith.mdp.mdp import Mdp
-from rewardsmith.mdp.values.policy_evaluation import Chain
-from rewardsmith.rewards.space import RewardSpace
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
+    from rewardsmith.mdp.floats.float_mdp import Floats
 
-def matrix(vectors: Sequence[Vector], width: int) -> csr_array:
-    entries = np.array([top / bottom for tops, bottom in vectors for top in tops.values()], dtype=float)
-    columns = np.fromiter(chain.from_iterable(vector.entries for vector in vectors), np.int64)
-    starts = np.cumsum([0, *(len(vector.entries) for vector in vectors)])
-    return csr_array((entries, columns, starts), shape=(len(vectors), width))
-
-
-def pair_forms(space: RewardSpace, mdp: Mdp) -> csr_array:
-    """The expected reward of each pair, as a form in the unknowns."""
-    payers = space.floats.payers(mdp)
-    return payers if space.floats.features is None else csr_array(payers @ space.floats.features)
+K = TypeVar("K", bound=Hashable)
+Weighted = Iterable[tuple[Fact, int | Fraction]]
 
 
-def trajectory_values(space: RewardSpace, discount: float, walks: Sequence[Sequence[int]]) -> csr_array:
-    """Each trajectory's return, as a form in the unknowns."""
-    lengths = np.fromiter(map(len, walks), np.int64)
-    starts = np.concatenate([[0], np.cumsum(lengths)])
-    times = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
-    entries = np.fromiter(chain.from_iterable(walks), np.int64)
-    counts = csr_array((discount**times, entries, starts), shape=(len(walks), len(space.keys)))
-    counts.sum_duplicates()
-    return counts if space.floats.features is None else csr_array(counts @ space.floats.features)
+class Cost(Enum):
+    """The one answer to whether a reduction's exact rows are too expensive."""
+
+    CHEAP = auto()  # They are derived and solved exactly.
+    LARGE = auto()  # Each is cheap, but together they are solved in floats first.
+    EXPENSIVE = auto()  # Each takes a linear solve, so it is derived only for a conflict.
 
 
-def action_gaps(space: RewardSpace, chain: Chain, pairs: Sequence[int]) -> Floats:
-    """V(s) - Q(s, a) under a deterministic policy, as dense forms in the unknowns."""
-    mdp = chain.mdp
-    paid = pair_forms(space, mdp)
-    values = spread(mdp, chain.policy, chain.float_solver(paid[np.array(list(chain.policy.values()))].toarray(), False))
-    return np.asarray(mdp.derived(Flow).matrix[list(pairs)] @ values - paid[list(pairs)].toarray())
+class FloatRows(Generic[K]):
+    """By default these are the exact rows, rounded."""
+
+    has_weak_rows = False  # Whether so many rows are tight that the system has no interior to look for.
+
+    def __init__(self, exact: Any) -> None:
+        self.exact = exact
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.CHEAP
+
+    def replace_exact_rows(self, keys: Sequence[K]) -> bool:
+        """Return whether exact rows are expensive, and floats can hold these."""
+        with suppress(*FLOAT_FAILURES):
+            return self.cost is Cost.EXPENSIVE and bool(keys) and self.matrix(keys[:1]) is not None
+        return False
+
+    def matrix(self, keys: Sequence[K]) -> "csr_array":
+        """Return the left sides of these rows. Raises one of `FLOAT_FAILURES` if floats cannot hold them."""
+        from rewardsmith.reductions.float_forms import matrix
+
+        if keys and self.cost is not Cost.CHEAP:
+            return self._computed(keys)
+        return matrix(list(map(self.exact.form, keys)), len(self.exact.domains))
+
+    def _computed(self, keys: Sequence[K]) -> "csr_array":
+        """Return the rows, made with no exact arithmetic. Every kind whose cost can be more than cheap has this."""
+        raise NotImplementedError
+
+    def leads(self, keys: Sequence[K]) -> "Floats | float":
+        """Return the multiple of the margin by which each of these strict rows must hold."""
+        return 1.0
+
+    def has_ties(self, keys: Sequence[K]) -> bool:
+        """Return whether any equality asks something of the reward, and does not only define an added variable."""
+        return any(self.exact.relation(key) == "=" for key in keys)
+
+    def penalized_unknowns(self) -> list[int]:
+        """Return the unknowns that are best set as low as they go, since only bad policies collect them."""
+        return []
+
+    def weights(self, point: Point) -> Weights:
+        """Return the reward of a point that was found in floats, or one near it that has shorter numbers."""
+        weights: Weights = self.exact.weights(point)
+        return weights
+
+    def facts(self, multipliers: Mapping[K, int]) -> Weighted:
+        """Return facts that nearly add up to these rows, with no exact solve."""
+        facts: Weighted = self.exact.facts(multipliers)
+        return facts
+
+    def weighting(self, multipliers: Mapping[K, int]) -> Weighting:
+        """Return the certificate of rounded multipliers on the forms. Added variables need not cancel in it."""
+        return merged(self.facts(multipliers))
+
+    def circuit(self, keys: Sequence[K]) -> Circuit | None:
+        """Return a certificate with no weights for rows that seem to conflict, if exact weights would be long."""
+        return None
 
 
-def plan_flows(chain: Chain, deviations: Mapping[int, int]) -> Iterable[tuple[int, int]]:
-    """Whole weights on the gaps of a policy's own pairs that nearly cancel V in these weighted gaps."""
-    origin = np.array(list(map(float, deviations.values()))) @ chain.mdp.derived(Flow).matrix[list(deviations)]
-    flows = -chain.float_solver(origin[list(chain.policy)], True)
-    return [(pair, round(flow)) for pair, flow in zip(chain.policy.values(), flows.tolist()) if isinstance(pair, int)]
+def merged(facts: Weighted) -> Weighting:
+    """Return the certificate with one whole weight for each fact."""
+    total: dict[Fact, int | Fraction] = {}
+    for fact, weight in facts:
+        total[fact] = total[fact] + weight if fact in total else weight
+    whole = primitive(Vector.of(enumerate(total.values())).entries)
+    return Weighting({fact: whole[at] for at, fact in enumerate(total) if at in whole})

@@ -1,11 +1,13 @@
 """One case of a goal: a row for each behaviour that is not safe, whose value the anchor's must exceed."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.proofs.certificates import Below, Breach, Fact
+from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.tasks.specification import Anchored
 
@@ -31,14 +33,24 @@ class AnchoredReduction(Reduction[Anchored, Below]):
         rival = standard.occupancy(self.rule.numbering.policy(key.pairs))
         return self.rule.space.form(standard.mdp, standard.occupancy(self.rule.anchors[key.environment]).minus(rival))
 
-    def sketch(self, keys: Sequence[Below]) -> "csr_array | None":
-        rule = self.rule
-        if not any(mdp.wants_floats(len(mdp.reachable)) for mdp in rule.mdps):
-            return None
+    @cached_property
+    def floats(self) -> FloatRows[Below]:
+        return _AnchoredFloats(self)
+
+
+class _AnchoredFloats(FloatRows[Below]):
+    exact: AnchoredReduction
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.EXPENSIVE if self.exact.rule.wants_floats else Cost.CHEAP
+
+    def _computed(self, keys: Sequence[Below]) -> "csr_array":
         from scipy.sparse import csr_array, vstack
 
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies
 
+        rule = self.exact.rule
         rows = []
         for key in keys:
             mdp = rule.mdps[key.environment]

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.mdp.values.mean_payoff import frequencies
-from rewardsmith.proofs.certificates import Breach, Fact, Loop, Weighting
-from rewardsmith.reductions.reduction import Reduction, Weighted
+from rewardsmith.proofs.certificates import Breach, Fact, Loop
+from rewardsmith.reductions.float_rows import Cost, FloatRows, Weighted
+from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.tasks.instance import Model
 from rewardsmith.tasks.task import MdpRule, Rule
 
@@ -24,78 +26,77 @@ class LoopReduction(Reduction[MdpRule, Any]):
 
     def __init__(self, model: Model[MdpRule], of_task: Reduction[Rule, Any]) -> None:
         super().__init__(model)
-        self._of_task = of_task
+        self.of_task = of_task
         self.domains = of_task.domains
         self.cuts_per_round = of_task.cuts_per_round
 
     def seeds(self) -> list[Any]:
-        return self._of_task.seeds()
+        return self.of_task.seeds()
 
     def cuts(self, breach: Breach) -> list[Any]:
-        return [breach.fact] if isinstance(breach.fact, Loop) else self._of_task.cuts(breach)
+        return [breach.fact] if isinstance(breach.fact, Loop) else self.of_task.cuts(breach)
 
     def relation(self, key: Any) -> Relation:
-        return ">" if isinstance(key, Loop) else self._of_task.relation(key)
+        return ">" if isinstance(key, Loop) else self.of_task.relation(key)
 
     def fact(self, key: Any) -> Fact:
-        return key if isinstance(key, Loop) else self._of_task.fact(key)
+        return key if isinstance(key, Loop) else self.of_task.fact(key)
 
     def essential(self, key: Any) -> bool:
-        return not isinstance(key, Loop) and self._of_task.essential(key)
+        return not isinstance(key, Loop) and self.of_task.essential(key)
 
     def lead(self, key: Any) -> Fraction:
-        return ONE if isinstance(key, Loop) else self._of_task.lead(key)
+        return ONE if isinstance(key, Loop) else self.of_task.lead(key)
 
     def _derive(self, key: Any) -> Vector:
         if not isinstance(key, Loop):
-            return self._of_task.form(key)
+            return self.of_task.form(key)
         mdp = self.rule.mdps[key.environment]
         return self.rule.space.form(mdp, combine([(-1, frequencies(mdp, self.rule.numbering.policy(key.pairs)))]))
 
-    def _facts(self, multipliers: Mapping[Any, int]) -> Weighted:
-        return [*self._of_task._facts({key: multipliers[key] for key in _own(multipliers)}), *_loops(multipliers)]
+    def facts(self, multipliers: Mapping[Any, int]) -> Weighted:
+        return [*self.of_task.facts({key: multipliers[key] for key in _own(multipliers)}), *_loops(multipliers)]
 
-    def _rounded_facts(self, multipliers: Mapping[Any, int]) -> Weighted:
-        return [
-            *self._of_task._rounded_facts({key: multipliers[key] for key in _own(multipliers)}),
-            *_loops(multipliers),
-        ]
+    @cached_property
+    def floats(self) -> FloatRows[Any]:
+        return _LoopFloats(self)
+
+
+class _LoopFloats(FloatRows[Any]):
+    """The task's own rows in floats, beside the loops' exact rows, rounded."""
+
+    def __init__(self, exact: LoopReduction) -> None:
+        super().__init__(exact)
+        self._of_task = exact.of_task.floats
+        self.has_weak_rows = self._of_task.has_weak_rows
+
+    @property
+    def cost(self) -> Cost:
+        return self._of_task.cost
+
+    def _computed(self, keys: Sequence[Any]) -> "csr_array":
+        from scipy.sparse import csr_array, vstack
+
+        loops = [key for key in keys if isinstance(key, Loop)]
+        place = {key: at for at, key in enumerate([*_own(keys), *loops])}
+        blocks = [self._of_task.matrix(_own(keys)), FloatRows[Loop](self.exact).matrix(loops)]
+        return csr_array(vstack(blocks, format="csr"))[[place[key] for key in keys]]
+
+    def leads(self, keys: Sequence[Any]) -> "Floats":
+        import numpy as np
+
+        leads = np.ones(len(keys))
+        leads[[not isinstance(key, Loop) for key in keys]] = self._of_task.leads(_own(keys))
+        return leads
 
     def has_ties(self, keys: Sequence[Any]) -> bool:
         return self._of_task.has_ties(_own(keys))
 
-    def has_costly_rows(self, keys: Sequence[Any]) -> bool:
-        return self._of_task.has_costly_rows(_own(keys))
-
-    @property
-    def is_worth_rounding(self) -> bool:
-        return self._of_task.is_worth_rounding
-
-    def shortcut(self) -> Weighting | None:
-        return self._of_task.shortcut()
-
     def penalized_unknowns(self) -> list[int]:
         return self._of_task.penalized_unknowns()
 
-    def float_leads(self, keys: Sequence[Any]) -> "Floats":
-        import numpy as np
-
-        leads = np.ones(len(keys))
-        leads[[not isinstance(key, Loop) for key in keys]] = self._of_task.float_leads(_own(keys))
-        return leads
-
-    def sketch(self, keys: Sequence[Any]) -> "csr_array | None":
-        return self.float_rows(keys) if (own := _own(keys)) and self._of_task.sketch(own[:1]) is not None else None
-
-    def float_rows(self, keys: Sequence[Any]) -> "csr_array":
-        from scipy.sparse import csr_array, vstack
-
-        from rewardsmith.reductions.float_rows import matrix
-
-        loops = [key for key in keys if isinstance(key, Loop)]
-        place = {key: at for at, key in enumerate([*_own(keys), *loops])}
-        blocks = [self._of_task.float_rows(_own(keys)), matrix(list(map(self.form, loops)), len(self.domains))]
-        return csr_array(vstack(blocks, format="csr"))[[place[key] for key in keys]]
+    def facts(self, multipliers: Mapping[Any, int]) -> Weighted:
+        return [*self._of_task.facts({key: multipliers[key] for key in _own(multipliers)}), *_loops(multipliers)]
 
 
 def _own(keys: Iterable[Any]) -> list[Any]:

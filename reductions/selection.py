@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 from rewardsmith.proofs.certificates import Certificate
 from rewardsmith.reductions.goal_case import AnchoredReduction
 from rewardsmith.reductions.loops import LoopReduction
-from rewardsmith.reductions.orders.policy_order import PolicyOrderReduction
-from rewardsmith.reductions.orders.preferences import PreferenceReduction
-from rewardsmith.reductions.orders.trajectory_order import TrajectoryOrderReduction
+from rewardsmith.reductions.orders.comparisons import OrderReduction, cycle_certificate
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.reductions.soap import selection as soap
 from rewardsmith.rewards.unknowns import Weights
@@ -22,18 +20,22 @@ from rewardsmith.tasks.task import Rule
 
 
 class Method(NamedTuple):
-    """Before any system is made, an `obstruction` may refute the task, or one of the `guesses` realize it."""
+    """Before any system is made, an `obstruction` may refute the task, or one of the `guesses` realize it.
+
+    A `cycle` refutes an order too, but is worth looking for only where its rows are not cheap.
+    """
 
     reduction: Callable[[Model[Any]], Reduction[Rule, Any]]
     obstruction: Callable[[Model[Any]], Certificate | None] = lambda _: None
     guesses: Callable[[Model[Any]], Iterable[Weights]] = lambda _: ()
+    cycle: Callable[[Model[Any]], Certificate | None] | None = None
 
 
 _METHODS: dict[type[Rule], Method] = {
     SoapRule: Method(soap.reduction, soap.obstruction, soap.guesses),
-    PolicyRanking: Method(PolicyOrderReduction),
-    TrajectoryRanking: Method(TrajectoryOrderReduction),
-    LogRanking: Method(PreferenceReduction),
+    PolicyRanking: Method(OrderReduction, cycle=cycle_certificate),
+    TrajectoryRanking: Method(OrderReduction, cycle=cycle_certificate),
+    LogRanking: Method(OrderReduction, cycle=cycle_certificate),
     Anchored: Method(AnchoredReduction),
 }
 

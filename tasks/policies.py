@@ -89,8 +89,6 @@ def behaviour_of(mdp: Mdp, policy: Mapping[int, Any]) -> dict[int, int] | None:
     """The quick way to the states that a policy reaches, if it is deterministic and is silent in none."""
     if len(policy) < mdp.numbering.choosers or set(map(type, policy.values())) != {int}:
         return None
-    if len(policy) == 1 and list(policy) == list(mdp.origins):
-        return policy  # type: ignore[return-value]
     if mdp.is_large and 8 * len(policy) >= mdp.numbering.count:
         from rewardsmith.mdp.floats.choice_masks import PairMask
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 from rewardsmith.core.errors import InputError
@@ -80,6 +81,11 @@ class MdpRule(Rule):
     @property
     def environments(self) -> int:
         return len(self.mdps)
+
+    @cached_property
+    def wants_floats(self) -> bool:
+        """Whether the task's policies are best valued in floats first."""
+        return any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.mdps)
 
 
 @dataclass(frozen=True)

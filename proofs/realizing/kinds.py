@@ -7,10 +7,8 @@ from rewardsmith.core.errors import InternalError
 from rewardsmith.proofs.realizing.checker import Checker
 from rewardsmith.proofs.realizing.goals import AnchoredChecker, OnlyChecker
 from rewardsmith.proofs.realizing.loops import LoopChecker
-from rewardsmith.proofs.realizing.policy_order import PolicyOrderChecker
-from rewardsmith.proofs.realizing.preferences import PreferenceChecker
+from rewardsmith.proofs.realizing.orders import PolicyOrderChecker, PreferenceChecker, TrajectoryOrderChecker
 from rewardsmith.proofs.realizing.soap import SoapChecker
-from rewardsmith.proofs.realizing.trajectory_order import TrajectoryOrderChecker
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Model
 from rewardsmith.tasks.orders.logged_order import LogRanking

@@ -4,16 +4,23 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import cache
+from math import ceil
+from operator import mul
 from typing import NamedTuple, TypeVar
 
 from rewardsmith.core.exact.domain import Relation, holds
-from rewardsmith.core.exact.rationals import ZERO
-from rewardsmith.core.exact.vector import combine
-from rewardsmith.mdp.values.policy_evaluation import Difference
+from rewardsmith.core.exact.rationals import ZERO, powers, ratio, sign_of
+from rewardsmith.core.exact.vector import Vector, combine, inner
+from rewardsmith.mdp.values.policy_evaluation import Difference, StartValue
+from rewardsmith.mdp.values.values import Interval
 from rewardsmith.proofs.certificates import Breach, Fact, Ordered
 from rewardsmith.proofs.realizing.checker import Checker, Misordered, Total, Unfounded
 from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.orders.logged_order import LogRanking
 from rewardsmith.tasks.orders.order import Order
+from rewardsmith.tasks.orders.policy_order import PolicyRanking
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryRanking
 from rewardsmith.tasks.task import Comparison
 
 R = TypeVar("R", bound=Order, covariant=True)
@@ -69,3 +76,89 @@ class OrderChecker(Checker[R]):
             items[self.rule.representative(environment, fact.worse)] -= weight
             strict += weight * (fact.relation == ">")
         return {item: weight for item, weight in items.items() if weight}, Fraction(strict)
+
+
+class PolicyOrderChecker(OrderChecker[PolicyRanking]):
+    def valuation(self, environment: int, weights: Weights) -> Valuation:
+        rule = self.rule
+        mdp = rule.mdps[environment]
+        policies = rule.policies[environment]
+        pay = rule.space.paid(environment, weights)
+
+        @cache
+        def value(name: str) -> StartValue:
+            return StartValue.of(mdp, policies[name], pay)
+
+        whole = cache(lambda: Vector.of(enumerate(weights)))
+
+        def sign(better: str, worse: str, lead: Fraction) -> int:
+            has_forms = rule.has_form(environment, better) and rule.has_form(environment, worse)
+            if rule.wants_floats or not has_forms:
+                if (found := value(better).interval.minus(value(worse).interval).sign(lead)) is not None:
+                    return found
+                if rule.essence(environment, better) == rule.essence(environment, worse):
+                    return sign_of(-lead)
+            if has_forms:  # Exact forms that are at hand cost less than solving for the values.
+                (first, above), (second, below) = rule.form(environment, better), rule.form(environment, worse)
+                tops, scale = whole()
+                ahead = inner(first, tops) * below - inner(second, tops) * above
+                return sign_of(ahead * lead.denominator - lead.numerator * above * below * scale)
+            return value(better).compare(value(worse), lead)
+
+        def difference(better: str, worse: str) -> Difference:
+            if rule.essence(environment, better) == rule.essence(environment, worse):
+                return Difference(Fraction(0))
+            return value(better).minus(
+                value(worse), mdp.is_affordable(max(len(policies[better]), len(policies[worse])))
+            )
+
+        return Valuation(sign, difference)
+
+    @property
+    def wants_floats(self) -> bool:
+        return self.rule.wants_floats
+
+    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        from rewardsmith.proofs.realizing.float_sums import exactly, rough_sum
+
+        items, strict = self.item_weights(environment, weights)
+        form, error = rough_sum(self.rule.space, self.rule.rough_forms(environment, list(items)), list(items.values()))
+        return Total(exactly(form), strict, Fraction(error))
+
+
+class TrajectoryOrderChecker(OrderChecker[TrajectoryRanking]):
+    def valuation(self, environment: int, weights: Weights) -> Valuation:
+        rule = self.rule
+        entries = Vector.of(enumerate(rule.space.entries(weights)))
+        factors, scale = powers(rule.mdps[environment].discount, max(map(len, rule.steps.values()), default=0))
+        paid = entries.entries.get
+        returns = {key: sum(map(mul, factors, [paid(j, 0) for j in steps])) for key, steps in rule.steps.items()}
+        unit = scale * entries.denominator
+
+        def sign(better: str, worse: str, lead: Fraction) -> int:
+            return sign_of((returns[better] - returns[worse]) * lead.denominator - lead.numerator * unit)
+
+        return Valuation(sign, lambda better, worse: Difference(ratio(returns[better] - returns[worse], unit)))
+
+
+class PreferenceChecker(OrderChecker[LogRanking]):
+    def valuation(self, environment: int, weights: Weights) -> Valuation:
+        totals = self.rule.totals
+        tops, scale = Vector.of(enumerate(weights))
+        error = sum(abs(top) * totals.errors[k] for k, top in tops.items())
+
+        @cache
+        def estimate(name: str) -> Interval:
+            row, denominator = totals.known[name]
+            doubt = ceil(error * denominator) if name in totals.rough else 0
+            return Interval(inner(tops, row), doubt, scale * denominator)
+
+        @cache
+        def exact(name: str) -> Fraction:
+            return totals.exact(name).dot(weights)
+
+        def sign(better: str, worse: str, lead: Fraction) -> int:
+            settled = estimate(better).minus(estimate(worse)).sign(lead)
+            return sign_of(exact(better) - exact(worse) - lead) if settled is None else settled
+
+        return Valuation(sign, lambda better, worse: Difference(exact(better) - exact(worse)))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
 from typing import assert_never
 
 from rewardsmith.core.exact.domain import Relation
@@ -140,9 +139,9 @@ class SoapChecker(Checker[SoapRule]):
         form = self.rule.space.form(mdp, combine([*counts, (-1, Vector(gaps))]))
         return Total(form, sum(leads, Fraction(strict)), _uncancelled(mdp, values.norm("l1"), sides))
 
-    @cached_property
+    @property
     def wants_floats(self) -> bool:
-        return any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
+        return self.rule.wants_floats
 
     def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies

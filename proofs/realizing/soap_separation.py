@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.graph.qualitative import sure_choices
@@ -29,7 +30,7 @@ def _in_fringe(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin
     for key in good.distinct:
         detours = good.detours(key)
         visits = [0.0] * len(pay)
-        with suppress(FloatingPointError, OverflowError):
+        with suppress(*FLOAT_FAILURES):
             visits = detours.visit_bounds()[0].tolist()
         values = next(detours.chain.estimates(pay))
         lead = max(values.from_start().high - threshold.interval.low + margin.size, ZERO)

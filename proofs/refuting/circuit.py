@@ -7,6 +7,7 @@ that the inequalities' weights sum to 1, it solves a linear system. That is solv
 from collections.abc import Sequence
 from contextlib import suppress
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.proofs.certificates import Circuit, Ordered
 from rewardsmith.proofs.realizing.checker import Checker, Unfounded
@@ -32,7 +33,7 @@ def is_circuit(checker: Checker[Rule], circuit: Circuit, quickly: bool) -> bool:
     except Unfounded:
         return False
     if isinstance(rule, PolicyRanking) and len(environments) == 1:
-        with suppress(FloatingPointError, OverflowError):
+        with suppress(*FLOAT_FAILURES):
             if _by_intervals(rule, facts):
                 return True
     return not quickly and _exactly(rule, facts)

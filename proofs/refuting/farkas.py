@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.domain import Domain, ends
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector, combine, weighted_sum
@@ -19,7 +20,7 @@ def is_false(
     """The domains are the model's, or narrower. With `quickly`, what floats leave in doubt is not shown."""
     model = checker.model
     if checker.wants_floats and model.entry_bound is not None:
-        with suppress(FloatingPointError, OverflowError):
+        with suppress(*FLOAT_FAILURES):
             if _exceeds(model, added_up(checker, weights, roughly=True), domains):
                 return True
         if quickly:

@@ -1,46 +1,32 @@
-"""Orders: one row for each comparison, the difference of two items' values."""
+"""The system of an order has one row for each comparison, which is the difference of two items' values."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector
-from rewardsmith.proofs.certificates import Breach, Fact, Ordered, Weighting
+from rewardsmith.core.tuning import tuning
+from rewardsmith.proofs.certificates import Breach, Circuit, Fact, Ordered, Weighting
+from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.orders.cycles import cycle
 from rewardsmith.reductions.reduction import Reduction
+from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.orders.logged_order import LogRanking
 from rewardsmith.tasks.orders.order import Order
+from rewardsmith.tasks.orders.policy_order import PolicyRanking
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryRanking
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-R = TypeVar("R", bound=Order, covariant=True)
 
-MANY = 200  # Comparisons of trajectories. With fewer, exact rows cost less than importing SciPy.
-
-
-class OrderReduction(Reduction[R, Ordered]):
+class OrderReduction(Reduction[Order, Ordered]):
     seeds_are_all = True
 
-    @abstractmethod
-    def _is_worth_sketching(self, count: int) -> bool:
-        """Whether this many exact rows would cost much more than rows in floats."""
-
-    @abstractmethod
-    def _float_values(self, environment: int, items: Sequence[str]) -> "csr_array":
-        """Each item's value, as a form in the unknowns."""
-
-    def shortcut(self) -> Weighting | None:
-        if not self._is_worth_sketching(len(self.model.comparisons)):
-            return None
-        return next(filter(None, (cycle(self.model, e) for e in self._environments())), None)
-
-    def _environments(self) -> Sequence[int]:
-        """Those that give different rows."""
-        return range(self.rule.environments)
-
     def seeds(self) -> list[Ordered]:
-        return list({Ordered(e, *each[:3]): None for e in self._environments() for each in self.model.comparisons})
+        environments = _distinct_environments(self.rule)
+        return list({Ordered(e, *each[:3]): None for e in environments for each in self.model.comparisons})
 
     def cuts(self, breach: Breach) -> list[Ordered]:
         return [breach.fact] if isinstance(breach.fact, Ordered) else []
@@ -54,17 +40,68 @@ class OrderReduction(Reduction[R, Ordered]):
     def _derive(self, key: Ordered) -> Vector:
         return self.rule.form(key.environment, key.better).minus(self.rule.form(key.environment, key.worse))
 
-    def sketch(self, keys: Sequence[Ordered]) -> "csr_array | None":
-        if not self._is_worth_sketching(len(keys)):
-            return None
+    @cached_property
+    def floats(self) -> FloatRows[Ordered]:
+        return _OrderFloats(self)
+
+
+def _distinct_environments(rule: Order) -> Sequence[int]:
+    """Return those that give different rows. A trajectory's return depends on an environment only by its discount."""
+    if not isinstance(rule, TrajectoryRanking):
+        return range(rule.environments)
+    discounts = [mdp.discount for mdp in rule.mdps]
+    return [e for e, discount in enumerate(discounts) if discounts.index(discount) == e]
+
+
+def cycle_certificate(model: Model[Order]) -> Weighting | None:
+    """Return a cycle of comparisons with a strict one in it, which refutes the order whatever its items are worth."""
+    return next(filter(None, (cycle(model, e) for e in _distinct_environments(model.rule))), None)
+
+
+class _OrderFloats(FloatRows[Ordered]):
+    exact: OrderReduction
+
+    @property
+    def cost(self) -> Cost:
+        rule = self.exact.rule
+        if isinstance(rule, PolicyRanking):  # Each policy's value costs a linear solve.
+            return Cost.EXPENSIVE if rule.wants_floats else Cost.CHEAP
+        if isinstance(rule, LogRanking) and rule.totals.rough:
+            return Cost.EXPENSIVE
+        return Cost.LARGE if len(self.exact.model.comparisons) >= tuning().float_rows_from else Cost.CHEAP
+
+    def _computed(self, keys: Sequence[Ordered]) -> "csr_array":
         from scipy.sparse import csr_array, vstack
 
         blocks = []
         place: dict[tuple[int, str], int] = {}
-        for e in range(self.rule.environments):
+        for e in range(self.exact.rule.environments):
             items = list({item: None for key in keys if key.environment == e for item in (key.better, key.worse)})
             place |= {(e, item): at for at, item in enumerate(items, len(place))}
-            blocks.append(self._float_values(e, items))
+            blocks.append(self._values(e, items))
         values = csr_array(vstack(blocks, format="csr"))
         better = values[[place[key.environment, key.better] for key in keys]]
         return csr_array(better - values[[place[key.environment, key.worse] for key in keys]])
+
+    def _values(self, environment: int, items: Sequence[str]) -> "csr_array":
+        """Return each item's value, as a form in the unknowns."""
+        from rewardsmith.reductions.float_forms import matrix, trajectory_values
+
+        match rule := self.exact.rule:
+            case PolicyRanking():
+                return rule.rough_forms(environment, items).matrix
+            case TrajectoryRanking():
+                discount = float(rule.mdps[environment].discount)
+                return trajectory_values(rule.space, discount, [rule.steps[item] for item in items])
+            case LogRanking():
+                return matrix([rule.totals.known[item] for item in items], rule.space.size)
+        return matrix([rule.form(environment, item) for item in items], rule.space.size)
+
+    def circuit(self, keys: Sequence[Ordered]) -> Circuit | None:
+        """Exact weights on policies are determinants, as long as all the rows' values together."""
+        if not isinstance(rule := self.exact.rule, PolicyRanking):
+            return None
+        mdp = rule.mdps[keys[0].environment]
+        states = max(len(rule.policies[key.environment][key.better]) for key in keys)
+        is_short = len(keys) * mdp.value_bits(states) < tuning().circuits_from
+        return None if is_short or (len(keys) <= 3 and mdp.is_affordable(10 * states)) else Circuit(tuple(keys))

@@ -5,23 +5,24 @@ on depends on the reward, so a row names its continuation, and the checker suppl
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector, combine
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.values.policy_evaluation import Chain
 from rewardsmith.mdp.values.values import Pay, Values
 from rewardsmith.proofs.certificates import Breach, Fact, Gap
-from rewardsmith.reductions.reduction import Reduction, Weighted
+from rewardsmith.reductions.float_rows import Cost, FloatRows, Weighted
+from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.reductions.soap.bellman import alternatives
 from rewardsmith.tasks.instance import Model
 from rewardsmith.tasks.soap.soap import SoapRule
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-FEW_FEATURES = 64
 
 
 class Deviation(NamedTuple):
@@ -38,10 +39,8 @@ class _Planned(NamedTuple):
 class GapReduction(Reduction[SoapRule, Deviation]):
     def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
-        self._by_feature = bool(self.rule.space.columns) and self.rule.space.size <= FEW_FEATURES
-        self._wants_floats = any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
-        self._sketched: dict[Deviation, Any] = {}
-        self._plans: list[Chain] = []
+        self.by_feature = bool(self.rule.space.columns) and self.rule.space.size <= tuning().few_features
+        self.plans: list[Chain] = []
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
         self._features: dict[int, list[tuple[Pay, Values]]] = {}
         self._last = _Planned(-1, {}, 0)
@@ -50,9 +49,9 @@ class GapReduction(Reduction[SoapRule, Deviation]):
 
     def _plan(self, e: int, policy: Policy) -> int:
         if self._last.environment != e or self._last.policy is not policy:  # A round's breaches share theirs.
-            number = self._numbers.setdefault((e, frozenset(policy.values())), len(self._plans))
-            if number == len(self._plans):
-                self._plans.append(Chain(self.rule.mdps[e], policy))
+            number = self._numbers.setdefault((e, frozenset(policy.values())), len(self.plans))
+            if number == len(self.plans):
+                self.plans.append(Chain(self.rule.mdps[e], policy))
             self._last = _Planned(e, policy, number)
         return self._last.number
 
@@ -74,17 +73,17 @@ class GapReduction(Reduction[SoapRule, Deviation]):
 
     def _derive(self, key: Deviation) -> Vector:
         pair = key.gap.pair
-        chain = self._plans[key.plan]
-        if self._is_idle(chain, pair):
+        chain = self.plans[key.plan]
+        if self.is_idle(chain, pair):
             return Vector({})
-        if not self._by_feature:
+        if not self.by_feature:
             return self.rule.space.form(chain.mdp, self._saving(key.plan, {pair: 1})).reduced()
         if key.plan not in self._features:
             pays = self.rule.space.unit_pays(key.gap.environment)
             self._features[key.plan] = [(pay, chain.values(pay)) for pay in pays]
         return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
 
-    def _is_idle(self, chain: Chain, pair: int) -> bool:
+    def is_idle(self, chain: Chain, pair: int) -> bool:
         """Whether the pair does and pays just what the plan's own does, as two ways of walking into a wall may."""
         mdp = chain.mdp
         own = chain.policy[mdp.numbering.state_of[pair]]
@@ -94,11 +93,11 @@ class GapReduction(Reduction[SoapRule, Deviation]):
 
     def _saving(self, plan: int, deviations: Mapping[int, int]) -> Vector:
         """The counts of pairs from keeping to the plan, less those from first taking these deviations."""
-        chain = self._plans[plan]
+        chain = self.plans[plan]
         origin = combine([(weight, chain.mdp.bellman(pair)) for pair, weight in deviations.items()])
         return chain.occupancy(origin).minus(Vector(dict(deviations)))
 
-    def _facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
+    def facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
         count = self.rule.numbering.size
         flows = []
         for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
@@ -107,42 +106,57 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         total = combine(flows)
         return ((Gap(*divmod(at, count)), total.at(at)) for at in sorted(total.entries))
 
-    def _rounded_facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
-        if not self._wants_floats:
-            yield from self._facts(multipliers)
+    @cached_property
+    def floats(self) -> FloatRows[Deviation]:
+        return _GapFloats(self)
+
+
+class _GapFloats(FloatRows[Deviation]):
+    exact: GapReduction
+
+    def __init__(self, exact: GapReduction) -> None:
+        super().__init__(exact)
+        self._sketched: dict[Deviation, Any] = {}
+
+    @property
+    def cost(self) -> Cost:
+        exact = self.exact
+        return Cost.EXPENSIVE if exact.rule.wants_floats and (exact.by_feature or exact.model.finite) else Cost.CHEAP
+
+    def facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
+        if not self.exact.rule.wants_floats:
+            yield from self.exact.facts(multipliers)
             return
-        from rewardsmith.reductions.float_rows import plan_flows
+        from rewardsmith.reductions.float_forms import plan_flows
 
         for e, plan in {(key.gap.environment, key.plan) for key in multipliers}:
             deviations = {key.gap.pair: y for key, y in multipliers.items() if key.plan == plan}
             yield from ((Gap(e, pair), y) for pair, y in deviations.items())
-            for pair, flow in plan_flows(self._plans[plan], deviations):
-                if flow > 0 or self.rule.sets[e].gap_relation(pair) == "=":
+            for pair, flow in plan_flows(self.exact.plans[plan], deviations):
+                if flow > 0 or self.exact.rule.sets[e].gap_relation(pair) == "=":
                     yield Gap(e, pair), flow
 
     def has_ties(self, keys: Sequence[Deviation]) -> bool:
-        return any(self.relation(key) == "=" and not self._is_idle(self._plans[key.plan], key.gap.pair) for key in keys)
+        return any(
+            self.exact.relation(key) == "=" and not self.exact.is_idle(self.exact.plans[key.plan], key.gap.pair)
+            for key in keys
+        )
 
     def penalized_unknowns(self) -> list[int]:
-        space = self.rule.space
-        steps = ((good.mdp, pair) for good in self.rule.sets for pairs in good.used.values() for pair in pairs)
+        space = self.exact.rule.space
+        steps = ((good.mdp, pair) for good in self.exact.rule.sets for pairs in good.used.values() for pair in pairs)
         collected = {space.entry(pair, t) for mdp, pair in steps for t in mdp.successors[pair]}
         return [] if space.columns else [j for j in range(space.size) if j not in collected]
 
-    def has_costly_rows(self, keys: Sequence[Deviation]) -> bool:
-        return self._wants_floats and (self._by_feature or self.model.finite)
-
-    def sketch(self, keys: Sequence[Deviation]) -> "csr_array | None":
-        if not self.has_costly_rows(keys):
-            return None
+    def _computed(self, keys: Sequence[Deviation]) -> "csr_array":
         import numpy as np
         from scipy.sparse import csr_array
 
-        from rewardsmith.reductions.float_rows import action_gaps
+        from rewardsmith.reductions.float_forms import action_gaps
 
         for plan in {key.plan for key in keys if key not in self._sketched}:
             fresh = [key for key in keys if key.plan == plan and key not in self._sketched]
             self._sketched |= zip(
-                fresh, action_gaps(self.rule.space, self._plans[plan], [key.gap.pair for key in fresh])
+                fresh, action_gaps(self.exact.rule.space, self.exact.plans[plan], [key.gap.pair for key in fresh])
             )
         return csr_array(np.array([self._sketched[key] for key in keys]))

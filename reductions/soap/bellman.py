@@ -6,6 +6,7 @@ V(s) > Q(s, a) for the others beside them, and V(s) >= Q(s, a) in the states tha
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rewardsmith.core.exact.domain import FREE, Relation
@@ -13,6 +14,7 @@ from rewardsmith.core.exact.rationals import ZERO, ratio
 from rewardsmith.core.exact.vector import Vector, inner
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.proofs.certificates import Breach, Fact, Gap
+from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point
@@ -69,29 +71,39 @@ class BellmanReduction(_GapRows):
         values = Vector({column[s]: coefficient for s, coefficient in drop.items()}, denominator)
         return values.minus(self.rule.space.form(mdp, Vector({key.pair: 1})))
 
+    @cached_property
+    def floats(self) -> FloatRows[Gap]:
+        return BellmanFloats(self)
+
+
+class BellmanFloats(FloatRows[Gap]):
+    exact: BellmanReduction
+
+    has_weak_rows = True
+
     @property
-    def is_worth_rounding(self) -> bool:
-        return any(mdp.wants_floats(len(mdp.reachable)) for mdp in self.rule.mdps)
+    def cost(self) -> Cost:
+        return Cost.LARGE if self.exact.rule.wants_floats else Cost.CHEAP
 
     def has_ties(self, keys: Sequence[Gap]) -> bool:
         return any(
-            self.form(Gap(e, pair)) != self.form(Gap(e, first))
-            for e, good in enumerate(self.rule.sets)
+            self.exact.form(Gap(e, pair)) != self.exact.form(Gap(e, first))
+            for e, good in enumerate(self.exact.rule.sets)
             for first, *others in good.used.values()
             for pair in others
         )
 
-    def float_rows(self, keys: Sequence[Gap]) -> "csr_array":
+    def _computed(self, keys: Sequence[Gap]) -> "csr_array":
         from scipy.sparse import block_diag, csr_array, hstack, vstack
 
         from rewardsmith.mdp.floats.occupancy_bounds import Flow
-        from rewardsmith.reductions.float_rows import pair_forms
+        from rewardsmith.reductions.float_forms import pair_forms
 
-        mdps = self.rule.mdps
-        paid = vstack([pair_forms(self.rule.space, mdp) for mdp in mdps])
+        mdps = self.exact.rule.mdps
+        paid = vstack([pair_forms(self.exact.rule.space, mdp) for mdp in mdps])
         values = block_diag([mdp.derived(Flow).matrix[:, list(mdp.reachable)] for mdp in mdps])
         every = csr_array(hstack([-paid, values], format="csr"))
-        return every[[key.environment * self.rule.numbering.size + key.pair for key in keys]]
+        return every[[key.environment * self.exact.rule.numbering.size + key.pair for key in keys]]
 
 
 class PotentialReduction(_GapRows):
@@ -102,50 +114,25 @@ class PotentialReduction(_GapRows):
         super().__init__(model)
         self.mdp = self.rule.mdps[0]
         self.reference = self.rule.sets[0].reference
-        self._column = {s: j for j, s in enumerate(self.rule.space.keys)}
+        self.column = {s: j for j, s in enumerate(self.rule.space.keys)}
 
     def seeds(self) -> list[Gap]:
         return alternatives(self.rule)
 
     def _ahead(self, pair: int) -> Vector:
         outcomes, weights, total = self.mdp.moves[pair]
-        column = self._column
+        column = self.column
         return Vector({column[t]: weight for t, weight in zip(outcomes, weights) if t in column}, total)
 
-    def _first(self, key: Gap) -> int:
+    def first_pair(self, key: Gap) -> int:
         return self.reference[self.mdp.numbering.state_of[key.pair]]
 
     def _derive(self, key: Gap) -> Vector:
-        return self._ahead(self._first(key)).minus(self._ahead(key.pair))
+        return self._ahead(self.first_pair(key)).minus(self._ahead(key.pair))
 
-    def _facts(self, multipliers: Mapping[Gap, int]) -> Iterable[tuple[Fact, int]]:
+    def facts(self, multipliers: Mapping[Gap, int]) -> Iterable[tuple[Fact, int]]:
         for key, y in multipliers.items():
-            yield from ((key, y), (Gap(0, self._first(key)), -y))
-
-    def sketch(self, keys: Sequence[Gap]) -> "csr_array | None":
-        if not self.mdp.wants_floats(len(self.reference)):
-            return None
-        from scipy.sparse import csr_array
-
-        from rewardsmith.mdp.floats.float_mdp import FloatMdp
-
-        chances = self.mdp.derived(FloatMdp).chances
-        rows = chances[list(map(self._first, keys))] - chances[[key.pair for key in keys]]
-        return csr_array(rows[:, list(self._column)])
-
-    def rough_weights(self, point: Point) -> Weights:
-        """Where probabilities are long fractions and nothing must tie, six decimals do instead."""
-        if self.mdp.row_size[1] < _LONG_BITS or any(len(pairs) > 1 for pairs in self.rule.sets[0].used.values()):
-            return self.weights(point)
-        import numpy as np
-
-        from rewardsmith.mdp.floats.float_mdp import FloatMdp
-
-        potential = list(map(float, point))
-        ahead = self.mdp.derived(FloatMdp).ahead[:, list(self._column)].dot(np.array(potential)).tolist()
-        onward = {s: max(ahead[pair] for pair in pairs) for s, pairs in self.mdp.reachable.items()}
-        onward |= {s: ahead[pair] for s, pair in self.reference.items()}
-        return [Fraction(round((potential[j] - onward.get(s, 0)) * 10**6), 10**6) for s, j in self._column.items()]
+            yield from ((key, y), (Gap(0, self.first_pair(key)), -y))
 
     def weights(self, point: Point) -> Weights:
         """R(s) = U(s) - discount * E[U(s')], under the reference action, or the best one where no good policy goes."""
@@ -162,4 +149,41 @@ class PotentialReduction(_GapRows):
                 return expected(self.reference[s])
             return max(map(expected, self.mdp.reachable.get(s, ())), default=ZERO)
 
-        return [point[j] - discount * best(s) for s, j in self._column.items()]
+        return [point[j] - discount * best(s) for s, j in self.column.items()]
+
+    @cached_property
+    def floats(self) -> FloatRows[Gap]:
+        return _PotentialFloats(self)
+
+
+class _PotentialFloats(FloatRows[Gap]):
+    exact: PotentialReduction
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.EXPENSIVE if self.exact.mdp.wants_floats(len(self.exact.reference)) else Cost.CHEAP
+
+    def _computed(self, keys: Sequence[Gap]) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        from rewardsmith.mdp.floats.float_mdp import FloatMdp
+
+        chances = self.exact.mdp.derived(FloatMdp).chances
+        rows = chances[list(map(self.exact.first_pair, keys))] - chances[[key.pair for key in keys]]
+        return csr_array(rows[:, list(self.exact.column)])
+
+    def weights(self, point: Point) -> Weights:
+        """Where probabilities are long fractions and nothing must tie, six decimals do instead."""
+        if self.exact.mdp.row_size[1] < _LONG_BITS or any(
+            len(pairs) > 1 for pairs in self.exact.rule.sets[0].used.values()
+        ):
+            return self.exact.weights(point)
+        import numpy as np
+
+        from rewardsmith.mdp.floats.float_mdp import FloatMdp
+
+        potential = list(map(float, point))
+        ahead = self.exact.mdp.derived(FloatMdp).ahead[:, list(self.exact.column)].dot(np.array(potential)).tolist()
+        onward = {s: max(ahead[pair] for pair in pairs) for s, pairs in self.exact.mdp.reachable.items()}
+        onward |= {s: ahead[pair] for s, pair in self.exact.reference.items()}
+        return [Fraction(round((potential[j] - onward.get(s, 0)) * 10**6), 10**6) for s, j in self.exact.column.items()]

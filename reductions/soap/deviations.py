@@ -7,12 +7,14 @@ are the sparse Bellman rows, in which each forbidden action must lose the margin
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.proofs.certificates import Below, Breach, Detour, Gap
-from rewardsmith.reductions.soap.bellman import BellmanReduction
+from rewardsmith.reductions.float_rows import Cost, FloatRows
+from rewardsmith.reductions.soap.bellman import BellmanFloats, BellmanReduction
 from rewardsmith.tasks.soap.deviations import Detours
 
 if TYPE_CHECKING:
@@ -20,9 +22,6 @@ if TYPE_CHECKING:
 
 
 class DetourReduction(BellmanReduction):
-    def has_costly_rows(self, keys: Sequence[Any]) -> bool:
-        return True
-
     def seeds(self) -> list[Any]:
         gaps = super().seeds()
         return [key for gap in gaps for key in (self._detours(gap) if self.relation(gap) == ">" else [gap])]
@@ -46,8 +45,20 @@ class DetourReduction(BellmanReduction):
         detours: Detours = self.rule.sets[key.environment].detours(key.good)
         return ONE / detours.visits(key.pair)
 
-    def float_leads(self, keys: Sequence[Any]) -> "Floats":
+    @cached_property
+    def floats(self) -> FloatRows[Gap]:
+        return _DetourFloats(self)
+
+
+class _DetourFloats(BellmanFloats):
+    exact: DetourReduction
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.EXPENSIVE
+
+    def leads(self, keys: Sequence[Any]) -> "Floats":
         import numpy as np
 
-        sets = self.rule.sets
+        sets = self.exact.rule.sets
         return np.array([1 / sets[key.environment].detours(key.good).visit_bounds()[1][key.pair] for key in keys])

@@ -7,9 +7,10 @@ from typing import Any
 from rewardsmith.core.exact.domain import FREE
 from rewardsmith.core.exact.float_backed import from_array
 from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.certificates import Blend, Twin
 from rewardsmith.reductions.reduction import Reduction
-from rewardsmith.reductions.soap.action_gaps import FEW_FEATURES, GapReduction
+from rewardsmith.reductions.soap.action_gaps import GapReduction
 from rewardsmith.reductions.soap.bellman import BellmanReduction, PotentialReduction
 from rewardsmith.reductions.soap.deviations import DetourReduction
 from rewardsmith.reductions.soap.start_values import BlendReduction, PairReduction, ThresholdReduction
@@ -31,11 +32,13 @@ def reduction(model: Model[SoapRule]) -> Reduction[SoapRule, Any]:
             return PairReduction(model)
         if rule.all_optimal and all(good.has_bounded_detours for good in rule.sets):  # The best bad policies are known.
             return DetourReduction(model)
-        return (is_free and _blends_only(model)) or ThresholdReduction(model)
-    if model.finite or (space.columns and space.size <= FEW_FEATURES):  # V would be real, or most of the variables.
+        return (is_free and tuning().blend_reduction and _blends_only(model)) or ThresholdReduction(model)
+    if model.finite or (
+        space.columns and space.size <= tuning().few_features
+    ):  # V would be real, or most of the variables.
         return GapReduction(model)
     has_potential = space.of == "next_state" or (space.of == "state" and rule.mdps[0].discount)
-    if is_free and len(rule.mdps) == 1 and has_potential:  # The reward can stand in for V.
+    if is_free and len(rule.mdps) == 1 and has_potential and tuning().potential_reduction:
         return PotentialReduction(model)
     return BellmanReduction(model)
 

@@ -5,6 +5,7 @@ Blends of good policies, their closest rivals, come first. The checker supplies 
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from rewardsmith.core.exact.rationals import ONE, ZERO
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
+from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point
@@ -33,7 +35,6 @@ class ThresholdReduction(Reduction[SoapRule, Side]):
 
     def __init__(self, model: Model[SoapRule]) -> None:
         super().__init__(model)
-        self._sketched: dict[Side, tuple[Any, Any]] = {}
         self.domains += [FREE] * len(self.rule.sets)
 
     def seeds(self) -> list[Side]:
@@ -58,10 +59,7 @@ class ThresholdReduction(Reduction[SoapRule, Side]):
     def essential(self, key: Side) -> bool:
         return isinstance(key, Above)
 
-    def has_ties(self, keys: Sequence[Side]) -> bool:
-        return self.rule.equal and any(len(good.distinct) > 1 for good in self.rule.sets)
-
-    def _policy(self, key: Side) -> Policy:
+    def policy(self, key: Side) -> Policy:
         if isinstance(key, Above):
             return self.rule.sets[key.environment].behaviours[key.good]
         return self.rule.space.numbering.policy(key.pairs)
@@ -69,29 +67,52 @@ class ThresholdReduction(Reduction[SoapRule, Side]):
     def _derive(self, key: Side) -> Vector:
         mdp = self.rule.mdps[key.environment]
         sign = 1 if isinstance(key, Above) else -1
-        value = self.rule.space.form(mdp, self.rule.sets[key.environment].occupancy(self._policy(key)))
+        value = self.rule.space.form(mdp, self.rule.sets[key.environment].occupancy(self.policy(key)))
         return combine([(sign, value), (-sign, Vector({self.rule.space.size + key.environment: 1}))])
 
-    def sketch(self, keys: Sequence[Side]) -> "csr_array | None":
-        if not any(good.mdp.wants_floats(len(good.used)) for good in self.rule.sets):
-            return None
+    @cached_property
+    def floats(self) -> FloatRows[Side]:
+        return _ThresholdFloats(self)
+
+
+class _ThresholdFloats(FloatRows[Side]):
+    exact: ThresholdReduction
+
+    def __init__(self, exact: ThresholdReduction) -> None:
+        super().__init__(exact)
+        self._sketched: dict[Side, tuple[Any, Any]] = {}
+
+    @property
+    def cost(self) -> Cost:
+        return (
+            Cost.EXPENSIVE
+            if any(good.mdp.wants_floats(len(good.used)) for good in self.exact.rule.sets)
+            else Cost.CHEAP
+        )
+
+    def has_ties(self, keys: Sequence[Side]) -> bool:
+        return self.exact.rule.equal and any(len(good.distinct) > 1 for good in self.exact.rule.sets)
+
+    def _computed(self, keys: Sequence[Side]) -> "csr_array":
         import numpy as np
         from scipy.sparse import csr_array, diags_array, hstack
 
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies
 
-        for e, mdp in enumerate(self.rule.mdps):
+        for e, mdp in enumerate(self.exact.rule.mdps):
             if fresh := [key for key in keys if key.environment == e and key not in self._sketched]:
-                block, _ = self.rule.space.floats.forms(mdp, *occupancies(mdp, list(map(self._policy, fresh))))
+                block, _ = self.exact.rule.space.floats.forms(
+                    mdp, *occupancies(mdp, list(map(self.exact.policy, fresh)))
+                )
                 self._sketched |= {
                     key: (block.data[a:b], block.indices[a:b]) for key, (a, b) in zip(fresh, pairwise(block.indptr))
                 }
         entries, columns = zip(*map(self._sketched.__getitem__, keys))
         parts = np.concatenate(entries), np.concatenate(columns), np.cumsum([0, *map(len, entries)])
-        values = csr_array(parts, shape=(len(keys), self.rule.space.size))
+        values = csr_array(parts, shape=(len(keys), self.exact.rule.space.size))
         homes = [key.environment for key in keys]
         signs = diags_array([1.0 if isinstance(key, Above) else -1.0 for key in keys])
-        return csr_array(signs @ hstack([values, csr_array(-np.eye(len(self.rule.sets))[homes])], format="csr"))
+        return csr_array(signs @ hstack([values, csr_array(-np.eye(len(self.exact.rule.sets))[homes])], format="csr"))
 
 
 def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
@@ -149,17 +170,27 @@ class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
     def _derive(self, key: tuple[Above, Side]) -> Vector:
         return combine([(sign, self.sides.form(side)) for side, sign in _signed(key)]).reduced()
 
-    def sketch(self, keys: Sequence[tuple[Above, Side]]) -> "csr_array | None":
-        good, other = (self.sides.sketch([key[at] for key in keys]) for at in (0, 1))
-        if good is None or other is None:
-            return None
+    def facts(self, multipliers: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
+        return ((side, sign * y) for key, y in multipliers.items() for side, sign in _signed(key))
+
+    @cached_property
+    def floats(self) -> FloatRows[tuple[Above, Side]]:
+        return _PairFloats(self)
+
+
+class _PairFloats(FloatRows[tuple[Above, Side]]):
+    exact: PairReduction
+
+    @property
+    def cost(self) -> Cost:
+        return self.exact.sides.floats.cost
+
+    def _computed(self, keys: Sequence[tuple[Above, Side]]) -> "csr_array":
         from scipy.sparse import csr_array
 
+        good, other = (self.exact.sides.floats.matrix([key[at] for key in keys]) for at in (0, 1))
         signs = [[1.0 if isinstance(side, Below) else -1.0] for _, side in keys]
-        return csr_array(good + other.multiply(signs))[:, : self.rule.space.size]
-
-    def _facts(self, multipliers: Mapping[tuple[Above, Side], int]) -> Iterable[tuple[Fact, int]]:
-        return ((side, sign * y) for key, y in multipliers.items() for side, sign in _signed(key))
+        return csr_array(good + other.multiply(signs))[:, : self.exact.rule.space.size]
 
 
 def _signed(key: tuple[Above, Side]) -> list[tuple[Side, int]]:

@@ -13,8 +13,7 @@ import numpy as np
 from rewardsmith.core.exact.rationals import ZERO, exact, powers
 from rewardsmith.core.exact.vector import Vector, weighted_sum
 from rewardsmith.core.runtime.deadline import checkpoint
-
-_EXACT_UP_TO = 200_000  # Cells.
+from rewardsmith.core.tuning import tuning
 
 
 class Totals:
@@ -28,7 +27,7 @@ class Totals:
         self.errors = [ZERO] * width
         self.rough = set(logs)
         arrays = {name: log for name, log in logs.items() if log.size and log.dtype.kind in "iuf" and log.itemsize <= 8}
-        if sum(log.size for log in arrays.values()) > _EXACT_UP_TO:
+        if sum(log.size for log in arrays.values()) >= tuning().float_totals_from:
             self._estimate(arrays)
         for name in [name for name in logs if name not in self.known]:
             self.exact(name)

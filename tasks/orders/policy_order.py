@@ -79,10 +79,4 @@ class PolicyRanking(Order, MdpRule):
     def _derive(self, environment: int, item: str) -> Vector:
         mdp = self.mdps[environment]
         policy = self.policies[environment][item]
-        if len(policy) == len(mdp.origins) == 1:
-            ((s, pair),) = policy.items()
-            if (
-                isinstance(pair, int) and s not in mdp.successors[pair]
-            ):  # It takes one step, as a formula's policies do.
-                return self.space.form(mdp, Vector({pair: 1}))
         return self.space.form(mdp, Chain(mdp, policy).occupancy())

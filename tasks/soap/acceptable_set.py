@@ -18,7 +18,7 @@ from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
 from rewardsmith.tasks.policies import behaviour_of
-from rewardsmith.tasks.soap.deviations import BOUNDED_UP_TO, Detours
+from rewardsmith.tasks.soap.deviations import Detours, can_bound_visits
 
 if TYPE_CHECKING:
     from rewardsmith.mdp.floats.choice_masks import PairMask
@@ -117,8 +117,7 @@ class Acceptable:
     @property
     def has_bounded_detours(self) -> bool:
         """Whether the set is complete, and large enough, but not too large, for `Detours.visit_bounds`."""
-        states = len(self.mdp.reachable)
-        return self.mdp.wants_floats(states) and states <= BOUNDED_UP_TO and self.mdp.discount < 1 and self.complete
+        return self.mdp.wants_floats(len(self.mdp.reachable)) and can_bound_visits(self.mdp) and self.complete
 
     def gap_relation(self, pair: int) -> Relation:
         """How V(s) - Q(s, a) stands to 0, if exactly the good policies are optimal."""

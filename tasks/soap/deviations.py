@@ -6,6 +6,7 @@ Such a detour gains its own visits to that state times the action's advantage ov
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
@@ -13,7 +14,10 @@ from rewardsmith.mdp.values.policy_evaluation import Chain
 if TYPE_CHECKING:
     from rewardsmith.mdp.floats.float_mdp import Floats
 
-BOUNDED_UP_TO = 3_000  # States. The bounds take a dense inverse.
+
+def can_bound_visits(mdp: Mdp) -> bool:
+    """Return whether `Detours.visit_bounds` applies. It takes a dense inverse, and needs a discount."""
+    return len(mdp.reachable) <= tuning().deviations_up_to and mdp.discount < 1
 
 
 class Detours:
@@ -37,7 +41,7 @@ class Detours:
         from rewardsmith.mdp.floats.value_bounds import detour_visits
 
         if self._bounds is None:
-            if len(self.policy) > BOUNDED_UP_TO or self.mdp.discount == 1:
-                raise OverflowError
+            if not can_bound_visits(self.mdp):
+                raise FloatingPointError
             self._bounds = detour_visits(self.mdp, self.policy, self.chain.float_solver)
         return self._bounds
