@@ -77,7 +77,7 @@ def _compare(name: str, seed: int, limit: float) -> list[Record]:
     records = [_record(name, "rewardsmith", began, str(truth))]
     reduction = reduction_for(problem._model)
     keys = reduction.seeds()
-    rows = reduction.float_rows(keys).toarray()
+    rows = reduction.floats.matrix(keys).toarray()
     for solver, solve in (("milp", _by_milp), ("CP-SAT", _by_cpsat)):
         began = time.perf_counter()
         found = solve(rows, np.array(list(map(reduction.relation, keys))), limit)

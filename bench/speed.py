@@ -25,6 +25,7 @@ from rewardsmith.bench.baselines import float_lp as recipe
 from rewardsmith.bench.baselines.exact_solvers import Timing
 from rewardsmith.bench.instances import workloads
 from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
+from rewardsmith.core.tuning import Tuning, tuned
 
 OURS = "rewardsmith"
 RECIPE = "float recipe"
@@ -82,6 +83,15 @@ def _fit(logs: Sequence[Any]) -> list[str]:
     return [str(rewardsmith.fit(*logs).status)]
 
 
+def _fit_dropping(logs: Sequence[Any]) -> list[str]:
+    steps, preferences = logs
+    return [f"{len(rewardsmith.fit(steps, preferences, drop_conflicts=True, time_limit=5).dropped or ())} dropped"]
+
+
+def _unproved(document: Any) -> list[str]:
+    return [str(rewardsmith.design(rewardsmith.Problem.from_dict(document), time_limit=20, prove=False).status)]
+
+
 def _plan(document: Any) -> list[str]:
     found = rewardsmith.aggregate(rewardsmith.Objectives.from_dict(document))
     return [f"{len(found.plan.prefix)} early steps{', inexact' if found.error else ''}"]
@@ -133,6 +143,9 @@ _FULL = {
     "range 200 10, state_action": _Case(_one(workloads.best_policies, 200, 10)),
     "range 200 10, state": _Case(_one(workloads.best_policies, 200, 10, of="state")),
     "fit 10000 100 20 100000": _Case(lambda seed: workloads.logs(10_000, 100, 20, 100_000, seed), _fit),
+    "noisy fit 2000": _Case(partial(workloads.noisy_logs, 2_000), _fit_dropping),
+    "near tie 100": _Case(partial(workloads.near_tie, 100), _audit_arrays),
+    "binary tie": _Case(lambda _: workloads.binary_tie(), _unproved),
     "aggregate 500": _Case(lambda seed: workloads.objectives(500, seed), _plan),
     "process --help": _Case(lambda _: ["--help"], _command),
     "process design xor": _Case(lambda _: ["design", str(files("rewardsmith.examples") / "xor.yaml")], _command),
@@ -140,9 +153,11 @@ _FULL = {
 _CASES = _QUICK | _FULL
 
 
-def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
+def main(run: Run, only: Sequence[str], time_limit: float, without: Sequence[str] = ()) -> Summary:
     from tqdm import tqdm
 
+    Tuning().without(*without)  # This refuses a misspelt name at once.
+    repeats = 1 if run.quick else _REPEATS
     names = [name for name in _CASES if name.startswith(tuple(only))] if only else list(_QUICK if run.quick else _FULL)
     if not names:
         raise rewardsmith.InputError(f"--only: no problem's name begins so; they are {', '.join(_FULL)}")
@@ -151,7 +166,7 @@ def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
     for name in tqdm(
         [name for name in names if "Taxi" not in name or find_spec("gymnasium")], disable=None, leave=False
     ):
-        if isinstance(found := _apart(_compare, name, run.seed, time_limit, 1 if run.quick else _REPEATS), Failure):
+        if isinstance(found := _apart(_compare, name, run.seed, time_limit, repeats, without), Failure):
             failures.append(f"{name}: {found.reason}")
             continue
         for record in found:
@@ -175,7 +190,7 @@ def _peak(name: str, seed: int, solver: str) -> int | None:
     return round(peak) if (peak := peers.peak_megabytes()) else None
 
 
-def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
+def _compare(name: str, seed: int, limit: float, repeats: int, without: Sequence[str]) -> list[Record]:
     case = _CASES[name]
     verdicts: dict[str, list[str]] = {}
     given = case.make(seed)
@@ -183,7 +198,8 @@ def _compare(name: str, seed: int, limit: float, repeats: int) -> list[Record]:
     def timed(solver: str, solve: Callable[[Any], list[str]]) -> Timing:
         gc.collect()
         began = time.perf_counter()
-        verdicts[solver] = solve(given)
+        with tuned(*without):
+            verdicts[solver] = solve(given)
         return Timing(time.perf_counter() - began, "")
 
     _recipe(warm_up := [workloads.grid(7), workloads.grid(16), workloads.order_conflict(4, 9)]), _design(warm_up)

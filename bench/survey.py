@@ -17,6 +17,7 @@ from rewardsmith.bench.instances import workloads
 from rewardsmith.bench.instances.planted import FROM_GYMNASIUM, WORLDS, World
 from rewardsmith.bench.instances.workloads import Document
 from rewardsmith.bench.running import Record, Run, Summary, new_figure
+from rewardsmith.core.tuning import Tuning, tuned
 
 _TOLERANCE = Fraction(1, 10**6)
 _GRACE_SECONDS = 2
@@ -70,16 +71,17 @@ def cells(words: Sequence[str]) -> list[tuple[str, Job]]:
     ]
 
 
-def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
+def main(run: Run, only: Sequence[str], time_limit: float, without: Sequence[str] = ()) -> Summary:
     from tqdm import tqdm
 
+    Tuning().without(*without)  # This refuses a misspelt name at once.
     if not (chosen := cells(only or ["maze 8", "allowed"] * run.quick)):
         raise rewardsmith.InputError(
             "--only: no cell's name holds all of these; one is 'maze 20: design order, states'"
         )
     records: list[Record] = []
     for world, job in tqdm(chosen, disable=None, leave=False):
-        outcome, seconds = _apart(world, job, run.seed, time_limit)
+        outcome, seconds = _apart(world, job, run.seed, time_limit, without)
         records.append({"world": world, "job": str(job), "outcome": outcome, "seconds": round(seconds, 3)})
         run.save_table(records)
     run.save_figure(_figure(records, time_limit))
@@ -91,7 +93,7 @@ def main(run: Run, only: Sequence[str], time_limit: float) -> Summary:
     return Summary(lines, [f"{each['world']}: {each['job']}" for each in misses if each["outcome"] == "wrong"])
 
 
-def _apart(world: str, job: Job, seed: int, limit: float) -> tuple[str, float]:
+def _apart(world: str, job: Job, seed: int, limit: float, without: Sequence[str]) -> tuple[str, float]:
     """One cell in its own process, which is ended a little past the limit."""
     can_fork = "forkserver" in multiprocessing.get_all_start_methods()
     context: Any = multiprocessing.get_context("forkserver" if can_fork else "spawn")
@@ -99,7 +101,7 @@ def _apart(world: str, job: Job, seed: int, limit: float) -> tuple[str, float]:
         [*_LIBRARIES, __name__, "rewardsmith._solving.design", "rewardsmith.search.loop.float_lp"]
     )
     ours, theirs = context.Pipe()
-    process = context.Process(target=_attempt, args=(world, job, seed, limit, theirs))
+    process = context.Process(target=_attempt, args=(world, job, seed, limit, without, theirs))
     process.start()
     theirs.close()
     try:
@@ -136,12 +138,13 @@ def answer(job: Job, document: Document, guess: Document, limit: float) -> Docum
     return rewardsmith.design(problem, objective=None if job.verb == "design" else job.verb, **options).to_dict()
 
 
-def _attempt(name: str, job: Job, seed: int, limit: float, pipe: Connection) -> None:
+def _attempt(name: str, job: Job, seed: int, limit: float, without: Sequence[str], pipe: Connection) -> None:
     document, guess, verdict = posed(name, job, seed)
     rewardsmith.design(rewardsmith.Problem.from_dict(workloads.grid(6)))  # Loads the package.
     pipe.send(None)
     began = time.perf_counter()
-    found = answer(job, document, guess, limit)
+    with tuned(*without):
+        found = answer(job, document, guess, limit)
     seconds = time.perf_counter() - began
     pipe.send((_fault(job, found, verdict) or ("pass" if seconds <= limit else "late"), seconds))
 

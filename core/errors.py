@@ -6,6 +6,9 @@ from importlib.util import find_spec
 from itertools import islice
 from unicodedata import normalize
 
+# What a computation in floats raises when it cannot serve. Exact arithmetic then takes over.
+FLOAT_FAILURES = (FloatingPointError, OverflowError)
+
 
 class InputError(ValueError):
     """The input is wrong or ambiguous. The message says where, what, and how to mend it."""

@@ -11,16 +11,15 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.exact.rationals import exact, text, whole
 from rewardsmith.core.parsing import Frozen, folded, is_blank, keyword, listed, name, named
+from rewardsmith.formats.objectives import AIMS
 from rewardsmith.formats.schema import FORMAT, check_format
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.reading import read_stated_reward
 from rewardsmith.rewards.reward import Reward
-from rewardsmith.tasks.task import MarginKind
 
 Reader = Callable[[Any, str], Any]
 
-WIDEST: dict[str, MarginKind] = {"margin": "value", "action-gap": "action"}  # The objectives that widen a margin.
-_OBJECTIVES = {folded(word): word for word in (*WIDEST, "sparse", "l1", "max", "drop-conflicts")}
+_OBJECTIVES = {folded(word): word for word in AIMS}
 
 
 class Status(StrEnum):

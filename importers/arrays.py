@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, sparray, spmatrix, vstack
 
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.parsing import keyword, name, named
+from rewardsmith.core.tuning import tuning
 from rewardsmith.importers.environment import EnvironmentParts, from_tables
 from rewardsmith.mdp.array_indexing import Flags, GridNumbering
 from rewardsmith.mdp.distribution import Distribution, shares
@@ -17,7 +18,6 @@ from rewardsmith.mdp.transition_table import mended_note, read_discount, vetted
 from rewardsmith.rewards.given_array import refuse_masked
 
 _WHERE = "environment"
-_FLOATS_FROM = 1_000  # Probabilities. Fewer are read exactly at once, as those of a file are.
 
 
 def read_arrays(
@@ -40,7 +40,7 @@ def read_arrays(
     is_sparse = isinstance(matrix, csr_array)
     offered = mask & (np.diff(matrix.indptr) > 0 if is_sparse else (matrix != 0).any(axis=1)).reshape(shape)
     numbering = GridNumbering(offered, state_names, action_names)
-    if is_sparse and matrix.nnz >= _FLOATS_FROM:
+    if is_sparse and matrix.nnz >= tuning().float_matrix_from:
         first, mended = _start_row(start, numbering)
         rows = FloatRows(matrix if offered.all() else matrix[np.flatnonzero(offered)])
         mdp = FloatBackedMdp(numbering, rows, first, read_discount(discount, f"{_WHERE}.discount"))

@@ -7,15 +7,11 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from rewardsmith.core.exact.vector import Vector, without_zeros
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.indexing import Choices, Numbering, Policy
 
 T = TypeVar("T")
-
-FLOATS_FROM = 24  # States. With fewer, an exact solve is as quick as a float one with its bound,
-_LONG_VALUES = 2_000  # unless its values have this many bits.
-ARRAYS_FROM = 2_000  # Pairs. From here on, sets of pairs and lists of numbers are arrays wherever they can be.
-_AFFORDABLE = 150_000_000  # In the units of `is_affordable`: some seconds.
 
 
 class Mdp:
@@ -72,16 +68,17 @@ class Mdp:
 
     def wants_floats(self, states: int) -> bool:
         """Whether a policy on this many states is best valued within bounds first."""
-        return states >= FLOATS_FROM or (states >= 8 and self.value_bits(states) >= _LONG_VALUES)
+        return states >= tuning().floats_from or (states >= 8 and self.value_bits(states) >= tuning().floats_from_bits)
 
     def is_affordable(self, states: int) -> bool:
         """Whether its exact values are worth waiting for, where no verdict needs them."""
         longest = self.row_size[0]
-        return states * self.value_bits(states) * (1 + longest / 10) <= _AFFORDABLE * (50 if longest == 1 else 1)
+        work = states * self.value_bits(states) * (1 + longest / 10)
+        return work <= tuning().exact_report_up_to * (50 if longest == 1 else 1)  # Certain steps need no solve.
 
     @property
     def is_large(self) -> bool:
-        return self.numbering.size >= ARRAYS_FROM
+        return self.numbering.size >= tuning().arrays_from
 
     def walk(self, pairs_in: Callable[[int], Iterable[int]], origins: Iterable[int] | None = None) -> list[int]:
         """The states with actions and a discounted visit count above zero, nearest first."""

@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith.core.errors import InputError, listing, unknown
 from rewardsmith.core.exact.rationals import brief, exact
 from rewardsmith.core.parsing import name, named
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.distribution import Distribution, Shares, shares
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 
 if TYPE_CHECKING:
     from rewardsmith.mdp.sparse_rows import FloatBackedMdp
-
-
-_LONG_ROW = 16  # From here on, the exact form of a row of floats has a denominator of hundreds of bits.
 
 
 def read_discount(value: object, where: str) -> Fraction:
@@ -39,6 +37,7 @@ def read_mdp(transitions: object, start: object, discount: object, where: str) -
     index = numbering.index.__getitem__
     seen: dict[tuple[object, ...], Shares] = {}  # Large environments repeat a few rows of numbers.
     mended = []
+    long_row = tuning().float_row_from
 
     def read_row(row: object, at: str) -> Distribution | dict[int, float]:
         try:
@@ -46,7 +45,7 @@ def read_mdp(transitions: object, start: object, discount: object, where: str) -
                 return Distribution.certain(index(name(row, at)))
             entries = named(row, at, "next states to probabilities")
             numbers = tuple(entries.values())
-            if len(numbers) >= _LONG_ROW and _are_plain_floats(numbers):
+            if len(numbers) >= long_row and _are_plain_floats(numbers):
                 return {index(state): p for state, p in entries.items() if p}
             try:
                 found = seen[numbers]

@@ -13,6 +13,7 @@ from itertools import chain
 from math import prod
 from typing import NamedTuple
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.distribution import Distribution
@@ -93,7 +94,7 @@ def _spans(streams: Sequence[Stream], reference: Policy) -> dict[int, Span]:
 
 def find_flip(streams: Sequence[Stream], best: Steps) -> Flip | None:
     """`best` is the best plan if that is known, and otherwise any policy."""
-    with suppress(FloatingPointError, OverflowError):
+    with suppress(*FLOAT_FAILURES):
         for flip in chain(_suspects(streams, best[1]), _restarts(streams[0].world, best)):
             origin = Distribution.certain(flip.state)
             lead = [stream.worth(*flip.early, origin) - stream.worth(*flip.late, origin) for stream in streams]

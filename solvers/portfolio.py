@@ -20,7 +20,7 @@ from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.core.runtime.stats import count
 from rewardsmith.solvers.confirm import confirmed
 from rewardsmith.solvers.engines import BUILT_IN, single
-from rewardsmith.solvers.system import Backend, Infeasible, Outcome, System, Unknown
+from rewardsmith.solvers.system import Backend, Capability, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -33,6 +33,7 @@ class Portfolio:
 
     backends: tuple[Backend, ...]
     name: ClassVar[str] = "portfolio"
+    _capabilities: ClassVar = (Capability.CONFIRMS,)
 
     def __init__(self, backends: Iterable[str | Backend] | None = None) -> None:
         usual = [name for name, entry in BUILT_IN.items() if not entry.missing]

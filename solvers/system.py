@@ -6,6 +6,7 @@ An outcome is only a claim; `System.admits` and `System.refuted_by` check it in 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from fractions import Fraction
 from numbers import Rational
 from typing import Any, NamedTuple, Protocol
@@ -122,6 +123,19 @@ class Unknown:
 
 
 Outcome = Feasible | Infeasible | Unknown
+
+
+class Capability(Enum):
+    """What a built-in backend lets a search do with it, beyond `solve`."""
+
+    LAZY_ROWS = auto()  # Its search can run on float rows that the checker adds to.
+    CLAUSES = auto()  # It is at its best on a system of clauses.
+    CONFIRMS = auto()  # It has every claim confirmed before it returns one.
+
+
+def can(backend: object, capability: Capability) -> bool:
+    """Return whether the backend's own class declares this. A subclass may have changed anything, so it does not."""
+    return capability in vars(type(backend)).get("_capabilities", ())
 
 
 class Backend(Protocol):

@@ -2,13 +2,14 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import rewardsmith
+from rewardsmith.core.tuning import tuned
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Many tests start the command, which would compile itself each time.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests already use every core.
@@ -38,6 +39,13 @@ reward: {of: next_state}
 def empty_folder(tmp_path, monkeypatch):
     """So that the names of files in messages are short, and say nothing."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def tune():
+    """Change rows of the tuning table for the rest of the test."""
+    with ExitStack() as stack:
+        yield lambda **changes: stack.enter_context(tuned(**changes))
 
 
 @pytest.fixture

@@ -10,22 +10,14 @@ import pytest
 from hypothesis import Phase, given, settings
 
 import rewardsmith
+from rewardsmith.core.tuning import tuned
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 SAVED = ROOT / "tests" / "saved"
 EXAMPLES = ROOT / "examples"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
-THRESHOLDS = [
-    "mdp.mdp.FLOATS_FROM",
-    "mdp.mdp.ARRAYS_FROM",
-    "reductions.orders.preferences.MANY",
-    "reductions.orders.trajectory_order.MANY",
-    "reductions.orders.policy_order._CHEAP_BITS",
-    "search.optimize.optimize.SMALL",
-    "search.optimize.max_margin.SMALL",
-    "search.optimize.min_distance.SMALL",
-]
+FLOAT_CROSSOVERS = ["floats_from", "arrays_from", "float_rows_from", "circuits_from", "float_objective_from"]
 COMMAND = [sys.executable, "-m", "rewardsmith"]
 
 
@@ -60,9 +52,10 @@ def drawn(strategy, count):
 
 
 @contextmanager
-def with_floats(wanted=True):
+def with_floats(wanted=True, **changes):
     """Send small problems down the paths that large ones take."""
-    with pytest.MonkeyPatch.context() as patch:
-        for threshold in THRESHOLDS if wanted else ():
-            patch.setattr(f"rewardsmith.{threshold}", 1)
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        tuned(**dict.fromkeys(FLOAT_CROSSOVERS if wanted else (), 1), **changes),
+    ):
         yield patch

@@ -7,7 +7,8 @@ from rewardsmith.core.errors import InputError, excerpt, listing
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.exact.rationals import ONE, ZERO, brief
 from rewardsmith.formats.certificates import read_certificate
-from rewardsmith.formats.result import WIDEST, Change, ResultFields, Status, stated
+from rewardsmith.formats.objectives import WIDEST
+from rewardsmith.formats.result import Change, ResultFields, Status, stated
 from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
 from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
 from rewardsmith.rewards.reward import Reward

@@ -59,7 +59,11 @@ def reduction(**options: Any) -> int:
     return _run("reduction", **options)
 
 
+_without_option = click.option("--without", multiple=True, metavar="NAME", help="Turn off a strategy or a technique.")
+
+
 @_benchmark(sweep=False)
+@_without_option
 @click.option("--only", multiple=True, metavar="PROBLEM", help="Only problems whose names begin so, as in 'grid 20'.")
 @click.option("--time-limit", type=float, default=40, metavar="SECONDS", help="For each rival's run (default 40).")
 def speed(**options: Any) -> int:
@@ -68,6 +72,7 @@ def speed(**options: Any) -> int:
 
 
 @_benchmark(sweep=False)
+@_without_option
 @click.option("--only", multiple=True, metavar="WORD", help="Only cells whose names hold it; with ~WORD, lack it.")
 @click.option("--time-limit", type=float, default=10, metavar="SECONDS", help="For each cell (default 10).")
 def survey(**options: Any) -> int:

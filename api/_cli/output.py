@@ -39,7 +39,7 @@ terms_option = click.option(
 trajectory_option = click.option(
     "--trajectory", metavar="COLUMN", help="That of the steps' ids (default: trajectory, or episode)."
 )
-stats_option = click.option("--stats", is_flag=True, help="Also give the seconds by phase, the size and the counters.")
+stats_option = click.option("--stats", is_flag=True, help="Also give the seconds by phase, counts, and strategies.")
 drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
 
 
@@ -58,7 +58,12 @@ class _WithStats(NamedTuple):
         seconds = ", ".join(f"{phase} {spent:.3f}" for phase, spent in stats["seconds"].items())
         counts = {"rows": stats["rows"], "columns": stats["columns"], **stats["counters"]}
         counted = printable(", ".join(f"{key} {number:,}" for key, number in counts.items()))
-        return f"{self.result}\nSeconds: {seconds}.\nCounts: {counted}."
+        tries = [
+            f"  {name}: won {own['won']} of {own['tried']}, in {own['seconds']:.3f} s"
+            for name, own in stats["strategies"].items()
+        ]
+        lines = [str(self.result), f"Seconds: {seconds}.", f"Counts: {counted}."]
+        return "\n".join([*lines, *(["Strategies:", *tries] if tries else [])])
 
 
 def note(message: str, kind: str = "note") -> None:

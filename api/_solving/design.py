@@ -14,7 +14,7 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import ONE, ZERO, Number
 from rewardsmith.core.parsing import Frozen, keyword
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
-from rewardsmith.formats.result import WIDEST
+from rewardsmith.formats.objectives import OF_DESIGN, WIDEST
 from rewardsmith.proofs.certificates import Clauses, Obstruction, Unattainable
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.search.answer import answer
@@ -55,7 +55,7 @@ def design(
     """
     model = as_problem(problem)._model
     if objective is not None:
-        objective = keyword(objective, "objective", [*WIDEST, "sparse"])
+        objective = keyword(objective, "objective", OF_DESIGN)
     _check_options(model.rule, objective, margin, memory, drop_conflicts)
     if ranges and model.space.size > limits.RANGES:
         raise InputError(

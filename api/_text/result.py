@@ -5,20 +5,14 @@ from html import escape
 
 from rewardsmith.core.errors import listing, printable
 from rewardsmith.core.exact.rationals import brief
-from rewardsmith.formats.result import WIDEST, ResultFields
+from rewardsmith.formats.objectives import AIMS, WIDEST
+from rewardsmith.formats.result import ResultFields
 from rewardsmith.mdp.indexing import Numbering, with_word
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.reward import Reward, flattened
 from rewardsmith.rewards.table_entries import Filled
 
 _ROWS = 70
-_OBJECTIVES = {
-    "margin": "Margin between start values",
-    "action-gap": "Gap between actions",
-    "sparse": "L1 norm",
-    "l1": "L1 distance",
-    "max": "Largest change",
-}
 
 
 def result_text(result: ResultFields) -> str:
@@ -67,7 +61,7 @@ def _details(result: ResultFields) -> list[str]:
         quality = f"the {'most' if widest else 'least'} possible" if result.optimal else "the best found"
         at = f" at a margin of {brief(result.margin)}" if result.margin and not widest else ""
         bound = "" if not result.bound else f"; none is {'above' if widest else 'below'} {brief(result.bound)}"
-        title = _OBJECTIVES.get(str(result.objective), "Value")
+        title = AIMS[result.objective].title if result.objective in AIMS else "Value"
         lines.append(f"{title}: {brief(result.objective_value)}, {quality}{at}{bound}.")
     if result.dropped:
         proved = "no fewer will do" if result.optimal else "not proved to be the fewest"

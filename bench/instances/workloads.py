@@ -257,3 +257,43 @@ def logs(trajectories: int, steps: int, terms: int, preferences: int, seed: int 
     first = rng.integers(trajectories, size=preferences)
     pairs = np.stack([first, (first + rng.integers(1, trajectories, size=preferences)) % trajectories], axis=1)
     return table, np.where((returns[pairs[:, 0]] > returns[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])
+
+
+def noisy_logs(preferences: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Logs of which one preference in twenty is turned round."""
+    steps, pairs = logs(preferences // 4, 10, 8, preferences, seed)
+    pairs[::20] = pairs[::20, ::-1].copy()
+    return steps, pairs
+
+
+def near_tie(states: int, seed: int = 0) -> ArrayWorld:
+    """Full rows of floats, and a reward under which one action loses by less than floats can prove."""
+    rng = np.random.default_rng(seed)
+    chances = csr_array(rng.dirichlet(np.ones(states), size=2 * states))
+    rewards = rng.random((states, 2))
+    values = np.zeros(states)
+    for _ in range(600):
+        worth = rewards + 0.9 * np.asarray(chances.dot(values)).reshape(states, 2)
+        values = worth.max(axis=1)
+    rewards[0, worth[0].argmin()] += np.ptp(worth[0]) - 2e-13
+    return ArrayWorld(chances, rewards, worth == values[:, None])
+
+
+def binary_tie() -> Document:
+    """Four states in which rewards of 0 and 1 cannot make two actions tie, though real ones can."""
+    shares: dict[str, dict[str, list[int]]] = {
+        "s0": {"a": [2, 3, 4, 1, 2], "b": [3, 3, 4, 2, 4]},
+        "s1": {"a": [4, 3, 3, 3, 3]},
+        "s2": {"a": [2, 4, 2, 1, 2], "b": [4, 1, 2, 2, 1]},
+        "s3": {"a": [3, 4, 1, 4, 3], "b": [4, 4, 2, 3, 2]},
+        "end": {},
+    }
+    transitions = {
+        state: {action: {t: f"{x}/{sum(row)}" for t, x in zip(shares, row)} for action, row in rows.items()}
+        for state, rows in shares.items()
+    }
+    return {
+        "environment": {"discount": "0.999999999999", "start": "s0", "transitions": transitions},
+        "task": {"type": "soap", "allowed": {"s2": ["a"], "s3": ["a"]}},
+        "reward": {"of": "transition", "values": [0, 1]},
+    }

@@ -1,6 +1,7 @@
 """What one unknown may be, and how two numbers may be related."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -49,6 +50,20 @@ class Domain(NamedTuple):
 
 
 FREE = Domain()
+
+
+def value_lists(domains: Iterable[Domain]) -> dict[int, list[Fraction]]:
+    """Return the admitted values of each distinct domain, in order. They go by its `id`, as fractions hash slowly."""
+    distinct = {id(domain): domain for domain in domains}
+    return {key: sorted({v for v in each.values or () if each.admits(v)}) for key, each in distinct.items()}
+
+
+def whole_values(domains: Sequence[Domain]) -> tuple[list[list[int]], int]:
+    """Return the admitted values of each domain times a common denominator, and that denominator."""
+    distinct = value_lists(domains)
+    scale = math.lcm(*{value.denominator for values in distinct.values() for value in values})
+    whole = {key: [int(value * scale) for value in values] for key, values in distinct.items()}
+    return [whole[id(domain)] for domain in domains], scale
 
 
 def ends(domain: Domain) -> tuple[Fraction | None, Fraction | None]:

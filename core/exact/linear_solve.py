@@ -9,13 +9,9 @@ from fractions import Fraction
 
 from rewardsmith.core.exact.vector import Vector, combine, gcd, primitive, transposed
 from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.core.tuning import tuning
 
 Rows = Sequence[Mapping[int, int]]
-
-_TINY = 5  # Up to here Python is quicker than the way to FLINT and back.
-_PEEL_FROM = 16
-_LIFT_FROM = 150
-_APART_FROM = 150_000_000  # Operations on words, by the bound for p-adic lifting: about half a second.
 
 
 class Singular(ArithmeticError):
@@ -33,14 +29,14 @@ def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
         bottom = right[0].denominator * coefficient
         common = gcd([top, bottom]) * (1 if bottom > 0 else -1)
         return Vector({key: top // common}, bottom // common)
-    if len(rows) >= _PEEL_FROM:
+    if len(rows) >= tuning().peeling_from:
         columns = transposed(enumerate(rows))
         first = _singletons(dict(enumerate(rows)), columns, set())
         for _, j in first:
             del columns[j]
         last = [(i, j) for j, i in _singletons(columns, dict(enumerate(rows)), {i for i, _ in first})]
         core = len(rows) - len(first) - len(last)
-        if core < len(rows) and (core * 4 < len(rows) * 3 or len(rows) >= _LIFT_FROM):
+        if core < len(rows) and (core * 4 < len(rows) * 3 or len(rows) >= tuning().lifting_from):
             return _substitute(rows, right, first, last[::-1])
     return _solve_core(rows, Vector.of(enumerate(right)))
 
@@ -108,30 +104,12 @@ def _solve_core(rows: Rows, right: Vector) -> Vector:
         return Vector({})
     column = [right.entries.get(i, 0) for i in range(size)]
     found = None
-    if size >= _LIFT_FROM and sum(map(len, rows)) * 10 < size * size:
+    if size >= tuning().lifting_from and sum(map(len, rows)) * 10 < size * size:
         from rewardsmith.core.exact.numeric_lifting import lift
 
         found = lift(rows, keys, column)
-    numerators, denominator = found or (_solve_tiny if size <= _TINY else _solve_dense)(rows, keys, column)
+    numerators, denominator = found or _solve_dense(rows, keys, column)
     return Vector({j: top for j, top in zip(keys, numerators) if top}, denominator * right.denominator)
-
-
-def _solve_tiny(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
-    """Bareiss's elimination, carried above the diagonal too, so that each pivot ends as the determinant."""
-    table = [[*[row.get(j, 0) for j in keys], b] for row, b in zip(rows, column)]
-    previous = 1
-    for k in range(len(keys)):
-        if (i := next((i for i in range(k, len(keys)) if table[i][0]), None)) is None:
-            raise Singular
-        table[k], table[i] = table[i], table[k]
-        pivot, *lead = table[k]
-        table = [
-            lead if i == k else [(pivot * x - row[0] * y) // previous for x, y in zip(row[1:], lead)]
-            for i, row in enumerate(table)
-        ]
-        previous = pivot
-    common = gcd([previous, *(x for (x,) in table)]) * (1 if previous > 0 else -1)
-    return [x // common for (x,) in table], previous // common
 
 
 def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
@@ -139,7 +117,7 @@ def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[i
     lengths = [max(map(abs, row.values()), default=0).bit_length() for row in rows]
     steps = (sum(lengths) + max(map(abs, column)).bit_length()) // 32
     work = steps * len(rows) ** 2 * (1 + max(lengths) // 64) + len(rows) * steps**2 // 8
-    if work < _APART_FROM:
+    if work < tuning().child_process_from:
         found = solve_by_flint(rows, keys, column)
     else:
         from rewardsmith.core.runtime.child_process import apart

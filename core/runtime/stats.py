@@ -22,6 +22,7 @@ class Tally:
         self.phases: list[Phase] = ["solving"]
         self.counters: Counter[str] = Counter()
         self.size = (0, 0)
+        self.strategies: dict[str, dict[str, float]] = {}
 
     def settle(self) -> None:
         now = time.perf_counter()
@@ -32,7 +33,9 @@ class Tally:
     def summary(self) -> Frozen[str, Any]:
         self.settle()
         seconds = Frozen({phase: round(spent, 6) for phase, spent in self._seconds.items()})
-        return Frozen(seconds=seconds, rows=self.size[0], columns=self.size[1], counters=Frozen(self.counters))
+        tried = Frozen({name: Frozen(own, seconds=round(own["seconds"], 6)) for name, own in self.strategies.items()})
+        rows, columns = self.size
+        return Frozen(seconds=seconds, rows=rows, columns=columns, counters=Frozen(self.counters), strategies=tried)
 
 
 _current: ContextVar[Tally | None] = ContextVar("tally", default=None)
@@ -68,6 +71,13 @@ class phase:
 def count(counter: str, more: int = 1) -> None:
     if (tally := _current.get()) is not None:
         tally.counters[counter] += more
+
+
+def note_strategy(name: str, has_won: bool, seconds: float) -> None:
+    """Record one try of a strategy. Its seconds include those of any search that it runs in turn."""
+    if (tally := _current.get()) is not None:
+        own = tally.strategies.setdefault(name, {"tried": 0, "won": 0, "seconds": 0.0})
+        own.update(tried=own["tried"] + 1, won=own["won"] + has_won, seconds=own["seconds"] + seconds)
 
 
 def note_size(rows: int, columns: int) -> None:

@@ -1,27 +1,18 @@
 """Loops in which an episode never ends, and which discount 1 therefore gives no value."""
 
 from rewardsmith.core.errors import InputError, listing
-from rewardsmith.mdp.graph.qualitative import sure_choices
+from rewardsmith.mdp.graph.qualitative import attractor, sure_choices, trap
 from rewardsmith.mdp.indexing import Choices
 from rewardsmith.mdp.mdp import Mdp
 
 
 def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | None:
     """A loop in which some policy over `choices` stays for ever; `together`, the policy that mixes them all."""
-    entering: dict[int, list[int]] = {}
-    for pairs in choices.values():
-        for pair in pairs:
-            for t in mdp.successors[pair]:
-                entering.setdefault(t, []).append(pair)
-    staying = {s: set(pairs) for s, pairs in choices.items()}
-    ending = [t for t in entering if t not in choices]
-    for t in ending:
-        for pair in entering.get(t, ()):
-            if (s := mdp.numbering.state_of[pair]) in staying:
-                staying[s].discard(pair)
-                if together or not staying[s]:
-                    del staying[s]
-                    ending.append(s)
+    if together:
+        leaving = attractor(mdp, choices)
+        staying: Choices = {s: pairs for s, pairs in choices.items() if s not in leaving}
+    else:
+        staying = trap(mdp, choices)
     if not staying:
         return None
     path: dict[int, int] = {}

@@ -8,6 +8,7 @@ import numpy as np
 
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.floats.float_mdp import FloatMdp
 from rewardsmith.mdp.values.values import Pay, Values
@@ -26,6 +27,8 @@ def refinements(
 
     With one choice in each state, they are that policy's values. It stops before it costs more than exact ones would.
     """
+    if not tuning().refinement:
+        return
     mdp = first.mdp
     affordable = [rounds for rounds in _SHOWN if rounds <= max(1, mdp.value_bits(len(choices)) // _EXACT_BITS)]
     values = Values(mdp, Vector({s: first.numerators[s] for s in choices}, first.denominator))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from rewardsmith.core.errors import InternalError
+from rewardsmith.core.errors import FLOAT_FAILURES, InternalError
 from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.exact.linear_solve import solve
 from rewardsmith.core.exact.rationals import ZERO
@@ -69,7 +69,7 @@ class Chain:
             from rewardsmith.mdp.floats.value_bounds import Enclosure, policy_horizon, spread
             from rewardsmith.mdp.values.iterative_refinement import refinements
 
-            with suppress(FloatingPointError, OverflowError):
+            with suppress(*FLOAT_FAILURES):
                 paid = rounded(pay).approximation
                 horizon = policy_horizon(mdp, self.policy, self.float_solver)
                 floats = self.float_solver(mdp.derived(FloatMdp).expected(self.policy, paid.floats), False)

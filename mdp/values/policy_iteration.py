@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector
@@ -57,7 +58,7 @@ def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices, refine: bool = True)
 
         pairs = np.fromiter(chain.from_iterable(choices.values()), np.intp)
         starts = np.cumsum([0, *map(len, choices.values())])[:-1]
-        with suppress(FloatingPointError, OverflowError):
+        with suppress(*FLOAT_FAILURES):
             enclosure, chosen = enclosed_optimum(mdp, pay, pairs, starts)
             policy = dict(zip(choices, chosen.tolist()))
             yield Optimum(first := Estimate(enclosure), policy)

@@ -6,6 +6,7 @@ From a policy that surely leaves, strict improvements keep that so, unless some 
 from contextlib import suppress
 from itertools import chain
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.graph.qualitative import attractor, single
@@ -25,7 +26,7 @@ def likely_best(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, int]:
     find."""
     policy = {s: pairs[0] for s, pairs in choices.items()}
     if mdp.wants_floats(len(choices)) and any(len(pairs) > 1 for pairs in choices.values()):
-        with suppress(FloatingPointError, OverflowError):
+        with suppress(*FLOAT_FAILURES):
             return _leaving(mdp, _guess(mdp, pay, choices), policy)
     return policy
 

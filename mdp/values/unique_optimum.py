@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.mdp.floats.choice_masks import PairMask, reachable_pairs
@@ -17,7 +18,7 @@ from rewardsmith.mdp.values.values import Pay
 def unique_optimum(mdp: Mdp, pay: Pay) -> PairMask | None:
     """The optimal pair of each reachable state, if bounds show that each has only one."""
     every = mdp.derived(reachable_pairs)
-    with suppress(FloatingPointError, OverflowError):
+    with suppress(*FLOAT_FAILURES):
         if mdp.discount < 1 and every:
             enclosure, _ = enclosed_optimum(mdp, pay, every.pairs, every.starts)
             best = PairMask(mdp, every.flags & ~enclosure.surely_above(ZERO))
@@ -31,7 +32,7 @@ def surely_just_these(used: PairMask, pay: Pay, lead: Fraction) -> bool:
     beside = used.beside()
     others = beside & ~used.flags
     elsewhere = mdp.derived(reachable_pairs).flags & ~beside
-    with suppress(FloatingPointError, OverflowError):
+    with suppress(*FLOAT_FAILURES):
         paid = rounded(pay).approximation
         if not paid.error and not paid.floats[used.flags].any() and not (paid.floats[elsewhere] > 0).any():
             # The used pairs are worth 0, and no state is worth more.

@@ -1,56 +1,77 @@
-"""Is there a reward? The cheapest way to know comes first: structure, a guess, rows in floats, and exact rows."""
+"""The strategies that decide a SOAP or an order, the cheapest first."""
 
 from contextlib import suppress
-from typing import assert_never
+from functools import cached_property
 
 from rewardsmith.core.runtime.stats import phase
 from rewardsmith.proofs.checked import CheckedReward, check_refutation, check_reward
+from rewardsmith.reductions.float_rows import Cost
 from rewardsmith.reductions.selection import method_for
 from rewardsmith.search.convex.simplify import polished
 from rewardsmith.search.finite.certify import concluded
 from rewardsmith.search.finite.decide import search_values
 from rewardsmith.search.loop.cutting_planes import Candidates, Stalled
-from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
+from rewardsmith.search.loop.relaxation import Relaxation, Trial
 from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Refuted, Verdict
 from rewardsmith.solvers.backends.exact import candidates, hint
-from rewardsmith.solvers.system import Feasible, Infeasible, System, Unknown
+from rewardsmith.solvers.system import Infeasible, System, Unknown
 from rewardsmith.tasks.instance import Model
 from rewardsmith.tasks.task import Rule
 
 
 def decide(model: Model[Rule], engine: Engine) -> Verdict:
-    """For a convex task. A reward comes back checked; a certificate is checked by whoever relies on it."""
-    method = method_for(model)
-    if (certificate := method.obstruction(model)) is not None:
-        return Refuted(certificate)
-    if engine.allows_shortcuts:
-        for weights in method.guesses(model):
-            if reward := check_reward(model, weights):
-                return reward
-    relaxation = Relaxation(model)
-    if engine.allows_shortcuts and (weighting := relaxation.reduction.shortcut()) is not None:
-        return Refuted(weighting)
-    if model.finite:
-        verdict = search_values(relaxation, engine, otherwise=lambda: _failure_of_real_rewards(relaxation))
-        return concluded(relaxation, engine, verdict)
-    verdict = _solve_real(relaxation, engine)
-    return polished(verdict) if isinstance(verdict, CheckedReward) else verdict
+    """Return the verdict on a convex task. A reward comes back checked; a certificate is checked by its user."""
+    return first_verdict(_STRATEGIES, _Search(model, engine))
 
 
-def _solve_real(relaxation: Relaxation, engine: Engine) -> Verdict:
-    """Only some reductions have a sketch. If it gives no verdict, it may still leave fewer rows to begin with."""
-    if engine.allows_shortcuts and (verdict := _solve_sketch(relaxation) or _solve_rounded(relaxation)) is not None:
-        return verdict
-    return solve_rows(relaxation, engine)
+class _Search:
+    def __init__(self, model: Model[Rule], engine: Engine) -> None:
+        self.model = model
+        self.engine = engine
+        self.method = method_for(model)
+
+    @cached_property
+    def relaxation(self) -> Relaxation:
+        return Relaxation(self.model)
+
+    @property
+    def tries_floats(self) -> bool:
+        return self.engine.allows_shortcuts and self.relaxation.reduction.floats.cost is not Cost.CHEAP
+
+    @property
+    def has_interior(self) -> bool:
+        return not self.relaxation.reduction.floats.has_weak_rows
+
+
+def _obstruction(search: _Search) -> Refuted | None:
+    """A bad policy that no Markov reward can tell from the good ones refutes the task."""
+    certificate = search.method.obstruction(search.model)
+    return None if certificate is None else Refuted(certificate)
+
+
+def _guesses(search: _Search) -> CheckedReward | None:
+    return next(filter(None, (check_reward(search.model, each) for each in search.method.guesses(search.model))), None)
+
+
+def _cycle_search(search: _Search) -> Refuted | None:
+    certificate = None if search.method.cycle is None else search.method.cycle(search.model)
+    return None if certificate is None else Refuted(certificate)
+
+
+def _finite_values(search: _Search) -> Verdict:
+    relaxation = search.relaxation
+    verdict = search_values(relaxation, search.engine, real_failure=lambda: _failure_of_real_rewards(relaxation))
+    return concluded(relaxation, search.engine, verdict)
 
 
 def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
-    """Why even real rewards fail, if they do."""
+    """Return why even real rewards fail, if they do."""
     real = finite.model.relaxed()
     engine = Engine("auto", real)
-    if not finite.reduction.seeds_are_all or finite.reduction.has_costly_rows(finite.keys):
-        verdict = _solve_real(Relaxation(real), engine)
+    if not finite.reduction.seeds_are_all or finite.has_expensive_rows:
+        verdict = first_verdict(_FOR_REAL_REWARDS, _Search(real, engine))
         return None if isinstance(verdict, CheckedReward) else verdict
     outcome = engine.solve(System(real.domains, finite.rows()))  # The finite search needs these rows anyway.
     if isinstance(outcome, Infeasible):
@@ -58,57 +79,60 @@ def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
     return outcome if isinstance(outcome, Unknown) else None
 
 
-def solve_rows(relaxation: Relaxation, engine: Engine) -> Verdict:
-    """The backend's answer on exact rows, for real rewards."""
-    reduction = relaxation.reduction
+def _float_cone(search: _Search) -> Verdict | None:
+    """Look for a point strictly inside the rows in floats. If there seems to be none, only the rows that conflict
+    stay, for the exact solve to start from."""
+    from rewardsmith.solvers.lp.cone import Blocked, Cone
 
-    def solve() -> Candidates[Trial] | Refuted | Unknown:
-        rows = relaxation.rows()
-        match outcome := engine.solve(System(reduction.domains, rows)):
-            case Feasible(point):
-                return one_candidate(reduction.weights(point))
-            case Infeasible(multipliers):
-                return relaxation.refutation(rows, multipliers or {})
-            case Unknown():
-                return outcome
-            case _:
-                assert_never(outcome)
-
-    return relaxation.tighten(solve)
-
-
-def _solve_sketch(relaxation: Relaxation) -> CheckedReward | Refuted | None:
-    """A verdict from rows in floats. If there is none, only the rows that seem to conflict stay, for an exact start."""
+    relaxation = search.relaxation
     reduction = relaxation.reduction
 
     def solve() -> Candidates[Trial] | Refuted | None:
         ties = [key for key in relaxation.keys if reduction.relation(key) == "="]
-        rough = [key for key in relaxation.keys if reduction.relation(key) != "="]
+        others = [key for key in relaxation.keys if reduction.relation(key) != "="]
+        if not others or not reduction.domains:
+            return None
         with phase("reducing"):
-            if not rough or not reduction.domains or (sketch := reduction.sketch(rough)) is None:
-                return None
-        from rewardsmith.solvers.lp.cone import Blocked, Cone
-
-        cone = Cone(System(reduction.domains, [reduction.row(key) for key in ties]), sketch)
-        found = hint(cone)
-        if isinstance(found, Blocked):
+            matrix = reduction.floats.matrix(others)
+        cone = Cone(System(reduction.domains, [reduction.row(key) for key in ties]), matrix)
+        if isinstance(found := hint(cone), Blocked):
             blamed = set(found.rows)
-            relaxation.keys[:] = ties + [key for i, key in enumerate(rough) if i in blamed or reduction.essential(key)]
-            circuit = reduction.circuit(relaxation.keys) if relaxation.keys else None
+            relaxation.restrict(ties + [key for i, key in enumerate(others) if i in blamed or reduction.essential(key)])
+            circuit = reduction.floats.circuit(relaxation.keys) if relaxation.keys else None
             checked = None if circuit is None else check_refutation(relaxation.model, circuit, quickly=True)
             return None if checked is None else Refuted(checked.certificate, checked)
-        return Candidates(Trial(reduction.rough_weights(point)) for point in candidates(cone, found))
+        return Candidates(Trial(reduction.floats.weights(point)) for point in candidates(cone, found))
 
-    with suppress(FloatingPointError, OverflowError, Stalled):
-        return relaxation.tighten(solve)
+    with suppress(Stalled):
+        return _polished(relaxation.tighten(solve))
     return None
 
 
-def _solve_rounded(relaxation: Relaxation) -> CheckedReward | None:
-    """Where added variables make exact rows dear to solve, the point of the float rows with the most room."""
-    if relaxation.reduction.is_worth_rounding:
-        from rewardsmith.search.loop.float_lp import max_slack_reward
+def _float_optimum(search: _Search) -> Verdict | None:
+    from rewardsmith.search.loop.float_lp import max_slack_reward
 
-        with suppress(FloatingPointError, OverflowError, Stalled):
-            return max_slack_reward(relaxation)
+    with suppress(Stalled):
+        return _polished(max_slack_reward(search.relaxation))
     return None
+
+
+def _exact_rows(search: _Search) -> Verdict | None:
+    return _polished(search.relaxation.solve_exactly(search.engine))
+
+
+def _polished(verdict: Verdict | None) -> Verdict | None:
+    return polished(verdict) if isinstance(verdict, CheckedReward) else verdict
+
+
+_FOR_REAL_REWARDS: list[Strategy[_Search]] = [
+    Strategy("float_cone", _float_cone, lambda search: search.tries_floats and search.has_interior),
+    Strategy("float_optimum", _float_optimum, lambda search: search.tries_floats and not search.has_interior),
+    Strategy("exact_rows", _exact_rows),
+]
+_STRATEGIES: list[Strategy[_Search]] = [
+    Strategy("obstruction", _obstruction),
+    Strategy("guesses", _guesses, lambda search: search.engine.allows_shortcuts),
+    Strategy("cycle_search", _cycle_search, lambda search: search.method.cycle and search.tries_floats),
+    Strategy("finite_values", _finite_values, lambda search: search.model.finite),
+    *_FOR_REAL_REWARDS,
+]

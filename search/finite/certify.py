@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from rewardsmith.core import limits
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.runtime.deadline import TimeUp, current
 from rewardsmith.core.runtime.progress import stage
 from rewardsmith.core.runtime.stats import phase
 from rewardsmith.proofs.certificates import Clauses, Fact, Step, facts_of
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
-from rewardsmith.search.finite.decide import grow_tree
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.search.loop.session import Engine
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
@@ -18,6 +18,8 @@ from rewardsmith.solvers.backends.tree import TOO_LARGE
 from rewardsmith.solvers.boolean.implicates import clausal_form
 from rewardsmith.solvers.boolean.proof_log import TooLarge
 from rewardsmith.solvers.system import Row, System, Unknown
+
+_OVER_BUDGET = "the proof was given up at its budget of work; with a time limit, it may use all of that time"
 
 
 def concluded(relaxation: Relaxation, engine: Engine, verdict: Verdict) -> Verdict:
@@ -60,7 +62,7 @@ def _narrowed(relaxation: Relaxation) -> Exhausted:
     with suppress(TimeUp):
         few = small_conflict(relaxation.reduction.domains, groups)
     blamed = set(groups if few is None else few)
-    relaxation.keys[:] = [key for key, fact in zip(relaxation.keys, facts) if group(fact) in blamed]
+    relaxation.restrict(key for key, fact in zip(relaxation.keys, facts) if group(fact) in blamed)
     return Exhausted(list(dict.fromkeys(fact for fact in facts if group(fact) in blamed)), few is not None)
 
 
@@ -73,10 +75,13 @@ def _proof(relaxation: Relaxation) -> Verdict:
     try:
         derivation = clausal_form(System(model.domains, rows))
         if derivation is None or (lemmas := refutation(derivation)) is None:
-            return grow_tree(relaxation, work=limits.PROOF_WORK if current().remaining == math.inf else math.inf)
+            from rewardsmith.search.finite.tree_search import TreeSearch
+
+            work = limits.PROOF_WORK if current().remaining == math.inf else math.inf
+            return TreeSearch(relaxation).run(work) or Unknown(_OVER_BUDGET)
     except TooLarge:
         return Unknown(TOO_LARGE)
-    except (FloatingPointError, OverflowError):
+    except FLOAT_FAILURES:
         return Unknown("the numbers are beyond the floats that guide the proof")
     weighting = relaxation.reduction.weighting
     steps = [

@@ -33,7 +33,7 @@ class TaskJudge:
         self.are_dear = self._checker.wants_floats
         self.trusting = True
         self.origin = np.zeros(model.space.size)
-        self.origin[relaxation.reduction.penalized_unknowns()] = -1
+        self.origin[relaxation.reduction.floats.penalized_unknowns()] = -1
         self._take_rows()
 
     def _take_rows(self) -> None:
@@ -62,7 +62,7 @@ class TaskJudge:
             return Accepted(found)
         keys: dict[Any, None] = {key: None for breach in found for key in reduction.cuts(breach)}
         if fresh := [key for key in keys if key not in self._place]:
-            self._relaxation.keys += fresh
+            self._relaxation.add(fresh)
             self._take_rows()
         return [self._place[key] for key in keys]
 
@@ -84,7 +84,7 @@ class TaskJudge:
         reduction = self._relaxation.reduction
         keys = [self.rough.keys[i] for i in rows]
         for key in keys[:1] if self.are_dear else ():  # A reward of nothing but zeros needs no exact row.
-            weights = reduction.rounded_weighting({key: 1}).weights
+            weights = reduction.floats.weighting({key: 1}).weights
             if is_false(self._checker, weights, self._domains(box), quickly=True):
                 return box, weights
         exact = list(map(reduction.row, keys))

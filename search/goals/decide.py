@@ -8,21 +8,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 from math import prod
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from rewardsmith.core import limits
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.progress import stage
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.graph.qualitative import single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.proofs.certificates import Below, Case, Cases, Unattainable, facts_of
 from rewardsmith.proofs.checked import CheckedReward, check_reward
-from rewardsmith.reductions.soap.action_gaps import FEW_FEATURES
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
-from rewardsmith.search.goals.initial_guesses import climbed, usual_tables, with_natural_signs
+from rewardsmith.search.goals.initial_guesses import usual_tables, with_natural_signs
 from rewardsmith.search.goals.partition_weights import cover
 from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
@@ -43,21 +44,32 @@ def allowing(model: Model[OnlyRule], choices: Sequence[Choices]) -> Model[Rule]:
     return replace(model, rule=SoapRule.allowing(model.rule.space, choices))  # type: ignore[arg-type]
 
 
+class _Search(NamedTuple):
+    model: Model[OnlyRule]
+    engine: Engine
+
+
 def search_behaviours(model: Model[OnlyRule], engine: Engine) -> Verdict:
-    rule = model.rule
+    return first_verdict(_STRATEGIES, _Search(model, engine))
+
+
+def _unattainable(search: _Search) -> Refuted | None:
+    rule = search.model.rule
     for e, standard in enumerate(rule.standards if isinstance(rule, GoalRule) else ()):
         if standard.best_chance < standard.needed:
             return Refuted(Unattainable(e, standard.best_chance))
-    for guess in usual_tables(model) if engine.allows_shortcuts else ():
-        if reward := check_reward(model, guess):
-            return reward
-    exemplars = list(islice(product(*map(_safe_exemplars, rule.standards)), _EXEMPLARS))
-    for weights in _likely_weights(model, exemplars, engine):
-        if weights is not None and (reward := check_reward(model, weights)):
-            return reward
-    if 0 < rule.space.size <= MOST_WEIGHTS and (verdict := cover(model)) is not None:
-        return verdict
-    return climbed(model) or _by_cases(model, engine)
+    return None
+
+
+def _usual_weights(search: _Search) -> CheckedReward | None:
+    return next(filter(None, (check_reward(search.model, guess) for guess in usual_tables(search.model))), None)
+
+
+def _likely_policies(search: _Search) -> CheckedReward | None:
+    model, engine = search
+    exemplars = list(islice(product(*map(_safe_exemplars, model.rule.standards)), _EXEMPLARS))
+    trials = (weights for weights in _likely_weights(model, exemplars, engine) if weights is not None)
+    return next(filter(None, (check_reward(model, weights) for weights in trials)), None)
 
 
 def _likely_weights(
@@ -80,7 +92,7 @@ def _around(model: Model[OnlyRule], anchors: Sequence[Policy], engine: Engine) -
     """A few weights need only put the anchors above what is not safe. A table can make them the only optimal
     policies."""
     rule = model.rule
-    if 0 < len(rule.space.columns) <= FEW_FEATURES:
+    if 0 < len(rule.space.columns) <= tuning().few_features:
         rivals = [(e, rival) for e, standard in enumerate(rule.standards) for rival in _first_rival(standard)]
         verdict = decide(_case(model, anchors, rivals), engine)
     else:
@@ -141,3 +153,16 @@ def _few_safe(standard: Standard) -> list[dict[int, int]] | None:
         if len(found) > limits.BEHAVIOURS or tried > _DEAD_ENDS * limits.BEHAVIOURS:
             return None
     return found
+
+
+_STRATEGIES: list[Strategy[_Search]] = [
+    Strategy("unattainable", _unattainable),
+    Strategy("usual_weights", _usual_weights, lambda search: search.engine.allows_shortcuts),
+    Strategy("likely_policies", _likely_policies),
+    Strategy(
+        "partition_weights",
+        lambda search: cover(search.model),
+        lambda search: 0 < search.model.space.size <= MOST_WEIGHTS,
+    ),
+    Strategy("cases", lambda search: _by_cases(*search)),
+]

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import product
 
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.exact.rationals import ONE, ZERO, sign_of
-from rewardsmith.mdp.values.policy_iteration import optimal_pairs
-from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Model, R
@@ -15,7 +12,6 @@ from rewardsmith.tasks.specification import OnlyRule
 
 _USUAL = [(1, -1, 0), (1, -10, 0), (10, -10, -1), (1, -1000, 0), (10, -1000, -1)]
 FEW_WEIGHTS = 12
-_CLIMBS = 300
 
 
 def usual_tables(model: Model[OnlyRule]) -> Iterator[Weights]:
@@ -62,32 +58,3 @@ def with_natural_signs(model: Model[R]) -> list[Model[R]]:
 
 def with_weight(weights: Weights, j: int, value: Fraction) -> list[Fraction]:
     return [value if k == j else weight for k, weight in enumerate(weights)]
-
-
-def climbed(model: Model[OnlyRule]) -> CheckedReward | None:
-    """For features: move one weight at a time among powers of ten, for as long as the worst optimal policy's chance
-    grows."""
-    rule = model.rule
-    if not isinstance(rule, GoalRule) or not rule.space.columns or any(mdp.is_endless for mdp in rule.mdps):
-        return None
-
-    def merit(weights: Weights) -> Fraction:
-        choices = (optimal_pairs(mdp, rule.space.paid(e, weights), mdp.reachable) for e, mdp in enumerate(rule.mdps))
-        return sum((min(own.least_chance(best), own.needed) for own, best in zip(rule.standards, choices)), Fraction(0))
-
-    point: Weights = [domain.closest(Fraction(0)) for domain in model.domains]
-    height = merit(point)
-    enough = sum(standard.needed for standard in rule.standards)
-    moves = list(product((1, 10, 100, 1000, 0), range(rule.space.size), (1, -1)))
-    idle = 0
-    for turn in range(_CLIMBS):
-        size, j, sign = moves[turn % len(moves)]
-        trial = with_weight(point, j, model.domains[j].closest(Fraction(sign * size)))
-        if (found := merit(trial)) == enough and (reward := check_reward(model, trial)):
-            return reward
-        idle = 0 if found > height else idle + 1
-        if found > height:
-            point, height = trial, found
-        if idle > len(moves):
-            break
-    return None

@@ -41,7 +41,7 @@ class FloatOptimizer:
     def keep_only_the_support(self) -> None:
         if self._found is not None:
             rows, solution = self._found
-            self._relaxation.keys[:] = rows.support(solution.duals[: len(rows.keys)])
+            self._relaxation.restrict(rows.support(solution.duals[: len(rows.keys)]))
 
     def _current_rows(self) -> RoughRows:
         if self._rows is None or self._rows.keys != self._relaxation.keys:

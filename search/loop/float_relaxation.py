@@ -44,22 +44,22 @@ class RoughRows:
         self.strict = relations == ">"
         self.weak = relations == ">="
         with phase("reducing"):
-            rows = reduction.float_rows(self.keys)
+            rows = reduction.floats.matrix(self.keys)
         if not np.isfinite(rows.data).all():
             raise FloatingPointError
         sizes = abs(rows).max(axis=1).toarray().ravel() if rows.nnz else np.zeros(len(self.keys))
         self._scales = np.where(sizes > 1e-11 * sizes.max(initial=0), sizes, sizes.max(initial=0) or 1.0)
         self.matrix = csr_array(diags_array(1 / self._scales) @ rows)
         self.leads = np.zeros(len(self.keys))
-        self.leads[self.strict] = reduction.float_leads([self.keys[i] for i in np.flatnonzero(self.strict)])
+        self.leads[self.strict] = reduction.floats.leads([self.keys[i] for i in np.flatnonzero(self.strict)])
         self.leads /= self._scales
-        self.has_ties = reduction.has_ties(self.keys)
+        self.has_ties = reduction.floats.has_ties(self.keys)
 
     def weighting(self, duals: Floats, bits: int = 52) -> Weighting:
         """The duals, rounded to whole weights on facts."""
         weights = np.where(self.equal, duals, np.maximum(duals, 0)) / self._scales
         whole = np.rint(weights / (np.abs(weights).max(initial=0) or 1) * 2.0**bits).astype(np.int64).tolist()
-        return self._reduction.rounded_weighting({key: y for key, y in zip(self.keys, whole) if y})
+        return self._reduction.floats.weighting({key: y for key, y in zip(self.keys, whole) if y})
 
     def support(self, duals: Floats) -> list[Any]:
         """The keys of the rows that the optimum seems to rest on, and of those that a search must hold."""

@@ -1,7 +1,7 @@
 """Some of a task's rows. The checker finds those that are missing."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar, assert_never
 
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.stats import note_size, phase
@@ -10,8 +10,9 @@ from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
 from rewardsmith.search.loop.distances import system_of
-from rewardsmith.search.loop.verdicts import Refuted
-from rewardsmith.solvers.system import Row, System
+from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
+from rewardsmith.solvers.system import Feasible, Infeasible, Row, System, Unknown
 from rewardsmith.tasks.instance import Margin, Model
 from rewardsmith.tasks.task import Rule
 
@@ -26,7 +27,7 @@ class Trial(NamedTuple):
 
 
 class Relaxation:
-    """`keys` names the rows held. A search may add to it, or set some aside, between solves."""
+    """`keys` names the rows held. Between solves, a search may `add` to them or `restrict` them."""
 
     def __init__(self, model: Model[Rule]) -> None:
         self.model = model
@@ -36,6 +37,18 @@ class Relaxation:
         self._rows: tuple[list[Any], list[Row]] = [], []
         self._system: tuple[list[Row], System] | None = None
         note_size(len(self.keys), len(self.reduction.domains))
+
+    def add(self, keys: Iterable[Any]) -> None:
+        held = set(self.keys)
+        self.keys += [key for key in keys if key not in held]
+
+    def restrict(self, keys: Iterable[Any]) -> None:
+        """Set all other rows aside. The checker brings back any that turn out to matter."""
+        self.keys[:] = list(keys)
+
+    @property
+    def has_expensive_rows(self) -> bool:
+        return self.reduction.floats.replace_exact_rows(self.keys)
 
     def rows(self, margin: Margin | None = None) -> list[Row]:
         """The same list, for as long as the keys are the same."""
@@ -56,6 +69,25 @@ class Relaxation:
     def tighten(self, solve: Callable[[], Candidates[Trial] | S]) -> CheckedReward | S:
         """Add rows until the checker passes what `solve` finds, or `solve` gives up with something else."""
         return cutting_planes(self.keys, solve, self._check)
+
+    def solve_exactly(self, engine: Engine) -> Verdict:
+        """Return the backend's answer on the exact rows."""
+
+        def solve() -> Candidates[Trial] | Verdict:
+            is_finite = self.model.finite
+            match outcome := engine.solve(self.system() if is_finite else System(self.reduction.domains, self.rows())):
+                case Feasible(point):
+                    return one_candidate(self.reduction.weights(point))
+                case Infeasible() if is_finite:
+                    return Exhausted(list(dict.fromkeys(map(self.reduction.fact, self.keys))), few=False)
+                case Infeasible(multipliers):
+                    return self.refutation(self.rows(), multipliers or {})
+                case Unknown():
+                    return outcome
+                case _:
+                    assert_never(outcome)
+
+        return self.tighten(solve)
 
     def _check(self, trial: Trial) -> Cuts[Any] | CheckedReward:
         note_size(len(self.keys), len(self.reduction.domains))

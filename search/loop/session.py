@@ -7,12 +7,11 @@ from rewardsmith.core.parsing import folded
 from rewardsmith.core.runtime.deadline import current
 from rewardsmith.core.runtime.stats import count
 from rewardsmith.solvers.backends.exact import Exact
+from rewardsmith.solvers.backends.selection import WEIGHTED, by_shape
 from rewardsmith.solvers.backends.tree import Tree
 from rewardsmith.solvers.confirm import confirmed
-from rewardsmith.solvers.portfolio import Portfolio
 from rewardsmith.solvers.registry import require_support, resolve
-from rewardsmith.solvers.selection import WEIGHTED, by_shape
-from rewardsmith.solvers.system import Backend, Infeasible, Outcome, System
+from rewardsmith.solvers.system import Backend, Capability, Infeasible, Outcome, System, can
 from rewardsmith.tasks.instance import Model
 from rewardsmith.tasks.task import Rule
 
@@ -57,6 +56,9 @@ class Engine:
         """Guesses and sketches. Whoever names another backend wants it to do the solving."""
         return self.automatic or self.backend == Exact()
 
+    def can(self, capability: Capability) -> bool:
+        return can(self.backend, capability)
+
     @contextmanager
     def inner_steps(self, proves: bool) -> Iterator[None]:
         """For questions that are only steps on the way, so that remarks on them are not kept."""
@@ -84,7 +86,7 @@ class Engine:
         require_support(self.backend, system)
         self.was_called = True
         count("solves")
-        is_confirmed = type(self.backend) is Portfolio
+        is_confirmed = self.can(Capability.CONFIRMS)
         outcome = self.backend.solve(system, current()) if is_confirmed else confirmed(self.backend, system)
         if isinstance(outcome, Infeasible):
             self.confirmed_by = outcome.by

@@ -8,8 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.runtime.deadline import TimeUp, current, share_of_the_rest, within
 from rewardsmith.core.runtime.progress import stage
+from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.finite.decide import search_values
 from rewardsmith.search.loop.best import Best
@@ -43,8 +45,9 @@ class Bisection:
     def run(self, engine: Engine, tolerance: Fraction | None, quickly: Callable[["Bisection"], None]) -> Best:
         """`quickly` may offer rewards and tighten the bound first. A backend that the user names does without."""
         with suppress(TimeUp), within(share_of_the_rest(0.95)), stage("optimizing"):  # The rest is for reporting.
-            if engine.automatic:
-                with suppress(FloatingPointError, OverflowError):
+            is_large = self.best.reward.model.rule.size >= tuning().float_objective_from
+            if engine.automatic and is_large and tuning().rounding_heuristics:
+                with suppress(*FLOAT_FAILURES):
                     quickly(self)
             while not self.best.is_within(tolerance or Fraction(0)):
                 if not self._improves_on(self.best.value, engine):

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, assert_never
 
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import FLOAT_FAILURES, InputError
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.exact.rationals import ONE, ZERO
 from rewardsmith.core.runtime.deadline import TimeUp, current
+from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.certificates import facts_of
 from rewardsmith.proofs.checked import CheckedReward, check_kept_lines
+from rewardsmith.reductions.float_rows import Cost
 from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
@@ -78,7 +80,7 @@ class _HittingSets:
         )
 
     def choose_lines(self) -> Candidates[Lines] | None:
-        if len(self.conflicts) == 1:
+        if len(self.conflicts) == 1 and tuning().majority_guess:
             for weights in _guesses(self._model):
                 self._consider(weights)
         self.at_least = max(self.at_least, _disjoint(self.conflicts))
@@ -141,10 +143,10 @@ def _hitting_set(conflicts: Sequence[Lines], size: int) -> Lines | None:
 def _guesses(model: Model[Rule]) -> Iterator[Weights]:
     """Rewards that break few lines in floats, where the order is too long to drop one conflict at a time."""
     reduction = reduction_for(model)
-    with suppress(FloatingPointError, OverflowError):
+    with suppress(*FLOAT_FAILURES):
         keys = [key for key in reduction.seeds() if reduction.relation(key) != "="]
-        if keys and reduction.domains and not model.finite and (sketch := reduction.sketch(keys)) is not None:
+        if keys and reduction.domains and not model.finite and reduction.floats.cost is not Cost.CHEAP:
             from rewardsmith.solvers.lp.max_feasible_subsystem import majority_point
 
-            point = majority_point(System(reduction.domains, []), sketch)
+            point = majority_point(System(reduction.domains, []), reduction.floats.matrix(keys))
             yield [domain.closest(x) for domain, x in zip(reduction.domains, point)]

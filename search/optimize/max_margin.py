@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from rewardsmith.core.errors import InputError, InternalError
+from rewardsmith.core.errors import FLOAT_FAILURES, InputError, InternalError
 from rewardsmith.core.exact.domain import FREE
 from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.exact.rationals import ONE, ZERO
@@ -18,7 +18,7 @@ from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.loop.session import Engine
 from rewardsmith.search.loop.verdicts import passed
 from rewardsmith.search.optimize.bisection import Bisection
-from rewardsmith.search.optimize.optimize import SMALL, optimized, with_some_margin
+from rewardsmith.search.optimize.optimize import optimized, with_some_margin
 from rewardsmith.solvers.lp import exact_simplex as simplex
 from rewardsmith.solvers.system import Row, System
 from rewardsmith.tasks.instance import Margin
@@ -76,9 +76,9 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
     def tightest(weights: Weights) -> list[Any]:
         """The strict rows of which one has the least lead. Floats rule out most, if exact rows are dear."""
         keys = [key for key in relaxation.keys if reduction.relation(key) == ">"]
-        with suppress(FloatingPointError, OverflowError):
-            if reduction.has_costly_rows(keys):
-                leads = reduction.float_rows(keys).dot(rounded(weights).approximation.floats).tolist()
+        with suppress(*FLOAT_FAILURES):
+            if reduction.floats.replace_exact_rows(keys):
+                leads = reduction.floats.matrix(keys).dot(rounded(weights).approximation.floats).tolist()
                 return [keys[leads.index(min(leads))], *(key for key in keys if key in recalled)]
         return keys
 
@@ -92,8 +92,7 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
             if not (fresh := {key: None for breach in found for key in reduction.cuts(breach) if key not in recalled}):
                 raise InternalError("the checker rejects the margin that the rows give")
             recalled.update(fresh)
-            held = set(relaxation.keys)
-            relaxation.keys += [key for key in fresh if key not in held]
+            relaxation.add(fresh)
 
     def quickly(search: Bisection) -> None:
         from rewardsmith.search.optimize.rounding import widen
@@ -109,4 +108,4 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
         measured=lambda reward: measured(reward.weights),
         is_maximum=True,
     )
-    return search.run(engine, tolerance, quickly if model.rule.size >= SMALL else lambda _: None)
+    return search.run(engine, tolerance, quickly)

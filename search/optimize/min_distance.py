@@ -20,7 +20,7 @@ from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.search.loop.session import Engine
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, passed
 from rewardsmith.search.optimize.bisection import Bisection
-from rewardsmith.search.optimize.optimize import SMALL, optimized, with_some_margin
+from rewardsmith.search.optimize.optimize import optimized, with_some_margin
 from rewardsmith.solvers.lp import exact_simplex as simplex
 from rewardsmith.solvers.system import System, Unknown
 from rewardsmith.tasks.instance import Margin, Model, Target
@@ -111,10 +111,9 @@ class NearestSearch(NamedTuple):
         step = _lattice_step(model, target)
 
         def quickly(search: Bisection) -> None:
-            if model.rule.size >= SMALL:
-                from rewardsmith.search.optimize.rounding import approach
+            from rewardsmith.search.optimize.rounding import approach
 
-                approach(model, target, search)
+            approach(model, target, search)
 
         def measured(reward: CheckedReward) -> Best:
             """The reward is checked again without the ball that it was found in."""

@@ -6,9 +6,11 @@ from contextlib import nullcontext, suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, TypeVar
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.deadline import TimeUp, current
 from rewardsmith.core.runtime.progress import advising, stage
+from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.best import Best
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 
 _ADVICE_SECONDS = 5
-SMALL = 100  # Pairs. The exact optimum of a smaller problem comes as soon as floats would have started.
-_SLOW = 5_000  # Pairs. The float program of a larger one may outlast a time limit, so a plain reward is kept at hand.
 
 
 def optimized(
@@ -35,12 +35,12 @@ def optimized(
 ) -> Best | S:
     """The optimum for real rewards: in floats if that will do, or else exactly, or else the best within the time
     limit."""
-    is_small = relaxation.model.rule.size < SMALL
+    is_small = relaxation.model.rule.size < tuning().float_objective_from
     is_timed = current().remaining < math.inf
-    best = fallback() if is_timed and relaxation.model.rule.size >= _SLOW else None
+    best = fallback() if is_timed and relaxation.model.rule.size >= tuning().fallback_from else None
     try:
-        with suppress(FloatingPointError, OverflowError), stage("optimizing in floats"):
-            is_dear = relaxation.reduction.has_costly_rows(relaxation.keys)
+        with suppress(*FLOAT_FAILURES), stage("optimizing in floats"):
+            is_dear = relaxation.has_expensive_rows
             if tolerance is not None or (not is_small and (is_timed or is_dear)):
                 from rewardsmith.search.loop.float_lp import FloatOptimizer
 

@@ -14,6 +14,7 @@ from rewardsmith.core.exact.domain import FREE
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector, primitive
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
+from rewardsmith.core.tuning import tuning
 from rewardsmith.solvers.lp import exact_simplex as simplex
 from rewardsmith.solvers.lp.exact_simplex import Contradiction, Optimal
 from rewardsmith.solvers.lp.tiny_infeasibility import conflicting_circuit
@@ -22,7 +23,6 @@ from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row
 if TYPE_CHECKING:
     from rewardsmith.solvers.lp.cone import Cone, Hint
 
-_LARGE = 600_000  # Nonzeros times columns. Below this HiGHS is as quick, and its points round to smaller numbers.
 _TALL_UP_TO = 50_000  # Nonzeros. Twice as many rows as columns often conflict, and only HiGHS can say which.
 _TINY = 8  # Rows. Pivoting refutes these in less time than floats take to start; solutions still come from floats.
 
@@ -47,7 +47,8 @@ class Exact:
         try:
             with within(deadline):
                 is_tiny = len(system.rows) <= _TINY
-                if self.guidance and is_tiny and _is_free(system) and (found := conflicting_circuit(system.rows)):
+                tries_circuits = self.guidance and is_tiny and tuning().small_circuits and _is_free(system)
+                if tries_circuits and (found := conflicting_circuit(system.rows)):
                     return Infeasible(found)
                 if not self.guidance or is_tiny:
                     outcome = _decide(system, guidance=False)
@@ -75,7 +76,7 @@ def hint(cone: "Cone") -> "Hint":
 
     with np.errstate(all="ignore"):
         is_tall = cone.above.nnz < _TALL_UP_TO and cone.above.shape[0] > 2 * cone.width and cone.width <= 300
-        if cone.above.nnz * min(cone.width, 300) >= _LARGE and not is_tall:
+        if cone.above.nnz * min(cone.width, 300) >= tuning().interior_point_from and not is_tall:
             from rewardsmith.solvers.lp import interior_point as descent
 
             if inside := descent.interior(cone):

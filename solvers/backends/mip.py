@@ -16,9 +16,9 @@ from rewardsmith.core.runtime.deadline import Deadline, TimeUp, checkpoint, curr
 from rewardsmith.core.runtime.stats import count, phase
 from rewardsmith.solvers.backends.exact import guided
 from rewardsmith.solvers.backends.options import THREADS, check_option
+from rewardsmith.solvers.backends.selection import by_shape
 from rewardsmith.solvers.boolean.pseudo_boolean import BooleanForm, Sum
 from rewardsmith.solvers.integer.integer_encoding import integer_form
-from rewardsmith.solvers.selection import by_shape
 from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:

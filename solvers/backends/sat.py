@@ -15,7 +15,7 @@ from rewardsmith.core.runtime.deadline import Deadline, TimeUp, checkpoint, inte
 from rewardsmith.core.runtime.stats import count, phase
 from rewardsmith.solvers.backends.options import SEEDS, check_option
 from rewardsmith.solvers.boolean.pseudo_boolean import BooleanForm
-from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Unknown
+from rewardsmith.solvers.system import Capability, Feasible, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
     from pysat.solvers import Solver
@@ -30,6 +30,7 @@ class Sat:
     seed: int = 0
     conflicts: int | None = None
     name: ClassVar[str] = "sat"
+    _capabilities: ClassVar = (Capability.CLAUSES,)
 
     def __post_init__(self) -> None:
         check_option("seed", self.seed, SEEDS)

@@ -12,7 +12,7 @@ from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, current, within
 from rewardsmith.solvers.backends.exact import Exact
 from rewardsmith.solvers.boolean.proof_log import TooLarge
-from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row, System, Unknown
+from rewardsmith.solvers.system import Capability, Feasible, Infeasible, Outcome, Point, Row, System, Unknown
 
 if TYPE_CHECKING:
     from rewardsmith.solvers.integer.branch_and_bound import Accepted, Box
@@ -27,6 +27,7 @@ class Tree:
     """Finite values, at any coefficient width. Every branch that it closes is closed in integers."""
 
     name: ClassVar[str] = "tree"
+    _capabilities: ClassVar = (Capability.LAZY_ROWS,)
 
     def refuses(self, system: System) -> str | None:
         """It takes finite values only."""

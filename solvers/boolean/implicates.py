@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
-from math import lcm
 
+from rewardsmith.core.exact.domain import whole_values
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.boolean.proof_log import Derivation, Lemma
 from rewardsmith.solvers.system import Row, System
@@ -23,10 +23,7 @@ class _TooMany(Exception):
 def clausal_form(system: System) -> Derivation[Reason] | None:
     """Different clauses with no repeated literal; None if a row has too many."""
     derivation: Derivation[Reason] = Derivation()
-    distinct = {id(domain): domain.values or () for domain in system.domains}
-    scale = lcm(*{value.denominator for values in distinct.values() for value in values})
-    whole = {key: [int(value * scale) for value in values] for key, values in distinct.items()}
-    values = [whole[id(domain)] for domain in system.domains]
+    values, scale = whole_values(system.domains)
     clauses: dict[frozenset[int], Reason] = {}
     try:
         for i, row in enumerate(system.rows):

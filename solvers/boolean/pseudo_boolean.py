@@ -5,12 +5,12 @@ one before; many evenly spaced values are counted in binary instead. Rows become
 that a row forces are then taken out of the others, which is what turns the rows of a reduced formula back into clauses.
 """
 
-import math
 from collections.abc import Container, Iterable
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
+from rewardsmith.core.exact.domain import whole_values
 from rewardsmith.core.exact.vector import gcd
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import checkpoint
@@ -61,11 +61,9 @@ class BooleanForm:
     def __init__(self, system: System, simplified: bool = True) -> None:
         self.count = 0
         sums: list[Sum] = []
-        distinct = {id(domain): domain for domain in system.domains}  # Fractions are slow to hash.
-        choices = {key: sorted({v for v in d.values or () if d.admits(v)}) for key, d in distinct.items()}
-        self._scale = scale = math.lcm(*{value.denominator for values in choices.values() for value in values})
-        whole = {key: [int(value * scale) for value in values] for key, values in choices.items()}
-        self._variables = [self._encode(whole[id(domain)], sums) for domain in system.domains]
+        values, scale = whole_values(system.domains)
+        self._scale = scale
+        self._variables = [self._encode(own, sums) for own in values]
         for terms, relation, constant in system.rows:
             checkpoint()
             weights = {}

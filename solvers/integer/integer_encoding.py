@@ -6,6 +6,7 @@ from itertools import pairwise
 from math import lcm
 from typing import NamedTuple
 
+from rewardsmith.core.exact.domain import value_lists
 from rewardsmith.core.exact.vector import gcd, without_zeros
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.system import Point, Row, System
@@ -41,7 +42,7 @@ class IntegerForm(NamedTuple):
 
 def integer_form(system: System, bits: int) -> IntegerForm | None:
     """None if Booleans suit the system better, or if a coefficient or a count needs more than this many bits."""
-    distinct = {id(domain): sorted({v for v in domain.values or () if domain.admits(v)}) for domain in system.domains}
+    distinct = value_lists(system.domains)
     if not all(distinct.values()) or max(map(len, distinct.values()), default=0) <= 2:
         return None
     steps = {key: Steps.of(values) for key, values in distinct.items()}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.domain import Domain, value_lists
 from rewardsmith.solvers.lp.cone import Floats
 
 Flags = NDArray[np.bool_]
@@ -21,8 +21,7 @@ class Lattice:
     """`values[j]` are the values of variable j, in order. `table` has them as floats, with the last repeated."""
 
     def __init__(self, domains: Sequence[Domain]) -> None:
-        distinct = {id(domain): domain for domain in domains}  # Fractions are slow to hash.
-        ordered = {key: sorted({v for v in each.values or () if each.admits(v)}) for key, each in distinct.items()}
+        ordered = value_lists(domains)
         self.values = [ordered[id(domain)] for domain in domains]
         self.last = np.array([len(values) - 1 for values in self.values], dtype=np.intp)
         longest = int(self.last.max(initial=0)) + 1

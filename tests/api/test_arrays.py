@@ -20,8 +20,7 @@ ONWARD = Problem(ring, Soap(allowed={"a": ["on"], "b": ["on"]}))
 
 @pytest.fixture(params=[False, True], ids=["exact", "floats"])
 def either_way(request):
-    with with_floats(request.param) as patch:
-        patch.setattr("rewardsmith.importers.arrays._FLOATS_FROM", 1 if request.param else 10**9)
+    with with_floats(request.param, float_matrix_from=1 if request.param else 10**9):
         yield
 
 
@@ -93,11 +92,11 @@ def test_a_large_grid_is_audited_and_designed_with_no_names_and_no_exact_rows():
     assert "450" in audit(problem, rewards).violations[0].deviations
 
 
-def test_a_gap_that_would_take_long_to_be_exact_comes_with_its_error(monkeypatch):
+def test_a_gap_that_would_take_long_to_be_exact_comes_with_its_error(tune):
     chances, rewards, allowed = workloads.slippery_grid(6)
     problem = Problem(Environment.from_arrays(chances, 0, 0.9), Soap(allowed=allowed))
     exact = audit(problem, -rewards).violations
-    monkeypatch.setattr("rewardsmith.mdp.mdp._AFFORDABLE", 0)
+    tune(exact_report_up_to=0)
     for truth, found in zip(exact, audit(problem, -rewards).violations, strict=True):
         assert truth.gap_error is None
         assert abs(found.gap - truth.gap) <= found.gap_error < 1e-9
@@ -166,9 +165,9 @@ def test_a_row_that_is_no_distribution_is_refused_with_its_place(value, message)
         Environment.from_arrays(chances, 0, 0.9)
 
 
-def test_long_rows_of_floats_by_name_are_read_on_demand_and_mean_the_same(monkeypatch):
+def test_long_rows_of_floats_by_name_are_read_on_demand_and_mean_the_same(tune):
     lazy = Problem.from_dict({"environment": workloads.dense(20)}).environments[0]
     assert len(lazy._mdp.rows._rows) == 0
-    monkeypatch.setattr("rewardsmith.mdp.transition_table._LONG_ROW", 99)
+    tune(float_row_from=99)
     assert lazy == Problem.from_dict({"environment": workloads.dense(20)}).environments[0]
     assert "mended" in lazy.notes[0]

@@ -12,8 +12,8 @@ from support import EXAMPLES, problem, run, saved
 import rewardsmith
 from rewardsmith import InputError, Problem, RewardClass, convert, fit
 from rewardsmith.bench.instances import workloads
+from rewardsmith.core.tuning import tuned
 from rewardsmith.formats.logs.spreadsheets import read_steps
-from rewardsmith.tasks.orders import log_totals as totals
 from rewardsmith.testing import environments
 
 DOMAINS = ["state", "next_state", "state_action", "transition"]
@@ -100,8 +100,7 @@ def test_fit_agrees_with_an_independent_program_with_exact_and_with_estimated_to
 
     units = [returns(steps, unit, discount) for unit in ([1, 0], [0, 1])]
     rows = [[column[a] - column[b] for column in units] for a, b in preferences]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(totals, "_EXACT_UP_TO", 0 if estimated else 99)
+    with tuned(float_totals_from=1 if estimated else 100):
         result = fit([np.array(log, dtype=float) for log in steps], preferences, discount)
     possible = maximize([0, 0, 1], [*(([*row, -1], 0) for row in rows), ([0, 0, -1], -1)]) > 0
     assert result.status == ("realizable" if possible else "unrealizable")

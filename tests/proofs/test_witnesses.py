@@ -82,8 +82,8 @@ def test_only_the_states_where_a_policy_goes_wrong_are_named():
 
 
 @pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(10**6)])
-def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, monkeypatch):
-    monkeypatch.setattr(totals, "_EXACT_UP_TO", 0)
+def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, tune):
+    tune(float_totals_from=1)
     logs = {"a": np.full((30, 1), 0.1), "b": np.array([[1.5], [1.5 - 1e-14]]), "c": np.array([[1.25]])}
 
     def holds(better, worse, lead=None):
@@ -99,8 +99,8 @@ def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, mo
 
 @pytest.mark.parametrize("weight", [Fraction(1, 3), Fraction(-(10**9)), Fraction(10**25)])
 @pytest.mark.parametrize("step", ["0.1", "1e40"])
-def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, step, monkeypatch):
-    monkeypatch.setattr(totals, "_EXACT_UP_TO", 0)
+def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, step, tune):
+    tune(float_totals_from=1)
     logs = {"a": np.full((3, 1), float(step)), "b": np.full((2, 1), float(step))}
     better, worse = "ab" if weight > 0 else "ba"
     lead = abs(weight) * Fraction(step) * Fraction(81, 100)

@@ -109,8 +109,7 @@ def test_the_answer_is_the_same_when_the_floats_behind_enclosures_lie():
 
 @given(problems())
 def test_the_float_paths_of_large_problems_agree_with_brute_force_on_small_ones(given_problem):
-    with with_floats() as patch:
-        patch.setattr("rewardsmith.solvers.backends.exact._LARGE", 0)
+    with with_floats(interior_point_from=0):
         agrees_with_brute_force(given_problem)
 
 

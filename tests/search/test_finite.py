@@ -128,28 +128,7 @@ def test_tree_takes_no_real_rewards():
 
 
 def test_a_small_finite_no_with_a_tie_comes_back_without_a_time_limit(monkeypatch):
-    transitions = {
-        "s0": {
-            "a": {"s1": "1/4", "s2": "1/3", "s3": "1/12", "s0": "1/6", "end": "1/6"},
-            "b": {"s3": "1/8", "end": "1/4", "s0": "3/16", "s1": "3/16", "s2": "1/4"},
-        },
-        "s1": {"a": {"s3": "3/16", "s0": "1/4", "s2": "3/16", "s1": "3/16", "end": "3/16"}},
-        "s2": {
-            "a": {"s2": "2/11", "s1": "4/11", "s0": "2/11", "s3": "1/11", "end": "2/11"},
-            "b": {"s2": "1/5", "s1": "1/10", "end": "1/10", "s3": "1/5", "s0": "2/5"},
-        },
-        "s3": {
-            "a": {"s3": "4/15", "s0": "1/5", "s2": "1/15", "end": "1/5", "s1": "4/15"},
-            "b": {"s2": "2/15", "s0": "4/15", "s3": "1/5", "s1": "4/15", "end": "2/15"},
-        },
-        "end": {},
-    }
-    document = {
-        "environment": {"discount": "0.999999999999", "start": "s0", "transitions": transitions},
-        "task": {"type": "soap", "allowed": {"s2": ["a"], "s3": ["a"]}},
-        "reward": {"of": "transition", "values": [0, 1]},
-    }
     monkeypatch.setattr("rewardsmith.core.limits.PROOF_WORK", 10**7)
-    result = rewardsmith.design(rewardsmith.Problem.from_dict(document))
+    result = rewardsmith.design(rewardsmith.Problem.from_dict(workloads.binary_tie()))
     assert (result.status, result.backend, result.proof) == ("unrealizable", "sat", "solver")
     assert any("budget" in note for note in result.notes)

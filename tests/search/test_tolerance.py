@@ -61,7 +61,7 @@ def test_each_ordinary_job_on_a_middling_world_gives_a_result_that_verifies(worl
 
 
 @pytest.mark.parametrize("objective", ["action-gap", "sparse"])
-def test_when_time_runs_out_in_exact_numbers_the_best_reward_so_far_comes_with_its_bound(objective, monkeypatch):
+def test_when_time_runs_out_in_exact_numbers_the_best_reward_so_far_comes_with_its_bound(objective, monkeypatch, tune):
     def late(*_):
         raise TimeUp
 
@@ -73,7 +73,7 @@ def test_when_time_runs_out_in_exact_numbers_the_best_reward_so_far_comes_with_i
     assert min(found.bound, found.objective_value) <= exact.objective_value <= max(found.bound, found.objective_value)
     assert verify(maze, saved(found))
     monkeypatch.setattr("rewardsmith.search.loop.float_lp.optimum", late)
-    monkeypatch.setattr("rewardsmith.search.optimize.optimize._SLOW", 0)
+    tune(fallback_from=0)
     plain = design(maze, objective=objective, time_limit=600)
     assert (plain.status, plain.optimal, verify(maze, saved(plain))) == ("realizable", False, True)
 
@@ -92,10 +92,10 @@ def test_a_long_conflict_has_a_short_certificate_and_a_cycle_needs_no_numbers():
     assert not cyclic._model.rule._forms
 
 
-def test_a_long_exact_solve_runs_apart_and_ends_at_the_deadline(monkeypatch):
+def test_a_long_exact_solve_runs_apart_and_ends_at_the_deadline(tune):
     rows = [{j: (i + 2) ** j for j in range(7)} for i in range(7)]
     here = linear.solve(rows, range(7))
-    monkeypatch.setattr(linear, "_APART_FROM", 0)
+    tune(child_process_from=0)
     assert linear.solve(rows, range(7)) == here
     with pytest.raises(TimeUp), within(Deadline.after(0.2)):
         apart(time.sleep, 10**6)

@@ -1,0 +1,27 @@
+"""What a result can claim to be best at. Each objective is listed here once, with all that others need to know."""
+
+from typing import NamedTuple
+
+from rewardsmith.tasks.instance import Norm
+from rewardsmith.tasks.task import MarginKind
+
+
+class Aim(NamedTuple):
+    """An objective `widens` a kind of margin, or keeps a distance least in a `norm`, or else drops the fewest lines."""
+
+    title: str
+    widens: MarginKind | None = None
+    norm: Norm | None = None
+    is_repair: bool = False  # Its distance is from a given reward, and otherwise from 0.
+
+
+AIMS = {
+    "margin": Aim("Margin between start values", widens="value"),
+    "action-gap": Aim("Gap between actions", widens="action"),
+    "sparse": Aim("L1 norm", norm="l1"),
+    "l1": Aim("L1 distance", norm="l1", is_repair=True),
+    "max": Aim("Largest change", norm="max", is_repair=True),
+    "drop-conflicts": Aim("Dropped lines"),
+}
+WIDEST: dict[str, MarginKind] = {word: aim.widens for word, aim in AIMS.items() if aim.widens}
+OF_DESIGN = [word for word, aim in AIMS.items() if (aim.widens or aim.norm) and not aim.is_repair]

@@ -1,0 +1,60 @@
+"""The tuning table changes how a verdict is reached, and never the verdict."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import EXAMPLES, FLOAT_CROSSOVERS, run, saved
+
+from rewardsmith import InputError, Problem, design, verify
+from rewardsmith.bench.instances import workloads
+from rewardsmith.core.tuning import ROWS, Tuning, tuned
+from rewardsmith.testing import problems
+
+CROSSOVERS = [name for name, row in ROWS.items() if row.off and name != "child_process_from"]
+KINDS = ["equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order", "goal", "only"]
+
+
+@pytest.mark.parametrize("finite", [False, True], ids=["real", "finite"])
+@settings(max_examples=2 * settings.default.max_examples)
+@given(data=st.data())
+def test_any_switches_and_crossovers_give_the_same_verdict(finite, data):
+    problem = data.draw(problems(KINDS, finite))
+    lowered = data.draw(st.sets(st.sampled_from(CROSSOVERS)) | st.just(set(FLOAT_CROSSOVERS)))
+    turned_off = data.draw(st.sets(st.sampled_from(sorted(ROWS.keys() - lowered))) | st.just(ROWS.keys() - lowered))
+    usual = design(problem)
+    with tuned(*turned_off, **dict.fromkeys(lowered, 1)):
+        result = design(problem)
+        assert result.status == "unknown" or verify(problem, saved(result))
+    is_open = "unknown" in (usual.status, result.status) and getattr(problem.task, "within", None) is not None
+    assert is_open or result.status == usual.status
+
+
+@pytest.mark.parametrize(
+    ("document", "strategy", "instead"),
+    [
+        (workloads.grid_sa(6), "guesses", "float_optimum"),
+        (workloads.order(30, 10), "float_cone", "exact_rows"),
+        (workloads.grid(7) | {"reward": {"of": "next_state", "bounds": [-1, 1]}}, "float_optimum", "exact_rows"),
+    ],
+)
+def test_the_stats_name_the_strategy_that_won(document, strategy, instead):
+    def winners():
+        tries = design(Problem.from_dict(document)).stats["strategies"]
+        return [name for name, own in tries.items() if own["won"]]
+
+    assert winners() == [strategy]
+    with tuned(strategy):
+        assert winners() == [instead]
+
+
+def test_the_command_lists_the_strategies_that_were_tried():
+    lines = run("design", EXAMPLES / "commute.yaml", "--stats").stdout.partition("Strategies:")[2].splitlines()
+    assert [line.partition(",")[0] for line in (lines[1], lines[-1])] == [
+        "  obstruction: won 0 of 1",
+        "  exact_rows: won 1 of 1",
+    ]
+
+
+def test_a_misspelt_technique_is_refused():
+    with pytest.raises(InputError, match="did you mean 'local_search'"):
+        Tuning().without("local-serch")
