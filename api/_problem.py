@@ -23,7 +23,7 @@ from rewardsmith.mdp.transition_table import aligned
 from rewardsmith.rewards.given_array import is_array
 from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.rewards.space import RewardSpace
-from rewardsmith.tasks.instance import Model, model_of
+from rewardsmith.tasks.instance import Instance, instance_of
 from rewardsmith.tasks.task import MdpRule, Setting, Task
 
 _SHOWN = 20_000  # Characters.
@@ -38,7 +38,7 @@ class Problem:
     reward: RewardClass
     notes: tuple[str, ...] = field(compare=False, repr=False)
     _space: RewardSpace = field(compare=False, repr=False)
-    _built: Model[MdpRule] | None = field(compare=False, repr=False)
+    _built: Instance[MdpRule] | None = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Problem:
             mdps = list(map(with_endless_policies_set_aside, mdps))
         space = RewardSpace(mdps, reward, [each._vocabulary for each in environments])
         vars(self).update(environments=environments, task=task, reward=reward, _space=space, _built=None)
-        built = None if task is None else self._model_over(space)
+        built = None if task is None else self._instance_over(space)
         notes = dict.fromkeys([*(note for each in environments for note in each.notes), *space.notes])
         vars(self).update(_built=built, notes=tuple(notes))
 
@@ -114,7 +114,7 @@ class Problem:
         pairs = zip(self.environments, other.environments)
         return is_alike and all(ours._words(self._words) == theirs._words(self._words) for ours, theirs in pairs)
 
-    def _mended_dict(self) -> dict[str, Any]:
+    def _normalized_dict(self) -> dict[str, Any]:
         """For readers that mend nothing: the same, with every feature as a table, and a policy's rounded probabilities
         as they are understood."""
         document = self.to_dict() | {"task": write_task(self._posed_task._in_names(self._space))}
@@ -127,7 +127,7 @@ class Problem:
         return document
 
     @property
-    def _model(self) -> Model[MdpRule]:
+    def _instance(self) -> Instance[MdpRule]:
         if self._built is None:
             raise _no_task()
         return self._built
@@ -144,10 +144,10 @@ class Problem:
             raise _no_task()
         return self.task
 
-    def _model_over(self, space: RewardSpace) -> Model[MdpRule]:
+    def _instance_over(self, space: RewardSpace) -> Instance[MdpRule]:
         """The question that the search and the checker get: the task by index, over these rewards."""
         at_home = None if self._built is None else self._built.rule
-        return model_of(self._posed_task._rule(Setting(space, self._space, at_home)))
+        return instance_of(self._posed_task._rule(Setting(space, self._space, at_home)))
 
     def __repr__(self) -> str:
         """A small one evaluates back to itself."""

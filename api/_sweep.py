@@ -24,7 +24,7 @@ from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def sweep(
     `over` names them, or maps each name to the values to try. By default a weight takes its class's values, or runs
     between its bounds, or else to twice the largest weight on either side of 0.
     """
-    home = as_problem(problem)._model.rule.space
+    home = as_problem(problem)._instance.rule.space
     wanted = over if isinstance(over, Mapping) else [over] if isinstance(over, str) else listed(over, "over", "names")
     if not 1 <= len(set(wanted)) == len(wanted) <= 2:
         raise InputError("over: name one or two different weights, or `discount`")
@@ -117,16 +117,16 @@ def sweep(
         raise InputError(f"over: a sweep has from 1 to {limits.SWEEP_POINTS:,} points")
 
     @cache
-    def model_at(discount: Fraction | None) -> Model[MdpRule]:
+    def instance_at(discount: Fraction | None) -> Instance[MdpRule]:
         changed = problem if discount is None else problem._with_discount(discount)
-        return changed._model if space is home else changed._model_over(changed._space.plain(space.of))
+        return changed._instance if space is home else changed._instance_over(changed._space.plain(space.of))
 
     points: list[SweepPoint] = []
     for at in product(*axes.values()):
         changes = {j: x for key, x in zip(keys, at) for j in moved.get(key, ())}
-        model = model_at(next((x for key, x in zip(keys, at) if key not in moved), None))
+        instance = instance_at(next((x for key, x in zip(keys, at) if key not in moved), None))
         with stage(f"auditing point {len(points) + 1}"):
-            points.append(_audited(model, [changes.get(j, weight) for j, weight in enumerate(weights)], at))
+            points.append(_audited(instance, [changes.get(j, weight) for j, weight in enumerate(weights)], at))
     return Sweep(axes=Frozen(axes), points=tuple(points), origin=tuple(origin))
 
 
@@ -149,17 +149,17 @@ def evenly(low: Fraction, high: Fraction, /, *, count: int) -> list[Fraction]:
     return [low, *(step * k for k in range(math.ceil(low / step), math.floor(high / step) + 1)), high]
 
 
-def _audited(model: Model[MdpRule], weights: Weights, at: tuple[Fraction, ...]) -> SweepPoint:
-    rule = model.rule
+def _audited(instance: Instance[MdpRule], weights: Weights, at: tuple[Fraction, ...]) -> SweepPoint:
+    rule = instance.rule
     pays = [rule.space.paid(e, weights) for e in range(rule.environments)]
     have_values = [not (mdp.is_endless and unlosing_loop(mdp, pay)) for mdp, pay in zip(rule.mdps, pays)]
     if not isinstance(rule, GoalRule):
-        return SweepPoint(at, all(have_values) and not any(task_checker_for(model).breaches(weights)), None)
+        return SweepPoint(at, all(have_values) and not any(task_checker_for(instance).violated_facts(weights)), None)
     chances = []
-    for standard, pay, has_values in zip(rule.standards, pays, have_values):
+    for specification, pay, has_values in zip(rule.specifications, pays, have_values):
         if not has_values:
             return SweepPoint(at, False, None)
-        if (outcome := Outcome(standard, pay)).fails:
+        if (outcome := Outcome(specification, pay)).fails:
             return SweepPoint(at, False, outcome.chance)
         chances.append(outcome.chance)
     return SweepPoint(at, True, chances[0])

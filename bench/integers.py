@@ -75,7 +75,7 @@ def _compare(name: str, seed: int, limit: float) -> list[Record]:
     began = time.perf_counter()
     truth = rewardsmith.design(problem := rewardsmith.Problem.from_dict(document), time_limit=limit).status
     records = [_record(name, "rewardsmith", began, str(truth))]
-    reduction = reduction_for(problem._model)
+    reduction = reduction_for(problem._instance)
     keys = reduction.seeds()
     rows = reduction.floats.matrix(keys).toarray()
     for solver, solve in (("milp", _by_milp), ("CP-SAT", _by_cpsat)):

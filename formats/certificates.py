@@ -20,37 +20,42 @@ from rewardsmith.proofs.certificates import (
     Cases,
     Certificate,
     Circuit,
-    Clauses,
+    ClausalProof,
     Cover,
     Detour,
     Empty,
     Fact,
+    FarkasCertificate,
     Gap,
     Loop,
     Mimic,
     Node,
     Ordered,
+    ProofStep,
     Split,
-    Step,
     Twin,
     Unattainable,
-    Weighting,
 )
 from rewardsmith.tasks.task import Rule
 
 _KINDS = ("weighting", "clauses", "circuit", "twin", "blend", "mimic", "unattainable", "cases", "cover")
 _NUMBERS = re.compile(r"[-0-9 ]*")
 _RELATIONS: dict[str, Relation] = {">": ">", ">=": ">=", "=": "="}
+_KIND_NAMES: dict[type, str] = {  # The name of each kind of certificate in a file.
+    FarkasCertificate: "weighting",
+    ClausalProof: "clauses",
+    **{kind: kind.__name__.lower() for kind in (Circuit, Twin, Blend, Mimic, Unattainable, Cases, Cover)},
+}
 
 
 def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
-    head = {"format": FORMAT, "kind": type(certificate).__name__.lower()}
-    if isinstance(certificate, Weighting):
+    head = {"format": FORMAT, "kind": _KIND_NAMES[type(certificate)]}
+    if isinstance(certificate, FarkasCertificate):
         facts = certificate.weights.items()
         return head | {"facts": [_write_fact(fact, rule) | {"weight": text(weight)} for fact, weight in facts]}
     if isinstance(certificate, Circuit):
         return head | {"facts": [_write_fact(fact, rule) for fact in certificate.facts]}
-    if isinstance(certificate, Clauses):
+    if isinstance(certificate, ClausalProof):
         return head | _write_clauses(certificate, rule)
     if isinstance(certificate, Unattainable):
         return head | {"environment": certificate.environment, "best_chance": text(certificate.best_chance)}
@@ -76,7 +81,7 @@ def _write_node(node: Node, order: Sequence[int], rule: Rule) -> dict[str, Any]:
     return {"kind": "empty"} if isinstance(node, Empty) else _write_fact(node, rule)
 
 
-def _write_clauses(certificate: Clauses, rule: Rule) -> dict[str, Any]:
+def _write_clauses(certificate: ClausalProof, rule: Rule) -> dict[str, Any]:
     """A proof may hold millions of small numbers, so each list of them is one line of text."""
     places = rule.space.places
     numbers: dict[Fact, int] = {}
@@ -139,7 +144,7 @@ def _read(record: "_Record", kinds: Sequence[str]) -> Certificate:
         if weight.denominator != 1:
             raise InputError(f"{entry.where}.weight: expected a whole number")
         weights[fact] = weights.get(fact, 0) + weight.numerator
-    return Weighting(weights)
+    return FarkasCertificate(weights)
 
 
 def _read_cover(record: "_Record") -> Cover:
@@ -163,7 +168,7 @@ def _read_cover(record: "_Record") -> Cover:
     return Cover(nodes, list(map(places.index, given)))
 
 
-def _read_clauses(record: "_Record") -> Clauses:
+def _read_clauses(record: "_Record") -> ClausalProof:
     unknowns = {place: j for j, place in enumerate(record.rule.space.places)}
     thresholds = []
     for entry in record.records("literals"):
@@ -174,7 +179,7 @@ def _read_clauses(record: "_Record") -> Clauses:
     steps = []
     for entry in record.records("clauses"):
         if "weights" not in entry.fields:
-            steps.append(Step(entry.numbers("literals"), hints=entry.numbers("by")))
+            steps.append(ProofStep(entry.numbers("literals"), hints=entry.numbers("by")))
             continue
         numbers = entry.numbers("weights")
         if len(numbers) % 2 or not facts.keys() >= set(numbers[::2]):
@@ -182,8 +187,8 @@ def _read_clauses(record: "_Record") -> Clauses:
         weights = dict.fromkeys(map(facts.__getitem__, numbers[::2]), 0)
         for at, weight in zip(numbers[::2], numbers[1::2]):
             weights[facts[at]] += weight
-        steps.append(Step(entry.numbers("literals"), weights))
-    return Clauses(thresholds, steps)
+        steps.append(ProofStep(entry.numbers("literals"), weights))
+    return ClausalProof(thresholds, steps)
 
 
 class _Record:

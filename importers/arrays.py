@@ -14,7 +14,7 @@ from rewardsmith.mdp.array_indexing import Flags, GridNumbering
 from rewardsmith.mdp.distribution import Distribution, shares
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.sparse_rows import FloatBackedMdp, FloatRows, stacked
-from rewardsmith.mdp.transition_table import mended_note, read_discount, vetted
+from rewardsmith.mdp.transition_table import read_discount, renormalized_note, vetted
 from rewardsmith.rewards.given_array import refuse_masked
 
 _WHERE = "environment"
@@ -41,10 +41,10 @@ def read_arrays(
     offered = mask & (np.diff(matrix.indptr) > 0 if is_sparse else (matrix != 0).any(axis=1)).reshape(shape)
     numbering = GridNumbering(offered, state_names, action_names)
     if is_sparse and matrix.nnz >= tuning().float_matrix_from:
-        first, mended = _start_row(start, numbering)
+        first, renormalized = _start_row(start, numbering)
         rows = FloatRows(matrix if offered.all() else matrix[np.flatnonzero(offered)])
         mdp = FloatBackedMdp(numbering, rows, first, read_discount(discount, f"{_WHERE}.discount"))
-        return EnvironmentParts(mdp, notes=(*vetted(mdp, _WHERE), *mended))
+        return EnvironmentParts(mdp, notes=(*vetted(mdp, _WHERE), *renormalized))
     table = _table(matrix, offered, numbering.states, action_names)
     parts = from_tables(table, _named_start(start, numbering), discount, None, None, _WHERE)
     parts.mdp.numbering.axis = numbering.axis
@@ -125,7 +125,7 @@ def _start_row(start: Any, numbering: GridNumbering) -> tuple[FloatRows, list[st
         raise unknown(where, "state", state, numbering.states)
     found = shares(entries, where)
     row = found.over(tuple(numbering.index[state] for state in entries))
-    return stacked([row], numbering.count), [mended_note([where])] * found.mended
+    return stacked([row], numbering.count), [renormalized_note([where])] * found.renormalized
 
 
 def _is_sparse(matrix: object) -> bool:

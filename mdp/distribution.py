@@ -37,7 +37,7 @@ class Shares(NamedTuple):
 
     weights: tuple[int, ...]
     total: int
-    mended: bool
+    renormalized: bool
 
     def over(self, outcomes: tuple[int, ...]) -> Distribution:
         if all(self.weights):
@@ -70,7 +70,7 @@ def shares(row: Mapping[str, object], where: str) -> Shares:
         )
     weights = _unrounded(weights, scale, slacks) or weights
     common = math.gcd(*weights)
-    return Shares(tuple(weight // common for weight in weights), total=sum(weights) // common, mended=True)
+    return Shares(tuple(weight // common for weight in weights), total=sum(weights) // common, renormalized=True)
 
 
 def _roundings(written: Iterable[object], weights: Sequence[int]) -> list[Fraction]:

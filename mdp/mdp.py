@@ -35,7 +35,7 @@ class Mdp:
         surely end count as `reachable`, and the first of each state make a policy that does."""
         other = copy(self)
         other.is_endless = True
-        other.reachable = {s: choices[s] for s in self.walk(choices.__getitem__)}
+        other.reachable = {s: choices[s] for s in self.reachable_states(choices.__getitem__)}
         return other
 
     def __getstate__(self) -> dict[str, Any]:
@@ -80,7 +80,9 @@ class Mdp:
     def is_large(self) -> bool:
         return self.numbering.size >= tuning().arrays_from
 
-    def walk(self, pairs_in: Callable[[int], Iterable[int]], origins: Iterable[int] | None = None) -> list[int]:
+    def reachable_states(
+        self, pairs_in: Callable[[int], Iterable[int]], origins: Iterable[int] | None = None
+    ) -> list[int]:
         """The states with actions and a discounted visit count above zero, nearest first."""
         options = self.numbering.options
         successors = self.successors
@@ -100,12 +102,12 @@ class Mdp:
     def reachable(self) -> Choices:
         """Every pair of every state that some policy reaches."""
         options = self.numbering.options
-        return {s: options[s] for s in self.walk(options.__getitem__)}
+        return {s: options[s] for s in self.reachable_states(options.__getitem__)}
 
     def behaviour(self, policy: Policy, origins: Iterable[int] | None = None) -> dict[int, int]:
         """A policy on the states it reaches. Where it is silent it takes the first action."""
         options = self.numbering.options
-        reached = self.walk(lambda s: (policy.get(s, options[s][0]),), origins)
+        reached = self.reachable_states(lambda s: (policy.get(s, options[s][0]),), origins)
         return {s: policy.get(s, options[s][0]) for s in reached}
 
     def bellman(self, pair: int) -> Vector:

@@ -78,7 +78,7 @@ class FloatRows(Sequence[Distribution]):
         is_precise = given.dtype == np.float64
         if len(seen := np.flatnonzero(self._misses > (_CLEAN if is_precise else 2e-7))):
             return list(seen.tolist())
-        return [i for i in range(min(len(self), _SAMPLE)) if self.lengths[i] < 1000 and self._shares(i).mended]
+        return [i for i in range(min(len(self), _SAMPLE)) if self.lengths[i] < 1000 and self._shares(i).renormalized]
 
     @cached_property
     def approximation(self) -> tuple[csr_array, float]:

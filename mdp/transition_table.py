@@ -36,7 +36,7 @@ def read_mdp(transitions: object, start: object, discount: object, where: str) -
     numbering = Numbering(table)
     index = numbering.index.__getitem__
     seen: dict[tuple[object, ...], Shares] = {}  # Large environments repeat a few rows of numbers.
-    mended = []
+    renormalized = []
     long_row = tuning().float_row_from
 
     def read_row(row: object, at: str) -> Distribution | dict[int, float]:
@@ -51,8 +51,8 @@ def read_mdp(transitions: object, start: object, discount: object, where: str) -
                 found = seen[numbers]
             except (KeyError, TypeError):
                 found = seen[numbers] = shares(entries, at)
-            if found.mended:
-                mended.append(at)
+            if found.renormalized:
+                renormalized.append(at)
             return found.over(tuple(map(index, entries)))
         except KeyError as error:
             missing = unknown(at, "state", error.args[0], numbering.states)
@@ -64,11 +64,11 @@ def read_mdp(transitions: object, start: object, discount: object, where: str) -
     first = read_row(start, f"{where}.start")
     gamma = read_discount(discount, f"{where}.discount")
     if isinstance(first, Distribution) and len(read := [m for m in moves if isinstance(m, Distribution)]) == len(moves):
-        return Mdp(numbering, read, first, gamma), [mended_note(mended)] if mended else []
+        return Mdp(numbering, read, first, gamma), [renormalized_note(renormalized)] if renormalized else []
     from rewardsmith.mdp.sparse_rows import FloatBackedMdp, stacked
 
     mdp = FloatBackedMdp(numbering, stacked(moves, numbering.count), stacked([first], numbering.count), gamma)
-    return mdp, vetted(mdp, where, mended)
+    return mdp, vetted(mdp, where, renormalized)
 
 
 def _are_plain_floats(numbers: tuple[Any, ...]) -> bool:
@@ -77,7 +77,7 @@ def _are_plain_floats(numbers: tuple[Any, ...]) -> bool:
     return are_floats and min(numbers) >= 0 and max(numbers) <= 1 and abs(math.fsum(numbers) - 1) < 1e-7
 
 
-def vetted(mdp: "FloatBackedMdp", where: str, mended: Sequence[str] = ()) -> list[str]:
+def vetted(mdp: "FloatBackedMdp", where: str, renormalized: Sequence[str] = ()) -> list[str]:
     """Refuse a row that is no distribution. Returns a note if rows are mended, besides those that are known to be."""
     numbering = mdp.numbering
 
@@ -86,11 +86,11 @@ def vetted(mdp: "FloatBackedMdp", where: str, mended: Sequence[str] = ()) -> lis
 
     rows = mdp.rows.vet(place, lambda: numbering.states)
     start = mdp.first.vet(lambda _: f"{where}.start", lambda: numbering.states)
-    places = [*mended, *map(place, rows[:3]), *[f"{where}.start"] * len(start)]
-    return [mended_note(places, len(rows[3:]))] if places else []
+    places = [*renormalized, *map(place, rows[:3]), *[f"{where}.start"] * len(start)]
+    return [renormalized_note(places, len(rows[3:]))] if places else []
 
 
-def mended_note(places: Sequence[str], others: int = 0) -> str:
+def renormalized_note(places: Sequence[str], others: int = 0) -> str:
     others += len(places[3:])
     return f"mended rounded probabilities to sum to 1 in {listing(places[:3])}" + f" and {others} more" * (others > 0)
 

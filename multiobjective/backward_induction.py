@@ -106,10 +106,12 @@ def _early_choices(streams: Sequence[Stream], tail: Policy) -> list[Choices]:
 def _horizon(loss: list[Any], rates: list[int], earliest: int) -> int:
     """A time from which the first nonzero loss, which is positive, outweighs all gains on less patient streams."""
     lead = next((i for i, x in enumerate(loss) if x), len(loss))
-    rivals = [(rate, -x) for rate, x in zip(rates[lead + 1 :], loss[lead + 1 :]) if x < 0]
+    counterexamples = [(rate, -x) for rate, x in zip(rates[lead + 1 :], loss[lead + 1 :]) if x < 0]
 
     def settled(time: int) -> bool:
-        return not rivals or bool(rates[lead] ** time * loss[lead] > sum(rate**time * gain for rate, gain in rivals))
+        return not counterexamples or bool(
+            rates[lead] ** time * loss[lead] > sum(rate**time * gain for rate, gain in counterexamples)
+        )
 
     if settled(earliest):
         return earliest

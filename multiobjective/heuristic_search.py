@@ -139,7 +139,7 @@ def near_best(streams: Sequence[Stream], tolerance: Fraction) -> tuple[Found, Po
         naive[s] = next((pair for pair, _ in decisions.values()), naive[s])
         return [naive[s]]
 
-    world.walk(first_action)
+    world.reachable_states(first_action)
     return best._replace(upper=upper), naive
 
 

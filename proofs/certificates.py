@@ -1,7 +1,7 @@
 """Proofs that no reward realizes a task.
 
 A *fact* is a linear statement that every realizing reward obeys. Besides the reward it may mention a *threshold*,
-the least value of a good policy, or the optimal state values. A `Weighting` adds facts up to something that is false
+the least value of a good policy, or the optimal state values. A `FarkasCertificate` adds facts up to something that is false
 for every reward within the bounds. The threshold and the values must cancel, unless the bounds limit them too.
 """
 
@@ -72,7 +72,7 @@ Fact = Ordered | Above | Below | Gap | Detour | Loop
 
 
 @dataclass(frozen=True)
-class Weighting:
+class FarkasCertificate:
     weights: Mapping[Fact, int]
 
 
@@ -83,7 +83,7 @@ class Circuit:
     facts: Sequence[Fact]
 
 
-class Step(NamedTuple):
+class ProofStep(NamedTuple):
     """One of the literals holds: by `weights` on facts, or else by unit propagation over the earlier steps in
     `hints`."""
 
@@ -93,12 +93,12 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Clauses:
+class ClausalProof:
     """For finite values. Literal n says that unknown j is at least v, where `thresholds[n - 1]` is (j, v); -n denies
     it."""
 
     thresholds: Sequence[tuple[int, Fraction]]
-    steps: Sequence[Step]
+    steps: Sequence[ProofStep]
 
 
 @dataclass(frozen=True)
@@ -172,20 +172,20 @@ class Cover:
 
 
 Obstruction = Twin | Blend | Mimic
-Certificate = Weighting | Circuit | Clauses | Obstruction | Unattainable | Cases | Cover
+Certificate = FarkasCertificate | Circuit | ClausalProof | Obstruction | Unattainable | Cases | Cover
 
 
 def facts_of(certificate: Certificate) -> list[Fact]:
     """The facts that count in it."""
-    if isinstance(certificate, Weighting):
+    if isinstance(certificate, FarkasCertificate):
         return [fact for fact, weight in certificate.weights.items() if weight]
-    if isinstance(certificate, Clauses):
+    if isinstance(certificate, ClausalProof):
         weightings = (step.weights or {} for step in certificate.steps)
         return list({fact: None for weights in weightings for fact, weight in weights.items() if weight})
     return list(certificate.facts) if isinstance(certificate, Circuit) else []
 
 
-class Breach(NamedTuple):
+class ViolatedFact(NamedTuple):
     """A fact that a reward fails. `continuation` is how the best deviation from a `Gap` goes on, or a goal's
     culprit."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.vector import Vector, primitive
-from rewardsmith.proofs.certificates import Circuit, Fact, Weighting
+from rewardsmith.proofs.certificates import Circuit, Fact, FarkasCertificate
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point
 
@@ -81,7 +81,7 @@ class FloatRows(Generic[K]):
         facts: Weighted = self.exact.facts(multipliers)
         return facts
 
-    def weighting(self, multipliers: Mapping[K, int]) -> Weighting:
+    def farkas_certificate(self, multipliers: Mapping[K, int]) -> FarkasCertificate:
         """Return the certificate of rounded multipliers on the forms. Added variables need not cancel in it."""
         return merged(self.facts(multipliers))
 
@@ -90,10 +90,10 @@ class FloatRows(Generic[K]):
         return None
 
 
-def merged(facts: Weighted) -> Weighting:
+def merged(facts: Weighted) -> FarkasCertificate:
     """Return the certificate with one whole weight for each fact."""
     total: dict[Fact, int | Fraction] = {}
     for fact, weight in facts:
         total[fact] = total[fact] + weight if fact in total else weight
     whole = primitive(Vector.of(enumerate(total.values())).entries)
-    return Weighting({fact: whole[at] for at, fact in enumerate(total) if at in whole})
+    return FarkasCertificate({fact: whole[at] for at, fact in enumerate(total) if at in whole})

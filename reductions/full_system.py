@@ -11,18 +11,18 @@ from rewardsmith.core.exact.domain import FREE, Domain
 from rewardsmith.core.exact.rationals import brief
 from rewardsmith.core.exact.vector import Vector, combine, primitive
 from rewardsmith.core.runtime.collector import paused_collection
-from rewardsmith.mdp.graph.qualitative import recurrent_class, trap
+from rewardsmith.mdp.graph.qualitative import prob0_e, recurrent_class
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
 from rewardsmith.mdp.values.mean_payoff import frequencies
-from rewardsmith.proofs.certificates import Above, Below, Breach, Fact, Gap, Ordered
+from rewardsmith.proofs.certificates import Above, Below, Fact, Gap, Ordered, ViolatedFact
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.reductions.selection import method_for
 from rewardsmith.reductions.soap.action_gaps import GapReduction
 from rewardsmith.reductions.soap.bellman import BellmanReduction, alternatives
 from rewardsmith.reductions.soap.start_values import PairReduction, ThresholdReduction
 from rewardsmith.solvers.system import NamedSystem, Row, System
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.specification import has_value
@@ -35,23 +35,23 @@ class _Parts(NamedTuple):
     rows: list[tuple[str, Row]]
 
 
-def whole_system(model: Model[MdpRule]) -> NamedSystem:
+def whole_system(instance: Instance[MdpRule]) -> NamedSystem:
     """Its variables begin with the reward's unknowns."""
-    rule = model.rule
+    rule = instance.rule
     if not rule.is_convex:
         raise InputError("task: a goal, or the criterion `only`, is not convex, so no one linear system stands for it")
-    parts = _Parts(list(model.domains), list(map(rule.space.label, range(rule.space.size))), [])
+    parts = _Parts(list(instance.domains), list(map(rule.space.label, range(rule.space.size))), [])
     with paused_collection():
-        if (obstruction := method_for(model).obstruction(model)) is not None:
+        if (obstruction := method_for(instance).obstruction(instance)) is not None:
             kind = type(obstruction).__name__.lower()
             parts.rows.append((f"no reward can tell the good policies from a {kind} of them", Row({}, ">")))
         elif isinstance(rule, SoapRule):
-            _add_soap(parts, model)  # type: ignore[arg-type]
+            _add_soap(parts, instance)  # type: ignore[arg-type]
         else:
-            reduction = method_for(model).reduction(model)
+            reduction = method_for(instance).reduction(instance)
             _add(parts, reduction, reduction.seeds())
         for e in range(rule.environments) if rule.space.loops_lose else ():
-            (_add_each_loop if model.finite else _add_potential)(parts, rule, e)
+            (_add_each_loop if instance.finite else _add_potential)(parts, rule, e)
     return NamedSystem(
         System(parts.domains, [row for _, row in parts.rows]), parts.variables, [n for n, _ in parts.rows]
     )
@@ -61,23 +61,25 @@ def _add(parts: _Parts, reduction: Reduction[Any, Any], keys: Sequence[Any]) -> 
     if (
         len(keys := list(dict.fromkeys(keys))) > limits.LISTED_POLICIES
         and not reduction.seeds_are_all
-        and reduction.model.finite
+        and reduction.instance.finite
     ):
         raise InputError(f"the full system has {len(keys):,} rows, past the limit of {limits.LISTED_POLICIES:,}")
     for key in keys:
         row = reduction.row(key)
-        parts.rows.append((_name(reduction.model, reduction.fact(key)), row._replace(terms=primitive(dict(row.terms)))))
+        parts.rows.append(
+            (_name(reduction.instance, reduction.fact(key)), row._replace(terms=primitive(dict(row.terms))))
+        )
 
 
 def _place(rule: MdpRule, e: int) -> str:
     return f", environment {e + 1}" if rule.environments > 1 else ""
 
 
-def _name(model: Model[Any], fact: Fact) -> str:
-    rule = model.rule
+def _name(instance: Instance[Any], fact: Fact) -> str:
+    rule = instance.rule
     match fact:
         case Ordered(_, better, relation, worse):
-            words = f"line {model.first_lines[better, relation, worse] + 1}: {better} {relation} {worse}"
+            words = f"line {instance.first_lines[better, relation, worse] + 1}: {better} {relation} {worse}"
         case Gap(e, pair):
             standing = {">": "is worse than the best", "=": "is optimal", ">=": "is no better than the best"}
             words = f"{rule.numbering.label(pair)} {standing[rule.sets[e].gap_relation(pair)]}"
@@ -88,28 +90,28 @@ def _name(model: Model[Any], fact: Fact) -> str:
     return words + _place(rule, fact.environment)
 
 
-def _add_soap(parts: _Parts, model: Model[SoapRule]) -> None:
-    rule = model.rule
+def _add_soap(parts: _Parts, instance: Instance[SoapRule]) -> None:
+    rule = instance.rule
     reduction: Reduction[SoapRule, Any]
     keys: list[Any]
     if not rule.all_optimal:
-        sides = [Breach(Above(e, key)) for e, good in enumerate(rule.sets) for key in good.distinct]
-        sides += [Breach(Below(e, pairs)) for e, good in enumerate(rule.sets) for pairs in _rivals(good)]
-        reduction = (PairReduction if model.finite else ThresholdReduction)(model)
+        sides = [ViolatedFact(Above(e, key)) for e, good in enumerate(rule.sets) for key in good.distinct]
+        sides += [ViolatedFact(Below(e, pairs)) for e, good in enumerate(rule.sets) for pairs in _counterexamples(good)]
+        reduction = (PairReduction if instance.finite else ThresholdReduction)(instance)
         parts.variables.extend(
-            f"the least good value{_place(rule, e)}" for e in range(rule.environments) if not model.finite
+            f"the least good value{_place(rule, e)}" for e in range(rule.environments) if not instance.finite
         )
         keys = [key for side in sides for key in reduction.cuts(side)]
-    elif model.finite:
-        reduction = GapReduction(model)
+    elif instance.finite:
+        reduction = GapReduction(instance)
         keys = [
             key
             for gap in alternatives(rule)
             for plan in _continuations(rule, gap)
-            for key in reduction.cuts(Breach(gap, plan))
+            for key in reduction.cuts(ViolatedFact(gap, plan))
         ]
     else:
-        reduction = BellmanReduction(model)
+        reduction = BellmanReduction(instance)
         places = ((e, s) for e, mdp in enumerate(rule.mdps) for s in mdp.reachable)
         parts.variables.extend(f"V({rule.numbering.states[s]}){_place(rule, e)}" for e, s in places)
         keys = reduction.seeds()
@@ -145,7 +147,7 @@ def _behaviours(mdp: Mdp, choices: Choices, origins: Sequence[int], things: str)
     return found
 
 
-def _rivals(good: Acceptable) -> list[frozenset[int]]:
+def _counterexamples(good: Acceptable) -> list[frozenset[int]]:
     """Every bad behaviour; or where good policies reach every choice, those that leave one in a single state."""
     mdp = good.mdp
     if good.complete and mdp.discount < 1:
@@ -169,7 +171,7 @@ def _continuations(rule: SoapRule, gap: Gap) -> Iterator[Policy]:
 
 def _staying(rule: MdpRule, e: int) -> tuple[Mdp, Choices]:
     world = rule.mdps[e].derived(undiscounted)
-    return world, trap(world, world.reachable)
+    return world, prob0_e(world, world.reachable)
 
 
 def _add_potential(parts: _Parts, rule: MdpRule, e: int) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector
-from rewardsmith.proofs.certificates import Below, Breach, Fact
+from rewardsmith.proofs.certificates import Below, Fact, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.tasks.specification import Anchored
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 class AnchoredReduction(Reduction[Anchored, Below]):
     def seeds(self) -> list[Below]:
-        return [Below(*rival) for rival in self.rule.rivals]
+        return [Below(*counterexample) for counterexample in self.rule.counterexamples]
 
-    def cuts(self, breach: Breach) -> list[Below]:
-        return [breach.fact] if isinstance(breach.fact, Below) else []
+    def cuts(self, violated: ViolatedFact) -> list[Below]:
+        return [violated.fact] if isinstance(violated.fact, Below) else []
 
     def relation(self, key: Below) -> Relation:
         return ">"
@@ -29,9 +29,11 @@ class AnchoredReduction(Reduction[Anchored, Below]):
         return key
 
     def _derive(self, key: Below) -> Vector:
-        standard = self.rule.standards[key.environment]
-        rival = standard.occupancy(self.rule.numbering.policy(key.pairs))
-        return self.rule.space.form(standard.mdp, standard.occupancy(self.rule.anchors[key.environment]).minus(rival))
+        specification = self.rule.specifications[key.environment]
+        counterexample = specification.occupancy(self.rule.numbering.policy(key.pairs))
+        return self.rule.space.form(
+            specification.mdp, specification.occupancy(self.rule.anchors[key.environment]).minus(counterexample)
+        )
 
     @cached_property
     def floats(self) -> FloatRows[Below]:

@@ -9,10 +9,10 @@ from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.mdp.values.mean_payoff import frequencies
-from rewardsmith.proofs.certificates import Breach, Fact, Loop
+from rewardsmith.proofs.certificates import Fact, Loop, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows, Weighted
 from rewardsmith.reductions.reduction import Reduction
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class LoopReduction(Reduction[MdpRule, Any]):
     """The task's own variables must begin with the reward."""
 
-    def __init__(self, model: Model[MdpRule], of_task: Reduction[Rule, Any]) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[MdpRule], of_task: Reduction[Rule, Any]) -> None:
+        super().__init__(instance)
         self.of_task = of_task
         self.domains = of_task.domains
         self.cuts_per_round = of_task.cuts_per_round
@@ -33,8 +33,8 @@ class LoopReduction(Reduction[MdpRule, Any]):
     def seeds(self) -> list[Any]:
         return self.of_task.seeds()
 
-    def cuts(self, breach: Breach) -> list[Any]:
-        return [breach.fact] if isinstance(breach.fact, Loop) else self.of_task.cuts(breach)
+    def cuts(self, violated: ViolatedFact) -> list[Any]:
+        return [violated.fact] if isinstance(violated.fact, Loop) else self.of_task.cuts(violated)
 
     def relation(self, key: Any) -> Relation:
         return ">" if isinstance(key, Loop) else self.of_task.relation(key)

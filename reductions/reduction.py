@@ -13,11 +13,11 @@ from rewardsmith.core.exact.domain import Domain, Relation
 from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.proofs.certificates import Breach, Fact, Weighting
+from rewardsmith.proofs.certificates import Fact, FarkasCertificate, ViolatedFact
 from rewardsmith.reductions.float_rows import FloatRows, Weighted, merged
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point, Row
-from rewardsmith.tasks.instance import Margin, Model, R
+from rewardsmith.tasks.instance import Instance, Margin, R
 
 K = TypeVar("K", bound=Hashable)
 
@@ -28,10 +28,10 @@ class Reduction(ABC, Generic[R, K]):
     cuts_per_round: int | None = None  # For where each breach is dear to find.
     seeds_are_all = False  # Whether the seeds say all that the task does.
 
-    def __init__(self, model: Model[R]) -> None:
-        self.model = model
-        self.rule = model.rule
-        self.domains: list[Domain] = list(model.domains)
+    def __init__(self, instance: Instance[R]) -> None:
+        self.instance = instance
+        self.rule = instance.rule
+        self.domains: list[Domain] = list(instance.domains)
         self._forms: dict[K, Vector] = {}
 
     @cached_property
@@ -44,7 +44,7 @@ class Reduction(ABC, Generic[R, K]):
         """The rows to begin with."""
 
     @abstractmethod
-    def cuts(self, breach: Breach) -> list[K]:
+    def cuts(self, violated: ViolatedFact) -> list[K]:
         """Rows, of which a candidate with this breach breaks one."""
 
     @abstractmethod
@@ -71,7 +71,7 @@ class Reduction(ABC, Generic[R, K]):
         return False
 
     def weights(self, point: Point) -> Weights:
-        return point[: self.model.space.size]
+        return point[: self.instance.space.size]
 
     def form(self, key: K) -> Vector:
         if key not in self._forms:
@@ -81,7 +81,7 @@ class Reduction(ABC, Generic[R, K]):
 
     def row(self, key: K, margin: Margin | None = None) -> Row:
         """The row, under the model's margin unless another is being tried."""
-        margin = margin or self.model.margin
+        margin = margin or self.instance.margin
         terms, denominator = self.form(key)
         relation = self.relation(key)
         if relation != ">" or not margin.size:
@@ -90,7 +90,9 @@ class Reduction(ABC, Generic[R, K]):
         scaled = {j: coefficient * needed.denominator for j, coefficient in terms.items()}
         return Row(scaled, margin.relation, needed.numerator * denominator)
 
-    def weighting(self, keys: Sequence[K], rows: Sequence[Row], multipliers: Mapping[int, int]) -> Weighting:
+    def farkas_certificate(
+        self, keys: Sequence[K], rows: Sequence[Row], multipliers: Mapping[int, int]
+    ) -> FarkasCertificate:
         """The certificate behind multipliers on the rows of these keys. Those on later rows are ignored."""
         on_forms = {keys[i]: y * self._scale(keys[i], rows[i]) for i, y in sorted(multipliers.items()) if i < len(keys)}
         return merged(self.facts(on_forms))

@@ -10,7 +10,7 @@ from rewardsmith.reductions.orders.comparisons import OrderReduction, cycle_cert
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.reductions.soap import selection as soap
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.logged_order import LogRanking
 from rewardsmith.tasks.orders.policy_order import PolicyRanking
 from rewardsmith.tasks.orders.trajectory_order import TrajectoryRanking
@@ -25,10 +25,10 @@ class Method(NamedTuple):
     A `cycle` refutes an order too, but is worth looking for only where its rows are not cheap.
     """
 
-    reduction: Callable[[Model[Any]], Reduction[Rule, Any]]
-    obstruction: Callable[[Model[Any]], Certificate | None] = lambda _: None
-    guesses: Callable[[Model[Any]], Iterable[Weights]] = lambda _: ()
-    cycle: Callable[[Model[Any]], Certificate | None] | None = None
+    reduction: Callable[[Instance[Any]], Reduction[Rule, Any]]
+    obstruction: Callable[[Instance[Any]], Certificate | None] = lambda _: None
+    guesses: Callable[[Instance[Any]], Iterable[Weights]] = lambda _: ()
+    cycle: Callable[[Instance[Any]], Certificate | None] | None = None
 
 
 _METHODS: dict[type[Rule], Method] = {
@@ -40,10 +40,10 @@ _METHODS: dict[type[Rule], Method] = {
 }
 
 
-def method_for(model: Model[Rule]) -> Method:
-    return _METHODS[type(model.rule)]
+def method_for(instance: Instance[Rule]) -> Method:
+    return _METHODS[type(instance.rule)]
 
 
-def reduction_for(model: Model[Any]) -> Reduction[Rule, Any]:
-    of_task = method_for(model).reduction(model)
-    return LoopReduction(model, of_task) if model.space.loops_lose else of_task
+def reduction_for(instance: Instance[Any]) -> Reduction[Rule, Any]:
+    of_task = method_for(instance).reduction(instance)
+    return LoopReduction(instance, of_task) if instance.space.loops_lose else of_task

@@ -12,7 +12,7 @@ from rewardsmith.mdp.floats.float_mdp import FloatMdp, Floats
 from rewardsmith.mdp.mdp import Mdp
 
 
-class RoughForms(NamedTuple):
+class FloatForms(NamedTuple):
     """At any weights, row i of `matrix` is off by at most `errors[i]` times the bound on their entries."""
 
     matrix: csr_array
@@ -75,7 +75,7 @@ class FloatSpace:
         rounding = (floats.row_error + (floats.longest + 2) * ULP) * entries.largest + UNDERFLOW
         return Approximation(self.payers(mdp) @ entries.floats, entries.error + (self._of != "state") * rounding)
 
-    def forms(self, mdp: Mdp, counts: csr_array, errors: Floats | float = 0.0) -> RoughForms:
+    def forms(self, mdp: Mdp, counts: csr_array, errors: Floats | float = 0.0) -> FloatForms:
         """What each row of counts of pairs collects. `errors` bounds the sum of the errors within each."""
         paid = csr_array(counts @ self.payers(mdp))
         terms: Any = np.diff(counts.indptr) + 2
@@ -84,4 +84,4 @@ class FloatSpace:
             paid = csr_array(paid @ self.features)
         sizes: Floats = np.asarray(abs(counts).sum(axis=1))
         share = mdp.derived(FloatMdp).row_error + self._feature_error + terms * ULP
-        return RoughForms(paid, errors + 1.01 * share * sizes + UNDERFLOW)
+        return FloatForms(paid, errors + 1.01 * share * sizes + UNDERFLOW)

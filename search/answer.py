@@ -4,23 +4,23 @@ from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.convex.decide import decide
 from rewardsmith.search.goals.decide import search_behaviours
 from rewardsmith.search.goals.simplify import simplest
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Verdict
-from rewardsmith.tasks.instance import Model
-from rewardsmith.tasks.specification import OnlyRule
+from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.task import Rule
 
 
-def answer(model: Model[Rule], engine: Engine) -> Verdict:
-    verdict = any_answer(model, engine)
-    if isinstance(verdict, CheckedReward) and not model.rule.is_convex:
-        return simplest(verdict, engine.notes)
+def answer(instance: Instance[Rule], session: Session) -> Verdict:
+    verdict = any_answer(instance, session)
+    if isinstance(verdict, CheckedReward) and not instance.rule.is_convex:
+        return simplest(verdict, session.notes)
     return verdict
 
 
-def any_answer(model: Model[Rule], engine: Engine) -> Verdict:
+def any_answer(instance: Instance[Rule], session: Session) -> Verdict:
     """With no care for how the weights look."""
-    if not isinstance(model.rule, OnlyRule):
-        return decide(model, engine)
-    with engine.inner_steps(proves=True):  # The cases are the search itself.
-        return search_behaviours(model, engine)  # type: ignore[arg-type]
+    if not isinstance(instance.rule, SpecificationRule):
+        return decide(instance, session)
+    with session.inner_steps(proves=True):  # The cases are the search itself.
+        return search_behaviours(instance, session)  # type: ignore[arg-type]

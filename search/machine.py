@@ -7,24 +7,24 @@ from rewardsmith.proofs.checked import CheckedMachine, check_machine
 from rewardsmith.reductions.machine import OutOfReach, check_buildable, impossibility, machine_for
 from rewardsmith.search.loop.verdicts import Refuted, passed
 from rewardsmith.solvers.system import Unknown
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
 
 _HINT_SECONDS = 1  # A hint is not worth a long search.
 
 
-def find_machine(model: Model[SoapRule]) -> CheckedMachine | Refuted | Unknown:
-    if (certificate := impossibility(model.rule)) is not None:
+def find_machine(instance: Instance[SoapRule]) -> CheckedMachine | Refuted | Unknown:
+    if (certificate := impossibility(instance.rule)) is not None:
         return Refuted(certificate)
     try:
-        machine = machine_for(model.rule)
+        machine = machine_for(instance.rule)
     except OutOfReach as limit:
         return Unknown(f"no reward in the class realizes the task, and {limit}")
-    return passed(check_machine(model, machine), "a reward machine")
+    return passed(check_machine(instance, machine), "a reward machine")
 
 
-def memory_would_help(model: Model[SoapRule]) -> bool:
+def memory_would_help(instance: Instance[SoapRule]) -> bool:
     with suppress(TimeUp, OutOfReach), within(Deadline.after(_HINT_SECONDS)):
-        check_buildable(model.rule)
-        return impossibility(model.rule) is None
+        check_buildable(instance.rule)
+        return impossibility(instance.rule) is None
     return False

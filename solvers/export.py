@@ -89,7 +89,7 @@ def opb(named: NamedSystem) -> Iterator[str]:
 
 def cnf(named: NamedSystem) -> Iterator[str]:
     """Some readers take comments only above the header."""
-    from rewardsmith.solvers.boolean.cnf_encoding import Clauses
+    from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
 
     booleans = _Booleans(named, "cnf")
     bits = sum(weight.bit_count() for given in booleans.sums if not given.counts for weight in given.weights.values())
@@ -97,7 +97,7 @@ def cnf(named: NamedSystem) -> Iterator[str]:
         raise InputError(
             f"--to cnf: the rows have {bits:,} bits to add up, past the limit of {limits.EXPORTED_BITS:,}; use opb"
         )
-    encoded = Clauses(booleans.count, booleans.sums)
+    encoded = CnfEncoder(booleans.count, booleans.sums)
     yield from ("c Satisfiable exactly when the task is realizable. xN is variable N.", *booleans.legend("c", "x"))
     for name, (first, last) in zip(booleans.names, pairwise([*encoded.starts, len(encoded.clauses)])):
         if first < last:

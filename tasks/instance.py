@@ -57,7 +57,7 @@ class Ball(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model(Generic[R]):
+class Instance(Generic[R]):
     """The conditions are the `margin`, the `pins`, the `dropped` lines, and a `ball` that the reward must lie in.
 
     The `domains` already hold the pins, and the box around the ball.
@@ -139,6 +139,6 @@ class Model(Generic[R]):
         return replace(self, domains=[Domain(domain.low, domain.high) for domain in self.domains], finite=False)
 
 
-def model_of(rule: _Own) -> Model[_Own]:
+def instance_of(rule: _Own) -> Instance[_Own]:
     """The rule, with no conditions."""
-    return Model(rule, rule.space.domains, rule.space.finite)
+    return Instance(rule, rule.space.domains, rule.space.finite)

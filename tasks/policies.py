@@ -12,7 +12,7 @@ from rewardsmith.mdp.distribution import Distribution, MixedPolicy, shares
 from rewardsmith.mdp.graph.end_components import endless_loop
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
-from rewardsmith.mdp.transition_table import mended_note
+from rewardsmith.mdp.transition_table import renormalized_note
 from rewardsmith.rewards.given_array import Cells, is_array
 from rewardsmith.rewards.reward import read_table
 
@@ -73,8 +73,8 @@ def _index_with_care(policy: NamedPolicy, numbering: Numbering, where: str, note
         row = shares(choice, f"{where}.{state}")
         mixed = row.over(tuple(numbering.pair(s, action, f"{where}.{state}") for action in choice))
         choices[s] = mixed if len(mixed.outcomes) > 1 else mixed.outcomes[0]
-        if row.mended:
-            notes.append(mended_note([f"{where}.{state}"]))
+        if row.renormalized:
+            notes.append(renormalized_note([f"{where}.{state}"]))
     return choices
 
 
@@ -113,7 +113,7 @@ def followed(mdp: Mdp, policy: MixedPolicy, where: str, must_end: bool) -> Mixed
         choice = policy.get(s, options[s][0])
         return (choice,) if isinstance(choice, int) else choice.outcomes
 
-    reached = mdp.walk(pairs_in)
+    reached = mdp.reachable_states(pairs_in)
     for s in reached:
         if s not in policy and len(options[s]) > 1:
             raise InputError(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.graph.qualitative import attractor, single
+from rewardsmith.mdp.graph.qualitative import prob_greater0_e, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
@@ -19,7 +19,7 @@ from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.task import MarginKind, MdpRule
 
 
-class Standard(ABC):
+class Specification(ABC):
     """Which policies of one environment are acceptable. Where choices are silent, they allow every action."""
 
     def __init__(self, mdp: Mdp) -> None:
@@ -33,12 +33,12 @@ class Standard(ABC):
         return self._occupancies[key]
 
     @abstractmethod
-    def culprit(self, choices: Choices) -> Policy | None:
+    def counterexample(self, choices: Choices) -> Policy | None:
         """A policy among the choices whose behaviour is not safe, if one can be named."""
 
     def fails(self, choices: Choices) -> bool:
         """Whether an agent that keeps to the choices may yet fall short."""
-        return self.culprit(choices) is not None
+        return self.counterexample(choices) is not None
 
     @abstractmethod
     def could_accept(self, choices: Choices) -> bool:
@@ -61,7 +61,7 @@ class Standard(ABC):
         while waiting:
             checkpoint()
             fixed = waiting.pop()
-            reached = mdp.walk(lambda s, own=fixed: [own[s]] if s in own else [])  # type: ignore[misc]
+            reached = mdp.reachable_states(lambda s, own=fixed: [own[s]] if s in own else [])  # type: ignore[misc]
             if not (undecided := [s for s in reached if s not in fixed]):
                 yield fixed if has_value(mdp, fixed) and self.is_safe(fixed) else None
             elif forced := {s: mdp.reachable[s][0] for s in undecided if len(mdp.reachable[s]) == 1}:
@@ -74,17 +74,17 @@ class Standard(ABC):
 
 def has_value(mdp: Mdp, behaviour: Policy) -> bool:
     """At discount 1, a policy that may never end has none."""
-    return not mdp.is_endless or len(attractor(mdp, single(behaviour))) == len(behaviour)
+    return not mdp.is_endless or len(prob_greater0_e(mdp, single(behaviour))) == len(behaviour)
 
 
-class OnlyRule(MdpRule):
+class SpecificationRule(MdpRule):
     """Under a margin, an action that loses less than the margin counts as optimal."""
 
     is_convex = False
 
     @property
     @abstractmethod
-    def standards(self) -> Sequence[Standard]: ...
+    def specifications(self) -> Sequence[Specification]: ...
 
     @property
     def margin_kinds(self) -> Sequence[MarginKind]:
@@ -96,6 +96,8 @@ class Anchored(MdpRule):
     """One case of such a task: in each environment, this behaviour must beat every one that is not safe."""
 
     space: RewardSpace
-    standards: Sequence[Standard]
+    specifications: Sequence[Specification]
     anchors: Sequence[Policy]
-    rivals: Sequence[tuple[int, frozenset[int]]] = ()  # Behaviours that are not safe, for a search to begin with.
+    counterexamples: Sequence[
+        tuple[int, frozenset[int]]
+    ] = ()  # Behaviours that are not safe, for a search to begin with.

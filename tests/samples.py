@@ -81,7 +81,7 @@ def rewards(kind):
     found = []
     for problem, results in answers(kind):
         space = problem._space
-        oracle = Oracle(problem._mended_dict())
+        oracle = Oracle(problem._normalized_dict())
         known = [space.locate(result.reward)[1] for result in [design(problem)] if result.reward]
         for _ in range(4):
             weights = list(known[0]) if known else [Fraction(rng.randint(-1, 1)) for _ in range(space.size)]
@@ -90,7 +90,9 @@ def rewards(kind):
             by_start = any(result.get("margin_kind") == "value" for result in results)
             margin = rng.choice([0, Fraction(1, 2), 1]) if by_start else 0
             holds = (
-                problem._model.admits(weights) and oracle.realizes(reward, margin) and oracle.loops_lose(reward, margin)
+                problem._instance.admits(weights)
+                and oracle.realizes(reward, margin)
+                and oracle.loops_lose(reward, margin)
             )
             found.append((problem, reward, margin, holds, oracle.realizes(reward)))
     return found

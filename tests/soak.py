@@ -50,7 +50,7 @@ def solved(problem, guess, rng):
 
 
 def try_one(problem, rng, counts):
-    oracle = Oracle(problem._mended_dict())
+    oracle = Oracle(problem._normalized_dict())
     space = problem._space
     guess = space.reward([Fraction(rng.randint(-2, 2)) for _ in range(space.size)]).to_dict()
     assert audit(problem, guess).realizes == oracle.realizes(guess), f"the audit of {guess}"

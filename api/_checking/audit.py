@@ -17,36 +17,36 @@ from rewardsmith.mdp.indexing import Choices, Numbering
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.proofs.realizing.checker import Misordered, Witness
 from rewardsmith.proofs.realizing.kinds import task_checker_for
-from rewardsmith.proofs.realizing.soap_counterexamples import Offender
+from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample
 from rewardsmith.rewards.unknowns import Weights, outside
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome, gaining_loop, unlosing_loop
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
 
 
 def audit(problem: Problem, reward: RewardLike) -> Audit:
     """Check a reward of any kind against the task, exactly."""
-    model = as_problem(problem)._model
-    home = model.rule.space
+    instance = as_problem(problem)._instance
+    home = instance.rule.space
     space, weights = home.locate(as_reward(reward))
     notes = [*problem.notes, *(note for note in space.notes if space is not home)]
     is_in_class = space is home or (space.of == home.of and not home.columns)
-    if is_in_class and (strays := list(outside(model.domains, weights))):
+    if is_in_class and (strays := list(outside(instance.domains, weights))):
         notes.append(f"outside the problem's bounds or values: {listing(map(space.label, strays), 3)}")
     valueless = {}
     for e, mdp in enumerate(home.mdps if home.loops_lose else ()):
         if (loop := unlosing_loop(mdp, space.paid(e, weights))) is not None and mdp.is_endless:
             valueless[e] = loop
         elif loop is not None:
-            notes.append(f"{_prefix(model.rule, e)}loops should lose, but there is {loop_text(mdp.numbering, loop)}")
+            notes.append(f"{_prefix(instance.rule, e)}loops should lose, but there is {loop_text(mdp.numbering, loop)}")
     if not is_in_class:
-        model = problem._model_over(space)
-    if isinstance(model.rule, GoalRule):
+        instance = problem._instance_over(space)
+    if isinstance(instance.rule, GoalRule):
         with paused_collection():
-            found = _of_goal(model.rule, weights, valueless, [each.time_limit for each in problem.environments])
+            found = _of_goal(instance.rule, weights, valueless, [each.time_limit for each in problem.environments])
     else:
-        found = _without_values(model.rule, valueless) if valueless else _of_policies(model, weights)
+        found = _without_values(instance.rule, valueless) if valueless else _of_policies(instance, weights)
     return replace(found, notes=tuple(notes))
 
 
@@ -70,12 +70,12 @@ def _without_values(rule: Rule, loops: Mapping[int, Farm]) -> Audit:
     return Audit(realizes=False, violations=tuple(violations), optimal_policies_acceptable=False, loop=first)
 
 
-def _of_policies(model: Model[MdpRule], weights: Weights) -> Audit:
+def _of_policies(instance: Instance[MdpRule], weights: Weights) -> Audit:
     """A SOAP or an order."""
-    rule = model.rule
-    checker = task_checker_for(model)
+    rule = instance.rule
+    checker = task_checker_for(instance)
     violations: tuple[Violation, ...] = ()
-    if any(checker.breaches(weights)):
+    if any(checker.violated_facts(weights)):
         witnesses = ((e, witness) for e in range(rule.environments) for witness in checker.witnesses(e, weights))
         if not (violations := tuple(_violation(rule, e, witness) for e, witness in witnesses)):
             raise InternalError("the audit and the checker disagree")
@@ -93,8 +93,12 @@ def _of_policies(model: Model[MdpRule], weights: Weights) -> Audit:
 
 
 def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], limits: Sequence[int | None]) -> Audit:
-    standards = enumerate(rule.standards)
-    outcomes = {e: Outcome(standard, rule.space.paid(e, weights)) for e, standard in standards if e not in valueless}
+    specifications = enumerate(rule.specifications)
+    outcomes = {
+        e: Outcome(specification, rule.space.paid(e, weights))
+        for e, specification in specifications
+        if e not in valueless
+    }
     violations = [_shortfall(rule, e, outcome) for e, outcome in outcomes.items() if outcome.fails]
     violations += _without_values(rule, valueless).violations if valueless else ()
     violations.sort(key=lambda violation: violation.environment)
@@ -103,7 +107,7 @@ def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], li
     lines = story(outcomes[e], limits[e]) if e in outcomes else []
     lines = [*(f"In environment {e + 1}:" for _ in lines[: rule.environments > 1]), *lines]
     for other, outcome in outcomes.items():
-        if other != e and not outcome.fails and not outcome.standard.best_chance:
+        if other != e and not outcome.fails and not outcome.specification.best_chance:
             lines.append(f"In environment {other + 1} the goal cannot be reached.")
     lines += [each.message[0].upper() + each.message[1:] + "." for each in violations[e in outcomes :]]
     return Audit(
@@ -111,7 +115,7 @@ def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], li
         violations=tuple(violations),
         optimal_policies_acceptable=not violations,
         chance=outcomes[e].chance if e in outcomes else None,
-        best_chance=rule.standards[e].best_chance,
+        best_chance=rule.specifications[e].best_chance,
         loop=_loop(rule, *next(iter(loops.items()))) if loops else None,
         story=tuple(lines),
     )
@@ -124,7 +128,7 @@ def _shortfall(rule: Rule, e: int, outcome: Outcome) -> Violation:
         kind="unacceptable_optimal",
         environment=e,
         message=_prefix(rule, e) + sentence[0].lower() + sentence[1:-1],
-        gap=max(outcome.standard.needed - outcome.chance, Fraction(0)),
+        gap=max(outcome.specification.needed - outcome.chance, Fraction(0)),
         policy=Frozen(numbering.names(outcome.policy)),
         deviations=_deviations(numbering, outcome.missteps),
     )
@@ -142,14 +146,14 @@ def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
             message = f"{prefix}line {link.line + 1} asks {link}, but {outcome}"
             line = rule.lines[link.line]
             return Violation(kind="order", environment=e, message=message, gap=gap, gap_error=error or None, line=line)
-        case Offender():
+        case Counterexample():
             return _offence(rule.numbering, e, prefix, witness)
         case _:
             assert_never(witness)
 
 
-def _offence(numbering: Numbering, e: int, prefix: str, offender: Offender) -> Violation:
-    kind, policy, wrong, (gap, error), good = offender
+def _offence(numbering: Numbering, e: int, prefix: str, counterexample: Counterexample) -> Violation:
+    kind, policy, wrong, (gap, error), good = counterexample
     deviations = _deviations(numbering, wrong)
     rights = {s: " or ".join(map(numbering.shown_action, pairs)) for s, pairs in wrong.items()}
     steps = listing((f"{numbering.label(policy[s])} (not {right})" for s, right in rights.items()), 3)

@@ -9,7 +9,7 @@ from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.exact.rationals import brief
 from rewardsmith.formats.result import Status, stated
-from rewardsmith.tasks.instance import Model, model_of
+from rewardsmith.tasks.instance import Instance, instance_of
 from rewardsmith.tasks.task import Rule
 
 
@@ -48,7 +48,9 @@ def _recheck(problem: Any, result: Result, plain: bool, preferences: Any, option
         return _of_fit(problem, preferences, result, options, plain)
     if stray := [key for key, option in options.items() if option is not None]:
         raise InputError(f"{stray[0]}: this goes only with `preferences`, for the result of a fit")
-    return _by_plain_checker(as_problem(problem), result) if plain else _by_checker(as_problem(problem)._model, result)
+    return (
+        _by_plain_checker(as_problem(problem), result) if plain else _by_checker(as_problem(problem)._instance, result)
+    )
 
 
 def _of_fit(steps: Any, preferences: Any, result: Result, given: Mapping[str, Any], plain: bool) -> Verification:
@@ -60,16 +62,16 @@ def _of_fit(steps: Any, preferences: Any, result: Result, given: Mapping[str, An
         return Verification(None, "the plain checker does not cover a fit", tuple(stated(result)))
     if (result.log or {}).get("discount") not in (None, options.get("discount")):
         return Verification(False, "the result is for another discount")
-    found = _by_checker(model_of(logged.rule()), result)
+    found = _by_checker(instance_of(logged.rule()), result)
     terms = f", over {listing(logged.log.terms)} at discount {brief(options.get('discount', 1))}" if found.holds else ""
     return Verification(found.holds, found.message + terms, tuple(key for key in found.unchecked if key != "log"))
 
 
-def _by_checker(model: Model[Rule], result: Result) -> Verification:
+def _by_checker(instance: Instance[Rule], result: Result) -> Verification:
     from rewardsmith._checking.verify_fields import Claims
 
     try:
-        claims = Claims(model, result)
+        claims = Claims(instance, result)
         confirmed = claims.confirm()
     except InputError as fault:
         return Verification(False, str(fault))
@@ -83,7 +85,7 @@ def _by_checker(model: Model[Rule], result: Result) -> Verification:
 def _by_plain_checker(problem: Problem, result: Result) -> Verification:
     from rewardsmith.proofs.plain.result import check
 
-    holds, message, unchecked = check(problem._mended_dict(), result.to_dict())
+    holds, message, unchecked = check(problem._normalized_dict(), result.to_dict())
     return Verification(holds, message + (_conditions(result) if holds else ""), _in_order(unchecked, result))
 
 

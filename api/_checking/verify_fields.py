@@ -13,7 +13,7 @@ from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
 from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
 from rewardsmith.rewards.reward import Reward
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.instance import Margin, Model, Target
+from rewardsmith.tasks.instance import Instance, Margin, Target
 from rewardsmith.tasks.task import Rule
 
 _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
@@ -37,11 +37,13 @@ _OF_A_REWARD = {
 class Claims:
     """Whatever is false, or makes no sense for the problem, raises `InputError` with the cause."""
 
-    def __init__(self, model: Model[Rule], result: ResultFields) -> None:
+    def __init__(self, instance: Instance[Rule], result: ResultFields) -> None:
         self._result = result
         self._keys = stated(result).keys()
-        self._unconditional = model
-        self._model = _with_margin(_with_pins(_without_lines(model, result.dropped or {}), result.pinned or {}), result)
+        self._unconditional = instance
+        self._instance = _with_margin(
+            _with_pins(_without_lines(instance, result.dropped or {}), result.pinned or {}), result
+        )
         self.unchecked = self._keys & _REMARKS
 
     def confirm(self) -> str | None:
@@ -63,7 +65,7 @@ class Claims:
             raise InputError("there is no such status")
         if result.machine is not None:
             self._allow({"proof", "machine"})
-            if not check_machine(self._model, result.machine):
+            if not check_machine(self._instance, result.machine):
                 raise InputError("the machine does not realize the task")
             return "the machine realizes the task"
         if result.reward is None:
@@ -78,20 +80,20 @@ class Claims:
     def _certificate(self) -> Certificate:
         if self._result.certificate is None:
             raise InputError("the result has no certificate")
-        return read_certificate(self._result.certificate, self._model.rule)
+        return read_certificate(self._result.certificate, self._instance.rule)
 
     def _conflict_lines(self) -> dict[str, set[tuple[str, str, str]]]:
         """The comparisons of each line of the conflict."""
         links: dict[str, set[tuple[str, str, str]]] = {line: set() for line in self._result.conflict}
-        for comparison in self._model.comparisons:
-            links.get(self._model.rule.lines[comparison.line], set()).add(comparison[:3])
+        for comparison in self._instance.comparisons:
+            links.get(self._instance.rule.lines[comparison.line], set()).add(comparison[:3])
         if absent := [line for line, own in links.items() if not own]:
             raise InputError(f"conflict: the order has no line {excerpt(absent[0])}")
         return links
 
     def _refutation(self) -> str:
         certificate = self._certificate()
-        if not check_refutation(self._model, certificate):
+        if not check_refutation(self._instance, certificate):
             raise InputError("the certificate does not refute this problem")
         if lines := self._conflict_lines():
             used = {(f.better, f.relation, f.worse) for f in facts_of(certificate) if isinstance(f, Ordered)}
@@ -104,10 +106,12 @@ class Claims:
     def _realization(self, reward: Reward) -> str:
         result = self._result
         if result.objective in WIDEST:
-            self._model = self._model.within_unit_box()
-        weights = self._model.space.weights_of(reward)
-        if not check_reward(self._model, weights):
-            fault = "fails the task, its margin or `loops`" if self._model.admits(weights) else "is outside the class"
+            self._instance = self._instance.within_unit_box()
+        weights = self._instance.space.weights_of(reward)
+        if not check_reward(self._instance, weights):
+            fault = (
+                "fails the task, its margin or `loops`" if self._instance.admits(weights) else "is outside the class"
+            )
             raise InputError(f"the reward {fault}; `audit` shows where")
         self._ranges(weights)
         before = None if result.changes is None else self._changes(result.changes, weights)
@@ -121,13 +125,13 @@ class Claims:
 
     def _widest(self, weights: Weights) -> str:
         result = self._result
-        margin = self._model.margin
+        margin = self._instance.margin
         if margin.kind != WIDEST[str(result.objective)] or result.objective_value != margin.size:
             raise InputError("the objective's value is not the margin, or the margin is not the objective's")
         bound = margin.size if result.bound is None else result.bound
         if bound < margin.size or (result.optimal and bound != margin.size):
             raise InputError("bound: it contradicts the objective's value")
-        wider = self._model.with_margin(Margin(margin.kind, bound, exceeded=True))
+        wider = self._instance.with_margin(Margin(margin.kind, bound, exceeded=True))
         if result.certificate is not None or (result.optimal and not wider.finite):
             if not check_refutation(wider, self._certificate()):
                 raise InputError("the certificate does not show that no margin is larger")
@@ -151,15 +155,15 @@ class Claims:
                 target = Target(before, "l1" if result.objective == "l1" else "max")
             case "l1" | "max":
                 self.unchecked |= self._keys & {"objective_value"}
-            case "drop-conflicts" if self._model.rule.droppable:
-                kept = check_kept_lines(self._unconditional.with_margin(self._model.margin), weights)
-                if result.optimal and (kept is None or kept.model.dropped != self._model.dropped):
+            case "drop-conflicts" if self._instance.rule.droppable:
+                kept = check_kept_lines(self._unconditional.with_margin(self._instance.margin), weights)
+                if result.optimal and (kept is None or kept.instance.dropped != self._instance.dropped):
                     raise InputError("optimal: the reward obeys a dropped line, so fewer would do")
             case _:
                 raise InputError(f"objective: this task has none called {excerpt(result.objective)}")
         value = None if target is None else target.distance(weights)
         if result.objective == "drop-conflicts":
-            value = Fraction(len(self._model.dropped))
+            value = Fraction(len(self._instance.dropped))
         if value is not None and result.objective_value not in (None, value):
             raise InputError(f"objective_value: the result itself gives {brief(value)}")
         return self._lower_bound(target, value)
@@ -174,7 +178,7 @@ class Claims:
         if result.certificate is not None:
             if target is None or bound is None:
                 raise InputError("certificate: it can prove nothing about this result")
-            if not check_refutation(self._model.nearer_than(target, bound), self._certificate()):
+            if not check_refutation(self._instance.nearer_than(target, bound), self._certificate()):
                 raise InputError("the certificate does not show that no reward is nearer")
             return f"no reward is nearer than {brief(bound)}: the reward realizes the task"
         if result.optimal and value != 0:
@@ -185,8 +189,8 @@ class Claims:
 
     def _changes(self, changes: Collection[Change], weights: Weights) -> Weights:
         """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
-        space = self._model.rule.space
-        settled = set(self._model.pins)
+        space = self._instance.rule.space
+        settled = set(self._instance.pins)
         former = list(weights)
         for term, before, after in changes:
             named = space.terms(term, "changes")
@@ -206,33 +210,33 @@ class Claims:
             raise InputError("range_kind: there are no such ranges")
         for term, (low, high) in ranges.items():
             unit = ONE if self._result.range_kind else max(map(abs, weights), default=ZERO)
-            own = [weights[j] for j in self._model.rule.space.terms(term, "ranges")]
+            own = [weights[j] for j in self._instance.rule.space.terms(term, "ranges")]
             if not unit or not all(Domain(low, high).admits(weight / unit) for weight in own):
                 raise InputError(f"ranges: the weight of {excerpt(term)} lies outside its own")
             self.unchecked.add("ranges")
 
 
-def _without_lines(model: Model[Rule], dropped: Mapping[int, str]) -> Model[Rule]:
-    lines = dict(enumerate(model.rule.lines))
+def _without_lines(instance: Instance[Rule], dropped: Mapping[int, str]) -> Instance[Rule]:
+    lines = dict(enumerate(instance.rule.lines))
     for line, text in dropped.items():
         if lines.get(line) != text:
             raise InputError(f"dropped: the order has no line {line + 1} that reads {excerpt(text)}")
-    return model.without(dropped)
+    return instance.without(dropped)
 
 
-def _with_pins(model: Model[Rule], pinned: Mapping[str, Fraction]) -> Model[Rule]:
+def _with_pins(instance: Instance[Rule], pinned: Mapping[str, Fraction]) -> Instance[Rule]:
     pins: dict[int, Fraction] = {}
     for term, value in pinned.items():
-        for j in model.rule.space.terms(term, "pinned"):
+        for j in instance.rule.space.terms(term, "pinned"):
             if pins.setdefault(j, value) != value:
-                raise InputError(f"pinned: {model.space.label(j)} is pinned to two values")
-    return model.pinned(pins)
+                raise InputError(f"pinned: {instance.space.label(j)} is pinned to two values")
+    return instance.pinned(pins)
 
 
-def _with_margin(model: Model[Rule], result: ResultFields) -> Model[Rule]:
+def _with_margin(instance: Instance[Rule], result: ResultFields) -> Instance[Rule]:
     if result.margin is None and result.margin_kind is None:
-        return model
-    kinds = [kind for kind in model.rule.margin_kinds if kind == (result.margin_kind or "value")]
+        return instance
+    kinds = [kind for kind in instance.rule.margin_kinds if kind == (result.margin_kind or "value")]
     if not kinds or result.margin is None or result.margin <= 0:
         raise InputError("this task has no such margin")
-    return model.with_margin(Margin(kinds[0], result.margin))
+    return instance.with_margin(Margin(kinds[0], result.margin))

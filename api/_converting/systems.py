@@ -42,5 +42,5 @@ class TaskSystem:
 def to_system(problem: Problem) -> TaskSystem:
     """All the rows of the task at once. The variables are all real or all finite, and begin with the reward's
     unknowns."""
-    model = as_problem(problem)._model
-    return TaskSystem(*whole_system(model), model.rule.space)
+    instance = as_problem(problem)._instance
+    return TaskSystem(*whole_system(instance), instance.rule.space)

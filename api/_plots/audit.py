@@ -80,9 +80,12 @@ def _scene(problem: Problem, reward: RewardLike) -> tuple[_Scene, Cells]:
         "goes wrong": {numbering.index[state] for each in bad for state in each.deviations or ()},
     }
     marks["goes wrong"] = {*marks["goes wrong"]} - {*marks["a loop"]}
-    if isinstance(rule := problem._model.rule, GoalRule):
-        marks |= {"to reach": rule.standards[e].reach, "to avoid": rule.standards[e].avoid - rule.standards[e].reach}
-    visited = mdp.derived(undiscounted).walk(lambda s: actions.get(s, ()))
+    if isinstance(rule := problem._instance.rule, GoalRule):
+        marks |= {
+            "to reach": rule.specifications[e].reach,
+            "to avoid": rule.specifications[e].avoid - rule.specifications[e].reach,
+        }
+    visited = mdp.derived(undiscounted).reachable_states(lambda s: actions.get(s, ()))
     arrivals = (t for s in visited for pair in actions.get(s, ()) for t in mdp.successors[pair])
     reached = [*visited, *marks["a loop"], *arrivals]
     title = "\n".join(str(found).splitlines()[: 3 if problem.environments[1:] else 2])

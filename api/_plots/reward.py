@@ -143,7 +143,7 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
     shapes = []
     fills = []
     arrows = []
-    reached = set(mdp.walk(best.__getitem__) if best else ())
+    reached = set(mdp.reachable_states(best.__getitem__) if best else ())
     for s, (x, y) in cells.items():
         shapes.append(square(x, y))
         fills.append(scale.to_rgba(float(own[s])) if s in own else (0.85, 0.85, 0.85, 1))

@@ -15,10 +15,10 @@ from rewardsmith.core.exact.rationals import ONE, ZERO, Number
 from rewardsmith.core.parsing import Frozen, keyword
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.formats.objectives import OF_DESIGN, WIDEST
-from rewardsmith.proofs.certificates import Clauses, Obstruction, Unattainable
+from rewardsmith.proofs.certificates import ClausalProof, Obstruction, Unattainable
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.search.answer import answer
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, passed
 from rewardsmith.search.machine import find_machine, memory_would_help
 from rewardsmith.search.optimize.hitting_sets import DEFAULT_SECONDS, fewest_dropped
@@ -26,7 +26,7 @@ from rewardsmith.search.optimize.max_margin import widest
 from rewardsmith.search.optimize.min_distance import NearestSearch
 from rewardsmith.search.sensitivity.one_weight import leeways
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.instance import Model, Target
+from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import MdpRule
 
 
@@ -53,43 +53,45 @@ def design(
     "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can move with the
     others fixed.
     """
-    model = as_problem(problem)._model
+    instance = as_problem(problem)._instance
     if objective is not None:
         objective = keyword(objective, "objective", OF_DESIGN)
-    _check_options(model.rule, objective, margin, memory, drop_conflicts)
-    if ranges and model.space.size > limits.RANGES:
+    _check_options(instance.rule, objective, margin, memory, drop_conflicts)
+    if ranges and instance.space.size > limits.RANGES:
         raise InputError(
-            f"ranges: the limit is {limits.RANGES} unknowns, and here are {model.space.size:,}; use features"
+            f"ranges: the limit is {limits.RANGES} unknowns, and here are {instance.space.size:,}; use features"
         )
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
-    engine = Engine(backend, model, prove)
-    report = Reporter(engine, problem.notes, problem._maps)
+    session = Session(backend, instance, prove)
+    report = Reporter(session, problem.notes, problem._maps)
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
             if drop_conflicts:
-                result = report.compromise(model, fewest_dropped(model, engine))
-            elif isinstance(verdict := answer(model, engine), Refuted | Exhausted):
+                result = report.compromise(instance, fewest_dropped(instance, session))
+            elif isinstance(verdict := answer(instance, session), Refuted | Exhausted):
                 result = _no(problem, verdict, memory, report)
             elif not isinstance(verdict, CheckedReward) or objective is None:
-                result = report.verdict(model, verdict)
+                result = report.verdict(instance, verdict)
             elif objective == "sparse":
-                search = NearestSearch(verdict, Target([ZERO] * model.space.size, "l1"), engine, share)
+                search = NearestSearch(verdict, Target([ZERO] * instance.space.size, "l1"), session, share)
                 result = report_nearest(search, margin_size, ONE, objective, report)
             else:
                 result = _report_widest(verdict, objective, share, report)
             result = with_story(problem, result)
-            return _with_ranges(model, result) if ranges else result
+            return _with_ranges(instance, result) if ranges else result
     except TimeUp as late:
-        return report.verdict(model, Unknown(str(late)))
+        return report.verdict(instance, Unknown(str(late)))
 
 
-def _with_ranges(model: Model[MdpRule], result: Result) -> Result:
+def _with_ranges(instance: Instance[MdpRule], result: Result) -> Result:
     if result.reward is None:
         return result
-    space = model.rule.space
+    space = instance.rule.space
     try:
-        reward = passed(check_reward(model.without(result.dropped or ()), space.locate(result.reward)[1]), "a reward")
+        reward = passed(
+            check_reward(instance.without(result.dropped or ()), space.locate(result.reward)[1]), "a reward"
+        )
         ends = Frozen(zip(map(space.label, range(space.size)), leeways(reward)))
     except TimeUp:
         return replace(result, notes=(*result.notes, "the time limit ran out before the ranges were found"))
@@ -117,24 +119,24 @@ def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, 
 
 def _no(problem: Problem, verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
     """A reward machine if one is wanted; otherwise the "no", with what would help."""
-    model: Model[Any] = problem._model
-    result = report.verdict(model, verdict)  # This checks the "no", on which a machine's note rests too.
+    instance: Instance[Any] = problem._instance
+    result = report.verdict(instance, verdict)  # This checks the "no", on which a machine's note rests too.
     if memory:
         if isinstance(verdict, Exhausted):
             report = replace(report, notes=(*report.notes, "that the class has no reward rests on the solver"))
-        return report.verdict(model, find_machine(model))
-    rule = model.rule
+        return report.verdict(instance, find_machine(instance))
+    rule = instance.rule
     certificate = verdict.certificate if isinstance(verdict, Refuted) else None
-    class_may_be_at_fault = not isinstance(certificate, Obstruction | Unattainable | Clauses | None)
+    class_may_be_at_fault = not isinstance(certificate, Obstruction | Unattainable | ClausalProof | None)
     hints = remedies(problem) if class_may_be_at_fault and (rule.is_equal_soap or not rule.is_convex) else []
-    class_is_at_fault = bool(hints) or isinstance(certificate, Clauses | None)
-    if rule.is_equal_soap and not class_is_at_fault and not model.space.loops_lose and memory_would_help(model):
+    class_is_at_fault = bool(hints) or isinstance(certificate, ClausalProof | None)
+    if rule.is_equal_soap and not class_is_at_fault and not instance.space.loops_lose and memory_would_help(instance):
         hints = ["A reward with memory can do it: try --memory."]
     return replace(result, explanation=(*result.explanation, *hints))
 
 
 def _report_widest(known: CheckedReward, objective: str, tolerance: Fraction | None, report: Reporter) -> Result:
-    if (best := widest(known, WIDEST[objective], report.engine, tolerance)) is None:
-        report.engine.notes.append("nothing in the task is strict, so there is no gap to widen")
-        return report.verdict(known.model, known)
+    if (best := widest(known, WIDEST[objective], report.session, tolerance)) is None:
+        report.session.notes.append("nothing in the task is strict, so there is no gap to widen")
+        return report.verdict(known.instance, known)
     return report.best(best, objective)

@@ -14,10 +14,10 @@ from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.formats.result import Status
 from rewardsmith.search.convex.decide import decide
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.optimize.hitting_sets import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.sensitivity.fitted_weights import weight_ranges
-from rewardsmith.tasks.instance import model_of
+from rewardsmith.tasks.instance import instance_of
 from rewardsmith.tasks.orders.logged_order import LogRanking
 
 
@@ -44,13 +44,13 @@ def fit(
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
             rule = logged.rule()
-            model = model_of(rule)
-            engine = Engine("exact", model)
-            report = Reporter(engine, logged.notes)
+            instance = instance_of(rule)
+            session = Session("exact", instance)
+            report = Reporter(session, logged.notes)
             if drop_conflicts:
-                result = report.compromise(model, fewest_dropped(model, engine))
+                result = report.compromise(instance, fewest_dropped(instance, session))
             else:
-                result = report.verdict(model, decide(model, engine))
+                result = report.verdict(instance, decide(instance, session))
             with suppress(TimeUp):
                 result = _with_ranges(result, rule)
     except TimeUp as late:
@@ -71,5 +71,7 @@ def _with_ranges(result: Result, rule: LogRanking) -> Result:
     kept = [each for each in rule.comparisons if each.line not in (result.dropped or ())]
     kept += [each._replace(better=each.worse, worse=each.better) for each in kept if each.relation == "="]
     ranges = weight_ranges(rule.totals.known, kept, list(weights.values()))
-    notes = ("the ranges, but not the verdict, rest on totals rounded to about 12 digits",) if rule.totals.rough else ()
+    notes = (
+        ("the ranges, but not the verdict, rest on totals rounded to about 12 digits",) if rule.totals.estimated else ()
+    )
     return replace(result, ranges=Frozen(zip(weights, ranges)), notes=(*result.notes, *notes))

@@ -12,7 +12,7 @@ from rewardsmith.core.runtime.stats import tallying
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.search.answer import any_answer
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 
 _SECONDS = 2  # For each kind of remedy. A hint is not worth a long search.
 _DISCOUNTS = [1 - Fraction(1, 10**power) for power in (1, 2, 3, 4, 6)]
@@ -20,7 +20,7 @@ _DISCOUNTS = [1 - Fraction(1, 10**power) for power in (1, 2, 3, 4, 6)]
 
 def remedies(problem: Problem) -> list[str]:
     found = [_first_that_works(_richer_classes(problem))]
-    if not problem._model.rule.is_convex:  # Other tasks often name their policies by a discount.
+    if not problem._instance.rule.is_convex:  # Other tasks often name their policies by a discount.
         found.insert(0, _first_that_works(_higher_discounts(problem)))
     return [f"{change} can do it." for change in found if change]
 
@@ -28,7 +28,9 @@ def remedies(problem: Problem) -> list[str]:
 def _first_that_works(changes: Iterator[tuple[str, Problem]]) -> str | None:
     with suppress(TimeUp, InputError), within(Deadline.after(_SECONDS)), tallying():
         for change, changed in changes:
-            if isinstance(any_answer(changed._model, Engine("auto", changed._model, proves=False)), CheckedReward):
+            if isinstance(
+                any_answer(changed._instance, Session("auto", changed._instance, proves=False)), CheckedReward
+            ):
                 return change
     return None
 

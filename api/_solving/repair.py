@@ -18,11 +18,11 @@ from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.answer import answer
 from rewardsmith.search.convert import matching
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.optimize.min_distance import NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Backend, Unknown
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
-from rewardsmith.tasks.instance import Model, Target
+from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 
 DEFAULT_MARGIN = Fraction(1, 100)
@@ -49,21 +49,21 @@ def repair(
     With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance. `prove` is as
     for `design`.
     """
-    model = as_problem(problem)._model
-    space = model.rule.space
+    instance = as_problem(problem)._instance
+    space = instance.rule.space
     is_max = keyword(norm, "norm", ("l1", "max")) == "max"
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
     given, notes = in_class(space, reward)
     pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
-    model = model.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
-    report = Reporter(Engine(backend, model, prove), [*problem.notes, *notes], problem._maps, keeps=True)
+    instance = instance.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
+    report = Reporter(Session(backend, instance, prove), [*problem.notes, *notes], problem._maps, keeps=True)
     try:
         with within(Deadline.after(time_limit)):
-            result = _repaired(model, Target(given, "max" if is_max else "l1"), margin_size, share, report)
+            result = _repaired(instance, Target(given, "max" if is_max else "l1"), margin_size, share, report)
             result = with_story(problem, result)
     except TimeUp as late:
-        return report.verdict(model, Unknown(str(late)))
+        return report.verdict(instance, Unknown(str(late)))
     if result.reward is None:
         return result
     pairs = enumerate(zip(given, space.locate(result.reward)[1]))
@@ -71,18 +71,18 @@ def repair(
 
 
 def _repaired(
-    model: Model[Rule], target: Target, margin_size: Fraction | None, tolerance: Fraction | None, report: Reporter
+    instance: Instance[Rule], target: Target, margin_size: Fraction | None, tolerance: Fraction | None, report: Reporter
 ) -> Result:
-    asked = model if margin_size is None else with_usual_margin(model, margin_size)
+    asked = instance if margin_size is None else with_usual_margin(instance, margin_size)
     if unchanged := check_reward(asked, target.weights):
         return replace(report.verdict(asked, unchanged), objective=target.norm, objective_value=ZERO, optimal=True)
-    verdict = answer(model, report.engine)
+    verdict = answer(instance, report.session)
     if not isinstance(verdict, CheckedReward):
-        return report.verdict(model, verdict)
+        return report.verdict(instance, verdict)
     return report_nearest(
-        NearestSearch(verdict, target, report.engine, tolerance),
+        NearestSearch(verdict, target, report.session, tolerance),
         margin_size,
-        _default_margin(model.rule),
+        _default_margin(instance.rule),
         target.norm,
         report,
     )

@@ -37,11 +37,11 @@ def report_nearest(
 ) -> Result:
     """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
     found: Nearest
-    if not search.known.model.rule.is_convex:
-        model, found = nearest_nonconvex(search, size or default, may_shrink=size is None)
+    if not search.known.instance.rule.is_convex:
+        instance, found = nearest_nonconvex(search, size or default, may_shrink=size is None)
     else:
-        model, found = search.by_default(default) if size is None else search.at(size)
-    return report.best(found, objective) if isinstance(found, Best) else report.verdict(model, found)
+        instance, found = search.by_default(default) if size is None else search.at(size)
+    return report.best(found, objective) if isinstance(found, Best) else report.verdict(instance, found)
 
 
 def with_story(problem: Problem, result: Result) -> Result:

@@ -7,7 +7,7 @@ from rewardsmith.core.errors import listing
 from rewardsmith.core.exact.rationals import brief
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
-from rewardsmith.tasks.goals.reach_avoid import GoalStandard
+from rewardsmith.tasks.goals.reach_avoid import GoalSpecification
 
 _RUN = 12  # The steps of a run that are shown.
 
@@ -21,41 +21,41 @@ def chance_texts(*chances: Fraction | float) -> list[str]:
     return [f"1 - {brief(1 - Fraction(x))}" if 0.99 < x < 1 else brief(Fraction(x)) for x in chances]
 
 
-def aim(standard: GoalStandard) -> str:
+def aim(specification: GoalSpecification) -> str:
     """What counts as success, to follow "reaches"."""
-    task = standard.task
+    task = specification.task
     target = task.reach if isinstance(task.reach, str) else listing(task.reach, 3) or "nowhere"
     return target + ("" if task.within is None else f" within {task.within} steps")
 
 
 def headline(outcome: Outcome) -> str:
-    standard = outcome.standard
-    chance, best, needed = chance_texts(outcome.chance, standard.best_chance, standard.needed)
-    if not standard.best_chance:
-        so = "" if standard.task.chance else ", so every policy is as good as any"
-        return f"The goal cannot be reached: no agent reaches {aim(standard)}{so}."
-    asked = "" if standard.task.chance is None else f"the goal asks for {needed}, and "
+    specification = outcome.specification
+    chance, best, needed = chance_texts(outcome.chance, specification.best_chance, specification.needed)
+    if not specification.best_chance:
+        so = "" if specification.task.chance else ", so every policy is as good as any"
+        return f"The goal cannot be reached: no agent reaches {aim(specification)}{so}."
+    asked = "" if specification.task.chance is None else f"the goal asks for {needed}, and "
     pace = ""
-    if standard.task.prefer and outcome.chance == standard.best_chance:
+    if specification.task.prefer and outcome.chance == specification.best_chance:
         pace = ", but not as fast as it could" if outcome.fails else ", as fast as it can"
-    if outcome.chance == standard.best_chance and not asked:
-        return f"An optimal agent reaches {aim(standard)} with chance {chance}, the best possible{pace}."
-    return f"An optimal agent reaches {aim(standard)} with chance {chance}; {asked}the best possible is {best}."
+    if outcome.chance == specification.best_chance and not asked:
+        return f"An optimal agent reaches {aim(specification)} with chance {chance}, the best possible{pace}."
+    return f"An optimal agent reaches {aim(specification)} with chance {chance}; {asked}the best possible is {best}."
 
 
 def story(outcome: Outcome, time_limit: int | None) -> list[str]:
-    numbering = outcome.standard.mdp.numbering
+    numbering = outcome.specification.mdp.numbering
     lines = [headline(outcome)]
     if outcome.missteps:
         lines.append(f"Where it goes wrong: {_missteps_text(outcome)}.")
     if outcome.fails and outcome.stall and (outcome.loop is None or outcome.loop.policy != outcome.stall):
         lines.append(f"It can stay for ever among {listing(map(numbering.shown_state, sorted(outcome.stall)), 6)}.")
     if outcome.fails and len(outcome.run) > 1:
-        kind = "run" if outcome.run[-1] in outcome.standard.reach else "way to fail"
+        kind = "run" if outcome.run[-1] in outcome.specification.reach else "way to fail"
         lines.append(f"Its likeliest {kind}: {_run_text(outcome)}.")
     if outcome.loop is not None:
         lines.append(f"It can farm {loop_text(numbering, outcome.loop)}.")
-    if time_limit is not None and time_limit != outcome.standard.task.within and outcome.chance:
+    if time_limit is not None and time_limit != outcome.specification.task.within and outcome.chance:
         least, best = chance_texts(*(round(chance, 9) for chance in outcome.in_time(time_limit)))
         other = "the best possible" if least == best else f"and a hastier agent's can be {best}"
         lines.append(f"Episodes are cut at {time_limit} steps. Within those its chance is {least}, {other}.")
@@ -63,7 +63,7 @@ def story(outcome: Outcome, time_limit: int | None) -> list[str]:
 
 
 def _missteps_text(outcome: Outcome) -> str:
-    numbering = outcome.standard.mdp.numbering
+    numbering = outcome.specification.mdp.numbering
     steps = [
         f"in {numbering.shown_state(s)} it takes {numbering.shown_action(outcome.policy[s])}, "
         f"not {' or '.join(map(numbering.shown_action, right))}"
@@ -78,7 +78,7 @@ def loop_text(numbering: Numbering, loop: Farm) -> str:
 
 
 def _run_text(outcome: Outcome) -> str:
-    numbering = outcome.standard.mdp.numbering
+    numbering = outcome.specification.mdp.numbering
 
     def step(s: int) -> str:
         action = numbering.action_of[outcome.policy[s]]

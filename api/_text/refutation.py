@@ -14,9 +14,10 @@ from rewardsmith.proofs.certificates import (
     Cases,
     Certificate,
     Circuit,
-    Clauses,
+    ClausalProof,
     Cover,
     Fact,
+    FarkasCertificate,
     Gap,
     Loop,
     Mimic,
@@ -25,14 +26,13 @@ from rewardsmith.proofs.certificates import (
     Split,
     Twin,
     Unattainable,
-    Weighting,
     facts_of,
 )
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.farkas import added_up
 from rewardsmith.search.loop.verdicts import Exhausted, blamed_lines
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.task import Rule
@@ -40,54 +40,56 @@ from rewardsmith.tasks.task import Rule
 _MOST = 12
 
 
-def explain(model: Model[Any], certificate: Certificate) -> list[str]:
-    if model.margin.size:
-        return [_too_wide(model)]
+def explain(instance: Instance[Any], certificate: Certificate) -> list[str]:
+    if instance.margin.size:
+        return [_too_wide(instance)]
     if isinstance(certificate, Unattainable | Cases | Cover):
-        return _unacceptable(model, certificate)
-    if isinstance(certificate, Weighting):
-        return _weighting(model, certificate)
-    if isinstance(certificate, Clauses):
-        return explain_values(model, Exhausted(facts_of(certificate), few=True))
+        return _unacceptable(instance, certificate)
+    if isinstance(certificate, FarkasCertificate):
+        return _weighting(instance, certificate)
+    if isinstance(certificate, ClausalProof):
+        return explain_values(instance, Exhausted(facts_of(certificate), few=True))
     if isinstance(certificate, Circuit):
-        lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, certificate.facts)]
+        lines = [
+            f"{instance.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(instance, certificate.facts)
+        ]
         links = [f"{f.better} {f.relation} {f.worse}" for f in certificate.facts if isinstance(f, Ordered)]
-        ending = f"Under some positive weights, both sides collect the same under every {model.space.description}."
+        ending = f"Under some positive weights, both sides collect the same under every {instance.space.description}."
         return ["These cannot all hold:", *_some(lines if len(lines) == len(links) else links), ending]
-    return _obstruction(model.rule, certificate)
+    return _obstruction(instance.rule, certificate)
 
 
-def explain_values(model: Model[Any], verdict: Exhausted) -> list[str]:
-    if model.margin.size:
-        return [_too_wide(model)]
-    values = listing(map(brief, sorted({value for domain in model.domains for value in domain.values or ()})))
+def explain_values(instance: Instance[Any], verdict: Exhausted) -> list[str]:
+    if instance.margin.size:
+        return [_too_wide(instance)]
+    values = listing(map(brief, sorted({value for domain in instance.domains for value in domain.values or ()})))
     head = f"Real rewards can realize the task; only the values {{{values}}} are at fault."
     if not verdict.few:
         return [head, "No small set of conflicting lines was found."]
-    lines = [f"{model.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(model, verdict.facts)]
-    return [head, "No choice among them meets all of these:", *_some(lines + _demands(model.rule, verdict.facts))]
+    lines = [f"{instance.rule.lines[line]}  (line {line + 1})" for line in blamed_lines(instance, verdict.facts)]
+    return [head, "No choice among them meets all of these:", *_some(lines + _demands(instance.rule, verdict.facts))]
 
 
-def _too_wide(model: Model[Rule]) -> str:
-    return f"The task can be realized, but not with a margin of {brief(model.margin.size)}; ask for a smaller one."
+def _too_wide(instance: Instance[Rule]) -> str:
+    return f"The task can be realized, but not with a margin of {brief(instance.margin.size)}; ask for a smaller one."
 
 
-def _unacceptable(model: Model[Any], certificate: Unattainable | Cases | Cover) -> list[str]:
-    rule = model.rule
+def _unacceptable(instance: Instance[Any], certificate: Unattainable | Cases | Cover) -> list[str]:
+    rule = instance.rule
     if isinstance(certificate, Unattainable):
-        standard = rule.standards[certificate.environment]
-        needed, best = chance_texts(standard.needed, certificate.best_chance)
+        specification = rule.specifications[certificate.environment]
+        needed, best = chance_texts(specification.needed, certificate.best_chance)
         place = _place(rule, certificate.environment)
-        return [f"No policy reaches {aim(standard)} with chance {needed}{place}; the best possible is {best}."]
+        return [f"No policy reaches {aim(specification)} with chance {needed}{place}; the best possible is {best}."]
     if isinstance(certificate, Cases) and not certificate.cases:
         return ["Every acceptable policy ties with an unacceptable one, which differs only where no reward counts."]
-    loops = ", or some loop does not lose" if model.space.loops_lose else ""
+    loops = ", or some loop does not lose" if instance.space.loops_lose else ""
     fault = "falls short of the goal" if isinstance(rule, GoalRule) else "is unacceptable"
     if isinstance(certificate, Cover):
         parts = f"The proof splits them into {sum(not isinstance(node, Split) for node in certificate.nodes)} regions."
     else:
         parts = f"The proof has a case for each acceptable behaviour, {len(certificate.cases)} in all."
-    return [f"Under every {model.space.description} in the class, some optimal policy {fault}{loops}.", parts]
+    return [f"Under every {instance.space.description} in the class, some optimal policy {fault}{loops}.", parts]
 
 
 def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
@@ -117,18 +119,18 @@ def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
             assert_never(certificate)
 
 
-def _weighting(model: Model[Any], weighting: Weighting) -> list[str]:
-    kind = model.space.description
-    has_bounds = any(domain.low is not None or domain.high is not None for domain in model.domains)
-    total = added_up(checker_for(model), weighting.weights) if has_bounds else None
+def _weighting(instance: Instance[Any], farkas_certificate: FarkasCertificate) -> list[str]:
+    kind = instance.space.description
+    has_bounds = any(domain.low is not None or domain.high is not None for domain in instance.domains)
+    total = added_up(checker_for(instance), farkas_certificate.weights) if has_bounds else None
     bounded = list(total.form.entries) if total else []  # The unknowns that do not cancel, so their bounds count.
     if bounded:
-        kind += f" within the bounds on {listing(map(model.space.label, bounded))}"
-    lines = _comparisons(model, weighting.weights)
-    if any(isinstance(fact, Loop) for fact in weighting.weights):
-        return [f"No {kind} meets all of these:", *_some(lines + _demands(model.rule, weighting.weights))]
+        kind += f" within the bounds on {listing(map(instance.space.label, bounded))}"
+    lines = _comparisons(instance, farkas_certificate.weights)
+    if any(isinstance(fact, Loop) for fact in farkas_certificate.weights):
+        return [f"No {kind} meets all of these:", *_some(lines + _demands(instance.rule, farkas_certificate.weights))]
     if not lines:
-        return [f"No {kind} meets all of these:", *_some(_demands(model.rule, weighting.weights))]
+        return [f"No {kind} meets all of these:", *_some(_demands(instance.rule, farkas_certificate.weights))]
     if bounded:
         return [f"No {kind} obeys all of these:", *_some(lines), "So weighted, the left sides never gain enough."]
     if len(lines) == 1:
@@ -136,12 +138,12 @@ def _weighting(model: Model[Any], weighting: Weighting) -> list[str]:
     return ["These cannot all hold:", *_some(lines), f"So weighted, both sides collect the same under every {kind}."]
 
 
-def _comparisons(model: Model[Rule], weights: Mapping[Fact, int]) -> list[str]:
+def _comparisons(instance: Instance[Rule], weights: Mapping[Fact, int]) -> list[str]:
     largest = max(map(abs, weights.values()), default=1)
     unit = 1 if largest < 10**6 else largest
-    line_of = {f: model.first_lines[f.better, f.relation, f.worse] for f in weights if isinstance(f, Ordered)}
+    line_of = {f: instance.first_lines[f.better, f.relation, f.worse] for f in weights if isinstance(f, Ordered)}
     return [
-        f"{fact.better} {fact.relation} {fact.worse}{_place(model.rule, fact.environment)}  "
+        f"{fact.better} {fact.relation} {fact.worse}{_place(instance.rule, fact.environment)}  "
         f"(line {line_of[fact] + 1}, weight {brief(ratio(weights[fact], unit))})"
         for fact in sorted(line_of, key=line_of.__getitem__)
     ]

@@ -20,12 +20,12 @@ def brute_force(problem: Problem) -> Status:
 
     It shares no code with `design` or `verify`, so it can test them. A large problem raises `InputError`.
     """
-    model = as_problem(problem)._model
+    model = as_problem(problem)._instance
     numbering = model.rule.numbering
     _limit(len(numbering.states), _STATES, "states")
     _limit(model.space.size, _UNKNOWNS, "unknowns")
     _limit(prod(len(domain.values or [0]) for domain in model.domains), _POINTS, "choices of values")
-    document = problem._mended_dict()
+    document = problem._normalized_dict()
     rows = len(model.comparisons)
     policies = prod(max(len(options), 1) for options in numbering.options)
     if "order" not in document["task"] or model.space.loops_lose:

@@ -1,7 +1,7 @@
 """Loops in which an episode never ends, and which discount 1 therefore gives no value."""
 
 from rewardsmith.core.errors import InputError, listing
-from rewardsmith.mdp.graph.qualitative import attractor, sure_choices, trap
+from rewardsmith.mdp.graph.qualitative import prob0_e, prob1_e, prob_greater0_e
 from rewardsmith.mdp.indexing import Choices
 from rewardsmith.mdp.mdp import Mdp
 
@@ -9,10 +9,10 @@ from rewardsmith.mdp.mdp import Mdp
 def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | None:
     """A loop in which some policy over `choices` stays for ever; `together`, the policy that mixes them all."""
     if together:
-        leaving = attractor(mdp, choices)
+        leaving = prob_greater0_e(mdp, choices)
         staying: Choices = {s: pairs for s, pairs in choices.items() if s not in leaving}
     else:
-        staying = trap(mdp, choices)
+        staying = prob0_e(mdp, choices)
     if not staying:
         return None
     path: dict[int, int] = {}
@@ -27,7 +27,7 @@ def with_endless_policies_set_aside(mdp: Mdp) -> Mdp:
     """For a task that weighs every policy. Those that never end are worse than any that does."""
     if mdp.discount < 1 or (loop := endless_loop(mdp, mdp.reachable)) is None:
         return mdp
-    ending = sure_choices(mdp, mdp.reachable)
+    ending = prob1_e(mdp, mdp.reachable)
     if any(s in mdp.reachable and s not in ending for s in mdp.origins):
         raise InputError(
             f"environment.discount: no policy surely ends the episode ({loop}), so discount 1 gives none a value; "

@@ -35,7 +35,7 @@ def _entering(mdp: Mdp, choices: Choices) -> dict[int, list[int]]:
     return entering
 
 
-def attractor(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[int, int]:
+def prob_greater0_e(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[int, int]:
     """For each state that can reach a target, a pair that may lead one step nearer."""
     entering = _entering(mdp, choices)
     order = [t for t in entering if t not in choices and is_target(t)]
@@ -48,12 +48,12 @@ def attractor(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict
     return policy
 
 
-def sure_choices(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[int, list[int]]:
+def prob1_e(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[int, list[int]]:
     """The pairs that keep a target within reach with chance 1. The first of each state make a policy that gets
     there."""
     kept = {s: list(pairs) for s, pairs in choices.items()}
     while True:
-        policy = attractor(mdp, kept, lambda t: t not in choices and is_target(t))
+        policy = prob_greater0_e(mdp, kept, lambda t: t not in choices and is_target(t))
         safe = {
             s: [
                 k for k in kept[s] if all(t in policy or (t not in choices and is_target(t)) for t in mdp.successors[k])
@@ -66,7 +66,7 @@ def sure_choices(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> d
         kept = safe
 
 
-def trap(mdp: Mdp, choices: Choices, is_harmless: Outside = nowhere) -> dict[int, list[int]]:
+def prob0_e(mdp: Mdp, choices: Choices, is_harmless: Outside = nowhere) -> dict[int, list[int]]:
     """The pairs by which a run can stay among the choices for ever, or leave them only for harmless states."""
     entering = _entering(mdp, choices)
     staying = {s: dict.fromkeys(pairs) for s, pairs in choices.items()}
@@ -109,7 +109,7 @@ def recurrent_class(mdp: Mdp, policy: Policy) -> dict[int, int]:
     s = next(iter(policy))
     while True:
         onward = followed_from(mdp, choices, [s])
-        returning = attractor(mdp, {t: choices[t] for t in onward if t != s})
+        returning = prob_greater0_e(mdp, {t: choices[t] for t in onward if t != s})
         if not (beyond := [t for t in onward if t != s and t not in returning]):
             return {t: policy[t] for t in onward}
         s = beyond[-1]

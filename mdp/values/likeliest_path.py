@@ -33,7 +33,7 @@ def likeliest_run(mdp: Mdp, policy: Policy, is_wanted: Callable[[int], bool]) ->
     return []
 
 
-def rough_chance_within(mdp: Mdp, choices: Choices, targets: Collection[int], steps: int, best: bool) -> float:
+def float_chance_within(mdp: Mdp, choices: Choices, targets: Collection[int], steps: int, best: bool) -> float:
     """As `chances.chance_within`, for any number of steps."""
     import numpy as np
 

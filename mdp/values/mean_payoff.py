@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector
-from rewardsmith.mdp.graph.qualitative import attractor, followed_from, recurrent_class, single, trap
+from rewardsmith.mdp.graph.qualitative import followed_from, prob0_e, prob_greater0_e, recurrent_class, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
 from rewardsmith.mdp.values.policy_evaluation import Chain
@@ -23,25 +23,27 @@ def loops_above(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction, or_at: bool
     world = mdp.derived(undiscounted)
     if all(pay[pair] < bar if or_at else pay[pair] <= bar for pairs in choices.values() for pair in pairs):
         return
-    staying = trap(world, choices)
+    staying = prob0_e(world, choices)
     excess = [ZERO] * world.numbering.size
     for pair in (pair for pairs in staying.values() for pair in pairs):
         excess[pair] = pay[pair] - bar
     while (loop := _one_loop(world, excess, staying, or_at)) is not None:
         yield loop
         richest = max(loop.values(), key=excess.__getitem__)
-        staying = trap(world, {s: [pair for pair in pairs if pair != richest] for s, pairs in staying.items()})
+        staying = prob0_e(world, {s: [pair for pair in pairs if pair != richest] for s, pairs in staying.items()})
 
 
 def _one_loop(world: Mdp, pay: Pay, choices: Choices, or_even: bool) -> dict[int, int] | None:
     policy: dict[int, int] = {}
     while better := improvements(values := Chain(world, policy).values(pay), pay, choices):
         policy |= better
-        if stuck := trap(world, single(policy)):
+        if stuck := prob0_e(world, single(policy)):
             return recurrent_class(world, {s: policy[s] for s in stuck})
     if not or_even:
         return None
-    tight = trap(world, {s: [k for k in pairs if not values.shortfall(k, pay[k])[0]] for s, pairs in choices.items()})
+    tight = prob0_e(
+        world, {s: [k for k in pairs if not values.shortfall(k, pay[k])[0]] for s, pairs in choices.items()}
+    )
     return recurrent_class(world, {s: pairs[0] for s, pairs in tight.items()}) if tight else None
 
 
@@ -52,7 +54,7 @@ def is_loop(mdp: Mdp, policy: Policy) -> bool:
         return False
     others = {s: [pair] for s, pair in policy.items() if s != first}
     is_closed = followed_from(world, single(policy), [first]).keys() == policy.keys()
-    return is_closed and len(attractor(world, others)) == len(others)
+    return is_closed and len(prob_greater0_e(world, others)) == len(others)
 
 
 def frequencies(mdp: Mdp, loop: Policy) -> Vector:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rewardsmith.core.exact.rationals import ZERO, ratio
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.graph.qualitative import Outside, attractor, sure_choices, trap
+from rewardsmith.mdp.graph.qualitative import Outside, prob0_e, prob1_e, prob_greater0_e
 from rewardsmith.mdp.indexing import Choices
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.total_reward import best_totals
@@ -29,17 +29,17 @@ class Chances(NamedTuple):
 
 def best_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
     """The discount is 1. A run fails if it leaves the choices for any other state, or never leaves."""
-    toward = attractor(mdp, choices, is_target)
-    sure = sure_choices(mdp, choices, is_target)
+    toward = prob_greater0_e(mdp, choices, is_target)
+    sure = prob1_e(mdp, choices, is_target)
     open_choices = {s: [first, *(k for k in choices[s] if k != first)] for s, first in toward.items() if s not in sure}
     settled = {s: pairs[0] for s, pairs in (*choices.items(), *sure.items())}
     return _solved(mdp, choices, open_choices, lambda t: t in sure if t in choices else is_target(t), settled, sign=1)
 
 
 def worst_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
-    shunning = trap(mdp, choices, lambda t: not is_target(t))
+    shunning = prob0_e(mdp, choices, lambda t: not is_target(t))
     others = {s: pairs for s, pairs in choices.items() if s not in shunning}
-    at_risk = attractor(mdp, others, lambda t: t in shunning or not is_target(t))
+    at_risk = prob_greater0_e(mdp, others, lambda t: t in shunning or not is_target(t))
     settled = {s: pairs[0] for s, pairs in (*choices.items(), *shunning.items())}
 
     def is_certain(t: int) -> bool:

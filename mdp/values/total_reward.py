@@ -9,7 +9,7 @@ from itertools import chain
 from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.graph.qualitative import attractor, single
+from rewardsmith.mdp.graph.qualitative import prob_greater0_e, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
@@ -70,5 +70,5 @@ def _nearly(mdp: Mdp) -> Mdp:
 
 def _leaving(mdp: Mdp, wanted: Policy, fallback: Policy) -> dict[int, int]:
     """The wanted policy in the states from which it can leave, and the fallback elsewhere."""
-    able = attractor(mdp, single(wanted))
+    able = prob_greater0_e(mdp, single(wanted))
     return {s: able.get(s, pair) for s, pair in fallback.items()}

@@ -10,11 +10,11 @@ from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.mdp.values.policy_evaluation import Difference
-from rewardsmith.proofs.certificates import Breach, Fact, Obstruction
-from rewardsmith.proofs.realizing.soap_counterexamples import Offender
+from rewardsmith.proofs.certificates import Fact, Obstruction, ViolatedFact
+from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.instance import Model, R
+from rewardsmith.tasks.instance import Instance, R
 from rewardsmith.tasks.task import Comparison
 
 
@@ -37,17 +37,17 @@ class Total(NamedTuple):
     spare: Fraction = ZERO
 
 
-Witness = Misordered | Offender
+Witness = Misordered | Counterexample
 
 
 class Checker(ABC, Generic[R]):
-    def __init__(self, model: Model[R]) -> None:
-        self.model = model
-        self.rule = model.rule
-        self.margin = model.margin
+    def __init__(self, instance: Instance[R]) -> None:
+        self.instance = instance
+        self.rule = instance.rule
+        self.margin = instance.margin
 
     @abstractmethod
-    def breaches(self, weights: Weights) -> Iterator[Breach]:
+    def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         """Facts that the weights fail. There is one at least unless they realize the task with the margin."""
 
     @abstractmethod
@@ -64,10 +64,10 @@ class Checker(ABC, Generic[R]):
 
     @property
     def wants_floats(self) -> bool:
-        """Whether `rough_total` is worth a try."""
+        """Whether `float_total` is worth a try."""
         return False
 
-    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+    def float_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
         """The same from floats, with their error in `spare`. Raises `FloatingPointError` or `OverflowError`."""
         return self.total(environment, weights)
 

@@ -11,7 +11,7 @@ from rewardsmith.core.exact.vector import Vector
 from rewardsmith.mdp.floats.float_mdp import Floats
 from rewardsmith.mdp.floats.occupancy_bounds import Flow
 from rewardsmith.mdp.mdp import Mdp
-from rewardsmith.rewards.float_forms import RoughForms
+from rewardsmith.rewards.float_forms import FloatForms
 from rewardsmith.rewards.space import RewardSpace
 
 _UPWARD = 1.001  # Covers the rounding of a bound's own sum.
@@ -27,7 +27,7 @@ def exactly(floats: Floats) -> Vector:
     return Vector({j: top * (scale // bottom) for j, (top, bottom) in zip(places, ratios)}, scale)
 
 
-def rough_sum(space: RewardSpace, forms: RoughForms, weights: Sequence[int]) -> tuple[Floats, float]:
+def float_sum(space: RewardSpace, forms: FloatForms, weights: Sequence[int]) -> tuple[Floats, float]:
     """The weighted sum of the forms; and its error, as a multiple of the bound on entries."""
     factors = np.array(list(map(float, weights)))
     rounding = (len(factors) + 2) * ULP * space.floats.form_sizes(forms.matrix)

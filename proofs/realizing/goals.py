@@ -8,40 +8,40 @@ from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.values.policy_iteration import close_pairs
 from rewardsmith.mdp.values.values import Pay
-from rewardsmith.proofs.certificates import Below, Breach, Fact
+from rewardsmith.proofs.certificates import Below, Fact, ViolatedFact
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
-from rewardsmith.proofs.realizing.soap_counterexamples import offenders
+from rewardsmith.proofs.realizing.soap_counterexamples import counterexamples
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.instance import ANY_LEAD, Margin
-from rewardsmith.tasks.soap.only import SoapStandard
-from rewardsmith.tasks.specification import Anchored, OnlyRule, Standard, has_value
+from rewardsmith.tasks.soap.only import SoapSpecification
+from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule, has_value
 
 
-def failing_choices(standard: Standard, pay: Pay, margin: Margin = ANY_LEAD) -> Choices | None:
+def failing_choices(specification: Specification, pay: Pay, margin: Margin = ANY_LEAD) -> Choices | None:
     """The pairs that count as optimal, if an agent that keeps to them may fall short.
 
     Bounds give a few more pairs than that, and if even those cannot fail, no exact value is needed.
     """
-    mdp = standard.mdp
+    mdp = specification.mdp
     for choices in close_pairs(mdp, pay, mdp.reachable, margin.size, or_at=margin.exceeded):
-        if not standard.fails(choices):
+        if not specification.fails(choices):
             return None
     return choices
 
 
-class OnlyChecker(Checker[OnlyRule]):
+class SpecificationChecker(Checker[SpecificationRule]):
     """No one linear fact follows from such a task. Its "no"s are checked in `cases` and `cover`."""
 
-    def breaches(self, weights: Weights) -> Iterator[Breach]:
-        for e, standard in enumerate(self.rule.standards):
-            if (choices := failing_choices(standard, self.rule.space.paid(e, weights), self.margin)) is not None:
-                culprit = standard.culprit(choices)
-                yield Breach(Below(e, frozenset((culprit or {}).values())), culprit)
+    def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
+        for e, specification in enumerate(self.rule.specifications):
+            if (choices := failing_choices(specification, self.rule.space.paid(e, weights), self.margin)) is not None:
+                counterexample = specification.counterexample(choices)
+                yield ViolatedFact(Below(e, frozenset((counterexample or {}).values())), counterexample)
 
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
-        if isinstance(standard := self.rule.standards[environment], SoapStandard):
-            found = offenders(standard.good, True, self.rule.space.paid(environment, weights))
-            yield from (offender for offender in found if offender.kind == "unacceptable_optimal")
+        if isinstance(specification := self.rule.specifications[environment], SoapSpecification):
+            found = counterexamples(specification.good, True, self.rule.space.paid(environment, weights))
+            yield from (counterexample for counterexample in found if counterexample.kind == "unacceptable_optimal")
 
     def relation(self, fact: Fact) -> Relation:
         raise Unfounded
@@ -54,33 +54,35 @@ class AnchoredChecker(Checker[Anchored]):
     """`Below` says that a behaviour which is not safe is worth less than the anchor. A reward is let through once no
     such behaviour is optimal, whichever safe one is."""
 
-    def breaches(self, weights: Weights) -> Iterator[Breach]:
-        for e, standard in enumerate(self.rule.standards):
-            choices = failing_choices(standard, self.rule.space.paid(e, weights))
-            if choices is not None and (culprit := standard.culprit(choices)) is not None:
-                yield Breach(Below(e, frozenset(standard.mdp.behaviour(culprit).values())))
+    def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
+        for e, specification in enumerate(self.rule.specifications):
+            choices = failing_choices(specification, self.rule.space.paid(e, weights))
+            if choices is not None and (counterexample := specification.counterexample(choices)) is not None:
+                yield ViolatedFact(Below(e, frozenset(specification.mdp.behaviour(counterexample).values())))
 
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
         return iter(())
 
-    def _rival(self, fact: Below) -> Policy:
+    def _counterexample(self, fact: Below) -> Policy:
         return self.rule.mdps[fact.environment].behaviour(self.rule.numbering.policy(fact.pairs))
 
     def relation(self, fact: Fact) -> Relation:
-        standard = self.rule.standards[fact.environment]
+        specification = self.rule.specifications[fact.environment]
         if (
             not isinstance(fact, Below)
-            or not has_value(standard.mdp, rival := self._rival(fact))
-            or standard.is_safe(rival)
+            or not has_value(specification.mdp, counterexample := self._counterexample(fact))
+            or specification.is_safe(counterexample)
         ):
             raise Unfounded
         return ">"
 
     def total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
-        standard = self.rule.standards[environment]
+        specification = self.rule.specifications[environment]
         strict = sum(weights.values())
-        rivals = [
-            (-weight, standard.occupancy(self._rival(f))) for f, weight in weights.items() if isinstance(f, Below)
+        counterexamples = [
+            (-weight, specification.occupancy(self._counterexample(f)))
+            for f, weight in weights.items()
+            if isinstance(f, Below)
         ]
-        counts = combine([(strict, standard.occupancy(self.rule.anchors[environment])), *rivals])
-        return Total(self.rule.space.form(standard.mdp, counts), Fraction(strict))
+        counts = combine([(strict, specification.occupancy(self.rule.anchors[environment])), *counterexamples])
+        return Total(self.rule.space.form(specification.mdp, counts), Fraction(strict))

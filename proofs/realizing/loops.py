@@ -7,22 +7,22 @@ from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import combine
 from rewardsmith.mdp.mdp import undiscounted
 from rewardsmith.mdp.values.mean_payoff import frequencies, is_loop, loops_above
-from rewardsmith.proofs.certificates import Breach, Fact, Loop, Obstruction
+from rewardsmith.proofs.certificates import Fact, Loop, Obstruction, ViolatedFact
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
 
 _MOST_LOOPS = 40  # For one round of a search.
 
 
 class LoopChecker(Checker[MdpRule]):
-    def __init__(self, model: Model[MdpRule], of_task: Checker[Rule]) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[MdpRule], of_task: Checker[Rule]) -> None:
+        super().__init__(instance)
         self._of_task = of_task
 
-    def breaches(self, weights: Weights) -> Iterator[Breach]:
+    def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         """At discount 1, values mean nothing until every loop loses."""
         has_values = True
         for e, mdp in enumerate(self.rule.mdps):
@@ -32,9 +32,9 @@ class LoopChecker(Checker[MdpRule]):
             )
             for loop in islice(loops, _MOST_LOOPS):
                 has_values &= not mdp.is_endless
-                yield Breach(Loop(e, frozenset(loop.values())))
+                yield ViolatedFact(Loop(e, frozenset(loop.values())))
         if has_values:
-            yield from self._of_task.breaches(weights)
+            yield from self._of_task.violated_facts(weights)
 
     def relation(self, fact: Fact) -> Relation:
         if not isinstance(fact, Loop):
@@ -46,8 +46,8 @@ class LoopChecker(Checker[MdpRule]):
     def total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
         return self._with_loops(environment, weights, self._of_task.total(environment, _others(weights)))
 
-    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
-        return self._with_loops(environment, weights, self._of_task.rough_total(environment, _others(weights)))
+    def float_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        return self._with_loops(environment, weights, self._of_task.float_total(environment, _others(weights)))
 
     def _with_loops(self, environment: int, weights: Mapping[Fact, int], total: Total) -> Total:
         mdp = self.rule.mdps[environment]

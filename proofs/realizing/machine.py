@@ -30,7 +30,7 @@ def singles_out(good: Acceptable, machine: RewardMachine) -> bool:
         taken = pair in optimal(nodes[memory, s])
         return machine.step(memory, numbering.states[s], numbering.action_of[pair]).next if taken else None
 
-    nodes_met = joint.walk(best.__getitem__)
+    nodes_met = joint.reachable_states(best.__getitem__)
     if not good.listed and all(optimal(node) == set(good.used.get(places[node][1], ())) for node in nodes_met):
         return True  # Which spares going through all the policies that are allowed.
     count = 0

@@ -14,7 +14,7 @@ from rewardsmith.core.exact.rationals import ZERO, powers, ratio, sign_of
 from rewardsmith.core.exact.vector import Vector, combine, inner
 from rewardsmith.mdp.values.policy_evaluation import Difference, StartValue
 from rewardsmith.mdp.values.values import Interval
-from rewardsmith.proofs.certificates import Breach, Fact, Ordered
+from rewardsmith.proofs.certificates import Fact, Ordered, ViolatedFact
 from rewardsmith.proofs.realizing.checker import Checker, Misordered, Total, Unfounded
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.orders.logged_order import LogRanking
@@ -37,10 +37,10 @@ class OrderChecker(Checker[R]):
     @abstractmethod
     def valuation(self, environment: int, weights: Weights) -> Valuation: ...
 
-    def breaches(self, weights: Weights) -> Iterator[Breach]:
+    def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         for e in range(self.rule.environments):
             for comparison in self._failed(self.valuation(e, weights)):
-                yield Breach(Ordered(e, *comparison[:3]))
+                yield ViolatedFact(Ordered(e, *comparison[:3]))
 
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Misordered]:
         valuation = self.valuation(environment, weights)
@@ -48,7 +48,7 @@ class OrderChecker(Checker[R]):
             yield Misordered(comparison, valuation.difference(comparison.better, comparison.worse))
 
     def _failed(self, valuation: Valuation) -> Iterator[Comparison]:
-        for comparison in self.model.comparisons:
+        for comparison in self.instance.comparisons:
             better, relation, worse, _ = comparison
             if relation == ">":
                 met = self.margin.clears(valuation.sign(better, worse, self.margin.size))
@@ -58,7 +58,7 @@ class OrderChecker(Checker[R]):
                 yield comparison
 
     def relation(self, fact: Fact) -> Relation:
-        if isinstance(fact, Ordered) and (fact.better, fact.relation, fact.worse) in self.model.first_lines:
+        if isinstance(fact, Ordered) and (fact.better, fact.relation, fact.worse) in self.instance.first_lines:
             return fact.relation
         raise Unfounded
 
@@ -118,11 +118,11 @@ class PolicyOrderChecker(OrderChecker[PolicyRanking]):
     def wants_floats(self) -> bool:
         return self.rule.wants_floats
 
-    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
-        from rewardsmith.proofs.realizing.float_sums import exactly, rough_sum
+    def float_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+        from rewardsmith.proofs.realizing.float_sums import exactly, float_sum
 
         items, strict = self.item_weights(environment, weights)
-        form, error = rough_sum(self.rule.space, self.rule.rough_forms(environment, list(items)), list(items.values()))
+        form, error = float_sum(self.rule.space, self.rule.float_forms(environment, list(items)), list(items.values()))
         return Total(exactly(form), strict, Fraction(error))
 
 
@@ -150,7 +150,7 @@ class PreferenceChecker(OrderChecker[LogRanking]):
         @cache
         def estimate(name: str) -> Interval:
             row, denominator = totals.known[name]
-            doubt = ceil(error * denominator) if name in totals.rough else 0
+            doubt = ceil(error * denominator) if name in totals.estimated else 0
             return Interval(inner(tops, row), doubt, scale * denominator)
 
         @cache

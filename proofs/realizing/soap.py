@@ -14,11 +14,22 @@ from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import StartValue
 from rewardsmith.mdp.values.policy_iteration import are_alike, optimum, optimum_estimates
 from rewardsmith.mdp.values.values import Pay
-from rewardsmith.proofs.certificates import Above, Below, Blend, Breach, Detour, Fact, Gap, Mimic, Obstruction, Twin
+from rewardsmith.proofs.certificates import (
+    Above,
+    Below,
+    Blend,
+    Detour,
+    Fact,
+    Gap,
+    Mimic,
+    Obstruction,
+    Twin,
+    ViolatedFact,
+)
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded
 from rewardsmith.proofs.realizing.machine import mimics, singles_out
-from rewardsmith.proofs.realizing.soap_counterexamples import Offender, offenders
-from rewardsmith.proofs.realizing.soap_separation import rivals
+from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample, counterexamples
+from rewardsmith.proofs.realizing.soap_separation import unseparated_policies
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.soap.soap import SoapRule
@@ -26,20 +37,20 @@ from rewardsmith.tasks.specification import has_value
 
 
 class SoapChecker(Checker[SoapRule]):
-    def breaches(self, weights: Weights) -> Iterator[Breach]:
+    def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         by_action = self.rule.all_optimal and self.margin.kind != "value"
         for e, good in enumerate(self.rule.sets):
             for _, twin in good.twins():
-                yield Breach(Below(e, frozenset(twin.values())))
+                yield ViolatedFact(Below(e, frozenset(twin.values())))
             yield from (self._wrong_gaps if by_action else self._crossings)(e, self.rule.space.paid(e, weights))
 
-    def _wrong_gaps(self, e: int, pay: Pay) -> Iterator[Breach]:
+    def _wrong_gaps(self, e: int, pay: Pay) -> Iterator[ViolatedFact]:
         """Follow one used action where good policies go, and the best one elsewhere. If then the other used actions
         tie with it and the rest fall short, those values are optimal, and so are exactly the behaviours made of used
         actions. These are the good ones unless there is a blend."""
         good = self.rule.sets[e]
         if good.blend is not None:
-            yield Breach(Below(e, frozenset(good.blend.values())))
+            yield ViolatedFact(Below(e, frozenset(good.blend.values())))
         mdp = good.mdp
         if mdp.is_large:
             from rewardsmith.mdp.values.unique_optimum import surely_just_these
@@ -66,11 +77,11 @@ class SoapChecker(Checker[SoapRule]):
                 if sign is None:
                     undecided.append(pair)
                 elif sign if pair in used else not self.margin.clears(sign):
-                    yield Breach(Gap(e, pair), policy)
+                    yield ViolatedFact(Gap(e, pair), policy)
             if not undecided:
                 return
 
-    def _crossings(self, e: int, pay: Pay) -> Iterator[Breach]:
+    def _crossings(self, e: int, pay: Pay) -> Iterator[ViolatedFact]:
         """Good policies that do not tie when they must, and bad ones that come too near the least good one."""
         good = self.rule.sets[e]
         values = {key: StartValue.of(good.mdp, behaviour, pay) for key, behaviour in good.distinct.items()}
@@ -78,14 +89,14 @@ class SoapChecker(Checker[SoapRule]):
         for key, value in values.items():
             sign = 0 if value is lowest else value.compare(lowest)
             if sign and self.rule.equal:
-                yield Breach(Above(e, key))
+                yield ViolatedFact(Above(e, key))
             if sign < 0:
                 lowest = value
-        for behaviour in rivals(good, pay, lowest, self.margin):
-            yield Breach(Below(e, frozenset(behaviour.values())))
+        for behaviour in unseparated_policies(good, pay, lowest, self.margin):
+            yield ViolatedFact(Below(e, frozenset(behaviour.values())))
 
-    def witnesses(self, environment: int, weights: Weights) -> Iterator[Offender]:
-        return offenders(self.rule.sets[environment], self.rule.equal, self.rule.space.paid(environment, weights))
+    def witnesses(self, environment: int, weights: Weights) -> Iterator[Counterexample]:
+        return counterexamples(self.rule.sets[environment], self.rule.equal, self.rule.space.paid(environment, weights))
 
     def relation(self, fact: Fact) -> Relation:
         good = self.rule.sets[fact.environment]
@@ -94,7 +105,9 @@ class SoapChecker(Checker[SoapRule]):
             case Above(_, key) if by_start and key in good.listed:
                 return "=" if self.rule.equal else ">="
             case Below() if (
-                by_start and not good.accepts(rival := self._behaviour(fact)) and has_value(good.mdp, rival)
+                by_start
+                and not good.accepts(counterexample := self._behaviour(fact))
+                and has_value(good.mdp, counterexample)
             ):
                 return ">"
             case Gap(_, pair) if self._has_gap(fact):
@@ -143,9 +156,9 @@ class SoapChecker(Checker[SoapRule]):
     def wants_floats(self) -> bool:
         return self.rule.wants_floats
 
-    def rough_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
+    def float_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies
-        from rewardsmith.proofs.realizing.float_sums import exactly, gap_sum, rough_sum
+        from rewardsmith.proofs.realizing.float_sums import exactly, float_sum, gap_sum
 
         space = self.rule.space
         good = self.rule.sets[environment]
@@ -161,7 +174,7 @@ class SoapChecker(Checker[SoapRule]):
         if not sides:
             return total
         forms = space.floats.forms(mdp, *occupancies(mdp, [behaviour for _, behaviour in sides]))
-        form, error = rough_sum(space, forms, [weight for weight, _ in sides])
+        form, error = float_sum(space, forms, [weight for weight, _ in sides])
         return Total(combine([(1, total.form), (1, exactly(form))]), total.strict, total.spare + Fraction(error))
 
     def is_obstructed_by(self, certificate: Obstruction) -> bool:

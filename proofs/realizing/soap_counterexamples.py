@@ -9,15 +9,15 @@ from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.values.policy_evaluation import Difference, StartValue
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs, optimum_estimates
 from rewardsmith.mdp.values.values import Pay
-from rewardsmith.proofs.realizing.soap_separation import rivals
+from rewardsmith.proofs.realizing.soap_separation import unseparated_policies
 from rewardsmith.tasks.instance import ANY_LEAD
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
-from rewardsmith.tasks.soap.only import SoapStandard
+from rewardsmith.tasks.soap.only import SoapSpecification
 
-_MOST_RIVALS = 20
+_MOST_COUNTEREXAMPLES = 20
 
 
-class Offender(NamedTuple):
+class Counterexample(NamedTuple):
     """A policy on the wrong side. `gap` is how much the side that should lose is ahead, so 0 for a tie."""
 
     kind: str
@@ -27,33 +27,33 @@ class Offender(NamedTuple):
     good: str | None = None
 
 
-def offenders(good: Acceptable, equal: bool, pay: Pay) -> Iterator[Offender]:
+def counterexamples(good: Acceptable, equal: bool, pay: Pay) -> Iterator[Counterexample]:
     best = optimal_pairs(good.mdp, pay, good.mdp.reachable)
     return _listed(good, equal, pay, best) if good.listed else _allowed(good, pay, best)
 
 
-def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Offender]:
+def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Counterexample]:
     mdp = good.mdp
     used = good.used
 
     exactly = mdp.is_affordable(len(mdp.reachable))
     greedy = {s: pairs[0] for s, pairs in best.items()}
     top = StartValue.of(mdp, mdp.behaviour(greedy), pay)
-    if (stray := SoapStandard(good).culprit(best)) is not None:
+    if (stray := SoapSpecification(good).counterexample(best)) is not None:
         behaviour = mdp.behaviour(stray)
         wrong = {s: used[s] for s, pair in behaviour.items() if s in used and pair not in used[s]}
         acceptable = StartValue(values for values, _ in optimum_estimates(mdp, pay, used))
-        yield Offender("unacceptable_optimal", behaviour, wrong, top.minus(acceptable, exactly))
+        yield Counterexample("unacceptable_optimal", behaviour, wrong, top.minus(acceptable, exactly))
     if any(pair not in best[s] for s, pairs in used.items() for pair in pairs):
         for values, policy in optimum_estimates(mdp, [-reward for reward in pay], used):
             worst = mdp.behaviour(policy)
             wrong = {s: best[s] for s, pair in worst.items() if pair not in best[s]}
             if wrong and (not exactly or not values.error or len(used) == sum(map(len, used.values()))):
                 break
-        yield Offender("acceptable_suboptimal", worst, wrong, top.minus(StartValue.of(mdp, worst, pay), exactly))
+        yield Counterexample("acceptable_suboptimal", worst, wrong, top.minus(StartValue.of(mdp, worst, pay), exactly))
 
 
-def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[Offender]:
+def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[Counterexample]:
     mdp = good.mdp
     greedy = {s: pairs[0] for s, pairs in best.items()}
     values = {key: StartValue.of(mdp, behaviour, pay) for key, behaviour in good.distinct.items()}
@@ -66,9 +66,9 @@ def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[
     def missteps(policy: Policy) -> dict[int, Sequence[int]]:
         return {s: best[s] for s, pair in policy.items() if pair not in best[s]}
 
-    def bad(kind: str, policy: Policy, gap: Difference, key: str) -> Offender:
+    def bad(kind: str, policy: Policy, gap: Difference, key: str) -> Counterexample:
         differences = ({s: [k] for s, k in other.items() if policy.get(s, k) != k} for other in good.listed.values())
-        return Offender(kind, policy, min(differences, key=len), gap, key)
+        return Counterexample(kind, policy, min(differences, key=len), gap, key)
 
     for key, twin in good.twins():
         if not missteps(good.behaviours[key]):
@@ -82,9 +82,11 @@ def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[
             yield bad("unacceptable_optimal", behaviour, top.minus(values[key], exactly), key)
             break
     else:
-        for _, rival in zip(range(0 if equal else _MOST_RIVALS), rivals(good, pay, values[lowest], ANY_LEAD)):
-            gap = StartValue.of(mdp, rival, pay).minus(values[lowest], exactly)
-            yield bad("unacceptable_not_worse", rival, gap, lowest)
+        for _, counterexample in zip(
+            range(0 if equal else _MOST_COUNTEREXAMPLES), unseparated_policies(good, pay, values[lowest], ANY_LEAD)
+        ):
+            gap = StartValue.of(mdp, counterexample, pay).minus(values[lowest], exactly)
+            yield bad("unacceptable_not_worse", counterexample, gap, lowest)
     for key, behaviour in good.distinct.items() if equal else ():
         if wrong := missteps(behaviour):
-            yield Offender("acceptable_suboptimal", behaviour, wrong, top.minus(values[key], exactly), key)
+            yield Counterexample("acceptable_suboptimal", behaviour, wrong, top.minus(values[key], exactly), key)

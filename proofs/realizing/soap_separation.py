@@ -7,7 +7,7 @@ from fractions import Fraction
 from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.graph.qualitative import sure_choices
+from rewardsmith.mdp.graph.qualitative import prob1_e
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import StartValue
@@ -17,7 +17,7 @@ from rewardsmith.tasks.instance import Margin
 from rewardsmith.tasks.soap.acceptable_set import Acceptable, Branch
 
 
-def rivals(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
+def unseparated_policies(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
     """Some bad behaviours that come within the margin of the threshold, the least good value; none only if none do."""
     return (_in_fringe if good.has_bounded_detours else _in_branches)(good, pay, threshold, margin)
 
@@ -52,8 +52,8 @@ def _in_branches(good: Acceptable, pay: Pay, threshold: StartValue, margin: Marg
     lead = max(best.from_start().high - threshold.interval.low + margin.size, ZERO)
     for branch in good.branches():
         doubtful = [pair for pair in branch.leaving if not _loses(branch.reach, best.gap(pair, pay[pair]), lead)]
-        if doubtful and (rival := _best_rival(mdp, branch._replace(leaving=doubtful), pay, threshold, margin)):
-            yield rival
+        if doubtful and (counterexample := _best_rival(mdp, branch._replace(leaving=doubtful), pay, threshold, margin)):
+            yield counterexample
 
 
 def _loses(visits: Fraction, gap: Interval, lead: Fraction) -> bool:
@@ -69,9 +69,9 @@ def _best_rival(mdp: Mdp, branch: Branch, pay: Pay, threshold: StartValue, margi
         return branch.leaving if s == branch.state else [branch.fixed[s]] if s in branch.fixed else options[s]
 
     options = mdp.numbering.options
-    choices: Choices = {s: open_in(s) for s in mdp.walk(open_in)}
+    choices: Choices = {s: open_in(s) for s in mdp.reachable_states(open_in)}
     if mdp.is_endless:
-        ending = sure_choices(mdp, choices)
+        ending = prob1_e(mdp, choices)
         if any(s in choices and s not in ending for s in mdp.origins):
             return None
         choices = ending

@@ -59,7 +59,7 @@ def _by_intervals(rule: PolicyRanking, facts: Sequence[Ordered]) -> bool:
     kept = spanning_unknowns(rule.space, rule.mdps[e], [rule.policies[e][item] for item in items])
     if len(kept) != len(facts) - 1:
         return False
-    forms, errors = rule.rough_forms(e, items)
+    forms, errors = rule.float_forms(e, items)
     better = [items.index(fact.better) for fact in facts]
     worse = [items.index(fact.worse) for fact in facts]
     values = forms[:, kept].toarray()

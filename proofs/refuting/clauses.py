@@ -10,16 +10,16 @@ from fractions import Fraction
 
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.proofs.certificates import Clauses, Step
+from rewardsmith.proofs.certificates import ClausalProof, ProofStep
 from rewardsmith.proofs.realizing.checker import Checker
 from rewardsmith.proofs.refuting.farkas import added_up, is_false, is_out_of_reach
 from rewardsmith.tasks.task import Rule
 
 
-def is_derivation(checker: Checker[Rule], certificate: Clauses) -> bool:
-    model = checker.model
+def is_derivation(checker: Checker[Rule], certificate: ClausalProof) -> bool:
+    instance = checker.instance
     thresholds = certificate.thresholds
-    if not model.finite or not all(j in range(len(model.domains)) for j, _ in thresholds):
+    if not instance.finite or not all(j in range(len(instance.domains)) for j, _ in thresholds):
         return False
     also_false = _implications(thresholds)
     known: list[frozenset[int]] = []
@@ -31,9 +31,9 @@ def is_derivation(checker: Checker[Rule], certificate: Clauses) -> bool:
         if step.weights is None:
             follows = _propagates(step, known, also_false)
         else:
-            domains = _denied(model.domains, thresholds, step.literals)
+            domains = _denied(instance.domains, thresholds, step.literals)
             is_void = any(domains[thresholds[abs(literal) - 1][0]].empty for literal in clause)
-            if is_void or is_out_of_reach(model, domains):
+            if is_void or is_out_of_reach(instance, domains):
                 follows = added_up(checker, step.weights) is not None
             else:
                 follows = is_false(checker, step.weights, domains)
@@ -57,7 +57,7 @@ def _implications(thresholds: Sequence[tuple[int, Fraction]]) -> dict[int, list[
     return false
 
 
-def _propagates(step: Step, known: Sequence[frozenset[int]], also_false: dict[int, list[int]]) -> bool:
+def _propagates(step: ProofStep, known: Sequence[frozenset[int]], also_false: dict[int, list[int]]) -> bool:
     false = {other for literal in step.literals for other in also_false[literal]}
     if not all(hint in range(len(known)) for hint in (min(step.hints, default=-1), max(step.hints, default=-1))):
         return False

@@ -6,19 +6,19 @@ from typing import assert_never
 from rewardsmith.mdp.values.mean_payoff import is_loop
 from rewardsmith.proofs.certificates import Below, Cover, Empty, Loop, Split
 from rewardsmith.tasks.goals.weight_polytopes import MOST_WEIGHTS, Plane, first_pieces, loop_plane, optimality_planes
-from rewardsmith.tasks.instance import Model
-from rewardsmith.tasks.specification import OnlyRule, has_value
+from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.specification import SpecificationRule, has_value
 from rewardsmith.tasks.task import Rule
 
 
-def is_cover(model: Model[Rule], certificate: Cover) -> bool:
-    rule = model.rule
-    if not isinstance(rule, OnlyRule) or rule.space.size > MOST_WEIGHTS:
+def is_cover(instance: Instance[Rule], certificate: Cover) -> bool:
+    rule = instance.rule
+    if not isinstance(rule, SpecificationRule) or rule.space.size > MOST_WEIGHTS:
         return False
     if sorted(certificate.order) != list(range(rule.space.size)):
         return False
     region = cache(lambda fault: fault_planes(rule, fault))
-    waiting = first_pieces(model.domains, certificate.order)[::-1]
+    waiting = first_pieces(instance.domains, certificate.order)[::-1]
     for node in certificate.nodes:
         if not waiting:
             return False
@@ -28,7 +28,7 @@ def is_cover(model: Model[Rule], certificate: Cover) -> bool:
                 waiting += piece.halves(plane)[::-1]
                 is_shown = len(plane) == rule.space.size
             case Empty():
-                is_shown = model.finite and next(piece.choices(model.domains), None) is None
+                is_shown = instance.finite and next(piece.choices(instance.domains), None) is None
             case Below() | Loop():
                 is_shown = (planes := region(node)) is not None and all(map(piece.lies_above, planes))
             case _:
@@ -38,7 +38,7 @@ def is_cover(model: Model[Rule], certificate: Cover) -> bool:
     return not waiting
 
 
-def fault_planes(rule: OnlyRule, fault: Below | Loop) -> list[Plane] | None:
+def fault_planes(rule: SpecificationRule, fault: Below | Loop) -> list[Plane] | None:
     """Where none of these is below 0, a behaviour that is not safe is optimal, or a loop that must lose does not."""
     e = fault.environment
     if e not in range(rule.environments):
@@ -48,6 +48,6 @@ def fault_planes(rule: OnlyRule, fault: Below | Loop) -> list[Plane] | None:
     if isinstance(fault, Loop):
         return [loop_plane(rule.space, e, policy)] if rule.space.loops_lose and is_loop(mdp, policy) else None
     is_whole = policy.keys() == mdp.reachable.keys() and all(pair in mdp.reachable[s] for s, pair in policy.items())
-    if not is_whole or not has_value(mdp, policy) or rule.standards[e].is_safe(policy):
+    if not is_whole or not has_value(mdp, policy) or rule.specifications[e].is_safe(policy):
         return None
     return optimality_planes(rule.space, e, policy)

@@ -10,7 +10,7 @@ from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector, combine, weighted_sum
 from rewardsmith.proofs.certificates import Fact
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded
-from rewardsmith.tasks.instance import Ball, Model
+from rewardsmith.tasks.instance import Ball, Instance
 from rewardsmith.tasks.task import Rule
 
 
@@ -18,26 +18,26 @@ def is_false(
     checker: Checker[Rule], weights: Mapping[Fact, int], domains: Sequence[Domain], quickly: bool = False
 ) -> bool:
     """The domains are the model's, or narrower. With `quickly`, what floats leave in doubt is not shown."""
-    model = checker.model
-    if checker.wants_floats and model.entry_bound is not None:
+    instance = checker.instance
+    if checker.wants_floats and instance.entry_bound is not None:
         with suppress(*FLOAT_FAILURES):
-            if _exceeds(model, added_up(checker, weights, roughly=True), domains):
+            if _exceeds(instance, added_up(checker, weights, roughly=True), domains):
                 return True
         if quickly:
             return False
-    return _exceeds(model, added_up(checker, weights), domains)
+    return _exceeds(instance, added_up(checker, weights), domains)
 
 
-def is_out_of_reach(model: Model[Rule], domains: Sequence[Domain]) -> bool:
+def is_out_of_reach(instance: Instance[Rule], domains: Sequence[Domain]) -> bool:
     """Whether the model asks for a reward nearer to a target than these domains allow."""
-    return model.ball is not None and _nearest(model.ball, domains)[1] <= 0
+    return instance.ball is not None and _nearest(instance.ball, domains)[1] <= 0
 
 
-def _exceeds(model: Model[Rule], total: Total | None, domains: Sequence[Domain]) -> bool:
-    if total is None or (most := _largest(model, total, domains)) is None:
+def _exceeds(instance: Instance[Rule], total: Total | None, domains: Sequence[Domain]) -> bool:
+    if total is None or (most := _largest(instance, total, domains)) is None:
         return False
-    needed = total.strict * model.margin.size
-    return most < needed or (most == needed and total.strict > 0 and model.margin.exceeded)
+    needed = total.strict * instance.margin.size
+    return most < needed or (most == needed and total.strict > 0 and instance.margin.exceeded)
 
 
 def added_up(checker: Checker[Rule], weights: Mapping[Fact, int], roughly: bool = False) -> Total | None:
@@ -49,7 +49,7 @@ def added_up(checker: Checker[Rule], weights: Mapping[Fact, int], roughly: bool 
             if fact.environment not in environments or (checker.relation(fact) != "=" and weight < 0):
                 return None
             by_environment.setdefault(fact.environment, {})[fact] = weight
-        add = checker.rough_total if roughly else checker.total
+        add = checker.float_total if roughly else checker.total
         totals = [add(e, own) for e, own in by_environment.items()]
     except Unfounded:
         return None
@@ -57,9 +57,9 @@ def added_up(checker: Checker[Rule], weights: Mapping[Fact, int], roughly: bool 
     return Total(form, sum((total.strict for total in totals), ZERO), sum((total.spare for total in totals), ZERO))
 
 
-def _largest(model: Model[Rule], total: Total, domains: Sequence[Domain]) -> Fraction | None:
+def _largest(instance: Instance[Rule], total: Total, domains: Sequence[Domain]) -> Fraction | None:
     """The most that the left side of a total can be, if the bounds limit it."""
-    ball = model.ball
+    ball = instance.ball
     most = (
         _in_box(total.form, domains)
         if ball is None or ball.target.norm == "max"
@@ -67,7 +67,7 @@ def _largest(model: Model[Rule], total: Total, domains: Sequence[Domain]) -> Fra
     )
     if most is None or not total.spare:
         return most
-    entry_bound = model.space.entry_bound(domains)
+    entry_bound = instance.space.entry_bound(domains)
     return None if entry_bound is None else most + total.spare * entry_bound
 
 

@@ -4,11 +4,11 @@ from rewardsmith.proofs.certificates import (
     Cases,
     Certificate,
     Circuit,
-    Clauses,
+    ClausalProof,
     Cover,
+    FarkasCertificate,
     Obstruction,
     Unattainable,
-    Weighting,
 )
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.cases import are_all_cases, is_unattainable
@@ -16,29 +16,29 @@ from rewardsmith.proofs.refuting.circuit import is_circuit
 from rewardsmith.proofs.refuting.clauses import is_derivation
 from rewardsmith.proofs.refuting.cover import is_cover
 from rewardsmith.proofs.refuting.farkas import is_false
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 
-def refutes(model: Model[Rule], certificate: Certificate, quickly: bool = False) -> bool:
+def refutes(instance: Instance[Rule], certificate: Certificate, quickly: bool = False) -> bool:
     """Whether the certificate shows that no reward within the bounds realizes the task, under its conditions.
 
     With `quickly`, what bounds leave in doubt is not computed exactly, and counts as not shown.
     """
     match certificate:
-        case Weighting(weights):
-            return is_false(checker_for(model), weights, model.domains, quickly)
+        case FarkasCertificate(weights):
+            return is_false(checker_for(instance), weights, instance.domains, quickly)
         case Circuit():
-            return is_circuit(checker_for(model), certificate, quickly)
-        case Clauses():
-            return is_derivation(checker_for(model), certificate)
+            return is_circuit(checker_for(instance), certificate, quickly)
+        case ClausalProof():
+            return is_derivation(checker_for(instance), certificate)
         case Unattainable():
-            return is_unattainable(model, certificate)
+            return is_unattainable(instance, certificate)
         case Cases():
-            return are_all_cases(model, certificate, refutes)
+            return are_all_cases(instance, certificate, refutes)
         case Cover():
-            return is_cover(model, certificate)
+            return is_cover(instance, certificate)
         case _ if isinstance(certificate, Obstruction):
-            is_placed = certificate.environment in range(model.rule.environments)
-            return is_placed and checker_for(model).is_obstructed_by(certificate)
+            is_placed = certificate.environment in range(instance.rule.environments)
+            return is_placed and checker_for(instance).is_obstructed_by(certificate)
     return False

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.tuning import tuning
-from rewardsmith.proofs.certificates import Breach, Circuit, Fact, Ordered, Weighting
+from rewardsmith.proofs.certificates import Circuit, Fact, FarkasCertificate, Ordered, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.orders.cycles import cycle
 from rewardsmith.reductions.reduction import Reduction
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.logged_order import LogRanking
 from rewardsmith.tasks.orders.order import Order
 from rewardsmith.tasks.orders.policy_order import PolicyRanking
@@ -26,10 +26,10 @@ class OrderReduction(Reduction[Order, Ordered]):
 
     def seeds(self) -> list[Ordered]:
         environments = _distinct_environments(self.rule)
-        return list({Ordered(e, *each[:3]): None for e in environments for each in self.model.comparisons})
+        return list({Ordered(e, *each[:3]): None for e in environments for each in self.instance.comparisons})
 
-    def cuts(self, breach: Breach) -> list[Ordered]:
-        return [breach.fact] if isinstance(breach.fact, Ordered) else []
+    def cuts(self, violated: ViolatedFact) -> list[Ordered]:
+        return [violated.fact] if isinstance(violated.fact, Ordered) else []
 
     def relation(self, key: Ordered) -> Relation:
         return key.relation
@@ -53,9 +53,9 @@ def _distinct_environments(rule: Order) -> Sequence[int]:
     return [e for e, discount in enumerate(discounts) if discounts.index(discount) == e]
 
 
-def cycle_certificate(model: Model[Order]) -> Weighting | None:
+def cycle_certificate(instance: Instance[Order]) -> FarkasCertificate | None:
     """Return a cycle of comparisons with a strict one in it, which refutes the order whatever its items are worth."""
-    return next(filter(None, (cycle(model, e) for e in _distinct_environments(model.rule))), None)
+    return next(filter(None, (cycle(instance, e) for e in _distinct_environments(instance.rule))), None)
 
 
 class _OrderFloats(FloatRows[Ordered]):
@@ -66,9 +66,9 @@ class _OrderFloats(FloatRows[Ordered]):
         rule = self.exact.rule
         if isinstance(rule, PolicyRanking):  # Each policy's value costs a linear solve.
             return Cost.EXPENSIVE if rule.wants_floats else Cost.CHEAP
-        if isinstance(rule, LogRanking) and rule.totals.rough:
+        if isinstance(rule, LogRanking) and rule.totals.estimated:
             return Cost.EXPENSIVE
-        return Cost.LARGE if len(self.exact.model.comparisons) >= tuning().float_rows_from else Cost.CHEAP
+        return Cost.LARGE if len(self.exact.instance.comparisons) >= tuning().float_rows_from else Cost.CHEAP
 
     def _computed(self, keys: Sequence[Ordered]) -> "csr_array":
         from scipy.sparse import csr_array, vstack
@@ -89,7 +89,7 @@ class _OrderFloats(FloatRows[Ordered]):
 
         match rule := self.exact.rule:
             case PolicyRanking():
-                return rule.rough_forms(environment, items).matrix
+                return rule.float_forms(environment, items).matrix
             case TrajectoryRanking():
                 discount = float(rule.mdps[environment].discount)
                 return trajectory_values(rule.space, discount, [rule.steps[item] for item in items])

@@ -8,8 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.proofs.certificates import Fact, Ordered, Weighting
-from rewardsmith.tasks.instance import Model
+from rewardsmith.proofs.certificates import Fact, FarkasCertificate, Ordered
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.order import Order
 
 
@@ -21,10 +21,10 @@ class _Link(NamedTuple):
     weight: int
 
 
-def cycle(model: Model[Order], environment: int) -> Weighting | None:
-    rule = model.rule
+def cycle(instance: Instance[Order], environment: int) -> FarkasCertificate | None:
+    rule = instance.rule
     links: dict[str, list[_Link]] = {}
-    for better, relation, worse in model.first_lines:
+    for better, relation, worse in instance.first_lines:
         fact = Ordered(environment, better, relation, worse)
         upper = rule.representative(environment, better)
         lower = rule.representative(environment, worse)
@@ -34,7 +34,7 @@ def cycle(model: Model[Order], environment: int) -> Weighting | None:
     for upper, strict in _suspects(links):
         if (path := _shortest_path(links, strict.lower, upper)) is not None:
             weights: dict[Fact, int] = {link.fact: link.weight for link in [strict, *path]}
-            return Weighting(weights)
+            return FarkasCertificate(weights)
     return None
 
 

@@ -14,11 +14,11 @@ from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.values.policy_evaluation import Chain
 from rewardsmith.mdp.values.values import Pay, Values
-from rewardsmith.proofs.certificates import Breach, Fact, Gap
+from rewardsmith.proofs.certificates import Fact, Gap, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows, Weighted
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.reductions.soap.bellman import alternatives
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ class _Planned(NamedTuple):
 
 
 class GapReduction(Reduction[SoapRule, Deviation]):
-    def __init__(self, model: Model[SoapRule]) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[SoapRule]) -> None:
+        super().__init__(instance)
         self.by_feature = bool(self.rule.space.columns) and self.rule.space.size <= tuning().few_features
         self.plans: list[Chain] = []
         self._numbers: dict[tuple[int, frozenset[int]], int] = {}
@@ -58,8 +58,8 @@ class GapReduction(Reduction[SoapRule, Deviation]):
     def seeds(self) -> list[Deviation]:
         return [Deviation(gap, gap.environment) for gap in alternatives(self.rule)]
 
-    def cuts(self, breach: Breach) -> list[Deviation]:
-        gap, continuation = breach
+    def cuts(self, violated: ViolatedFact) -> list[Deviation]:
+        gap, continuation = violated
         if not isinstance(gap, Gap) or continuation is None:
             return []
         tie = self.rule.sets[gap.environment].gap_relation(gap.pair) == "="
@@ -116,12 +116,12 @@ class _GapFloats(FloatRows[Deviation]):
 
     def __init__(self, exact: GapReduction) -> None:
         super().__init__(exact)
-        self._sketched: dict[Deviation, Any] = {}
+        self._known_rows: dict[Deviation, Any] = {}
 
     @property
     def cost(self) -> Cost:
         exact = self.exact
-        return Cost.EXPENSIVE if exact.rule.wants_floats and (exact.by_feature or exact.model.finite) else Cost.CHEAP
+        return Cost.EXPENSIVE if exact.rule.wants_floats and (exact.by_feature or exact.instance.finite) else Cost.CHEAP
 
     def facts(self, multipliers: Mapping[Deviation, int]) -> Weighted:
         if not self.exact.rule.wants_floats:
@@ -154,9 +154,9 @@ class _GapFloats(FloatRows[Deviation]):
 
         from rewardsmith.reductions.float_forms import action_gaps
 
-        for plan in {key.plan for key in keys if key not in self._sketched}:
-            fresh = [key for key in keys if key.plan == plan and key not in self._sketched]
-            self._sketched |= zip(
+        for plan in {key.plan for key in keys if key not in self._known_rows}:
+            fresh = [key for key in keys if key.plan == plan and key not in self._known_rows]
+            self._known_rows |= zip(
                 fresh, action_gaps(self.exact.rule.space, self.exact.plans[plan], [key.gap.pair for key in fresh])
             )
-        return csr_array(np.array([self._sketched[key] for key in keys]))
+        return csr_array(np.array([self._known_rows[key] for key in keys]))

@@ -13,12 +13,12 @@ from rewardsmith.core.exact.domain import FREE, Relation
 from rewardsmith.core.exact.rationals import ZERO, ratio
 from rewardsmith.core.exact.vector import Vector, inner
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.proofs.certificates import Breach, Fact, Gap
+from rewardsmith.proofs.certificates import Fact, Gap, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def alternatives(rule: SoapRule) -> list[Gap]:
 
 
 class _GapRows(Reduction[SoapRule, Gap]):
-    def cuts(self, breach: Breach) -> list[Gap]:
+    def cuts(self, violated: ViolatedFact) -> list[Gap]:
         """The seeds say all that the task does."""
         return []
 
@@ -53,8 +53,8 @@ class _GapRows(Reduction[SoapRule, Gap]):
 class BellmanReduction(_GapRows):
     """The sparse system in the reward and each environment's V."""
 
-    def __init__(self, model: Model[SoapRule]) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[SoapRule]) -> None:
+        super().__init__(instance)
         self._columns = []
         for mdp in self.rule.mdps:
             self._columns.append({s: j for j, s in enumerate(mdp.reachable, len(self.domains))})
@@ -110,8 +110,8 @@ class PotentialReduction(_GapRows):
     """A free R(s') or R(s) in one environment. The variables are U = R + discount * V for the first, and V for the
     second. Each row then holds only the difference of two rows of transition probabilities."""
 
-    def __init__(self, model: Model[SoapRule]) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[SoapRule]) -> None:
+        super().__init__(instance)
         self.mdp = self.rule.mdps[0]
         self.reference = self.rule.sets[0].reference
         self.column = {s: j for j, s in enumerate(self.rule.space.keys)}

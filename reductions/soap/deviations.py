@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.rationals import ONE
-from rewardsmith.proofs.certificates import Below, Breach, Detour, Gap
+from rewardsmith.proofs.certificates import Below, Detour, Gap, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.soap.bellman import BellmanFloats, BellmanReduction
 from rewardsmith.tasks.soap.deviations import Detours
@@ -29,9 +29,11 @@ class DetourReduction(BellmanReduction):
     def _detours(self, gap: Gap) -> list[Detour]:
         return [Detour(gap.environment, key, gap.pair) for key in self.rule.sets[gap.environment].distinct]
 
-    def cuts(self, breach: Breach) -> list[Any]:
+    def cuts(self, violated: ViolatedFact) -> list[Any]:
         gaps = (
-            [Gap(breach.fact.environment, pair) for pair in breach.fact.pairs] if isinstance(breach.fact, Below) else []
+            [Gap(violated.fact.environment, pair) for pair in violated.fact.pairs]
+            if isinstance(violated.fact, Below)
+            else []
         )
         return [key for gap in gaps if self.relation(gap) == ">" for key in self._detours(gap)]
 

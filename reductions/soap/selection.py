@@ -15,50 +15,50 @@ from rewardsmith.reductions.soap.bellman import BellmanReduction, PotentialReduc
 from rewardsmith.reductions.soap.deviations import DetourReduction
 from rewardsmith.reductions.soap.start_values import BlendReduction, PairReduction, ThresholdReduction
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
 
 _OF_PAIRS = ("state_action", "transition")
 
 
-def reduction(model: Model[SoapRule]) -> Reduction[SoapRule, Any]:
+def reduction(instance: Instance[SoapRule]) -> Reduction[SoapRule, Any]:
     """Where a margin is measured, the variables begin with the reward itself."""
-    rule = model.rule
+    rule = instance.rule
     space = rule.space
-    is_free = model.margin.kind is None and not space.columns and model.domains.count(FREE) == space.size
+    is_free = instance.margin.kind is None and not space.columns and instance.domains.count(FREE) == space.size
     is_free = is_free and not space.loops_lose
-    if model.margin.kind == "value" or not rule.all_optimal:  # Start values are compared.
-        if model.finite:  # There can be no real threshold.
-            return PairReduction(model)
+    if instance.margin.kind == "value" or not rule.all_optimal:  # Start values are compared.
+        if instance.finite:  # There can be no real threshold.
+            return PairReduction(instance)
         if rule.all_optimal and all(good.has_bounded_detours for good in rule.sets):  # The best bad policies are known.
-            return DetourReduction(model)
-        return (is_free and tuning().blend_reduction and _blends_only(model)) or ThresholdReduction(model)
-    if model.finite or (
+            return DetourReduction(instance)
+        return (is_free and tuning().blend_reduction and _blends_only(instance)) or ThresholdReduction(instance)
+    if instance.finite or (
         space.columns and space.size <= tuning().few_features
     ):  # V would be real, or most of the variables.
-        return GapReduction(model)
+        return GapReduction(instance)
     has_potential = space.of == "next_state" or (space.of == "state" and rule.mdps[0].discount)
     if is_free and len(rule.mdps) == 1 and has_potential and tuning().potential_reduction:
-        return PotentialReduction(model)
-    return BellmanReduction(model)
+        return PotentialReduction(instance)
+    return BellmanReduction(instance)
 
 
-def _blends_only(model: Model[SoapRule]) -> BlendReduction | None:
+def _blends_only(instance: Instance[SoapRule]) -> BlendReduction | None:
     """Small problems do without it, since its penalty is no small number."""
-    rule = model.rule
+    rule = instance.rule
     is_large = all(mdp.discount < 1 and mdp.wants_floats(len(mdp.reachable)) for mdp in rule.mdps)
     if not is_large or rule.space.of not in _OF_PAIRS or (forbidden := penalized(rule)) is None:
         return None
     reach = min((branch.reach for good in rule.sets for branch in good.branches()), default=ZERO)
-    return BlendReduction(model, forbidden, reach) if reach else None
+    return BlendReduction(instance, forbidden, reach) if reach else None
 
 
-def obstruction(model: Model[SoapRule]) -> Twin | Blend | None:
+def obstruction(instance: Instance[SoapRule]) -> Twin | Blend | None:
     """A bad policy that no Markov reward of any class can tell from the good ones."""
-    for e, good in enumerate(model.rule.sets):
+    for e, good in enumerate(instance.rule.sets):
         for key, policy in good.twins():
             return Twin(e, key, policy)
-        if model.rule.all_optimal and good.blend is not None:
+        if instance.rule.all_optimal and good.blend is not None:
             return Blend(e, good.blend)
     return None
 
@@ -70,21 +70,21 @@ def penalized(rule: SoapRule) -> set[int] | None:
     return None if clash else forbidden
 
 
-def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
+def guesses(instance: Instance[SoapRule]) -> Iterator[Weights]:
     """Rewards worth a try before any system: -1 on each forbidden action, and the reward that defined the task."""
-    rule = model.rule
+    rule = instance.rule
     space = rule.space
     tabular = not space.columns
     unblended = rule.all_optimal or all(good.blend is None for good in rule.sets)
     if tabular and unblended and space.of in _OF_PAIRS and space.loops_lose:
-        yield from _costly_steps(rule)
+        yield from _penalized_steps(rule)
     elif tabular and unblended and space.of == "state_action" and rule.mdps[0].is_large:
-        yield _penalties_in_arrays(rule) if not model.finite else _among_values(model, _penalties_in_arrays(rule))
+        yield _penalties_in_arrays(rule) if not instance.finite else _among_values(instance, _penalties_in_arrays(rule))
     elif tabular and unblended and space.of in _OF_PAIRS and (pairs := penalized(rule)) is not None:
         forbidden = space.paid_by(pairs)
         penalty = -ONE
         weights = [penalty if j in forbidden else ZERO for j in range(space.size)]
-        yield _among_values(model, weights) if model.finite else weights
+        yield _among_values(instance, weights) if instance.finite else weights
     for source in rule.sources[:1]:
         own, given = space.locate(source)
         if own is space:
@@ -93,7 +93,7 @@ def guesses(model: Model[SoapRule]) -> Iterator[Weights]:
             yield space.imitation(own, own.entries(given))
 
 
-def _costly_steps(rule: SoapRule) -> Iterator[Weights]:
+def _penalized_steps(rule: SoapRule) -> Iterator[Weights]:
     """Where loops must lose: every step costs 1, and a forbidden one more than a good policy's whole run."""
     space = rule.space
     forbidden = space.paid_by(penalized(rule) or ())
@@ -101,9 +101,9 @@ def _costly_steps(rule: SoapRule) -> Iterator[Weights]:
         yield [Fraction(-(10**power)) if j in forbidden else -ONE for j in range(space.size)]
 
 
-def _among_values(model: Model[SoapRule], penalties: Weights) -> Weights:
+def _among_values(instance: Instance[SoapRule], penalties: Weights) -> Weights:
     """In place of 0 and -1: those or the nearest below, and if the values lack them the greatest and the least."""
-    values = (model.domains[0].values if model.domains else None) or (ZERO,)
+    values = (instance.domains[0].values if instance.domains else None) or (ZERO,)
     if ZERO in values and -ONE in values:
         return penalties
     reward, penalty = (ZERO, values[values.index(ZERO) - 1]) if ZERO in values[1:] else (values[-1], values[0])

@@ -13,12 +13,12 @@ from rewardsmith.core.exact.domain import FREE, Relation
 from rewardsmith.core.exact.rationals import ONE, ZERO
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.mdp.indexing import Policy
-from rewardsmith.proofs.certificates import Above, Below, Breach, Fact
+from rewardsmith.proofs.certificates import Above, Below, Fact, ViolatedFact
 from rewardsmith.reductions.float_rows import Cost, FloatRows
 from rewardsmith.reductions.reduction import Reduction
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.system import Point
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.specification import has_value
@@ -33,22 +33,24 @@ _SEEDS = 400
 class ThresholdReduction(Reduction[SoapRule, Side]):
     cuts_per_round = 200
 
-    def __init__(self, model: Model[SoapRule]) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[SoapRule]) -> None:
+        super().__init__(instance)
         self.domains += [FREE] * len(self.rule.sets)
 
     def seeds(self) -> list[Side]:
         keys: list[Side] = []
         for e, good in enumerate(self.rule.sets):
-            rivals = list(islice(_fringe(good, blended=True), _SEEDS)) or self._others(good)
-            keys += [Above(e, key) for key in good.distinct] + [Below(e, frozenset(each.values())) for each in rivals]
+            counterexamples = list(islice(_fringe(good, blended=True), _SEEDS)) or self._others(good)
+            keys += [Above(e, key) for key in good.distinct] + [
+                Below(e, frozenset(each.values())) for each in counterexamples
+            ]
         return keys
 
     def _others(self, good: Acceptable) -> list[Policy]:
         return list(islice(_fringe(good, blended=False), _SEEDS))
 
-    def cuts(self, breach: Breach) -> list[Side]:
-        return [breach.fact] if isinstance(breach.fact, Side) else []
+    def cuts(self, violated: ViolatedFact) -> list[Side]:
+        return [violated.fact] if isinstance(violated.fact, Side) else []
 
     def relation(self, key: Side) -> Relation:
         return ">" if isinstance(key, Below) else "=" if self.rule.equal else ">="
@@ -80,7 +82,7 @@ class _ThresholdFloats(FloatRows[Side]):
 
     def __init__(self, exact: ThresholdReduction) -> None:
         super().__init__(exact)
-        self._sketched: dict[Side, tuple[Any, Any]] = {}
+        self._known_rows: dict[Side, tuple[Any, Any]] = {}
 
     @property
     def cost(self) -> Cost:
@@ -100,14 +102,14 @@ class _ThresholdFloats(FloatRows[Side]):
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies
 
         for e, mdp in enumerate(self.exact.rule.mdps):
-            if fresh := [key for key in keys if key.environment == e and key not in self._sketched]:
+            if fresh := [key for key in keys if key.environment == e and key not in self._known_rows]:
                 block, _ = self.exact.rule.space.floats.forms(
                     mdp, *occupancies(mdp, list(map(self.exact.policy, fresh)))
                 )
-                self._sketched |= {
+                self._known_rows |= {
                     key: (block.data[a:b], block.indices[a:b]) for key, (a, b) in zip(fresh, pairwise(block.indptr))
                 }
-        entries, columns = zip(*map(self._sketched.__getitem__, keys))
+        entries, columns = zip(*map(self._known_rows.__getitem__, keys))
         parts = np.concatenate(entries), np.concatenate(columns), np.cumsum([0, *map(len, entries)])
         values = csr_array(parts, shape=(len(keys), self.exact.rule.space.size))
         homes = [key.environment for key in keys]
@@ -121,15 +123,15 @@ def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
         if pairs := [pair for pair in leaving if (pair in good.used[s]) == blended]:
             nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
             for pair in pairs:
-                if has_value(good.mdp, rival := good.mdp.behaviour({**good.reference, **nearest, s: pair})):
-                    yield rival
+                if has_value(good.mdp, counterexample := good.mdp.behaviour({**good.reference, **nearest, s: pair})):
+                    yield counterexample
 
 
 class BlendReduction(ThresholdReduction):
     """For a free reward of each pair, only blends need rows: a large enough penalty rules out every other action."""
 
-    def __init__(self, model: Model[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
-        super().__init__(model)
+    def __init__(self, instance: Instance[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
+        super().__init__(instance)
         self._penalized = self.rule.space.paid_by(forbidden)
         self._factor = 4 * (1 + 1 / least_reach) / (1 - max(mdp.discount for mdp in self.rule.mdps))
 
@@ -147,18 +149,18 @@ class BlendReduction(ThresholdReduction):
 class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
     """The same with the threshold eliminated, for finite values: a good policy against a bad one, or its equal."""
 
-    def __init__(self, model: Model[SoapRule]) -> None:
-        super().__init__(model)
-        self.sides = ThresholdReduction(model)
+    def __init__(self, instance: Instance[SoapRule]) -> None:
+        super().__init__(instance)
+        self.sides = ThresholdReduction(instance)
 
     def seeds(self) -> list[tuple[Above, Side]]:
-        return [key for side in self.sides.seeds() for key in self.cuts(Breach(side))]
+        return [key for side in self.sides.seeds() for key in self.cuts(ViolatedFact(side))]
 
-    def cuts(self, breach: Breach) -> list[tuple[Above, Side]]:
-        e = breach.fact.environment
+    def cuts(self, violated: ViolatedFact) -> list[tuple[Above, Side]]:
+        e = violated.fact.environment
         good = [Above(e, key) for key in self.rule.sets[e].distinct]
-        if isinstance(breach.fact, Below):
-            return [(above, breach.fact) for above in (good[:1] if self.rule.equal else good)]
+        if isinstance(violated.fact, Below):
+            return [(above, violated.fact) for above in (good[:1] if self.rule.equal else good)]
         return [(good[0], other) for other in good[1:] if self.rule.equal]
 
     def relation(self, key: tuple[Above, Side]) -> Relation:

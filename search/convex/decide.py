@@ -12,33 +12,33 @@ from rewardsmith.search.finite.certify import concluded
 from rewardsmith.search.finite.decide import search_values
 from rewardsmith.search.loop.cutting_planes import Candidates, Stalled
 from rewardsmith.search.loop.relaxation import Relaxation, Trial
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Refuted, Verdict
 from rewardsmith.solvers.backends.exact import candidates, hint
 from rewardsmith.solvers.system import Infeasible, System, Unknown
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 
-def decide(model: Model[Rule], engine: Engine) -> Verdict:
+def decide(instance: Instance[Rule], session: Session) -> Verdict:
     """Return the verdict on a convex task. A reward comes back checked; a certificate is checked by its user."""
-    return first_verdict(_STRATEGIES, _Search(model, engine))
+    return first_verdict(_STRATEGIES, _Search(instance, session))
 
 
 class _Search:
-    def __init__(self, model: Model[Rule], engine: Engine) -> None:
-        self.model = model
-        self.engine = engine
-        self.method = method_for(model)
+    def __init__(self, instance: Instance[Rule], session: Session) -> None:
+        self.instance = instance
+        self.session = session
+        self.method = method_for(instance)
 
     @cached_property
     def relaxation(self) -> Relaxation:
-        return Relaxation(self.model)
+        return Relaxation(self.instance)
 
     @property
     def tries_floats(self) -> bool:
-        return self.engine.allows_shortcuts and self.relaxation.reduction.floats.cost is not Cost.CHEAP
+        return self.session.allows_shortcuts and self.relaxation.reduction.floats.cost is not Cost.CHEAP
 
     @property
     def has_interior(self) -> bool:
@@ -47,33 +47,35 @@ class _Search:
 
 def _obstruction(search: _Search) -> Refuted | None:
     """A bad policy that no Markov reward can tell from the good ones refutes the task."""
-    certificate = search.method.obstruction(search.model)
+    certificate = search.method.obstruction(search.instance)
     return None if certificate is None else Refuted(certificate)
 
 
 def _guesses(search: _Search) -> CheckedReward | None:
-    return next(filter(None, (check_reward(search.model, each) for each in search.method.guesses(search.model))), None)
+    return next(
+        filter(None, (check_reward(search.instance, each) for each in search.method.guesses(search.instance))), None
+    )
 
 
 def _cycle_search(search: _Search) -> Refuted | None:
-    certificate = None if search.method.cycle is None else search.method.cycle(search.model)
+    certificate = None if search.method.cycle is None else search.method.cycle(search.instance)
     return None if certificate is None else Refuted(certificate)
 
 
 def _finite_values(search: _Search) -> Verdict:
     relaxation = search.relaxation
-    verdict = search_values(relaxation, search.engine, real_failure=lambda: _failure_of_real_rewards(relaxation))
-    return concluded(relaxation, search.engine, verdict)
+    verdict = search_values(relaxation, search.session, real_failure=lambda: _failure_of_real_rewards(relaxation))
+    return concluded(relaxation, search.session, verdict)
 
 
 def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
     """Return why even real rewards fail, if they do."""
-    real = finite.model.relaxed()
-    engine = Engine("auto", real)
+    real = finite.instance.relaxed()
+    session = Session("auto", real)
     if not finite.reduction.seeds_are_all or finite.has_expensive_rows:
-        verdict = first_verdict(_FOR_REAL_REWARDS, _Search(real, engine))
+        verdict = first_verdict(_FOR_REAL_REWARDS, _Search(real, session))
         return None if isinstance(verdict, CheckedReward) else verdict
-    outcome = engine.solve(System(real.domains, finite.rows()))  # The finite search needs these rows anyway.
+    outcome = session.solve(System(real.domains, finite.rows()))  # The finite search needs these rows anyway.
     if isinstance(outcome, Infeasible):
         return finite.refutation(finite.rows(), outcome.multipliers or {})
     return outcome if isinstance(outcome, Unknown) else None
@@ -99,7 +101,7 @@ def _float_cone(search: _Search) -> Verdict | None:
             blamed = set(found.rows)
             relaxation.restrict(ties + [key for i, key in enumerate(others) if i in blamed or reduction.essential(key)])
             circuit = reduction.floats.circuit(relaxation.keys) if relaxation.keys else None
-            checked = None if circuit is None else check_refutation(relaxation.model, circuit, quickly=True)
+            checked = None if circuit is None else check_refutation(relaxation.instance, circuit, quickly=True)
             return None if checked is None else Refuted(checked.certificate, checked)
         return Candidates(Trial(reduction.floats.weights(point)) for point in candidates(cone, found))
 
@@ -117,7 +119,7 @@ def _float_optimum(search: _Search) -> Verdict | None:
 
 
 def _exact_rows(search: _Search) -> Verdict | None:
-    return _polished(search.relaxation.solve_exactly(search.engine))
+    return _polished(search.relaxation.solve_exactly(search.session))
 
 
 def _polished(verdict: Verdict | None) -> Verdict | None:
@@ -131,8 +133,8 @@ _FOR_REAL_REWARDS: list[Strategy[_Search]] = [
 ]
 _STRATEGIES: list[Strategy[_Search]] = [
     Strategy("obstruction", _obstruction),
-    Strategy("guesses", _guesses, lambda search: search.engine.allows_shortcuts),
+    Strategy("guesses", _guesses, lambda search: search.session.allows_shortcuts),
     Strategy("cycle_search", _cycle_search, lambda search: search.method.cycle and search.tries_floats),
-    Strategy("finite_values", _finite_values, lambda search: search.model.finite),
+    Strategy("finite_values", _finite_values, lambda search: search.instance.finite),
     *_FOR_REAL_REWARDS,
 ]

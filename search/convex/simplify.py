@@ -13,34 +13,34 @@ _WORK = 2_400  # Tries times the size of the problem.
 
 def polished(reward: CheckedReward) -> CheckedReward:
     """Try coarser roundings, the smallest numbers first, and return the first that the checker passes."""
-    model = reward.model
-    size = model.rule.size + 8 * len(model.comparisons)
+    instance = reward.instance
+    size = instance.rule.size + 8 * len(instance.comparisons)
     if size > _WORK // 4:
         return reward
     tops, denominator = Vector.of(enumerate(reward.weights))
     if not tops:
         return reward
-    unknowns = range(model.space.size)
+    unknowns = range(instance.space.size)
     whole = primitive(tops)
     # Without bounds away from 0, every positive multiple of a reward realizes the task too.
-    is_scalable = not any(domain.low or domain.high for domain in model.domains)
+    is_scalable = not any(domain.low or domain.high for domain in instance.domains)
     height = max(map(abs, whole.values())) if is_scalable else denominator
     divisor = max(map(abs, tops.values())) if is_scalable else denominator
     with suppress(TimeUp):
         for scale in (scale for scale in _SCALES[: _WORK // (size + 1)] if scale < height):
             rounded = [(2 * tops.get(j, 0) * scale + divisor) // (2 * divisor) for j in unknowns]
-            if simpler := check_reward(model, [Fraction(top, 1 if is_scalable else scale) for top in rounded]):
+            if simpler := check_reward(instance, [Fraction(top, 1 if is_scalable else scale) for top in rounded]):
                 return simpler
         if is_scalable and height <= 10**4 and whole != tops:
-            return check_reward(model, [Fraction(whole.get(j, 0)) for j in unknowns]) or reward
+            return check_reward(instance, [Fraction(whole.get(j, 0)) for j in unknowns]) or reward
     return reward
 
 
 def without_idle_weights(reward: CheckedReward) -> CheckedReward:
     """A weight that nothing depends on is as near 0 as it may be, so that it seems to say nothing."""
-    model = reward.model
-    least = {j: model.domains[j].closest(Fraction(0)) for j in model.space.idle}
+    instance = reward.instance
+    least = {j: instance.domains[j].closest(Fraction(0)) for j in instance.space.idle}
     if any(reward.weights[j] != weight for j, weight in least.items()):
         with suppress(TimeUp):
-            return check_reward(model, [least.get(j, weight) for j, weight in enumerate(reward.weights)]) or reward
+            return check_reward(instance, [least.get(j, weight) for j, weight in enumerate(reward.weights)]) or reward
     return reward

@@ -9,10 +9,10 @@ from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.runtime.deadline import TimeUp, current
 from rewardsmith.core.runtime.progress import stage
 from rewardsmith.core.runtime.stats import phase
-from rewardsmith.proofs.certificates import Clauses, Fact, Step, facts_of
+from rewardsmith.proofs.certificates import ClausalProof, Fact, ProofStep, facts_of
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
 from rewardsmith.search.loop.relaxation import Relaxation
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
 from rewardsmith.solvers.backends.tree import TOO_LARGE
 from rewardsmith.solvers.boolean.implicates import clausal_form
@@ -22,28 +22,28 @@ from rewardsmith.solvers.system import Row, System, Unknown
 _OVER_BUDGET = "the proof was given up at its budget of work; with a time limit, it may use all of that time"
 
 
-def concluded(relaxation: Relaxation, engine: Engine, verdict: Verdict) -> Verdict:
+def concluded(relaxation: Relaxation, session: Session, verdict: Verdict) -> Verdict:
     """The verdict of a search among values, with a proof for a "no" unless none is wanted or can be had."""
-    if isinstance(verdict, Refuted) and not engine.proves and isinstance(verdict.certificate, Clauses):
-        engine.notes.append("no proof was asked for")
+    if isinstance(verdict, Refuted) and not session.proves and isinstance(verdict.certificate, ClausalProof):
+        session.notes.append("no proof was asked for")
         return Exhausted(facts_of(verdict.certificate), few=True)
     if not isinstance(verdict, Exhausted):
         return verdict
     with phase("proving"):
         narrowed = _narrowed(relaxation)
     why = "no proof was asked for"
-    if engine.proves:
+    if session.proves:
         try:
             with stage("proving"), phase("proving"):
                 proof = _proof(relaxation)
         except TimeUp:
             proof = Unknown("the time limit ran out before the proof was done")
         if isinstance(proof, CheckedReward):
-            engine.notes.append(f"{engine.name} claimed that there is no reward, but tree found this one")
+            session.notes.append(f"{session.name} claimed that there is no reward, but tree found this one")
         if not isinstance(proof, Unknown):
             return proof
         why = proof.reason
-    engine.notes.append(why)
+    session.notes.append(why)
     return narrowed
 
 
@@ -52,7 +52,7 @@ def _narrowed(relaxation: Relaxation) -> Exhausted:
     from rewardsmith.solvers.unsat_core import small_conflict
 
     def group(fact: Fact) -> object:
-        return tuple(blamed_lines(relaxation.model, [fact])) or fact
+        return tuple(blamed_lines(relaxation.instance, [fact])) or fact
 
     facts = list(map(relaxation.reduction.fact, relaxation.keys))
     groups: dict[object, list[Row]] = {}
@@ -70,10 +70,10 @@ def _proof(relaxation: Relaxation) -> Verdict:
     """From CaDiCaL's trace where each row is a few clauses, and otherwise by branch and bound."""
     from rewardsmith.solvers.lrat import refutation
 
-    model = relaxation.model
+    instance = relaxation.instance
     rows = relaxation.rows()
     try:
-        derivation = clausal_form(System(model.domains, rows))
+        derivation = clausal_form(System(instance.domains, rows))
         if derivation is None or (lemmas := refutation(derivation)) is None:
             from rewardsmith.search.finite.tree_search import TreeSearch
 
@@ -83,10 +83,12 @@ def _proof(relaxation: Relaxation) -> Verdict:
         return Unknown(TOO_LARGE)
     except FLOAT_FAILURES:
         return Unknown("the numbers are beyond the floats that guide the proof")
-    weighting = relaxation.reduction.weighting
+    farkas_certificate = relaxation.reduction.farkas_certificate
     steps = [
-        Step(literals, None if reason is None else weighting(relaxation.keys, rows, reason).weights, hints)
+        ProofStep(
+            literals, None if reason is None else farkas_certificate(relaxation.keys, rows, reason).weights, hints
+        )
         for literals, reason, hints in lemmas
     ]
-    certificate = Clauses([(j, (model.domains[j].values or ())[k]) for j, k in derivation.thresholds], steps)
-    return Refuted(certificate, passed(check_refutation(model, certificate), "the trace of a SAT solver"))
+    certificate = ClausalProof([(j, (instance.domains[j].values or ())[k]) for j, k in derivation.thresholds], steps)
+    return Refuted(certificate, passed(check_refutation(instance, certificate), "the trace of a SAT solver"))

@@ -7,90 +7,92 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.core.exact.domain import Domain
-from rewardsmith.proofs.certificates import Clauses, Fact, Step
+from rewardsmith.proofs.certificates import ClausalProof, Fact, ProofStep
 from rewardsmith.proofs.checked import CheckedReward, examine
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.farkas import is_false, is_out_of_reach
-from rewardsmith.search.loop.float_relaxation import RoughRows
+from rewardsmith.search.loop.float_relaxation import FloatRelaxation
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.solvers.backends.tree import exact_multipliers
 from rewardsmith.solvers.boolean.proof_log import Lemma
 from rewardsmith.solvers.integer.branch_and_bound import Accepted, Box
-from rewardsmith.solvers.integer.value_grid import Lattice, Neighbourhood, Ranks, Rows
+from rewardsmith.solvers.integer.value_grid import Neighbourhood, Ranks, Rows, ValueGrid
 from rewardsmith.solvers.lp.cone import Floats
 
 Reason = Mapping[Fact, int]
 
 
-class TaskJudge:
+class CheckerOracle:
     """While it is `trusting`, weightings that floats find clearly false are left to the check of the whole proof."""
 
     def __init__(self, relaxation: Relaxation) -> None:
         self._relaxation = relaxation
-        self._model = model = relaxation.model
-        self._checker = checker_for(model)
-        self.lattice = Lattice(model.domains)
-        self.are_dear = self._checker.wants_floats
+        self._instance = instance = relaxation.instance
+        self._checker = checker_for(instance)
+        self.grid = ValueGrid(instance.domains)
+        self.has_expensive_rows = self._checker.wants_floats
         self.trusting = True
-        self.origin = np.zeros(model.space.size)
+        self.origin = np.zeros(instance.space.size)
         self.origin[relaxation.reduction.floats.penalized_unknowns()] = -1
         self._take_rows()
 
     def _take_rows(self) -> None:
-        margin = self._model.margin
-        self.rough = rough = RoughRows(self._relaxation)
-        needs = rough.leads * float(margin.size / self.lattice.scale)
+        margin = self._instance.margin
+        self.floats = floats = FloatRelaxation(self._relaxation)
+        needs = floats.leads * float(margin.size / self.grid.scale)
         # Under a margin that may be met exactly, no row is strict to a point. To the program they still have room.
-        self.rows = Rows(rough.matrix, needs - (not margin.exceeded) * 3e-10 * rough.strict, rough.strict, rough.equal)
-        self._place = {key: i for i, key in enumerate(rough.keys)}
+        self.rows = Rows(
+            floats.matrix, needs - (not margin.exceeded) * 3e-10 * floats.strict, floats.strict, floats.equal
+        )
+        self._place = {key: i for i, key in enumerate(floats.keys)}
 
     @property
     def neighbourhood(self) -> Neighbourhood | None:
         """In the max norm, the values that are left say it all."""
-        ball = self._model.ball
+        ball = self._instance.ball
         if ball is None or ball.target.norm == "max":
             return None
-        return Neighbourhood(self.in_units(ball.target.weights), float(ball.radius / self.lattice.scale))
+        return Neighbourhood(self.in_units(ball.target.weights), float(ball.radius / self.grid.scale))
 
     def in_units(self, weights: Sequence[Fraction]) -> Floats:
-        return np.array([float(weight / self.lattice.scale) for weight in weights])
+        return np.array([float(weight / self.grid.scale) for weight in weights])
 
     def of_point(self, ranks: Ranks) -> Accepted[CheckedReward] | Sequence[int]:
         reduction = self._relaxation.reduction
-        found = examine(self._model, self.lattice.exact(ranks), reduction.cuts_per_round)
+        found = examine(self._instance, self.grid.exact(ranks), reduction.cuts_per_round)
         if isinstance(found, CheckedReward):
             return Accepted(found)
-        keys: dict[Any, None] = {key: None for breach in found for key in reduction.cuts(breach)}
+        keys: dict[Any, None] = {key: None for violated in found for key in reduction.cuts(violated)}
         if fresh := [key for key in keys if key not in self._place]:
             self._relaxation.add(fresh)
             self._take_rows()
         return [self._place[key] for key in keys]
 
     def _domains(self, box: Box) -> list[Domain]:
-        spans = zip(self.lattice.values, box.lows.tolist(), box.highs.tolist())
+        spans = zip(self.grid.values, box.lows.tolist(), box.highs.tolist())
         return [Domain(values=tuple(values[low : high + 1])) for values, low, high in spans]
 
     def of_duals(self, duals: Floats, box: Box, is_clear: bool) -> Reason | None:
-        if self._model.ball is not None and is_out_of_reach(self._model, self._domains(box)):
+        if self._instance.ball is not None and is_out_of_reach(self._instance, self._domains(box)):
             return {}
-        weights = self.rough.weighting(duals, bits=30 if is_clear and self.trusting else 52).weights
+        weights = self.floats.farkas_certificate(duals, bits=30 if is_clear and self.trusting else 52).weights
         if is_clear and self.trusting:
             return weights
         return weights if is_false(self._checker, weights, self._domains(box), quickly=True) else None
 
     def exactly(self, rows: Sequence[int], box: Box) -> tuple[Box, Reason] | None:
-        if is_out_of_reach(self._model, self._domains(box)):
+        if is_out_of_reach(self._instance, self._domains(box)):
             return box, {}
         reduction = self._relaxation.reduction
-        keys = [self.rough.keys[i] for i in rows]
-        for key in keys[:1] if self.are_dear else ():  # A reward of nothing but zeros needs no exact row.
-            weights = reduction.floats.weighting({key: 1}).weights
+        keys = [self.floats.keys[i] for i in rows]
+        for key in keys[:1] if self.has_expensive_rows else ():  # A reward of nothing but zeros needs no exact row.
+            weights = reduction.floats.farkas_certificate({key: 1}).weights
             if is_false(self._checker, weights, self._domains(box), quickly=True):
                 return box, weights
         exact = list(map(reduction.row, keys))
-        if (found := exact_multipliers(exact, self.lattice, box)) is None:
+        if (found := exact_multipliers(exact, self.grid, box)) is None:
             return None
-        return found[0], reduction.weighting(keys, exact, found[1]).weights
+        return found[0], reduction.farkas_certificate(keys, exact, found[1]).weights
 
     def size(self, reason: Reason) -> int:
         return sum(2 + weight.bit_length() // 32 for weight in reason.values())
@@ -98,5 +100,5 @@ class TaskJudge:
 
 def as_clauses(
     thresholds: Sequence[tuple[int, int]], lemmas: Sequence[Lemma[Reason]], values: Sequence[Sequence[Fraction]]
-) -> Clauses:
-    return Clauses([(j, values[j][k]) for j, k in thresholds], [Step(*lemma) for lemma in lemmas])
+) -> ClausalProof:
+    return ClausalProof([(j, values[j][k]) for j, k in thresholds], [ProofStep(*lemma) for lemma in lemmas])

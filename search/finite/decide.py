@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.loop.relaxation import Relaxation
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Exhausted, Verdict
 from rewardsmith.solvers.backends.cpsat import BriefCpSat, CpSat
@@ -27,30 +27,30 @@ _SHORT_TURN = 10_000  # Conflicts.
 
 
 def search_values(
-    relaxation: Relaxation, engine: Engine, real_failure: Callable[[], Verdict | None] = lambda: None
+    relaxation: Relaxation, session: Session, real_failure: Callable[[], Verdict | None] = lambda: None
 ) -> Verdict:
     """`real_failure` returns why not even real rewards will do, if it knows. It is asked before any long search."""
-    if any(domain.empty for domain in relaxation.model.domains):
+    if any(domain.empty for domain in relaxation.instance.domains):
         return Exhausted([], few=False)
-    return first_verdict(_STRATEGIES, _Search(relaxation, engine, real_failure))
+    return first_verdict(_STRATEGIES, _Search(relaxation, session, real_failure))
 
 
 class _Search:
-    def __init__(self, relaxation: Relaxation, engine: Engine, real_failure: Callable[[], Verdict | None]) -> None:
+    def __init__(self, relaxation: Relaxation, session: Session, real_failure: Callable[[], Verdict | None]) -> None:
         self.relaxation = relaxation
-        self.engine = engine
+        self.session = session
         self.real_failure = real_failure
         self.is_expensive = relaxation.has_expensive_rows
-        engine.choose_for_values(None if self.is_expensive else relaxation.system)
-        self.branches = engine.can(Capability.LAZY_ROWS)
-        self.may_change_backend = self.branches and engine.automatic and not self.is_expensive
+        session.choose_for_values(None if self.is_expensive else relaxation.system)
+        self.branches = session.can(Capability.LAZY_ROWS)
+        self.may_change_backend = self.branches and session.automatic and not self.is_expensive
 
     @cached_property
     def tree(self) -> "TreeSearch":
         """It keeps its place, so several strategies can take it up in turn."""
         from rewardsmith.search.finite.tree_search import TreeSearch
 
-        self.engine.was_called = True
+        self.session.was_called = True
         return TreeSearch(self.relaxation)
 
     def coefficient_bits(self) -> list[int]:
@@ -58,13 +58,13 @@ class _Search:
 
 
 def _is_a_formula(search: _Search) -> bool:
-    takes_clauses = search.engine.can(Capability.CLAUSES) and not search.is_expensive
+    takes_clauses = search.session.can(Capability.CLAUSES) and not search.is_expensive
     return takes_clauses and BooleanForm.of(search.relaxation.system()).are_clauses
 
 
 def _clauses_first(search: _Search) -> Verdict:
     """Real numbers seldom fail a formula, so they are asked about only after a "no"."""
-    verdict = search.relaxation.solve_exactly(search.engine)
+    verdict = search.relaxation.solve_exactly(search.session)
     return (search.real_failure() or verdict) if isinstance(verdict, Exhausted) else verdict
 
 
@@ -80,10 +80,10 @@ def _is_small(search: _Search) -> bool:
 def _clause_learning(search: _Search) -> Verdict | None:
     """SAT and CP-SAT see through ties that a linear relaxation cannot."""
     for backend in (Sat(conflicts=_SHORT_TURN), BriefCpSat()):
-        search.engine.turn_to(backend, "the system is small, and branching did not settle it soon")
-        if not isinstance(verdict := search.relaxation.solve_exactly(search.engine), Unknown):
+        search.session.turn_to(backend, "the system is small, and branching did not settle it soon")
+        if not isinstance(verdict := search.relaxation.solve_exactly(search.session), Unknown):
             return verdict
-    search.engine.turn_to(Tree(), WEIGHTED)
+    search.session.turn_to(Tree(), WEIGHTED)
     return None
 
 
@@ -92,8 +92,8 @@ def _branch_and_bound(search: _Search) -> Verdict | None:
     hands_over = search.may_change_backend and search.tree.has_ties
     verdict = search.tree.branch(tuning().cpsat_from if hands_over else math.inf)
     if isinstance(verdict, Unknown | None) and search.may_change_backend:
-        search.engine.turn_to(CpSat(), "branching did not settle it soon")
-        return search.relaxation.solve_exactly(search.engine)
+        search.session.turn_to(CpSat(), "branching did not settle it soon")
+        return search.relaxation.solve_exactly(search.session)
     return verdict
 
 
@@ -105,12 +105,14 @@ def _rounded_rows(search: _Search) -> Verdict | None:
     from rewardsmith.search.finite.rounded_rows import solve_narrowly
     from rewardsmith.search.finite.tree_search import TreeSearch
 
-    engine = search.engine
-    if (found := solve_narrowly(search.relaxation, engine)) is not None or not (search.is_expensive and engine.proves):
+    session = search.session
+    if (found := solve_narrowly(search.relaxation, session)) is not None or not (
+        search.is_expensive and session.proves
+    ):
         return found
     # The backend has all but said no, and could not take the exact rows.
     if isinstance(verdict := TreeSearch(search.relaxation).run(math.inf), CheckedReward):
-        engine.notes.append(f"{engine.name} found no reward on rounded rows, and tree found this one")
+        session.notes.append(f"{session.name} found no reward on rounded rows, and tree found this one")
     return verdict
 
 
@@ -122,5 +124,5 @@ _STRATEGIES: list[Strategy[_Search]] = [
     Strategy("clause_learning", _clause_learning, _is_small),
     Strategy("branch_and_bound", _branch_and_bound, lambda search: search.branches),
     Strategy("rounded_rows", _rounded_rows, _is_wide),
-    Strategy("exact_rows", lambda search: search.relaxation.solve_exactly(search.engine)),
+    Strategy("exact_rows", lambda search: search.relaxation.solve_exactly(search.session)),
 ]

@@ -10,43 +10,45 @@ import numpy as np
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.proofs.checked import CheckedReward
-from rewardsmith.search.finite.checker_oracle import TaskJudge
+from rewardsmith.search.finite.checker_oracle import CheckerOracle
 from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
 from rewardsmith.search.loop.distances import system_of
 from rewardsmith.search.loop.relaxation import Relaxation
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.solvers.integer.branch_and_bound import Accepted
 from rewardsmith.solvers.system import Feasible, Infeasible, Point, Row, Unknown
 
 _BITS = (18, 30)
 
 
-def solve_narrowly(relaxation: Relaxation, engine: Engine) -> CheckedReward | Unknown | None:
-    judge = TaskJudge(relaxation)
+def solve_narrowly(relaxation: Relaxation, session: Session) -> CheckedReward | Unknown | None:
+    oracle = CheckerOracle(relaxation)
     for bits in _BITS:
-        if (found := _at_width(relaxation, judge, engine, bits)) is not None:
+        if (found := _at_width(relaxation, oracle, session, bits)) is not None:
             return found
     return None
 
 
-def _at_width(relaxation: Relaxation, judge: TaskJudge, engine: Engine, bits: int) -> CheckedReward | Unknown | None:
-    model = relaxation.model
-    batch = 200 + 4 * model.space.size
-    held = sorted({*range(min(batch, len(judge.rows.needs))), *np.flatnonzero(judge.rows.equal).tolist()})
+def _at_width(
+    relaxation: Relaxation, oracle: CheckerOracle, session: Session, bits: int
+) -> CheckedReward | Unknown | None:
+    instance = relaxation.instance
+    batch = 200 + 4 * instance.space.size
+    held = sorted({*range(min(batch, len(oracle.rows.needs))), *np.flatnonzero(oracle.rows.equal).tolist()})
 
     def solve() -> Candidates[Point] | Unknown | None:
-        outcome = engine.solve(system_of(model, list(_narrow_rows(judge, held, bits))))
+        outcome = session.solve(system_of(instance, list(_narrow_rows(oracle, held, bits))))
         if isinstance(outcome, Feasible):
-            return Candidates([outcome.point[: model.space.size]])
+            return Candidates([outcome.point[: instance.space.size]])
         return None if isinstance(outcome, Infeasible) else outcome
 
     def check(point: Point) -> Cuts[int] | CheckedReward | None:
-        floats = judge.in_units(point)
-        slacks = judge.rows.matrix @ floats - judge.rows.needs
+        floats = oracle.in_units(point)
+        slacks = oracle.rows.matrix @ floats - oracle.rows.needs
         slacks[held] = np.inf
         if len(failing := np.argsort(slacks)[: min(batch, int((slacks < -1e-9).sum()))]):
             return Cuts(failing.tolist())
-        verdict = judge.of_point(judge.lattice.nearest(floats))
+        verdict = oracle.of_point(oracle.grid.nearest(floats))
         if isinstance(verdict, Accepted):
             return verdict.answer
         return None if set(verdict) <= set(held) else Cuts(verdict)
@@ -54,10 +56,10 @@ def _at_width(relaxation: Relaxation, judge: TaskJudge, engine: Engine, bits: in
     return cutting_planes(held, solve, check)
 
 
-def _narrow_rows(judge: TaskJudge, chosen: Sequence[int], bits: int) -> Iterator[Row]:
+def _narrow_rows(oracle: CheckerOracle, chosen: Sequence[int], bits: int) -> Iterator[Row]:
     """A tie becomes a thin band. A weak row is rounded outward too, since many hold only at a tie."""
-    rows = judge.rows
-    scale = judge.lattice.scale
+    rows = oracle.rows
+    scale = oracle.grid.scale
     for i in chosen:
         checkpoint()
         span = slice(rows.matrix.indptr[i], rows.matrix.indptr[i + 1])

@@ -5,7 +5,7 @@ from rewardsmith.core.runtime.progress import stage
 from rewardsmith.core.runtime.stats import count
 from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
-from rewardsmith.search.finite.checker_oracle import TaskJudge, as_clauses
+from rewardsmith.search.finite.checker_oracle import CheckerOracle, as_clauses
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.search.loop.verdicts import Refuted, Verdict
 from rewardsmith.solvers.backends.tree import TOO_LARGE
@@ -19,16 +19,16 @@ class TreeSearch:
     """Each method goes on from where the last stopped. A "no" that it returns has been checked."""
 
     def __init__(self, relaxation: Relaxation) -> None:
-        self._model = relaxation.model
-        self._judge = judge = TaskJudge(relaxation)
-        can_walk = judge.neighbourhood is None and tuning().local_search
-        self._walking = walk(judge, judge.lattice) if can_walk else None
-        self._racing = race(judge, judge.lattice, self._walking, judge.neighbourhood)
+        self._instance = relaxation.instance
+        self._oracle = oracle = CheckerOracle(relaxation)
+        can_walk = oracle.neighbourhood is None and tuning().local_search
+        self._walking = walk(oracle, oracle.grid) if can_walk else None
+        self._racing = race(oracle, oracle.grid, self._walking, oracle.neighbourhood)
         self._is_too_large = False
 
     @property
     def has_ties(self) -> bool:
-        return self._judge.rough.has_ties
+        return self._oracle.floats.has_ties
 
     def run(self, work: float) -> Verdict | None:
         return self.walk() or self.branch(work)
@@ -38,12 +38,12 @@ class TreeSearch:
         if self._walking is None:
             return None
         with stage("searching among the values"):
-            found = within_budget(self._walking, first_program(self._judge))
+            found = within_budget(self._walking, first_program(self._oracle))
         return None if found is None else found.answer
 
     def branch(self, work: float) -> Verdict | None:
         """Return a verdict, or None if it needs more than this much work."""
-        judge = self._judge
+        oracle = self._oracle
         try:
             with stage("searching among the values"):
                 found = None if self._is_too_large else within_budget(self._racing, work)
@@ -55,11 +55,11 @@ class TreeSearch:
         if isinstance(found, Accepted):
             return found.answer
         count("lemmas", len(found.lemmas))
-        certificate = as_clauses(found.thresholds, found.lemmas, judge.lattice.values)
-        if checked := check_refutation(self._model, certificate):
+        certificate = as_clauses(found.thresholds, found.lemmas, oracle.grid.values)
+        if checked := check_refutation(self._instance, certificate):
             return Refuted(certificate, checked)
-        if not judge.trusting:
+        if not oracle.trusting:
             raise InternalError("the checker rejects the proof of a branch and bound")
-        judge.trusting = False  # Floats closed some branch wrongly, so this time each is checked as it closes.
-        self._racing = race(judge, judge.lattice, self._walking, judge.neighbourhood)
+        oracle.trusting = False  # Floats closed some branch wrongly, so this time each is checked as it closes.
+        self._racing = race(oracle, oracle.grid, self._walking, oracle.neighbourhood)
         return self.branch(work)

@@ -22,101 +22,107 @@ from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
 from rewardsmith.search.goals.initial_guesses import usual_tables, with_natural_signs
 from rewardsmith.search.goals.partition_weights import cover
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.goals.weight_polytopes import MOST_WEIGHTS
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
-from rewardsmith.tasks.specification import Anchored, OnlyRule, Standard, has_value
+from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule, has_value
 from rewardsmith.tasks.task import Rule
 
 _EXEMPLARS = 8
 _DEAD_ENDS = 20  # For each safe behaviour that may be listed.
-_RIVALS = 4  # Those that refuted the last cases are tried first on the next.
+_COUNTEREXAMPLES = 4  # Those that refuted the last cases are tried first on the next.
 _ONLY_STATIONARY = "the rewards that were found fail only by changing among optimal actions from step to step"
 
 
-def allowing(model: Model[OnlyRule], choices: Sequence[Choices]) -> Model[Rule]:
+def allowing(instance: Instance[SpecificationRule], choices: Sequence[Choices]) -> Instance[Rule]:
     """The convex task in which exactly these pairs are optimal, under the same conditions."""
-    return replace(model, rule=SoapRule.allowing(model.rule.space, choices))  # type: ignore[arg-type]
+    return replace(instance, rule=SoapRule.allowing(instance.rule.space, choices))  # type: ignore[arg-type]
 
 
 class _Search(NamedTuple):
-    model: Model[OnlyRule]
-    engine: Engine
+    instance: Instance[SpecificationRule]
+    session: Session
 
 
-def search_behaviours(model: Model[OnlyRule], engine: Engine) -> Verdict:
-    return first_verdict(_STRATEGIES, _Search(model, engine))
+def search_behaviours(instance: Instance[SpecificationRule], session: Session) -> Verdict:
+    return first_verdict(_STRATEGIES, _Search(instance, session))
 
 
 def _unattainable(search: _Search) -> Refuted | None:
-    rule = search.model.rule
-    for e, standard in enumerate(rule.standards if isinstance(rule, GoalRule) else ()):
-        if standard.best_chance < standard.needed:
-            return Refuted(Unattainable(e, standard.best_chance))
+    rule = search.instance.rule
+    for e, specification in enumerate(rule.specifications if isinstance(rule, GoalRule) else ()):
+        if specification.best_chance < specification.needed:
+            return Refuted(Unattainable(e, specification.best_chance))
     return None
 
 
 def _usual_weights(search: _Search) -> CheckedReward | None:
-    return next(filter(None, (check_reward(search.model, guess) for guess in usual_tables(search.model))), None)
+    return next(filter(None, (check_reward(search.instance, guess) for guess in usual_tables(search.instance))), None)
 
 
 def _likely_policies(search: _Search) -> CheckedReward | None:
-    model, engine = search
-    exemplars = list(islice(product(*map(_safe_exemplars, model.rule.standards)), _EXEMPLARS))
-    trials = (weights for weights in _likely_weights(model, exemplars, engine) if weights is not None)
-    return next(filter(None, (check_reward(model, weights) for weights in trials)), None)
+    instance, session = search
+    exemplars = list(islice(product(*map(_safe_exemplars, instance.rule.specifications)), _EXEMPLARS))
+    trials = (weights for weights in _likely_weights(instance, exemplars, session) if weights is not None)
+    return next(filter(None, (check_reward(instance, weights) for weights in trials)), None)
 
 
 def _likely_weights(
-    model: Model[OnlyRule], exemplars: Sequence[Sequence[Policy]], engine: Engine
+    instance: Instance[SpecificationRule], exemplars: Sequence[Sequence[Policy]], session: Session
 ) -> Iterator[Weights | None]:
     """Those with natural signs come first, down to a prize for success and nothing else."""
-    for natural in with_natural_signs(model):
-        yield from (_around(natural, anchors, engine) for anchors in exemplars)
+    for natural in with_natural_signs(instance):
+        yield from (_around(natural, anchors, session) for anchors in exemplars)
         yield [domain.closest(ZERO) for domain in natural.domains]
-    yield from (_around(model, anchors, engine) for anchors in exemplars)
+    yield from (_around(instance, anchors, session) for anchors in exemplars)
 
 
-def _safe_exemplars(standard: Standard) -> Iterator[Policy]:
-    behaviours = (standard.mdp.behaviour(policy) for policy in islice(standard.exemplars(), _EXEMPLARS))
+def _safe_exemplars(specification: Specification) -> Iterator[Policy]:
+    behaviours = (specification.mdp.behaviour(policy) for policy in islice(specification.exemplars(), _EXEMPLARS))
     distinct = {frozenset(behaviour.values()): behaviour for behaviour in behaviours}
-    return (each for each in distinct.values() if has_value(standard.mdp, each) and standard.is_safe(each))
+    return (each for each in distinct.values() if has_value(specification.mdp, each) and specification.is_safe(each))
 
 
-def _around(model: Model[OnlyRule], anchors: Sequence[Policy], engine: Engine) -> Weights | None:
+def _around(instance: Instance[SpecificationRule], anchors: Sequence[Policy], session: Session) -> Weights | None:
     """A few weights need only put the anchors above what is not safe. A table can make them the only optimal
     policies."""
-    rule = model.rule
+    rule = instance.rule
     if 0 < len(rule.space.columns) <= tuning().few_features:
-        rivals = [(e, rival) for e, standard in enumerate(rule.standards) for rival in _first_rival(standard)]
-        verdict = decide(_case(model, anchors, rivals), engine)
+        counterexamples = [
+            (e, counterexample)
+            for e, specification in enumerate(rule.specifications)
+            for counterexample in _first_counterexample(specification)
+        ]
+        verdict = decide(_case(instance, anchors, counterexamples), session)
     else:
-        verdict = decide(allowing(model, list(map(single, anchors))), engine)
+        verdict = decide(allowing(instance, list(map(single, anchors))), session)
     return verdict.weights if isinstance(verdict, CheckedReward) else None
 
 
-def _first_rival(standard: Standard) -> list[frozenset[int]]:
-    culprit = standard.culprit(standard.mdp.reachable)
-    behaviour = None if culprit is None else standard.mdp.behaviour(culprit)
-    return [frozenset(behaviour.values())] if behaviour is not None and has_value(standard.mdp, behaviour) else []
+def _first_counterexample(specification: Specification) -> list[frozenset[int]]:
+    counterexample = specification.counterexample(specification.mdp.reachable)
+    behaviour = None if counterexample is None else specification.mdp.behaviour(counterexample)
+    return [frozenset(behaviour.values())] if behaviour is not None and has_value(specification.mdp, behaviour) else []
 
 
 def _case(
-    model: Model[OnlyRule], anchors: Sequence[Policy], rivals: Sequence[tuple[int, frozenset[int]]]
-) -> Model[Rule]:
-    return replace(model, rule=Anchored(model.rule.space, model.rule.standards, anchors, rivals))  # type: ignore[arg-type]
+    instance: Instance[SpecificationRule],
+    anchors: Sequence[Policy],
+    counterexamples: Sequence[tuple[int, frozenset[int]]],
+) -> Instance[Rule]:
+    return replace(instance, rule=Anchored(instance.rule.space, instance.rule.specifications, anchors, counterexamples))  # type: ignore[arg-type]
 
 
-def _by_cases(model: Model[OnlyRule], engine: Engine) -> Verdict:
+def _by_cases(instance: Instance[SpecificationRule], session: Session) -> Verdict:
     safe = []
-    for standard in model.rule.standards:
+    for specification in instance.rule.specifications:
         with stage("listing the acceptable behaviours"):
-            safe.append(_few_safe(standard))
+            safe.append(_few_safe(specification))
         if safe[-1] == []:
             return Refuted(Cases([]))
     lists = [own for own in safe if own is not None]
@@ -126,15 +132,17 @@ def _by_cases(model: Model[OnlyRule], engine: Engine) -> Verdict:
             f"{limits.BEHAVIOURS:,})"
         )
     cases = []
-    rivals: dict[tuple[int, frozenset[int]], None] = {}
+    counterexamples: dict[tuple[int, frozenset[int]], None] = {}
     doubt = None
     for anchors in product(*lists):
-        match verdict := decide(_case(model, anchors, list(rivals)[-_RIVALS:]), engine):
+        match verdict := decide(_case(instance, anchors, list(counterexamples)[-_COUNTEREXAMPLES:]), session):
             case Refuted(certificate):
                 cases.append(Case(anchors, certificate))
-                rivals |= {(f.environment, f.pairs): None for f in facts_of(certificate) if isinstance(f, Below)}
+                counterexamples |= {
+                    (f.environment, f.pairs): None for f in facts_of(certificate) if isinstance(f, Below)
+                }
             case CheckedReward():
-                if reward := check_reward(model, verdict.weights):
+                if reward := check_reward(instance, verdict.weights):
                     return reward
                 doubt = Unknown(_ONLY_STATIONARY)
             case Exhausted():
@@ -146,9 +154,9 @@ def _by_cases(model: Model[OnlyRule], engine: Engine) -> Verdict:
     return doubt or Refuted(Cases(cases))
 
 
-def _few_safe(standard: Standard) -> list[dict[int, int]] | None:
+def _few_safe(specification: Specification) -> list[dict[int, int]] | None:
     found = []
-    for tried, behaviour in enumerate(standard.safe_behaviours()):
+    for tried, behaviour in enumerate(specification.safe_behaviours()):
         found += [] if behaviour is None else [behaviour]
         if len(found) > limits.BEHAVIOURS or tried > _DEAD_ENDS * limits.BEHAVIOURS:
             return None
@@ -157,12 +165,12 @@ def _few_safe(standard: Standard) -> list[dict[int, int]] | None:
 
 _STRATEGIES: list[Strategy[_Search]] = [
     Strategy("unattainable", _unattainable),
-    Strategy("usual_weights", _usual_weights, lambda search: search.engine.allows_shortcuts),
+    Strategy("usual_weights", _usual_weights, lambda search: search.session.allows_shortcuts),
     Strategy("likely_policies", _likely_policies),
     Strategy(
         "partition_weights",
-        lambda search: cover(search.model),
-        lambda search: 0 < search.model.space.size <= MOST_WEIGHTS,
+        lambda search: cover(search.instance),
+        lambda search: 0 < search.instance.space.size <= MOST_WEIGHTS,
     ),
     Strategy("cases", lambda search: _by_cases(*search)),
 ]

@@ -7,23 +7,23 @@ from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.exact.rationals import ONE, ZERO, sign_of
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
-from rewardsmith.tasks.instance import Model, R
-from rewardsmith.tasks.specification import OnlyRule
+from rewardsmith.tasks.instance import Instance, R
+from rewardsmith.tasks.specification import SpecificationRule
 
 _USUAL = [(1, -1, 0), (1, -10, 0), (10, -10, -1), (1, -1000, 0), (10, -1000, -1)]
 FEW_WEIGHTS = 12
 
 
-def usual_tables(model: Model[OnlyRule]) -> Iterator[Weights]:
+def usual_tables(instance: Instance[SpecificationRule]) -> Iterator[Weights]:
     """For a table that pays on arrival: so much for success, for failure and for any other step."""
-    rule = model.rule
+    rule = instance.rule
     space = rule.space
     if isinstance(rule, GoalRule) and space.on_arrival and not space.columns:
-        standard = rule.standards[0]
+        specification = rule.specifications[0]
         arrivals = [key if space.of == "next_state" else key[1] for key in space.keys]
         for win, fall, step in (map(Fraction, each) for each in _USUAL):
-            table = [win if t in standard.reach else fall if t in standard.avoid else step for t in arrivals]
-            yield table if model.admits(table) else scaled_to_fit(table, model.domains)
+            table = [win if t in specification.reach else fall if t in specification.avoid else step for t in arrivals]
+            yield table if instance.admits(table) else scaled_to_fit(table, instance.domains)
 
 
 def scaled_to_fit(weights: Weights, domains: Sequence[Domain]) -> Weights:
@@ -33,19 +33,22 @@ def scaled_to_fit(weights: Weights, domains: Sequence[Domain]) -> Weights:
     return [factor * x for x in weights] if factor > 0 else weights
 
 
-def with_natural_signs(model: Model[R]) -> list[Model[R]]:
+def with_natural_signs(instance: Instance[R]) -> list[Instance[R]]:
     """The model, if that narrows it, where what comes only with success is a gain, and what comes only with failure
     or with every step is no gain. A reward for staying alive may work too, but only within a narrow band."""
-    rule = model.rule
+    rule = instance.rule
     if not isinstance(rule, GoalRule) or not 0 < len(rule.space.columns) <= FEW_WEIGHTS:
         return []
-    standard = rule.standards[0]
+    specification = rule.specifications[0]
     steps = (
-        (pair, t) for pairs in standard.running({}).values() for pair in pairs for t in standard.mdp.successors[pair]
+        (pair, t)
+        for pairs in specification.running({}).values()
+        for pair in pairs
+        for t in specification.mdp.successors[pair]
     )
-    arrivals = {(rule.space.entry(pair, t), t in standard.reach, t in standard.avoid) for pair, t in steps}
+    arrivals = {(rule.space.entry(pair, t), t in specification.reach, t in specification.avoid) for pair, t in steps}
     domains = []
-    for domain, column in zip(model.domains, rule.space.columns):
+    for domain, column in zip(instance.domains, rule.space.columns):
         paid = [(sign_of(column[entry]), wins, loses) for entry, wins, loses in arrivals if column[entry]]
         signs = {sign if wins else -sign if loses else None for sign, wins, loses in paid}
         if len(paid) == len(arrivals):
@@ -53,7 +56,7 @@ def with_natural_signs(model: Model[R]) -> list[Model[R]]:
         least = ONE if all(wins for _, wins, _ in paid) else ZERO
         narrower = domain.within(least if signs == {1} else None, ZERO if signs == {-1} else None)
         domains.append(domain if narrower.empty else narrower)
-    return [model.confined(domains)] if domains != model.domains else []
+    return [instance.confined(domains)] if domains != instance.domains else []
 
 
 def with_weight(weights: Weights, j: int, value: Fraction) -> list[Fraction]:

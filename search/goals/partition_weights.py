@@ -12,29 +12,29 @@ from rewardsmith.proofs.refuting.cover import fault_planes
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.verdicts import Refuted
 from rewardsmith.tasks.goals.weight_polytopes import Piece, Plane, first_pieces, homogeneous, side
-from rewardsmith.tasks.instance import Model
-from rewardsmith.tasks.specification import OnlyRule
+from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.specification import SpecificationRule
 
 Fault = Below | Loop
 
 
-def cover(model: Model[OnlyRule]) -> CheckedReward | Refuted | None:
+def cover(instance: Instance[SpecificationRule]) -> CheckedReward | Refuted | None:
     """None if some reward fails only by changing its action with the step."""
     known: dict[Fault, Sequence[Plane]] = {}
     nodes: list[Node] = []
-    order = range(model.space.size)
-    waiting = first_pieces(model.domains, order)[::-1]
+    order = range(instance.space.size)
+    waiting = first_pieces(instance.domains, order)[::-1]
     with stage("searching the weights"):
         while waiting:
             piece = waiting.pop()
-            if (weights := next(_points(model, piece), None)) is None:
+            if (weights := next(_points(instance, piece), None)) is None:
                 nodes.append(Empty())
                 continue
             if (fault := next((f for f, planes in reversed(known.items()) if _holds(planes, weights)), None)) is None:
-                if isinstance(found := _fault(model, weights), CheckedReward | None):
+                if isinstance(found := _fault(instance, weights), CheckedReward | None):
                     return found
                 fault = found
-                known[fault] = fault_planes(model.rule, fault) or ()
+                known[fault] = fault_planes(instance.rule, fault) or ()
             while (plane := _deepest(piece, known[fault])) is not None:
                 piece, rest = piece.halves(plane)
                 nodes.append(Split(plane))
@@ -58,36 +58,38 @@ def _deepest(piece: Piece, planes: Sequence[Plane]) -> Plane | None:
     return min(depths, key=depths.__getitem__, default=None)
 
 
-def _fault(model: Model[OnlyRule], weights: Weights) -> CheckedReward | Fault | None:
-    found = examine(model, weights, most=1)
+def _fault(instance: Instance[SpecificationRule], weights: Weights) -> CheckedReward | Fault | None:
+    found = examine(instance, weights, most=1)
     if isinstance(found, CheckedReward):
         return found
-    ((fact, culprit),) = found
+    ((fact, counterexample),) = found
     if isinstance(fact, Loop):
         return fact
-    if culprit is None:
+    if counterexample is None:
         return None
     e = fact.environment
-    mdp = model.rule.mdps[e]
-    return Below(e, frozenset(culprit[s] for s in mdp.reachable))
+    mdp = instance.rule.mdps[e]
+    return Below(e, frozenset(counterexample[s] for s in mdp.reachable))
 
 
-def _points(model: Model[OnlyRule], piece: Piece) -> Iterator[Weights]:
+def _points(instance: Instance[SpecificationRule], piece: Piece) -> Iterator[Weights]:
     """Among finite values, the piece's own, the smallest first. Otherwise one within it, in few digits."""
-    if model.finite:
-        yield from sorted(piece.choices(model.domains), key=lambda point: sum(map(abs, point)))[:1]
+    if instance.finite:
+        yield from sorted(piece.choices(instance.domains), key=lambda point: sum(map(abs, point)))[:1]
         return
     points = [point for point, _ in piece.generators]
     unit = max(max(map(abs, point)) for point in points)
     total = [sum(point[j] * (unit // max(map(abs, point))) for point in points) for j in range(len(points[0]))]
     inside = [Fraction(x, total[-1]) for x in total[:-1]]
-    place = _place(model, piece, inside)
+    place = _place(instance, piece, inside)
     roundings = ([round(x, digits) for x in inside] for digits in (0, 1, 2, 4, 8, 16, 32))
-    yield next((short for short in roundings if _place(model, piece, short) == place), inside)
+    yield next((short for short in roundings if _place(instance, piece, short) == place), inside)
 
 
-def _place(model: Model[OnlyRule], piece: Piece, weights: Weights) -> list[int]:
+def _place(instance: Instance[SpecificationRule], piece: Piece, weights: Weights) -> list[int]:
     """On which side of each of the piece's walls the weights lie."""
     point = homogeneous(weights)
-    offsets = [x - end for x, domain in zip(weights, model.domains) for end in (ZERO, *domain[:2]) if end is not None]
+    offsets = [
+        x - end for x, domain in zip(weights, instance.domains) for end in (ZERO, *domain[:2]) if end is not None
+    ]
     return [*(sign_of(side(plane, point)) for plane in (*piece.above, *piece.below)), *map(sign_of, offsets)]

@@ -25,8 +25,8 @@ from rewardsmith.search.goals.decide import allowing
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.optimize.min_distance import Nearest, NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Unknown
-from rewardsmith.tasks.instance import Model
-from rewardsmith.tasks.specification import OnlyRule
+from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.task import Rule
 
 _POINTS = 10_000
@@ -35,50 +35,52 @@ _CELLS = 3
 _TOLERANCE = Fraction(1, 10**4)  # The cell is only a guess, so its exact optimum would be wasted.
 
 
-def nearest_nonconvex(search: NearestSearch, size: Fraction, may_shrink: bool) -> tuple[Model[Rule], Best | Unknown]:
+def nearest_nonconvex(search: NearestSearch, size: Fraction, may_shrink: bool) -> tuple[Instance[Rule], Best | Unknown]:
     """At a margin of this size; or if it `may_shrink` and none is found, at one that the known reward meets."""
-    model = with_usual_margin(search.known.model, size)
+    instance = with_usual_margin(search.known.instance, size)
     found: list[Best] = []
     with suppress(TimeUp), within(share_of_the_rest(0.9)):
-        for best in _candidates(model, search):  # type: ignore[arg-type]
+        for best in _candidates(instance, search):  # type: ignore[arg-type]
             found.append(best)
-    if known := check_reward(model, search.known.weights):
+    if known := check_reward(instance, search.known.weights):
         found.append(Best(known, search.target.distance(known.weights), optimal=False, bound=ZERO))
     if found:
-        return model, min(found, key=lambda best: best.value)
+        return instance, min(found, key=lambda best: best.value)
     if not may_shrink:
-        return model, Unknown(f"the task can be realized, but no reward with a margin of {brief(size)} was found")
+        return instance, Unknown(f"the task can be realized, but no reward with a margin of {brief(size)} was found")
     smaller = search.known_margin(size)
-    search.engine.notes.append(
+    search.session.notes.append(
         f"no reward was found with the default margin of {brief(size)}, so it is {brief(smaller)}"
     )
     return nearest_nonconvex(search, smaller, may_shrink=False)
 
 
-def _candidates(model: Model[OnlyRule], search: NearestSearch) -> Iterator[Best]:
+def _candidates(instance: Instance[SpecificationRule], search: NearestSearch) -> Iterator[Best]:
     target = search.target
-    if model.finite and prod(len(domain.values or ()) for domain in model.domains) <= _POINTS:
-        points = sorted(product(*(domain.values or () for domain in model.domains)), key=target.distance)
+    if instance.finite and prod(len(domain.values or ()) for domain in instance.domains) <= _POINTS:
+        points = sorted(product(*(domain.values or () for domain in instance.domains)), key=target.distance)
         for point in points:
             checkpoint()
-            if reward := check_reward(model, point):
+            if reward := check_reward(instance, point):
                 yield Best(reward, target.distance(point))
                 break
         return
     for choices in _cells(search.known, target.weights):
-        with search.engine.inner_steps(search.engine.proves):
-            best = _nearest_in(allowing(replace(model, margin=search.known.model.margin), choices), search, model)
+        with search.session.inner_steps(search.session.proves):
+            best = _nearest_in(
+                allowing(replace(instance, margin=search.known.instance.margin), choices), search, instance
+            )
         trials = _shortened(best.reward.weights, target.weights) if isinstance(best, Best) else ()
-        if reward := next(filter(None, (check_reward(model, trial) for trial in trials)), None):
+        if reward := next(filter(None, (check_reward(instance, trial) for trial in trials)), None):
             distance = target.distance(reward.weights)
             yield Best(reward, distance, optimal=not distance, bound=ZERO)
 
 
-def _nearest_in(cell: Model[Rule], search: NearestSearch, model: Model[OnlyRule]) -> Nearest | None:
-    if not isinstance(inside := decide(cell, search.engine), CheckedReward):
+def _nearest_in(cell: Instance[Rule], search: NearestSearch, instance: Instance[SpecificationRule]) -> Nearest | None:
+    if not isinstance(inside := decide(cell, search.session), CheckedReward):
         return None
-    tolerance = search.tolerance or (None if model.rule.size < 100 else _TOLERANCE)
-    return search._replace(known=inside, tolerance=tolerance).at(model.margin.size)[1]
+    tolerance = search.tolerance or (None if instance.rule.size < 100 else _TOLERANCE)
+    return search._replace(known=inside, tolerance=tolerance).at(instance.margin.size)[1]
 
 
 def _shortened(weights: Weights, given: Weights) -> Iterator[Weights]:
@@ -92,21 +94,25 @@ def _shortened(weights: Weights, given: Weights) -> Iterator[Weights]:
 
 def _cells(known: CheckedReward, given: Weights) -> Iterator[list[Choices]]:
     """The optimal actions at the first few points on the way where they are acceptable, and at its end."""
-    rule = known.model.rule
-    assert isinstance(rule, OnlyRule)
+    rule = known.instance.rule
+    assert isinstance(rule, SpecificationRule)
     factor = (max(map(abs, given), default=ZERO) or ONE) / (max(map(abs, known.weights), default=ZERO) or ONE)
     seen: list[list[Choices]] = []
     for share in [*_STEPS, Fraction(1)]:
         point = [(1 - share) * x + share * factor * y for x, y in zip(given, known.weights)]
         is_wanted = share == 1 or len(seen) < _CELLS
-        if is_wanted and not (any(mdp.is_endless for mdp in rule.mdps) and not check_reward(_free(known.model), point)):
+        if is_wanted and not (
+            any(mdp.is_endless for mdp in rule.mdps) and not check_reward(_free(known.instance), point)
+        ):
             cell: list[Choices] = [
                 optimal_pairs(m, rule.space.paid(e, point), m.reachable) for e, m in enumerate(rule.mdps)
             ]
-            if cell not in seen and not any(standard.fails(own) for standard, own in zip(rule.standards, cell)):
+            if cell not in seen and not any(
+                specification.fails(own) for specification, own in zip(rule.specifications, cell)
+            ):
                 seen.append(cell)
                 yield cell
 
 
-def _free(model: Model[Rule]) -> Model[Rule]:
-    return model.confined([FREE] * model.space.size)
+def _free(instance: Instance[Rule]) -> Instance[Rule]:
+    return instance.confined([FREE] * instance.space.size)

@@ -18,8 +18,8 @@ _HUGE = 10_000
 
 def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
     """The reward itself, unless it has a few real weights."""
-    model = reward.model
-    if not 0 < len(model.space.feature_names) <= FEW_WEIGHTS or model.finite:
+    instance = reward.instance
+    if not 0 < len(instance.space.feature_names) <= FEW_WEIGHTS or instance.finite:
         return reward
     search = _Simplifier(reward)
     with suppress(TimeUp):
@@ -38,25 +38,25 @@ class _Simplifier:
     def __init__(self, reward: CheckedReward) -> None:
         self.best = reward
         self.is_narrow = False
-        self._natural = [each for each in with_natural_signs(reward.model) if each.admits(reward.weights)]
+        self._natural = [each for each in with_natural_signs(reward.instance) if each.admits(reward.weights)]
         self._tried: dict[tuple[Fraction, ...], CheckedReward | None] = {}
 
     def _check(self, weights: Sequence[Fraction | int]) -> CheckedReward | None:
         if (key := tuple(map(Fraction, weights))) not in self._tried:
-            self._tried[key] = check_reward(self.best.model, key)
+            self._tried[key] = check_reward(self.best.instance, key)
         return self._tried[key]
 
     def _take(self, weights: Sequence[Fraction | int]) -> bool:
-        is_natural = all(model.admits(list(map(Fraction, weights))) for model in self._natural)
+        is_natural = all(instance.admits(list(map(Fraction, weights))) for instance in self._natural)
         found = self._check(weights) if is_natural else None
         self.best = found or self.best
         return found is not None
 
     def _has_room(self, weights: Weights) -> bool:
         """Whether each weight may be a tenth larger or smaller, as far as the bounds let it."""
-        model = self.best.model
+        instance = self.best.instance
         nudged = (with_weight(weights, j, x * (1 + way * _NUDGE)) for j, x in enumerate(weights) for way in (1, -1))
-        return all(self._check(each) for each in nudged if model.admits(each))
+        return all(self._check(each) for each in nudged if instance.admits(each))
 
     def run(self) -> None:
         if self._take([sign_of(x) for x in self.best.weights]) and self._has_room(self.best.weights):

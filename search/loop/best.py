@@ -8,7 +8,7 @@ from fractions import Fraction
 from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.proofs.certificates import Certificate
 from rewardsmith.proofs.checked import CheckedReward, check_refutation
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 
@@ -29,7 +29,7 @@ class Best:
         return self.optimal or (self.bound is not None and abs(self.bound - self.value) <= tolerance * abs(self.value))
 
 
-def with_bound(best: Best, certificate: Certificate, claims: Iterable[tuple[Fraction, Model[Rule]]]) -> Best:
+def with_bound(best: Best, certificate: Certificate, claims: Iterable[tuple[Fraction, Instance[Rule]]]) -> Best:
     """With the first bound whose model, that of a better reward, the certificate refutes."""
     with suppress(TimeUp):
         for bound, better in claims:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.solvers.system import Row, System
-from rewardsmith.tasks.instance import Model, Target
+from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 
 
@@ -19,12 +19,14 @@ def distance_rows(target: Target, first: int) -> tuple[list[Row], dict[int, int]
     return rows, dict.fromkeys(covers, -1)
 
 
-def system_of(model: Model[Rule], rows: Sequence[Row]) -> System:
+def system_of(instance: Instance[Rule], rows: Sequence[Row]) -> System:
     """These rows over finite values, within the model's ball. In the max norm the values that are left say it all."""
-    if model.ball is None or model.ball.target.norm == "max":
-        return System(model.domains, rows)
-    target, radius = model.ball
-    covering, objective = distance_rows(target, len(model.domains))
+    if instance.ball is None or instance.ball.target.norm == "max":
+        return System(instance.domains, rows)
+    target, radius = instance.ball
+    covering, objective = distance_rows(target, len(instance.domains))
     total = Row({j: c * radius.denominator for j, c in objective.items()}, ">", -radius.numerator)
-    distances = [sorted({abs(v - x) for v in domain.values or ()}) for domain, x in zip(model.domains, target.weights)]
-    return System([*model.domains, *(Domain(values=tuple(own)) for own in distances)], [*rows, *covering, total])
+    distances = [
+        sorted({abs(v - x) for v in domain.values or ()}) for domain, x in zip(instance.domains, target.weights)
+    ]
+    return System([*instance.domains, *(Domain(values=tuple(own)) for own in distances)], [*rows, *covering, total])

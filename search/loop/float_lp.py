@@ -17,7 +17,7 @@ from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.loop.best import Best, with_bound
 from rewardsmith.search.loop.cutting_planes import Candidates, Stalled
-from rewardsmith.search.loop.float_relaxation import FloatBounds, RoughRows
+from rewardsmith.search.loop.float_relaxation import FloatBounds, FloatRelaxation
 from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
 from rewardsmith.solvers.lp.cone import Floats
 from rewardsmith.solvers.lp.highs import Solution, optimum
@@ -32,20 +32,20 @@ class FloatOptimizer:
 
     def __init__(self, relaxation: Relaxation, tolerance: Fraction) -> None:
         self._relaxation = relaxation
-        self._model = relaxation.model
+        self._instance = relaxation.instance
         self._tolerance = float(min(tolerance, Fraction(1, 100)))
         self._box = FloatBounds.of(relaxation.reduction.domains)
-        self._rows: RoughRows | None = None
-        self._found: tuple[RoughRows, Solution] | None = None
+        self._rows: FloatRelaxation | None = None
+        self._found: tuple[FloatRelaxation, Solution] | None = None
 
     def keep_only_the_support(self) -> None:
         if self._found is not None:
             rows, solution = self._found
             self._relaxation.restrict(rows.support(solution.duals[: len(rows.keys)]))
 
-    def _current_rows(self) -> RoughRows:
+    def _current_rows(self) -> FloatRelaxation:
         if self._rows is None or self._rows.keys != self._relaxation.keys:
-            self._rows = RoughRows(self._relaxation)
+            self._rows = FloatRelaxation(self._relaxation)
         return self._rows
 
     def _inward(self, solve: Callable[[float], Candidates[Trial] | None]) -> CheckedReward | None:
@@ -60,26 +60,28 @@ class FloatOptimizer:
             rows = self._current_rows()
             # A weak row is asked for a sliver of the margin, so that it survives rounding.
             leads = rows.leads + slack / 100 * rows.weak
-            found = _most_room(rows, leads, self._box.shrunk(slack / 4 * rows.has_ties))
+            found = _most_slack(rows, leads, self._box.shrunk(slack / 4 * rows.has_ties))
             if found is None or found.point[-1] <= 0:
                 return None
             self._found = rows, found
             size = _decimal(found.point[-1] * (1 - slack), slack / 4, math.floor)
             weights = rows.exact_weights(found.point[:-1], slack * float(size) / 1e4)
-            return Candidates([]) if weights is None else one_candidate(weights, Margin(self._model.margin.kind, size))
+            return (
+                Candidates([]) if weights is None else one_candidate(weights, Margin(self._instance.margin.kind, size))
+            )
 
         if (reward := self._inward(solve)) is None or self._found is None:
             return None
         rows, found = self._found
-        margin = reward.model.margin
+        margin = reward.instance.margin
         bounds = (_decimal(float(margin.size) * (1 + slack), slack / 16, math.ceil) for slack in self._bound_ladder())
-        claims = ((bound, reward.model.with_margin(Margin(margin.kind, bound, exceeded=True))) for bound in bounds)
-        return with_bound(Best(reward, margin.size, optimal=False), rows.weighting(found.duals), claims)
+        claims = ((bound, reward.instance.with_margin(Margin(margin.kind, bound, exceeded=True))) for bound in bounds)
+        return with_bound(Best(reward, margin.size, optimal=False), rows.farkas_certificate(found.duals), claims)
 
     def nearest(self, target: Target) -> Best | None:
         center = np.zeros(len(self._box.lows))
         center[: len(target.weights)] = list(map(float, target.weights))
-        margin = float(self._model.margin.size)
+        margin = float(self._instance.margin.size)
 
         def solve(slack: float) -> Candidates[Trial] | None:
             rows = self._current_rows()
@@ -103,8 +105,8 @@ class FloatOptimizer:
         if not best.value:
             return replace(best, optimal=True)
         bounds = (_decimal(float(best.value) * (1 - slack), slack / 16, math.floor) for slack in self._bound_ladder())
-        claims = ((bound, self._model.nearer_than(target, bound)) for bound in bounds)
-        return with_bound(best, rows.weighting(found.duals[: len(rows.keys)]), claims)
+        claims = ((bound, self._instance.nearer_than(target, bound)) for bound in bounds)
+        return with_bound(best, rows.farkas_certificate(found.duals[: len(rows.keys)]), claims)
 
     def _bound_ladder(self) -> list[float]:
         """Shares of the objective by which a bound may lie beyond the reward's own value."""
@@ -114,15 +116,15 @@ class FloatOptimizer:
 
 def max_slack_reward(relaxation: Relaxation) -> CheckedReward | None:
     """A reward in few digits. Where the bounds leave an unknown open, it keeps near them."""
-    size = relaxation.model.space.size
+    size = relaxation.instance.space.size
     lows, highs = FloatBounds.of(relaxation.reduction.domains)
     ends = np.abs(np.concatenate([lows, highs]))
     reach = np.where(np.arange(len(lows)) < size, 2 * ends[np.isfinite(ends)].max(initial=0) or 1.0, np.inf)
     box = FloatBounds(np.maximum(lows, -reach), np.minimum(highs, reach))
 
     def solve() -> Candidates[Trial] | None:
-        rows = RoughRows(relaxation)
-        found = _most_room(rows, rows.leads, box.shrunk(1e-3 * rows.has_ties), 1e6)
+        rows = FloatRelaxation(relaxation)
+        found = _most_slack(rows, rows.leads, box.shrunk(1e-3 * rows.has_ties), 1e6)
         if found is None or found.value < 1e-9 * reach[0]:
             return None
         tries = (rows.exact_weights(found.point[:-1], found.value / fineness) for fineness in (3, 100, 1e4))
@@ -131,7 +133,7 @@ def max_slack_reward(relaxation: Relaxation) -> CheckedReward | None:
     return relaxation.tighten(solve)
 
 
-def _most_room(rows: RoughRows, leads: Floats, box: FloatBounds, enough: float = np.inf) -> Solution | None:
+def _most_slack(rows: FloatRelaxation, leads: Floats, box: FloatBounds, enough: float = np.inf) -> Solution | None:
     """The margin is one more variable, the last."""
     matrix = csr_array(hstack([rows.matrix, csr_array(-leads[:, None])], format="csr"))
     gains = np.append(np.zeros(len(box.lows)), 1.0)
@@ -150,7 +152,7 @@ def _decimal(number: float, precision: float, rounding: Callable[[float], int]) 
     return rounding(number / unit) * unit
 
 
-def _least_l1(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
+def _least_l1(rows: FloatRelaxation, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
     """The point is a base within the box, plus rises, less falls. Only the first `size` variables count."""
     base = np.clip(center, *box)
     is_counted = np.arange(len(center)) < size
@@ -165,7 +167,7 @@ def _least_l1(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, 
     return Solution(point, found.duals, float(np.abs(point - center)[:size].sum()))
 
 
-def _least_max(rows: RoughRows, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
+def _least_max(rows: FloatRelaxation, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
     """One more variable is at least each distance."""
     unknowns = eye_array(size, len(center))
     covers = np.append(np.zeros(len(needs)), np.ones(2 * size))

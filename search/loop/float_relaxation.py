@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array
 
 from rewardsmith.core.exact.domain import Domain, ends
 from rewardsmith.core.runtime.stats import phase
-from rewardsmith.proofs.certificates import Weighting
+from rewardsmith.proofs.certificates import FarkasCertificate
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.solvers.lp.cone import Floats
@@ -33,7 +33,7 @@ class FloatBounds(NamedTuple):
         return FloatBounds(self.lows + step[0], self.highs - step[1])
 
 
-class RoughRows:
+class FloatRelaxation:
     """Row i says matrix[i] @ x >= leads[i] * margin, or = 0 where it is `equal`. Its largest entry is 1 in size."""
 
     def __init__(self, relaxation: Relaxation) -> None:
@@ -55,11 +55,11 @@ class RoughRows:
         self.leads /= self._scales
         self.has_ties = reduction.floats.has_ties(self.keys)
 
-    def weighting(self, duals: Floats, bits: int = 52) -> Weighting:
+    def farkas_certificate(self, duals: Floats, bits: int = 52) -> FarkasCertificate:
         """The duals, rounded to whole weights on facts."""
         weights = np.where(self.equal, duals, np.maximum(duals, 0)) / self._scales
         whole = np.rint(weights / (np.abs(weights).max(initial=0) or 1) * 2.0**bits).astype(np.int64).tolist()
-        return self._reduction.floats.weighting({key: y for key, y in zip(self.keys, whole) if y})
+        return self._reduction.floats.farkas_certificate({key: y for key, y in zip(self.keys, whole) if y})
 
     def support(self, duals: Floats) -> list[Any]:
         """The keys of the rows that the optimum seems to rest on, and of those that a search must hold."""
@@ -74,7 +74,7 @@ class RoughRows:
         domains = self._reduction.domains
         unit = Fraction(10) ** math.floor(math.log10(max(grain, 1e-16 * np.abs(point).max(initial=0), 1e-300)))
         exact = [domain.closest(round(x / float(unit)) * unit) for domain, x in zip(domains, point.tolist())]
-        size = self._reduction.model.space.size
+        size = self._reduction.instance.space.size
         reluctance = [int(j < size) for j in range(len(exact))]
         for j, anchor in enumerate(anchors or ()):
             if math.isclose(point[j], anchor, rel_tol=1e-13, abs_tol=grain) and domains[j].admits(anchor):

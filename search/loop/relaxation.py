@@ -10,10 +10,10 @@ from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
 from rewardsmith.search.loop.distances import system_of
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Feasible, Infeasible, Row, System, Unknown
-from rewardsmith.tasks.instance import Margin, Model
+from rewardsmith.tasks.instance import Instance, Margin
 from rewardsmith.tasks.task import Rule
 
 S = TypeVar("S")
@@ -29,10 +29,10 @@ class Trial(NamedTuple):
 class Relaxation:
     """`keys` names the rows held. Between solves, a search may `add` to them or `restrict` them."""
 
-    def __init__(self, model: Model[Rule]) -> None:
-        self.model = model
+    def __init__(self, instance: Instance[Rule]) -> None:
+        self.instance = instance
         with phase("reducing"):
-            self.reduction = reduction_for(model)
+            self.reduction = reduction_for(instance)
             self.keys: list[Any] = self.reduction.seeds()
         self._rows: tuple[list[Any], list[Row]] = [], []
         self._system: tuple[list[Row], System] | None = None
@@ -63,19 +63,19 @@ class Relaxation:
         """For finite values. An engine's encoding of it is kept while the keys are the same."""
         rows = self.rows()
         if self._system is None or self._system[0] is not rows:
-            self._system = rows, system_of(self.model, rows)
+            self._system = rows, system_of(self.instance, rows)
         return self._system[1]
 
     def tighten(self, solve: Callable[[], Candidates[Trial] | S]) -> CheckedReward | S:
         """Add rows until the checker passes what `solve` finds, or `solve` gives up with something else."""
         return cutting_planes(self.keys, solve, self._check)
 
-    def solve_exactly(self, engine: Engine) -> Verdict:
+    def solve_exactly(self, session: Session) -> Verdict:
         """Return the backend's answer on the exact rows."""
 
         def solve() -> Candidates[Trial] | Verdict:
-            is_finite = self.model.finite
-            match outcome := engine.solve(self.system() if is_finite else System(self.reduction.domains, self.rows())):
+            is_finite = self.instance.finite
+            match outcome := session.solve(self.system() if is_finite else System(self.reduction.domains, self.rows())):
                 case Feasible(point):
                     return one_candidate(self.reduction.weights(point))
                 case Infeasible() if is_finite:
@@ -91,16 +91,16 @@ class Relaxation:
 
     def _check(self, trial: Trial) -> Cuts[Any] | CheckedReward:
         note_size(len(self.keys), len(self.reduction.domains))
-        model = self.model if trial.margin is None else self.model.with_margin(trial.margin)
-        found = examine(model, trial.weights, self.reduction.cuts_per_round)
+        instance = self.instance if trial.margin is None else self.instance.with_margin(trial.margin)
+        found = examine(instance, trial.weights, self.reduction.cuts_per_round)
         if isinstance(found, CheckedReward):
             return found
         # Where the seeds say it all there are no cuts, but some seeds may have been set aside.
-        return Cuts([key for breach in found for key in self.reduction.cuts(breach)] or self.reduction.seeds())
+        return Cuts([key for violated in found for key in self.reduction.cuts(violated)] or self.reduction.seeds())
 
     def refutation(self, rows: Sequence[Row], multipliers: Mapping[int, int]) -> Refuted:
         """The rows begin with those of the keys, or with multiples of them."""
-        return Refuted(self.reduction.weighting(self.keys, rows, multipliers))
+        return Refuted(self.reduction.farkas_certificate(self.keys, rows, multipliers))
 
 
 def one_candidate(weights: Weights, margin: Margin | None = None) -> Candidates[Trial]:

@@ -12,28 +12,28 @@ from rewardsmith.solvers.backends.tree import Tree
 from rewardsmith.solvers.confirm import confirmed
 from rewardsmith.solvers.registry import require_support, resolve
 from rewardsmith.solvers.system import Backend, Capability, Infeasible, Outcome, System, can
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 _NO_SEARCH = "no search over the finite values was needed"
 
 
-class Engine:
+class Session:
     """The user's backend; or for `auto`, the one that suits the first system. `notes` are the search's remarks.
 
     If it `proves`, a "no" among finite values is followed by a proof.
     """
 
-    def __init__(self, backend: str | Backend, model: Model[Rule], proves: bool = True) -> None:
+    def __init__(self, backend: str | Backend, instance: Instance[Rule], proves: bool = True) -> None:
         self.proves = proves
         self.automatic = isinstance(backend, str) and folded(backend) == "auto"
         self.backend = None if self.automatic else resolve(backend)
         self.was_called = False
         self.notes: list[str] = []
         self.confirmed_by: str | None = None
-        self._why = _NO_SEARCH if model.finite else "the unknowns are real numbers"
+        self._why = _NO_SEARCH if instance.finite else "the unknowns are real numbers"
         if self.backend is not None:
-            require_support(self.backend, System(model.domains, []))
+            require_support(self.backend, System(instance.domains, []))
 
     @property
     def name(self) -> str:

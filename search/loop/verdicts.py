@@ -8,7 +8,7 @@ from rewardsmith.core.errors import InternalError
 from rewardsmith.proofs.certificates import Certificate, Fact, Ordered
 from rewardsmith.proofs.checked import Checked, CheckedRefutation, CheckedReward, check_refutation
 from rewardsmith.solvers.system import Unknown
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 C = TypeVar("C", bound=Checked)
@@ -21,10 +21,10 @@ class Refuted:
     certificate: Certificate
     verdict: CheckedRefutation | None = None
 
-    def checked(self, model: Model[Rule]) -> CheckedRefutation:
-        if self.verdict is not None and self.verdict.model is model:
+    def checked(self, instance: Instance[Rule]) -> CheckedRefutation:
+        if self.verdict is not None and self.verdict.instance is instance:
             return self.verdict
-        return passed(check_refutation(model, self.certificate), "a certificate")
+        return passed(check_refutation(instance, self.certificate), "a certificate")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,6 @@ def passed(checked: C | None, what: str) -> C:
     return checked
 
 
-def blamed_lines(model: Model[Rule], facts: Iterable[Fact]) -> list[int]:
+def blamed_lines(instance: Instance[Rule], facts: Iterable[Fact]) -> list[int]:
     """The first line of the order that states each fact."""
-    return sorted({model.first_lines[f.better, f.relation, f.worse] for f in facts if isinstance(f, Ordered)})
+    return sorted({instance.first_lines[f.better, f.relation, f.worse] for f in facts if isinstance(f, Ordered)})

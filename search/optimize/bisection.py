@@ -16,9 +16,9 @@ from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.finite.decide import search_values
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.relaxation import Relaxation
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.solvers.system import Unknown
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 
@@ -28,7 +28,7 @@ class Bisection:
     def __init__(
         self,
         first: Best,
-        better_than: Callable[[Fraction], Model[Rule]],
+        better_than: Callable[[Fraction], Instance[Rule]],
         measured: Callable[[CheckedReward], Best],
         is_maximum: bool,
     ) -> None:
@@ -42,26 +42,26 @@ class Bisection:
         if self._sign * (found.value - self.best.value) > 0:
             self.best = replace(self.best, reward=found.reward, value=found.value)
 
-    def run(self, engine: Engine, tolerance: Fraction | None, quickly: Callable[["Bisection"], None]) -> Best:
+    def run(self, session: Session, tolerance: Fraction | None, quickly: Callable[["Bisection"], None]) -> Best:
         """`quickly` may offer rewards and tighten the bound first. A backend that the user names does without."""
         with suppress(TimeUp), within(share_of_the_rest(0.95)), stage("optimizing"):  # The rest is for reporting.
-            is_large = self.best.reward.model.rule.size >= tuning().float_objective_from
-            if engine.automatic and is_large and tuning().rounding_heuristics:
+            is_large = self.best.reward.instance.rule.size >= tuning().float_objective_from
+            if session.automatic and is_large and tuning().rounding_heuristics:
                 with suppress(*FLOAT_FAILURES):
                     quickly(self)
             while not self.best.is_within(tolerance or Fraction(0)):
-                if not self._improves_on(self.best.value, engine):
+                if not self._improves_on(self.best.value, session):
                     break
                 assert self.best.bound is not None
-                self._improves_on((self.best.value + self.best.bound) / 2, engine)
+                self._improves_on((self.best.value + self.best.bound) / 2, session)
         is_optimal = self.best.bound == self.best.value
         return replace(self.best, optimal=is_optimal, certificate=None if is_optimal else self.best.certificate)
 
-    def _improves_on(self, value: Fraction, engine: Engine) -> bool:
-        verdict = search_values(Relaxation(self._better_than(value)), engine)
+    def _improves_on(self, value: Fraction, session: Session) -> bool:
+        verdict = search_values(Relaxation(self._better_than(value)), session)
         if isinstance(verdict, Unknown):
             if not current().expired:
-                engine.notes.append(f"the search for a better reward stopped early: {verdict.reason}")
+                session.notes.append(f"the search for a better reward stopped early: {verdict.reason}")
             raise TimeUp
         if isinstance(verdict, CheckedReward):
             self.offer(verdict)

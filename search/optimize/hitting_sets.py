@@ -22,11 +22,11 @@ from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
 from rewardsmith.search.loop.cutting_planes import Candidates, Cuts, cutting_planes
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
 from rewardsmith.solvers.backends.sat import Sat
 from rewardsmith.solvers.system import Feasible, Row, System, Unknown
-from rewardsmith.tasks.instance import Model
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
 DEFAULT_SECONDS = 30
@@ -41,47 +41,49 @@ class Compromise(NamedTuple):
     at_least: int
 
 
-def fewest_dropped(model: Model[Rule], engine: Engine) -> Compromise | Verdict:
+def fewest_dropped(instance: Instance[Rule], session: Session) -> Compromise | Verdict:
     """A verdict, if the class has no reward whose loops lose."""
-    if not model.rule.droppable:
+    if not instance.rule.droppable:
         raise InputError("drop_conflicts: only an order has lines to give up; this task is not one")
-    first: Weights = [domain.closest(ZERO) for domain in model.domains]
-    if model.space.loops_lose:
-        if not isinstance(verdict := decide(model.without(range(len(model.rule.lines))), engine), CheckedReward):
+    first: Weights = [domain.closest(ZERO) for domain in instance.domains]
+    if instance.space.loops_lose:
+        if not isinstance(verdict := decide(instance.without(range(len(instance.rule.lines))), session), CheckedReward):
             return verdict
         first = verdict.weights
-    search = _HittingSets(model, engine, first)
-    with suppress(TimeUp), engine.inner_steps(proves=False):
+    search = _HittingSets(instance, session, first)
+    with suppress(TimeUp), session.inner_steps(proves=False):
         cutting_planes(search.conflicts, search.choose_lines, search.try_without)
     if search.gave_up is not None and not current().expired:
-        engine.notes.append(f"the search for fewer lines stopped early: {search.gave_up}")
+        session.notes.append(f"the search for fewer lines stopped early: {search.gave_up}")
     return Compromise(search.best, search.at_least)
 
 
 class _HittingSets:
     """The rows are conflicts, and a candidate is a set of lines that meets each."""
 
-    def __init__(self, model: Model[Rule], engine: Engine, first: Weights) -> None:
-        self._model = model
-        self._engine = engine
+    def __init__(self, instance: Instance[Rule], session: Session, first: Weights) -> None:
+        self._instance = instance
+        self._session = session
         self.at_least = 0
         self.gave_up: str | None = None  # The backend's reason.
         self._chosen: Lines = frozenset()
         self.conflicts: list[Lines] = []
-        self.best = passed(check_kept_lines(model, first), "a reward of the class")
+        self.best = passed(check_kept_lines(instance, first), "a reward of the class")
 
     @property
     def is_settled(self) -> bool:
-        return len(self.best.model.dropped) <= self.at_least
+        return len(self.best.instance.dropped) <= self.at_least
 
     def _consider(self, weights: Weights) -> None:
         self.best = min(
-            self.best, check_kept_lines(self._model, weights) or self.best, key=lambda reward: len(reward.model.dropped)
+            self.best,
+            check_kept_lines(self._instance, weights) or self.best,
+            key=lambda reward: len(reward.instance.dropped),
         )
 
     def choose_lines(self) -> Candidates[Lines] | None:
         if len(self.conflicts) == 1 and tuning().majority_guess:
-            for weights in _guesses(self._model):
+            for weights in _guesses(self._instance):
                 self._consider(weights)
         self.at_least = max(self.at_least, _disjoint(self.conflicts))
         return None if self.is_settled else Candidates(self._hitting_sets())
@@ -90,7 +92,9 @@ class _HittingSets:
         """First the last set with one more line, which is quick. If that leaves no conflict, a smallest set."""
         if self.conflicts:
             blame = Counter(line for conflict in self.conflicts for line in conflict)
-            likeliest = max(self.conflicts[-1], key=lambda line: (line in self.best.model.dropped, blame[line], line))
+            likeliest = max(
+                self.conflicts[-1], key=lambda line: (line in self.best.instance.dropped, blame[line], line)
+            )
             self._chosen |= {likeliest}
         yield self._chosen
         while not self.is_settled and (smallest := _hitting_set(self.conflicts, self.at_least)) is None:
@@ -103,8 +107,8 @@ class _HittingSets:
         """A new conflict, or none; or None once the best reward is known to be so, or the backend gives up."""
         if self.is_settled:
             return None
-        rest = self._model.without(lines)
-        match verdict := decide(rest, self._engine):
+        rest = self._instance.without(lines)
+        match verdict := decide(rest, self._session):
             case CheckedReward():
                 self._consider(verdict.weights)
                 return None if self.is_settled else Cuts([])
@@ -140,12 +144,12 @@ def _hitting_set(conflicts: Sequence[Lines], size: int) -> Lines | None:
     return frozenset(line for line, j in column.items() if outcome.point[j]) if isinstance(outcome, Feasible) else None
 
 
-def _guesses(model: Model[Rule]) -> Iterator[Weights]:
+def _guesses(instance: Instance[Rule]) -> Iterator[Weights]:
     """Rewards that break few lines in floats, where the order is too long to drop one conflict at a time."""
-    reduction = reduction_for(model)
+    reduction = reduction_for(instance)
     with suppress(*FLOAT_FAILURES):
         keys = [key for key in reduction.seeds() if reduction.relation(key) != "="]
-        if keys and reduction.domains and not model.finite and reduction.floats.cost is not Cost.CHEAP:
+        if keys and reduction.domains and not instance.finite and reduction.floats.cost is not Cost.CHEAP:
             from rewardsmith.solvers.lp.max_feasible_subsystem import majority_point
 
             point = majority_point(System(reduction.domains, []), reduction.floats.matrix(keys))

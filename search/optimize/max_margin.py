@@ -15,7 +15,7 @@ from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.cutting_planes import Candidates
 from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import passed
 from rewardsmith.search.optimize.bisection import Bisection
 from rewardsmith.search.optimize.optimize import optimized, with_some_margin
@@ -25,27 +25,27 @@ from rewardsmith.tasks.instance import Margin
 from rewardsmith.tasks.task import MarginKind
 
 
-def widest(known: CheckedReward, kind: MarginKind, engine: Engine, tolerance: Fraction | None = None) -> Best | None:
+def widest(known: CheckedReward, kind: MarginKind, session: Session, tolerance: Fraction | None = None) -> Best | None:
     """None if nothing in the task is strict. `known` is any reward that realizes it."""
-    relaxation = Relaxation(known.model.within_unit_box().with_margin(Margin(kind, ZERO, exceeded=True)))
+    relaxation = Relaxation(known.instance.within_unit_box().with_margin(Margin(kind, ZERO, exceeded=True)))
     if not any(relaxation.reduction.relation(key) == ">" for key in relaxation.keys):
         return None
-    if known.model.finite:
-        return _widest_finite(relaxation, known.weights, engine, tolerance)
+    if known.instance.finite:
+        return _widest_finite(relaxation, known.weights, session, tolerance)
 
     def scaled_down() -> Best | None:
         size = max(map(abs, known.weights))
-        reward = with_some_margin(relaxation.model, [weight / size for weight in known.weights])
-        return None if reward is None else Best(reward, reward.model.margin.size, optimal=False)
+        reward = with_some_margin(relaxation.instance, [weight / size for weight in known.weights])
+        return None if reward is None else Best(reward, reward.instance.margin.size, optimal=False)
 
     return optimized(
-        relaxation, tolerance, lambda floats: floats.widest(), lambda: _exactly(relaxation, engine), scaled_down
+        relaxation, tolerance, lambda floats: floats.widest(), lambda: _exactly(relaxation, session), scaled_down
     )
 
 
-def _exactly(relaxation: Relaxation, engine: Engine) -> Best:
+def _exactly(relaxation: Relaxation, session: Session) -> Best:
     """One linear program, in which the margin is one more variable."""
-    model = relaxation.model
+    instance = relaxation.instance
     reduction = relaxation.reduction
     lead = len(reduction.domains)
     rows: list[Row] = []
@@ -53,24 +53,24 @@ def _exactly(relaxation: Relaxation, engine: Engine) -> Best:
 
     def solve() -> Candidates[Trial] | None:
         nonlocal multipliers
-        at_one = relaxation.rows(Margin(model.margin.kind, ONE))
+        at_one = relaxation.rows(Margin(instance.margin.kind, ONE))
         rows[:] = [Row({**row.terms, lead: -row.constant}, ">=") if row.constant else row for row in at_one]
-        found = engine.exact.maximize(System([*reduction.domains, FREE], rows), {lead: 1})
+        found = session.exact.maximize(System([*reduction.domains, FREE], rows), {lead: 1})
         if isinstance(found, simplex.Contradiction) or found.point.at(lead) <= 0:
             return None
         multipliers = found.multipliers.entries
-        return one_candidate(found.point.dense(model.space.size), Margin(model.margin.kind, found.point.at(lead)))
+        return one_candidate(found.point.dense(instance.space.size), Margin(instance.margin.kind, found.point.at(lead)))
 
     if (reward := relaxation.tighten(solve)) is None:
         raise InputError("reward.bounds: a margin is measured within [-1, 1], where they leave none; scale them down")
-    margin = reward.model.margin
-    wider = model.with_margin(margin._replace(exceeded=True))
+    margin = reward.instance.margin
+    wider = instance.with_margin(margin._replace(exceeded=True))
     certificate = relaxation.refutation(rows, multipliers).certificate
     return Best(reward, margin.size, certificate=passed(check_refutation(wider, certificate), "a bound").certificate)
 
 
-def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, tolerance: Fraction | None) -> Best:
-    model = relaxation.model
+def _widest_finite(relaxation: Relaxation, known: Weights, session: Session, tolerance: Fraction | None) -> Best:
+    instance = relaxation.instance
     reduction = relaxation.reduction
 
     def tightest(weights: Weights) -> list[Any]:
@@ -86,10 +86,12 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
         """With the margin that the rows give it. The checker names any row that gives less."""
         while True:
             size = min(reduction.form(key).dot(weights) for key in tightest(weights))
-            found = examine(model.with_margin(Margin(model.margin.kind, size)), weights, reduction.cuts_per_round)
+            found = examine(instance.with_margin(Margin(instance.margin.kind, size)), weights, reduction.cuts_per_round)
             if isinstance(found, CheckedReward):
                 return Best(found, size, optimal=False)
-            if not (fresh := {key: None for breach in found for key in reduction.cuts(breach) if key not in recalled}):
+            if not (
+                fresh := {key: None for violated in found for key in reduction.cuts(violated) if key not in recalled}
+            ):
                 raise InternalError("the checker rejects the margin that the rows give")
             recalled.update(fresh)
             relaxation.add(fresh)
@@ -97,15 +99,15 @@ def _widest_finite(relaxation: Relaxation, known: Weights, engine: Engine, toler
     def quickly(search: Bisection) -> None:
         from rewardsmith.search.optimize.rounding import widen
 
-        widen(model, search)
+        widen(instance, search)
 
     recalled: set[Any] = set()
     largest = max(abs(value) for domain in reduction.domains for value in domain.values or ())
     limit = largest * reduction.form(tightest(known)[0]).norm("l1")
     search = Bisection(
         replace(measured(known), bound=limit),
-        better_than=lambda size: model.with_margin(model.margin._replace(size=size)),
+        better_than=lambda size: instance.with_margin(instance.margin._replace(size=size)),
         measured=lambda reward: measured(reward.weights),
         is_maximum=True,
     )
-    return search.run(engine, tolerance, quickly)
+    return search.run(session, tolerance, quickly)

@@ -17,20 +17,20 @@ from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.cutting_planes import Candidates
 from rewardsmith.search.loop.distances import distance_rows
 from rewardsmith.search.loop.relaxation import Relaxation, Trial, one_candidate
-from rewardsmith.search.loop.session import Engine
+from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, passed
 from rewardsmith.search.optimize.bisection import Bisection
 from rewardsmith.search.optimize.optimize import optimized, with_some_margin
 from rewardsmith.solvers.lp import exact_simplex as simplex
 from rewardsmith.solvers.system import System, Unknown
-from rewardsmith.tasks.instance import Margin, Model, Target
+from rewardsmith.tasks.instance import Instance, Margin, Target
 from rewardsmith.tasks.task import Rule
 
 Nearest = Best | Refuted | Exhausted | Unknown
 
 
-def with_usual_margin(model: Model[Rule], size: Fraction) -> Model[Rule]:
-    return model.with_margin(Margin(model.rule.margin_kinds[0], size))
+def with_usual_margin(instance: Instance[Rule], size: Fraction) -> Instance[Rule]:
+    return instance.with_margin(Margin(instance.rule.margin_kinds[0], size))
 
 
 class NearestSearch(NamedTuple):
@@ -38,104 +38,110 @@ class NearestSearch(NamedTuple):
 
     known: CheckedReward
     target: Target
-    engine: Engine
+    session: Session
     tolerance: Fraction | None = None
 
-    def by_default(self, size: Fraction) -> tuple[Model[Rule], Nearest]:
+    def by_default(self, size: Fraction) -> tuple[Instance[Rule], Nearest]:
         """With a default margin, which shrinks to one that `known` meets if nothing meets it. Returns the model too."""
-        model = with_usual_margin(self.known.model, size)
+        instance = with_usual_margin(self.known.instance, size)
         shortfall = "no reward has"
-        if not model.finite or check_reward(model, self.known.weights):
+        if not instance.finite or check_reward(instance, self.known.weights):
             if not isinstance((found := self.at(size))[1], Refuted):
                 return found
-        elif isinstance(first := self._soon(model), CheckedReward):
-            return model, self._among_values(model, first)
+        elif isinstance(first := self._soon(instance), CheckedReward):
+            return instance, self._among_values(instance, first)
         elif isinstance(first, Unknown):
             shortfall = "no reward was found with"
         smaller = self.known_margin(size)
-        self.engine.notes.append(f"{shortfall} the default margin of {brief(size)}, so it is {brief(smaller)}")
+        self.session.notes.append(f"{shortfall} the default margin of {brief(size)}, so it is {brief(smaller)}")
         return self.at(smaller)
 
-    def _soon(self, model: Model[Rule]) -> Verdict:
+    def _soon(self, instance: Instance[Rule]) -> Verdict:
         """A search among finite values, which leaves time for a margin that is known to be met."""
         try:
             with within(share_of_the_rest(0.5)):
-                return search_values(Relaxation(model), self.engine)
+                return search_values(Relaxation(instance), self.session)
         except TimeUp as late:
             return Unknown(str(late))
 
     def known_margin(self, size: Fraction) -> Fraction:
-        while not check_reward(with_usual_margin(self.known.model, size), self.known.weights):
+        while not check_reward(with_usual_margin(self.known.instance, size), self.known.weights):
             size /= 10
         return size
 
-    def at(self, size: Fraction) -> tuple[Model[Rule], Nearest]:
+    def at(self, size: Fraction) -> tuple[Instance[Rule], Nearest]:
         """The least distance at which the margin is met, or why it cannot be."""
-        model = with_usual_margin(self.known.model, size)
-        relaxation = Relaxation(model)
-        if model.finite:
-            first = check_reward(model, self.known.weights) or search_values(relaxation, self.engine)
+        instance = with_usual_margin(self.known.instance, size)
+        relaxation = Relaxation(instance)
+        if instance.finite:
+            first = check_reward(instance, self.known.weights) or search_values(relaxation, self.session)
             if not isinstance(first, CheckedReward):
-                first = concluded(relaxation, self.engine, first)
-            return model, self._among_values(model, first) if isinstance(first, CheckedReward) else first
-        return model, optimized(
+                first = concluded(relaxation, self.session, first)
+            return instance, self._among_values(instance, first) if isinstance(first, CheckedReward) else first
+        return instance, optimized(
             relaxation,
             self.tolerance,
             lambda floats: floats.nearest(self.target),
             lambda: self._exactly(relaxation),
-            lambda: self._scaled_up(model),
+            lambda: self._scaled_up(instance),
         )
 
-    def _scaled_up(self, model: Model[Rule]) -> Best | None:
-        if (narrow := with_some_margin(model, self.known.weights)) is None:
+    def _scaled_up(self, instance: Instance[Rule]) -> Best | None:
+        if (narrow := with_some_margin(instance, self.known.weights)) is None:
             return None
-        factor = max(model.margin.size / narrow.model.margin.size, ONE)
-        reward = check_reward(model, [weight * factor for weight in narrow.weights])
+        factor = max(instance.margin.size / narrow.instance.margin.size, ONE)
+        reward = check_reward(instance, [weight * factor for weight in narrow.weights])
         return None if reward is None else replace(_measured(self.target, reward), optimal=False, bound=ZERO)
 
     def _exactly(self, relaxation: Relaxation) -> Nearest:
         """Ties in the max norm go to the least L1."""
-        model = relaxation.model
+        instance = relaxation.instance
         target = self.target
-        best = _nearest_real(relaxation, target, self.engine)
+        best = _nearest_real(relaxation, target, self.session)
         if target.norm == "l1" or not isinstance(best, Best):
             return best
         try:
-            fewer = _nearest_real(Relaxation(_boxed(model, target, best)), Target(target.weights, "l1"), self.engine)
+            fewer = _nearest_real(
+                Relaxation(_boxed(instance, target, best)), Target(target.weights, "l1"), self.session
+            )
         except TimeUp:
             return best
         return replace(best, reward=fewer.reward) if isinstance(fewer, Best) else best
 
-    def _among_values(self, model: Model[Rule], first: CheckedReward) -> Best:
+    def _among_values(self, instance: Instance[Rule], first: CheckedReward) -> Best:
         target = self.target
-        step = _lattice_step(model, target)
+        step = _distance_step(instance, target)
 
         def quickly(search: Bisection) -> None:
             from rewardsmith.search.optimize.rounding import approach
 
-            approach(model, target, search)
+            approach(instance, target, search)
 
         def measured(reward: CheckedReward) -> Best:
             """The reward is checked again without the ball that it was found in."""
-            found = reward if reward.model is model else passed(check_reward(model, reward.weights), "a nearer reward")
+            found = (
+                reward
+                if reward.instance is instance
+                else passed(check_reward(instance, reward.weights), "a nearer reward")
+            )
             return replace(_measured(target, found), optimal=False, bound=ZERO)
 
-        def nearer(distance: Fraction) -> Model[Rule]:
+        def nearer(distance: Fraction) -> Instance[Rule]:
             """Just past the next smaller distance, where the linear program is tightest."""
-            return model.nearer_than(target, (math.ceil(distance / step) - Fraction(999, 1000)) * step)
+            return instance.nearer_than(target, (math.ceil(distance / step) - Fraction(999, 1000)) * step)
 
-        best = Bisection(measured(first), nearer, measured, is_maximum=False).run(self.engine, self.tolerance, quickly)
+        best = Bisection(measured(first), nearer, measured, is_maximum=False).run(self.session, self.tolerance, quickly)
         if target.norm == "l1" or not best.optimal:
             return best
         with suppress(TimeUp):
             in_sum = self._replace(target=Target(target.weights, "l1"))
-            best = replace(best, reward=in_sum._among_values(_boxed(model, target, best), best.reward).reward)
+            best = replace(best, reward=in_sum._among_values(_boxed(instance, target, best), best.reward).reward)
         return best
 
 
-def _boxed(model: Model[Rule], target: Target, best: Best) -> Model[Rule]:
-    return model.confined(
-        [each.within(x - best.value, x + best.value) for each, x in zip(model.domains, target.weights)]
+def _boxed(instance: Instance[Rule], target: Target, best: Best) -> Instance[Rule]:
+    return instance.confined(
+        [each.within(x - best.value, x + best.value) for each, x in zip(instance.domains, target.weights)]
     )
 
 
@@ -143,13 +149,13 @@ def _measured(target: Target, reward: CheckedReward) -> Best:
     return Best(reward, target.distance(reward.weights))
 
 
-def _nearest_real(relaxation: Relaxation, target: Target, engine: Engine) -> Nearest:
+def _nearest_real(relaxation: Relaxation, target: Target, session: Session) -> Nearest:
     domains = relaxation.reduction.domains
     covering, objective = distance_rows(target, len(domains))
 
     def solve() -> Candidates[Trial] | Refuted:
         system = System([*domains, *[FREE] * len(objective)], relaxation.rows() + covering)
-        found = engine.exact.maximize(system, objective)
+        found = session.exact.maximize(system, objective)
         if isinstance(found, simplex.Contradiction):
             return relaxation.refutation(system.rows, found.multipliers.entries)
         return one_candidate(found.point.dense(len(target.weights)))
@@ -158,7 +164,9 @@ def _nearest_real(relaxation: Relaxation, target: Target, engine: Engine) -> Nea
     return _measured(target, found) if isinstance(found, CheckedReward) else found
 
 
-def _lattice_step(model: Model[Rule], target: Target) -> Fraction:
+def _distance_step(instance: Instance[Rule], target: Target) -> Fraction:
     """Any two distances differ by a multiple of this."""
-    values = (value for domain in {id(each): each for each in model.domains}.values() for value in domain.values or ())
+    values = (
+        value for domain in {id(each): each for each in instance.domains}.values() for value in domain.values or ()
+    )
     return Fraction(1, lcm({number.denominator for number in (*values, *target.weights)}))

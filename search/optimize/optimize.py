@@ -15,7 +15,7 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.relaxation import Relaxation
-from rewardsmith.tasks.instance import Margin, Model
+from rewardsmith.tasks.instance import Instance, Margin
 from rewardsmith.tasks.task import Rule
 
 if TYPE_CHECKING:
@@ -29,26 +29,26 @@ _ADVICE_SECONDS = 5
 def optimized(
     relaxation: Relaxation,
     tolerance: Fraction | None,
-    roughly: Callable[["FloatOptimizer"], Best | None],
+    in_floats: Callable[["FloatOptimizer"], Best | None],
     exactly: Callable[[], S],
     fallback: Callable[[], Best | None],
 ) -> Best | S:
     """The optimum for real rewards: in floats if that will do, or else exactly, or else the best within the time
     limit."""
-    is_small = relaxation.model.rule.size < tuning().float_objective_from
+    is_small = relaxation.instance.rule.size < tuning().float_objective_from
     is_timed = current().remaining < math.inf
-    best = fallback() if is_timed and relaxation.model.rule.size >= tuning().fallback_from else None
+    best = fallback() if is_timed and relaxation.instance.rule.size >= tuning().fallback_from else None
     try:
         with suppress(*FLOAT_FAILURES), stage("optimizing in floats"):
-            is_dear = relaxation.has_expensive_rows
-            if tolerance is not None or (not is_small and (is_timed or is_dear)):
+            is_expensive = relaxation.has_expensive_rows
+            if tolerance is not None or (not is_small and (is_timed or is_expensive)):
                 from rewardsmith.search.loop.float_lp import FloatOptimizer
 
                 approximation = FloatOptimizer(relaxation, tolerance or ZERO)
-                best = roughly(approximation) or best
+                best = in_floats(approximation) or best
                 if best is not None and tolerance is not None and best.is_within(tolerance):
                     return best
-                if is_dear:
+                if is_expensive:
                     approximation.keep_only_the_support()
         advice = "the exact optimum is taking long; with --tolerance 1e-6 a proved bound would do"
         with stage("optimizing exactly"), nullcontext() if tolerance else advising(_ADVICE_SECONDS, advice):
@@ -59,9 +59,9 @@ def optimized(
         return best
 
 
-def with_some_margin(model: Model[Rule], weights: Weights) -> CheckedReward | None:
+def with_some_margin(instance: Instance[Rule], weights: Weights) -> CheckedReward | None:
     """The weights with a margin that is a power of ten, found in a few checks."""
     for power in (0, 1, 2, 4, 8, 16):
-        if reward := check_reward(model.with_margin(Margin(model.margin.kind, Fraction(1, 10**power))), weights):
+        if reward := check_reward(instance.with_margin(Margin(instance.margin.kind, Fraction(1, 10**power))), weights):
             return reward
     return None

@@ -6,15 +6,15 @@ from fractions import Fraction
 import numpy as np
 
 from rewardsmith.core.exact.domain import Domain, ends
-from rewardsmith.search.finite.checker_oracle import TaskJudge
+from rewardsmith.search.finite.checker_oracle import CheckerOracle
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.float_lp import FloatOptimizer
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.search.optimize.bisection import Bisection
 from rewardsmith.solvers.integer.branch_and_bound import Accepted
 from rewardsmith.solvers.integer.interleave import walk, within_budget
-from rewardsmith.solvers.integer.local_search import ENTRIES, Walker
-from rewardsmith.tasks.instance import Model, Target
+from rewardsmith.solvers.integer.local_search import ENTRIES, LocalSearch
+from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 
 _TOLERANCE = Fraction(1, 10**4)
@@ -22,45 +22,47 @@ _WALK = 300_000  # Work, for each unknown: a few steps.
 _HALVINGS = 6
 
 
-def widen(model: Model[Rule], search: Bisection) -> None:
+def widen(instance: Instance[Rule], search: Bisection) -> None:
     """The model asks for any margin of its kind."""
-    real = FloatOptimizer(Relaxation(_hull(model)), _TOLERANCE).widest()
+    real = FloatOptimizer(Relaxation(_hull(instance)), _TOLERANCE).widest()
     _take_bound(search, real)
     limit = search.best.bound
     for _ in range(_HALVINGS if limit else 0):
         middle = (search.best.value + (limit or 0)) / 2
-        judge = TaskJudge(Relaxation(model.with_margin(model.margin._replace(size=middle))))
-        start = judge.lattice.nearest(judge.in_units((real or search.best).reward.weights))
-        if (found := within_budget(walk(judge, judge.lattice, start), _WALK * (10 + len(start)))) is None:
+        oracle = CheckerOracle(Relaxation(instance.with_margin(instance.margin._replace(size=middle))))
+        start = oracle.grid.nearest(oracle.in_units((real or search.best).reward.weights))
+        if (found := within_budget(walk(oracle, oracle.grid, start), _WALK * (10 + len(start)))) is None:
             limit = middle
         else:
             search.offer(found.answer)
 
 
-def approach(model: Model[Rule], target: Target, search: Bisection) -> None:
+def approach(instance: Instance[Rule], target: Target, search: Bisection) -> None:
     """Round the nearest real reward and mend it; then draw the best so far toward the target."""
-    judge = TaskJudge(Relaxation(model))
-    lattice = judge.lattice
-    _draw_in(judge, target, search, search.best)
-    real = FloatOptimizer(Relaxation(_hull(model)), _TOLERANCE).nearest(target)
+    oracle = CheckerOracle(Relaxation(instance))
+    grid = oracle.grid
+    _draw_in(oracle, target, search, search.best)
+    real = FloatOptimizer(Relaxation(_hull(instance)), _TOLERANCE).nearest(target)
     _take_bound(search, real)
     if real is not None:
-        start = lattice.nearest(judge.in_units(real.reward.weights))
-        if (found := within_budget(walk(judge, lattice, start), 3 * _WALK * (10 + len(start)))) is not None:
+        start = grid.nearest(oracle.in_units(real.reward.weights))
+        if (found := within_budget(walk(oracle, grid, start), 3 * _WALK * (10 + len(start)))) is not None:
             search.offer(found.answer)
-            _draw_in(judge, target, search, replace(search.best, reward=found.answer))
+            _draw_in(oracle, target, search, replace(search.best, reward=found.answer))
 
 
-def _draw_in(judge: TaskJudge, target: Target, search: Bisection, start: Best) -> None:
-    if np.prod(judge.rows.matrix.shape) <= ENTRIES:
-        ranks = judge.lattice.nearest(judge.in_units(start.reward.weights))
-        verdict = judge.of_point(Walker(judge.rows, judge.lattice).drawn_toward(ranks, judge.in_units(target.weights)))
+def _draw_in(oracle: CheckerOracle, target: Target, search: Bisection, start: Best) -> None:
+    if np.prod(oracle.rows.matrix.shape) <= ENTRIES:
+        ranks = oracle.grid.nearest(oracle.in_units(start.reward.weights))
+        verdict = oracle.of_point(
+            LocalSearch(oracle.rows, oracle.grid).drawn_toward(ranks, oracle.in_units(target.weights))
+        )
         if isinstance(verdict, Accepted):
             search.offer(verdict.answer)
 
 
-def _hull(model: Model[Rule]) -> Model[Rule]:
-    return replace(model, domains=[Domain(*ends(domain)) for domain in model.domains], finite=False)
+def _hull(instance: Instance[Rule]) -> Instance[Rule]:
+    return replace(instance, domains=[Domain(*ends(domain)) for domain in instance.domains], finite=False)
 
 
 def _take_bound(search: Bisection, real: Best | None) -> None:

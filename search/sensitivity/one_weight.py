@@ -11,8 +11,8 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
 from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.weight_polytopes import optimality_planes
-from rewardsmith.tasks.instance import ANY_LEAD, Margin, Model
-from rewardsmith.tasks.specification import Anchored, OnlyRule
+from rewardsmith.tasks.instance import ANY_LEAD, Instance, Margin
+from rewardsmith.tasks.specification import Anchored, SpecificationRule
 from rewardsmith.tasks.task import Rule
 
 End = Fraction | None  # None where there is no end.
@@ -22,10 +22,10 @@ _TIES_PASS = Margin(None, Fraction(0))  # At an end some row is tight, and that 
 
 def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
     """The task holds strictly between the ends, within the bounds. Finite values and any margin play no part."""
-    model = replace(reward.model, domains=[FREE] * len(reward.weights), finite=False, margin=ANY_LEAD, ball=None)
+    instance = replace(reward.instance, domains=[FREE] * len(reward.weights), finite=False, margin=ANY_LEAD, ball=None)
     found = []
-    for j, domain in enumerate(reward.model.domains):
-        low, high = (_Line(model, reward.weights, j, way).end(ends(domain)[way > 0]) for way in (-1, 1))
+    for j, domain in enumerate(reward.instance.domains):
+        low, high = (_Line(instance, reward.weights, j, way).end(ends(domain)[way > 0]) for way in (-1, 1))
         found.append((low, high))
     return found
 
@@ -33,8 +33,8 @@ def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
 class _Line:
     """The weights that are t further along one axis, for t from 0 up."""
 
-    def __init__(self, model: Model[Rule], weights: Weights, j: int, way: int) -> None:
-        self._model = model
+    def __init__(self, instance: Instance[Rule], weights: Weights, j: int, way: int) -> None:
+        self._instance = instance
         self._weights = weights
         self._j = j
         self._way = way
@@ -44,11 +44,11 @@ class _Line:
 
     def end(self, bound: End) -> End:
         limit = None if bound is None else abs(bound - self._weights[self._j])
-        rule = self._model.rule
-        if not isinstance(rule, OnlyRule):
-            t = self._convex_end(self._model, limit)
+        rule = self._instance.rule
+        if not isinstance(rule, SpecificationRule):
+            t = self._convex_end(self._instance, limit)
         else:  # A case with no standards to meet asks only that loops lose.
-            limit = self._convex_end(replace(self._model, rule=Anchored(rule.space, [], [])), limit)
+            limit = self._convex_end(replace(self._instance, rule=Anchored(rule.space, [], [])), limit)
             t = self._last_cell(rule, limit)
         return None if t is None else self.at(t)[self._j]
 
@@ -58,15 +58,15 @@ class _Line:
         moving = ((plane, slope) for plane, slope in slopes if (slope < 0 if falling else slope > 0))
         return [-sum((c * x for c, x in zip(plane, self._weights)), Fraction(0)) / slope for plane, slope in moving]
 
-    def _convex_end(self, model: Model[Rule], limit: End) -> End:
+    def _convex_end(self, instance: Instance[Rule], limit: End) -> End:
         """Go as far as there is, and come back to the nearest row that is broken there, until none is."""
-        reduction = reduction_for(replace(model, finite=True))  # Its rows are in the weights alone.
+        reduction = reduction_for(replace(instance, finite=True))  # Its rows are in the weights alone.
         t = limit
         direction = [Fraction(self._way * (k == self._j)) for k in range(len(self._weights))]
-        closure = model.with_margin(_TIES_PASS)
+        closure = instance.with_margin(_TIES_PASS)
         found = examine(closure, direction if t is None else self.at(t))
         while not isinstance(found, CheckedReward):
-            keys = [key for breach in found for key in reduction.cuts(breach)]
+            keys = [key for violated in found for key in reduction.cuts(violated)]
             planes = [reduction.form(key).dense(len(self._weights)) for key in keys]
             planes += [[-c for c in plane] for key, plane in zip(keys, planes) if reduction.relation(key) == "="]  # type: ignore[misc]
             nearer = min(self._crossings(planes, falling=True))
@@ -76,19 +76,19 @@ class _Line:
             found = examine(closure, self.at(t))
         return t
 
-    def _last_cell(self, rule: OnlyRule, limit: End) -> End:
+    def _last_cell(self, rule: SpecificationRule, limit: End) -> End:
         """The optimal actions stay the same within each cell along the line, so one point tells for it all."""
         t = Fraction(0)
-        while t != limit and (t == 0 or check_reward(self._model, self.at(t))):
+        while t != limit and (t == 0 or check_reward(self._instance, self.at(t))):
             beyond = self._cell_after(rule, t, limit)
-            if not check_reward(self._model, self.at(t + 1 if beyond is None else (t + beyond) / 2)):
+            if not check_reward(self._instance, self.at(t + 1 if beyond is None else (t + beyond) / 2)):
                 break
             if beyond is None:
                 return None
             t = beyond
         return t
 
-    def _cell_after(self, rule: OnlyRule, t: Fraction, limit: End) -> End:
+    def _cell_after(self, rule: SpecificationRule, t: Fraction, limit: End) -> End:
         """Where the cell that begins at t ends."""
         probe = 2 * t + 1 if limit is None else (t + limit) / 2
         while True:

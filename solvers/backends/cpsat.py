@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, IntVar
 
 _LIMB = 22
-_ROOM = 16  # The steps in which room is asked for.
+_SLACK = 16  # The steps in which room is asked for.
 _INTEGER_BITS = 31  # With counts of 12 bits, a sum of a million such terms fits a word.
 
 PointReader = Callable[[Callable[[Any], int]], Point]  # From the value of each of the model's variables.
@@ -87,13 +87,13 @@ def _in_integers(model: "CpModel", form: IntegerForm) -> PointReader:
 
     variables = [model.new_int_var_from_domain(Domain.from_values(each.counts), "") for each in form.variables]
     # Asking for room puts the relaxation's point where rounding it may do. The first solution ends the search.
-    room = model.new_int_var(0, _ROOM, "")
-    model.maximize(room)
+    slack = model.new_int_var(0, _SLACK, "")
+    model.maximize(slack)
     for terms, relation, constant in form.rows:
         checkpoint()
         total = LinearExpr.weighted_sum([variables[j] for j in terms], list(terms.values()))
-        stride = int(math.hypot(*terms.values())) // _ROOM
-        model.add(total == constant if relation == "=" else total - stride * room >= constant)
+        stride = int(math.hypot(*terms.values())) // _SLACK
+        model.add(total == constant if relation == "=" else total - stride * slack >= constant)
     return lambda value: form.point(list(map(value, variables)))
 
 

@@ -116,26 +116,26 @@ def _decide(system: System, guidance: bool) -> Feasible | Infeasible:
     """Variables that no row mentions are left out, and come back at the bound nearest to 0."""
     kept = {j: at for at, j in enumerate(sorted({j for row in system.rows for j in row.terms}))}
     if len(kept) == len(system.domains) or any(domain.empty for domain in system.domains):
-        return _with_room(system, guidance)
+        return _with_slack(system, guidance)
     rows = [row._replace(terms={kept[j]: c for j, c in row.terms.items()}) for row in system.rows]
-    outcome = _with_room(System([system.domains[j] for j in kept], rows), guidance)
+    outcome = _with_slack(System([system.domains[j] for j in kept], rows), guidance)
     if isinstance(outcome, Infeasible):
         return outcome
     return Feasible([outcome.point[kept[j]] if j in kept else d.closest(ZERO) for j, d in enumerate(system.domains)])
 
 
-def _with_room(system: System, guidance: bool) -> Feasible | Infeasible:
-    room = len(system.domains)
+def _with_slack(system: System, guidance: bool) -> Feasible | Infeasible:
+    slack = len(system.domains)
     rows = [
-        Row({**row.terms, room: -max(map(abs, row.terms.values()), default=1)}, ">=", row.constant)
+        Row({**row.terms, slack: -max(map(abs, row.terms.values()), default=1)}, ">=", row.constant)
         if row.relation == ">"
         else row
         for row in system.rows
     ]
-    rows += [*bound_rows(system.domains), Row({room: -1}, ">=", -1)]
-    match _maximize(rows, {room: 1}, room + 1, guidance, floor=0):
+    rows += [*bound_rows(system.domains), Row({slack: -1}, ">=", -1)]
+    match _maximize(rows, {slack: 1}, slack + 1, guidance, floor=0):
         case Optimal(point):
-            return Feasible(point.dense(room))
+            return Feasible(point.dense(slack))
         case Contradiction(multipliers):
             return Infeasible(primitive({i: y for i, y in multipliers.entries.items() if i < len(system.rows)}))
 

@@ -84,14 +84,14 @@ class Mip:
             problem.add_variable(f"n{j}", 0, each.counts[-1], "Integer") for j, each in enumerate(form.variables)
         ]
         # Asking for room puts the relaxation's point where rounding it may do. The first solution ends the search.
-        room = problem.add_variable("room", 0, 1)
-        problem += pulp.lpSum([-room if self.solver is None else 0 * room])
+        slack = problem.add_variable("room", 0, 1)
+        problem += pulp.lpSum([-slack if self.solver is None else 0 * slack])
         for terms, relation, constant in form.rows:
             checkpoint()
             if terms:
                 side = _linear(variables, terms)
                 problem += (
-                    side == constant if relation == "=" else side - math.hypot(*terms.values()) * room >= constant
+                    side == constant if relation == "=" else side - math.hypot(*terms.values()) * slack >= constant
                 )
         point = form.point(list(map(round, self._run(problem, variables))))
         return Feasible(point) if system.admits(point) else None
@@ -128,16 +128,16 @@ class Mip:
         from rewardsmith.solvers.lp.cone import Inside
 
         problem = pulp.LpProblem("real", pulp.LpMaximize)
-        *variables, room = [problem.add_variable(f"z{j}", -1, 1) for j in range(cone.width + 1)]
-        problem += pulp.lpSum([room])
+        *variables, slack = [problem.add_variable(f"z{j}", -1, 1) for j in range(cone.width + 1)]
+        problem += pulp.lpSum([slack])
         for matrix in (cone.above, cone.level):
             for start, end in zip(matrix.indptr, matrix.indptr[1:]):
                 checkpoint()
                 side = _linear(
                     variables, dict(zip(matrix.indices[start:end].tolist(), matrix.data[start:end].tolist()))
                 )
-                problem += side - room >= 0 if matrix is cone.above else side == 0
-        *point, most = self._run(problem, [*variables, room])
+                problem += side - slack >= 0 if matrix is cone.above else side == 0
+        *point, most = self._run(problem, [*variables, slack])
         return Inside(np.array(point)) if most > 0 else None
 
     def _run(self, problem: Any, variables: Sequence[Any]) -> list[float]:

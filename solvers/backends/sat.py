@@ -44,7 +44,7 @@ class Sat:
         """It is `Unknown` past the deadline, or the budget of conflicts."""
         from pysat.solvers import Cadical195
 
-        from rewardsmith.solvers.boolean.cnf_encoding import Clauses
+        from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
 
         try:
             with within(deadline):
@@ -52,7 +52,7 @@ class Sat:
                 solver = Cadical195()
                 solver.configure({"seed": self.seed})
                 with phase("encoding"), paused_collection():
-                    for clause in Clauses(form.count, form.sums).clauses:
+                    for clause in CnfEncoder(form.count, form.sums).clauses:
                         checkpoint()
                         solver.add_clause(clause)
                 verdict = self._interruptibly(solver, is_over=lambda: False)

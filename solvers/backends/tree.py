@@ -16,7 +16,7 @@ from rewardsmith.solvers.system import Capability, Feasible, Infeasible, Outcome
 
 if TYPE_CHECKING:
     from rewardsmith.solvers.integer.branch_and_bound import Accepted, Box
-    from rewardsmith.solvers.integer.value_grid import Lattice, Ranks
+    from rewardsmith.solvers.integer.value_grid import Ranks, ValueGrid
     from rewardsmith.solvers.lp.cone import Floats
 
 TOO_LARGE = f"the proof would pass the limit of {limits.CERTIFICATE_NUMBERS:,} numbers"
@@ -37,17 +37,17 @@ class Tree:
         """Its "no" means that every branch was refuted exactly."""
         from rewardsmith.solvers.integer.branch_and_bound import Accepted
         from rewardsmith.solvers.integer.interleave import first_program, race, walk, within_budget
-        from rewardsmith.solvers.integer.value_grid import Lattice
+        from rewardsmith.solvers.integer.value_grid import ValueGrid
 
         if not all(any(map(domain.admits, domain.values or ())) for domain in system.domains):
             return Infeasible()
         try:
             with within(deadline):
-                lattice = Lattice(system.domains)
-                judge = _SystemJudge(system, lattice)
-                walking = walk(judge, lattice)
-                found = within_budget(walking, first_program(judge)) or within_budget(
-                    race(judge, lattice, walking), math.inf
+                grid = ValueGrid(system.domains)
+                oracle = _SystemOracle(system, grid)
+                walking = walk(oracle, grid)
+                found = within_budget(walking, first_program(oracle)) or within_budget(
+                    race(oracle, grid, walking), math.inf
                 )
         except TimeUp as late:
             return Unknown(str(late))
@@ -56,39 +56,38 @@ class Tree:
         return Feasible(found.answer) if isinstance(found, Accepted) else Infeasible()
 
 
-def exact_multipliers(rows: Sequence[Row], lattice: "Lattice", box: "Box") -> tuple["Box", Mapping[int, int]] | None:
+def exact_multipliers(rows: Sequence[Row], grid: "ValueGrid", box: "Box") -> tuple["Box", Mapping[int, int]] | None:
     """If no real point of the box obeys the rows: the box less the bounds that play no part, and the multipliers."""
     import numpy as np
 
-    outcome = Exact().solve(System(lattice.box(*box), rows), current())
+    outcome = Exact().solve(System(grid.box(*box), rows), current())
     if isinstance(outcome, Unknown):
         raise TimeUp
     if not isinstance(outcome, Infeasible) or outcome.multipliers is None:
         return None
     total = combine([(y, Vector(dict(rows[i].terms))) for i, y in outcome.multipliers.items()]).entries
-    signs = np.array([sign_of(total.get(j, 0)) for j in range(len(lattice.last))])
+    signs = np.array([sign_of(total.get(j, 0)) for j in range(len(grid.last))])
     return box._replace(
-        lows=box.lows * (signs < 0), highs=np.where(signs > 0, box.highs, lattice.last)
+        lows=box.lows * (signs < 0), highs=np.where(signs > 0, box.highs, grid.last)
     ), outcome.multipliers
 
 
-class _SystemJudge:
+class _SystemOracle:
     """Its reasons are multipliers on the system's own rows."""
 
-    def __init__(self, system: System, lattice: "Lattice") -> None:
+    def __init__(self, system: System, grid: "ValueGrid") -> None:
         import numpy as np
 
         from rewardsmith.solvers.integer.value_grid import Rows
         from rewardsmith.solvers.lp.cone import float_rows
 
         self._system = system
-        self._lattice = lattice
+        self._grid = grid
         self._norms = [max(map(abs, row.terms.values()), default=1) for row in system.rows]
-        self.are_dear = max(self._norms, default=0).bit_length() > 100
+        self.has_expensive_rows = max(self._norms, default=0).bit_length() > 100
         beyond = 2 * len(system.domains) + 1  # No row reaches this.
         needs = [
-            max(-beyond, min(row.constant / lattice.scale / norm, beyond))
-            for row, norm in zip(system.rows, self._norms)
+            max(-beyond, min(row.constant / grid.scale / norm, beyond)) for row, norm in zip(system.rows, self._norms)
         ]
         self.origin = np.zeros(len(system.domains))
         relations = np.array([row.relation for row in system.rows], dtype=str)
@@ -98,7 +97,7 @@ class _SystemJudge:
     def of_point(self, ranks: "Ranks") -> "Accepted[Point] | Sequence[int]":
         from rewardsmith.solvers.integer.branch_and_bound import Accepted
 
-        point = self._lattice.exact(ranks)
+        point = self._grid.exact(ranks)
         vector = Vector.of(enumerate(point))
         broken = [i for i, row in enumerate(self._system.rows) if not holds(row.relation, row.slack(vector))]
         return broken or Accepted(point)
@@ -106,10 +105,10 @@ class _SystemJudge:
     def of_duals(self, duals: "Floats", box: "Box", is_clear: bool) -> Mapping[int, int] | None:
         shift = 60 + max(self._norms).bit_length()
         multipliers = {i: (round(y * 2**50) << shift) // self._norms[i] for i, y in enumerate(duals.tolist()) if y}
-        return multipliers if System(self._lattice.box(*box), self._system.rows).refuted_by(multipliers) else None
+        return multipliers if System(self._grid.box(*box), self._system.rows).refuted_by(multipliers) else None
 
     def exactly(self, rows: Sequence[int], box: "Box") -> tuple["Box", Mapping[int, int]] | None:
-        return exact_multipliers([self._system.rows[i] for i in rows], self._lattice, box)
+        return exact_multipliers([self._system.rows[i] for i in rows], self._grid, box)
 
     def size(self, reason: Mapping[int, int]) -> int:
         return len(reason)

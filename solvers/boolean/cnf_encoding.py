@@ -21,7 +21,7 @@ class _TooLarge(Exception):
     pass
 
 
-class Clauses:
+class CnfEncoder:
     """Over so many `variables`, and more of their own. The clauses of each sum begin at one of the `starts`."""
 
     def __init__(self, variables: int, sums: Iterable[Sum]) -> None:

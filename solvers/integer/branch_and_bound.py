@@ -2,7 +2,7 @@
 
 The program finds the point of a box with the most room. If that is below 0, its duals are a weighting of the rows that
 is false within the box, and so prove a clause: one of the bounds fails. An inner node resolves its children's clauses.
-Floats only propose. A `Judge` rules on points and on weightings, and has exact multipliers where rounded ones fail.
+Floats only propose. A `Oracle` rules on points and on weightings, and has exact multipliers where rounded ones fail.
 """
 
 from collections.abc import Generator, Sequence
@@ -15,7 +15,7 @@ from scipy.sparse import csr_array, eye_array, hstack, vstack
 
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.boolean.proof_log import Derivation, Lemma
-from rewardsmith.solvers.integer.value_grid import NOISE, Lattice, Neighbourhood, Ranks, Rows
+from rewardsmith.solvers.integer.value_grid import NOISE, Neighbourhood, Ranks, Rows, ValueGrid
 from rewardsmith.solvers.lp import highs
 from rewardsmith.solvers.lp.cone import Floats
 
@@ -48,11 +48,11 @@ class Box(NamedTuple):
     highs: Ranks
 
 
-class Judge(Protocol[A, R]):
-    """`rows` may grow as points are judged. Exact multipliers `are_dear` if branching is the better way round them."""
+class Oracle(Protocol[A, R]):
+    """`rows` may grow as points are judged. Exact multipliers `has_expensive_rows` if branching is the better way round them."""
 
     rows: Rows
-    are_dear: bool
+    has_expensive_rows: bool
     origin: Floats  # Where a local search may begin.
 
     def of_point(self, ranks: Ranks) -> Accepted[A] | Sequence[int]:
@@ -76,13 +76,13 @@ class _Split(NamedTuple):
 
 
 class BranchAndBound(Generic[A, R]):
-    def __init__(self, judge: Judge[A, R], lattice: Lattice, near: Neighbourhood | None = None) -> None:
-        self._judge = judge
-        self._lattice = lattice
+    def __init__(self, oracle: Oracle[A, R], grid: ValueGrid, near: Neighbourhood | None = None) -> None:
+        self._oracle = oracle
+        self._grid = grid
         self._near = near
-        self._whole = Box(np.zeros_like(lattice.last), lattice.last)
+        self._whole = Box(np.zeros_like(grid.last), grid.last)
         self._derivation: Derivation[R] = Derivation()
-        self._program = _Program(judge.rows, near)
+        self._program = _Program(oracle.rows, near)
         self._flat_nodes = 0
 
     def search(self) -> Generator[int, None, Accepted[A] | Proved[R]]:
@@ -116,58 +116,60 @@ class BranchAndBound(Generic[A, R]):
 
     def _visit(self, box: Box) -> Accepted[A] | _Split | int:
         """An answer, a split, or the lemma that closes the box."""
-        judge = self._judge
-        lattice = self._lattice
+        oracle = self._oracle
+        grid = self._grid
         while True:
-            if self._program.rows is not judge.rows:
-                self._program = _Program(judge.rows, self._near)
-            point, duals, room = self._program.solve(lattice.floats(box.lows), lattice.floats(box.highs))
-            if room < -NOISE / 100 and (lemma := self._by_duals(box, duals, room)) is not None:
+            if self._program.rows is not oracle.rows:
+                self._program = _Program(oracle.rows, self._near)
+            point, duals, slack = self._program.solve(grid.floats(box.lows), grid.floats(box.highs))
+            if slack < -NOISE / 100 and (lemma := self._by_duals(box, duals, slack)) is not None:
                 return lemma
-            ranks = np.clip(lattice.nearest(point), *box)
-            offsets = np.where(box.lows < box.highs, point - lattice.floats(ranks), 0.0)
+            ranks = np.clip(grid.nearest(point), *box)
+            offsets = np.where(box.lows < box.highs, point - grid.floats(ranks), 0.0)
             is_fractional = bool((np.abs(offsets) > 1e-7).any())
-            broken = judge.rows.seemingly_broken(lattice.floats(ranks))
+            broken = oracle.rows.seemingly_broken(grid.floats(ranks))
             is_fixed = bool((box.lows == box.highs).all())
-            if is_fixed and broken and (closed := judge.exactly(broken[:1], box)) is not None:
+            if is_fixed and broken and (closed := oracle.exactly(broken[:1], box)) is not None:
                 return self._closed(*closed)
-            if is_fixed or (not broken and self._seems_near(lattice.floats(ranks))):
-                if isinstance(verdict := judge.of_point(ranks), Accepted):
+            if is_fixed or (not broken and self._seems_near(grid.floats(ranks))):
+                if isinstance(verdict := oracle.of_point(ranks), Accepted):
                     return verdict
-                if self._program.rows is not judge.rows:
+                if self._program.rows is not oracle.rows:
                     continue
                 broken = list(verdict)
-            is_flat = room < NOISE or not is_fractional
+            is_flat = slack < NOISE or not is_fractional
             self._flat_nodes += is_flat
-            is_worth_it = is_fixed or not judge.are_dear or self._flat_nodes > _FLAT_NODES + 2 * int(lattice.last.sum())
+            is_worth_it = (
+                is_fixed or not oracle.has_expensive_rows or self._flat_nodes > _FLAT_NODES + 2 * int(grid.last.sum())
+            )
             suspects = broken if is_fixed else sorted({*np.flatnonzero(duals).tolist(), *broken[:1]})
-            if is_flat and is_worth_it and (closed := judge.exactly(suspects, box)) is not None:
+            if is_flat and is_worth_it and (closed := oracle.exactly(suspects, box)) is not None:
                 return self._closed(*closed)
             return self._split_at(ranks, offsets, duals) if is_fractional else self._split_off(box, ranks, broken)
 
     def _seems_near(self, point: Floats) -> bool:
         return self._near is None or bool(np.abs(point - self._near.centre).sum() <= self._near.radius + NOISE)
 
-    def _by_duals(self, box: Box, duals: Floats, room: float) -> int | None:
+    def _by_duals(self, box: Box, duals: Floats, slack: float) -> int | None:
         """The bounds that add least to the contradiction are left out of its clause."""
         wider = box
         if self._near is None:
-            slopes = duals @ self._judge.rows.matrix
+            slopes = duals @ self._oracle.rows.matrix
             wider = Box(np.where(slopes < 0, box.lows, 0), np.where(slopes > 0, box.highs, self._whole.highs))
             ends = (np.where(slopes > 0, each.highs, each.lows) for each in (self._whole, box))
-            costs = slopes * np.subtract(*map(self._lattice.floats, ends))
+            costs = slopes * np.subtract(*map(self._grid.floats, ends))
             order = np.argsort(costs, kind="stable")
-            spare = order[np.cumsum(costs[order]) < -0.9 * room]
+            spare = order[np.cumsum(costs[order]) < -0.9 * slack]
             wider.lows[spare] = 0
             wider.highs[spare] = self._whole.highs[spare]
-        reason = self._judge.of_duals(duals, wider, is_clear=room < -_CLEAR * (1 + np.abs(duals).sum()))
+        reason = self._oracle.of_duals(duals, wider, is_clear=slack < -_CLEAR * (1 + np.abs(duals).sum()))
         return None if reason is None else self._closed(wider, reason)
 
     def _closed(self, box: Box, reason: R) -> int:
         at_least = self._derivation.at_least
         literals = [-at_least(j, int(box.lows[j])) for j in np.flatnonzero(box.lows).tolist()]
         literals += [at_least(j, int(box.highs[j]) + 1) for j in np.flatnonzero(box.highs < self._whole.highs).tolist()]
-        return self._derivation.add(Lemma(literals, reason), self._judge.size(reason))
+        return self._derivation.add(Lemma(literals, reason), self._oracle.size(reason))
 
     def _split_at(self, ranks: Ranks, offsets: Floats, duals: Floats) -> _Split:
         """The variable whose rounding would disturb the tight rows most."""
@@ -178,7 +180,7 @@ class BranchAndBound(Generic[A, R]):
     def _split_off(self, box: Box, ranks: Ranks, broken: Sequence[int]) -> _Split | int:
         """Around a point that the program cannot tell from a solution, until the first row that it breaks is fixed."""
         weight = np.where(box.lows < box.highs, self._program.sizes[list(broken[:1])].sum(axis=0) + 1e-300, 0.0)
-        if weight.max(initial=0) <= 1e-300 and (closed := self._judge.exactly(broken[:1], box)) is not None:
+        if weight.max(initial=0) <= 1e-300 and (closed := self._oracle.exactly(broken[:1], box)) is not None:
             return self._closed(*closed)
         j = int(np.argmax(weight))
         assert box.lows[j] < box.highs[j], "a point is rejected, and yet breaks no row"

@@ -6,9 +6,9 @@ Work is counted, not timed, so that the answer does not depend on the machine.
 from collections.abc import Generator
 from typing import TypeVar
 
-from rewardsmith.solvers.integer.branch_and_bound import A, Accepted, BranchAndBound, Judge, Proved, R
-from rewardsmith.solvers.integer.local_search import ENTRIES, Walker
-from rewardsmith.solvers.integer.value_grid import Lattice, Neighbourhood, Ranks
+from rewardsmith.solvers.integer.branch_and_bound import A, Accepted, BranchAndBound, Oracle, Proved, R
+from rewardsmith.solvers.integer.local_search import ENTRIES, LocalSearch
+from rewardsmith.solvers.integer.value_grid import Neighbourhood, Ranks, ValueGrid
 
 T = TypeVar("T")
 Task = Generator[int, None, T]  # It yields the work that it has done, in entries of a matrix.
@@ -28,30 +28,30 @@ def within_budget(task: Task[T], work: float) -> T | None:
     return None
 
 
-def walk(judge: Judge[A, R], lattice: Lattice, start: Ranks | None = None) -> Task[Accepted[A] | None]:
+def walk(oracle: Oracle[A, R], grid: ValueGrid, start: Ranks | None = None) -> Task[Accepted[A] | None]:
     """It ends with nothing if floats cannot see what the judge objects to."""
-    while 0 < judge.rows.matrix.shape[0] * judge.rows.matrix.shape[1] <= ENTRIES:
-        rows = judge.rows
-        walker = Walker(rows, lattice)
-        for step in walker.walk(lattice.nearest(walker.centre(judge.origin)) if start is None else start):
+    while 0 < oracle.rows.matrix.shape[0] * oracle.rows.matrix.shape[1] <= ENTRIES:
+        rows = oracle.rows
+        walker = LocalSearch(rows, grid)
+        for step in walker.walk(grid.nearest(walker.centre(oracle.origin)) if start is None else start):
             if isinstance(step, int):
                 yield step
-            elif isinstance(verdict := judge.of_point(start := step), Accepted):
+            elif isinstance(verdict := oracle.of_point(start := step), Accepted):
                 return verdict
-        if judge.rows is rows:
+        if oracle.rows is rows:
             break
     return None
 
 
-def first_program(judge: Judge[A, R]) -> int:
+def first_program(oracle: Oracle[A, R]) -> int:
     """About the work of the tree's first linear program, which cannot be paused."""
-    return 3 * _HEAD_START + judge.rows.matrix.nnz * min(judge.rows.matrix.shape)
+    return 3 * _HEAD_START + oracle.rows.matrix.nnz * min(oracle.rows.matrix.shape)
 
 
 def race(
-    judge: Judge[A, R], lattice: Lattice, walking: Task[Accepted[A] | None] | None, near: Neighbourhood | None = None
+    oracle: Oracle[A, R], grid: ValueGrid, walking: Task[Accepted[A] | None] | None, near: Neighbourhood | None = None
 ) -> Task[Accepted[A] | Proved[R]]:
-    tree = BranchAndBound(judge, lattice, near).search()
+    tree = BranchAndBound(oracle, grid, near).search()
     while (found := within_budget(tree, _TREE_SHARE * _HEAD_START)) is None:
         yield _TREE_SHARE * _HEAD_START
         if walking is not None and (accepted := within_budget(walking, _HEAD_START)) is not None:

@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array
 
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.solvers.integer.value_grid import NOISE, Lattice, Ranks, Rows
+from rewardsmith.solvers.integer.value_grid import NOISE, Ranks, Rows, ValueGrid
 from rewardsmith.solvers.lp.cone import Floats
 
 ENTRIES = 20_000_000  # The rows are held as a dense matrix.
@@ -22,9 +22,9 @@ _TABU_STEPS = 3
 _LOOKS = 100
 
 
-class Walker:
-    def __init__(self, rows: Rows, lattice: Lattice) -> None:
-        self._lattice = lattice
+class LocalSearch:
+    def __init__(self, rows: Rows, grid: ValueGrid) -> None:
+        self._grid = grid
         matrix = rows.matrix.toarray()
         norms = np.maximum(np.linalg.norm(matrix, axis=1), 1e-3)
         needs = rows.needs + np.where(rows.strict, NOISE, -NOISE)
@@ -33,12 +33,12 @@ class Walker:
         self._columns = np.ascontiguousarray(self._matrix.T)
         self._needs = np.concatenate([needs / norms, ((-rows.needs - NOISE) / norms)[rows.equal]])
         self._is_tie = np.concatenate([rows.equal, rows.equal[rows.equal]])
-        self._step = float(np.diff(lattice.table, axis=1).max(initial=0))
+        self._step = float(np.diff(grid.table, axis=1).max(initial=0))
         self._reaches = np.abs(self._matrix).max(axis=1, initial=0) * self._step
 
     def centre(self, origin: Floats) -> Floats:
         """A point with some room for rounding in as many rows as can have it: least squares of the shortfalls."""
-        point = np.clip(origin, self._lattice.table[:, 0], self._lattice.table[:, -1])
+        point = np.clip(origin, self._grid.table[:, 0], self._grid.table[:, -1])
         used = np.flatnonzero(self._matrix.any(axis=0))
         if not len(used):
             return point
@@ -52,10 +52,10 @@ class Walker:
             short = np.maximum(aims - matrix @ x, 0)
             return float(weights @ short**2), -2 * (transposed @ (weights * short))
 
-        bounds = Bounds(self._lattice.table[used, 0], self._lattice.table[used, -1])
+        bounds = Bounds(self._grid.table[used, 0], self._grid.table[used, -1])
         options = {"maxiter": min(_CENTRING_STEPS, 10 + len(used)), "ftol": 1e-5, "gtol": 0}
-        for room in (self._step, self._step / 5):
-            aims = self._needs + room * ~self._is_tie
+        for slack in (self._step, self._step / 5):
+            aims = self._needs + slack * ~self._is_tie
             point[used] = minimize(loss, point[used], aims, "L-BFGS-B", True, bounds=bounds, options=options).x  # type: ignore[call-overload]
         return point
 
@@ -63,7 +63,7 @@ class Walker:
         """Without end: each point that seems to obey every row, and between those the work that each step took."""
         ranks = start.copy()
         weights = np.ones(len(self._needs))
-        slacks = self._matrix @ self._lattice.floats(ranks) - self._needs
+        slacks = self._matrix @ self._grid.floats(ranks) - self._needs
         free_at = np.zeros((2, len(ranks)), dtype=np.intp)  # A move is not undone at once.
         for step in range(1 << 62):
             checkpoint()
@@ -85,11 +85,9 @@ class Walker:
 
     def _changes(self, ranks: Ranks, near: Ranks, slacks: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """For a move up and a move down of each variable: the change in the weighted shortfall, and the move."""
-        lattice = self._lattice
-        here = lattice.floats(ranks)
-        moves = np.array(
-            [lattice.floats(np.minimum(ranks + 1, lattice.last)), lattice.floats(np.maximum(ranks - 1, 0))]
-        )
+        grid = self._grid
+        here = grid.floats(ranks)
+        moves = np.array([grid.floats(np.minimum(ranks + 1, grid.last)), grid.floats(np.maximum(ranks - 1, 0))])
         moves -= here
         # A move is worth a full look only if it helps the failing rows, and the most helpful come first.
         failing = slacks < 0
@@ -108,17 +106,17 @@ class Walker:
 
     def drawn_toward(self, start: Ranks, centre: Floats) -> Ranks:
         """From a point that obeys the rows, move variables toward the centre for as long as it still does."""
-        lattice = self._lattice
+        grid = self._grid
         ranks = start.copy()
-        goal = lattice.nearest(centre)
-        slacks = self._matrix @ lattice.floats(ranks) - self._needs
+        goal = grid.nearest(centre)
+        slacks = self._matrix @ grid.floats(ranks) - self._needs
         has_moved = True
         while has_moved:
             has_moved = False
             for j in np.argsort(-np.abs(goal - ranks), kind="stable")[: np.count_nonzero(goal - ranks)].tolist():
                 checkpoint()
                 rank = ranks[j] + np.sign(goal[j] - ranks[j])
-                after = slacks + self._columns[j] * (lattice.table[j, rank] - lattice.table[j, ranks[j]])
+                after = slacks + self._columns[j] * (grid.table[j, rank] - grid.table[j, ranks[j]])
                 if (after >= 0).all():
                     ranks[j], slacks = rank, after
                     has_moved = True

@@ -17,7 +17,7 @@ Ranks = NDArray[np.intp]  # For each variable, which of its values.
 NOISE = 1e-10  # On a row whose largest entry is 1, times the size of the values.
 
 
-class Lattice:
+class ValueGrid:
     """`values[j]` are the values of variable j, in order. `table` has them as floats, with the last repeated."""
 
     def __init__(self, domains: Sequence[Domain]) -> None:

@@ -33,8 +33,8 @@ Hint = Inside | Blocked | None
 
 
 class Cone:
-    def __init__(self, system: System, rough: csr_array | None = None) -> None:
-        """`rough` holds more rows that should be positive, known only in floats. They come first in `above`."""
+    def __init__(self, system: System, float_matrix: csr_array | None = None) -> None:
+        """`float_matrix` holds more rows that should be positive, known only in floats. They come first in `above`."""
         rows = [*system.rows, *bound_rows(system.domains)]
         self.size = len(system.domains)
         self.scaled = any(row.constant for row in rows)
@@ -44,11 +44,15 @@ class Cone:
         self.origins = [i for i, row in enumerate(rows) if row.relation == ">" or (row.relation == ">=" and forms[i])]
         self.level = float_rows(self.equalities, self.width)
         self.above = float_rows([forms[i] for i in self.origins] + [{self.size: 1}] * self.scaled, self.width)
-        if rough is not None:
-            if not np.isfinite(rough.data).all():
+        if float_matrix is not None:
+            if not np.isfinite(float_matrix.data).all():
                 raise FloatingPointError
-            norms = np.maximum(abs(rough).max(axis=1).toarray().ravel(), 1e-300)
-            parts = rough.data / np.repeat(norms, np.diff(rough.indptr)), rough.indices, rough.indptr
+            norms = np.maximum(abs(float_matrix).max(axis=1).toarray().ravel(), 1e-300)
+            parts = (
+                float_matrix.data / np.repeat(norms, np.diff(float_matrix.indptr)),
+                float_matrix.indices,
+                float_matrix.indptr,
+            )
             self.above = csr_array(vstack([csr_array(parts, shape=(len(norms), self.width)), self.above], format="csr"))
 
 

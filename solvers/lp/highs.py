@@ -54,8 +54,8 @@ def interior(cone: Cone) -> Hint:
     """The point of the unit box with the most room."""
     count = cone.above.shape[0]
     ties = cone.level.shape[0]
-    room = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
-    matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), room], format="csr"))
+    slack = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
+    matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), slack], format="csr"))
     gains = np.zeros(cone.width + 1)
     gains[-1] = 1
     box = np.ones(len(gains))

@@ -16,9 +16,9 @@ from scipy.sparse.linalg import splu
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.lp.cone import Cone, Floats, Inside
 
-_ROOM = 0.25
+_SLACK = 0.25
 _CHEAP_STEPS = 150
-_DEAR_STEPS = 60
+_EXPENSIVE_STEPS = 60
 _RIDGE = 1e-6
 _STIFF = 1e6
 _NARROW = 300  # Columns. Up to here a factorization costs less than the cheap steps.
@@ -43,7 +43,7 @@ def _hinge_descent(rows: csr_array) -> Inside | None:
     def loss(z: Floats) -> tuple[float, Floats]:
         checkpoint()
         miss = np.maximum(1 - rows @ z, 0)
-        if miss.max() < 1 - _ROOM:
+        if miss.max() < 1 - _SLACK:
             raise _Arrived(z.copy())
         return float(miss @ miss) / 2, -(columns @ miss)
 
@@ -65,10 +65,10 @@ def _predictor_corrector(cone: Cone) -> Inside | None:
     z = np.zeros(cone.width)
     slack = np.ones(count)
     price = np.ones(count)
-    for _ in range(_DEAR_STEPS):
+    for _ in range(_EXPENSIVE_STEPS):
         checkpoint()
         heights = rows @ z
-        if heights.min() > _ROOM:
+        if heights.min() > _SLACK:
             return Inside(z)
         if not price.mean() < 1e9:  # Prices grow without bound when there is no such point.
             break

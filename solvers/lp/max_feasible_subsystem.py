@@ -12,12 +12,12 @@ from rewardsmith.solvers.lp.cone import Cone, Floats
 from rewardsmith.solvers.system import Point, System
 
 
-def majority_point(system: System, rough: csr_array) -> Point:
+def majority_point(system: System, float_matrix: csr_array) -> Point:
     """Minimize a smoothed count of broken rows, ever less smoothed."""
-    cone = Cone(system, rough)
+    cone = Cone(system, float_matrix)
     rows = cone.above
-    is_bound = np.arange(rows.shape[0]) >= rough.shape[0]
-    importance = np.where(is_bound, rough.shape[0], 1.0)  # Bounds are not to be traded.
+    is_bound = np.arange(rows.shape[0]) >= float_matrix.shape[0]
+    importance = np.where(is_bound, float_matrix.shape[0], 1.0)  # Bounds are not to be traded.
 
     def count(z: Floats, sharpness: float) -> tuple[float, Floats]:
         checkpoint()

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rewardsmith.core.exact.rationals import ZERO
-from rewardsmith.mdp.graph.qualitative import attractor, recurrent_class, single, trap
+from rewardsmith.mdp.graph.qualitative import prob0_e, prob_greater0_e, recurrent_class, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
-from rewardsmith.mdp.values.likeliest_path import likeliest_run, rough_chance_within
+from rewardsmith.mdp.values.likeliest_path import float_chance_within, likeliest_run
 from rewardsmith.mdp.values.mean_payoff import loops_above, mean_reward
 from rewardsmith.mdp.values.policy_iteration import are_alike, close_pairs
 from rewardsmith.mdp.values.values import Pay
-from rewardsmith.tasks.goals.reach_avoid import GoalStandard
+from rewardsmith.tasks.goals.reach_avoid import GoalSpecification
 
 
 class Farm(NamedTuple):
@@ -36,7 +36,7 @@ def unlosing_loop(mdp: Mdp, pay: Pay) -> Farm | None:
 def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices) -> Farm | None:
     """One that an optimal policy can reach and stay in."""
     options = mdp.numbering.options
-    reached = mdp.derived(undiscounted).walk(lambda s: optimal.get(s, options[s]))
+    reached = mdp.derived(undiscounted).reachable_states(lambda s: optimal.get(s, options[s]))
     return _farm(mdp, pay, {s: optimal.get(s, options[s]) for s in reached}, or_even=False)
 
 
@@ -47,69 +47,77 @@ class Outcome:
     or leave no choice where the agent goes, they serve as `optimal`, and no exact value is needed.
     """
 
-    def __init__(self, standard: GoalStandard, pay: Pay) -> None:
-        self.standard = standard
-        mdp = standard.mdp
+    def __init__(self, specification: GoalSpecification, pay: Pay) -> None:
+        self.specification = specification
+        mdp = specification.mdp
         for self.optimal in close_pairs(mdp, pay, mdp.reachable, ZERO, or_at=True):
-            if all(are_alike(mdp, pay, self.optimal[s]) for s in mdp.walk(self.optimal.__getitem__)):
+            if all(are_alike(mdp, pay, self.optimal[s]) for s in mdp.reachable_states(self.optimal.__getitem__)):
                 break
-            is_best = mdp.is_large and standard.task.within is None and standard.keeps_the_best(self.optimal)
-            if is_best and not standard.fails(self.optimal) and gaining_loop(mdp, pay, self.optimal) is None:
+            is_best = mdp.is_large and specification.task.within is None and specification.keeps_the_best(self.optimal)
+            if is_best and not specification.fails(self.optimal) and gaining_loop(mdp, pay, self.optimal) is None:
                 break
         self._pay = pay
-        self._running = standard.running(self.optimal)
-        self.chance = standard.least_chance(self.optimal)
-        self.fails = standard.fails(self.optimal) if standard.task.prefer else self.chance < standard.needed
+        self._running = specification.running(self.optimal)
+        self.chance = specification.least_chance(self.optimal)
+        self.fails = (
+            specification.fails(self.optimal) if specification.task.prefer else self.chance < specification.needed
+        )
 
     @cached_property
     def loop(self) -> Farm | None:
         """Of several, one that keeps an agent from the goal."""
-        mdp = self.standard.mdp
+        mdp = self.specification.mdp
         return _farm(mdp, self._pay, self._running, or_even=False) or gaining_loop(mdp, self._pay, self.optimal)
 
     @cached_property
     def policy(self) -> dict[int, int]:
         """An optimal policy that does as badly as any, in the states that it reaches before it succeeds or fails."""
-        standard = self.standard
-        is_slow = self.fails and self.chance >= standard.needed
-        worst = (standard.culprit(self.optimal) if is_slow else None) or standard.worst(self.optimal).policy
-        return {s: pairs[0] for s, pairs in standard.running({**self._running, **single(worst)}).items()}
+        specification = self.specification
+        is_slow = self.fails and self.chance >= specification.needed
+        worst = (specification.counterexample(self.optimal) if is_slow else None) or specification.worst(
+            self.optimal
+        ).policy
+        return {s: pairs[0] for s, pairs in specification.running({**self._running, **single(worst)}).items()}
 
     @cached_property
     def stall(self) -> Policy:
         """A loop in which that policy stays for ever, though there is still a chance. It may be empty."""
-        hopeful = {s: pair for s, pair in self.policy.items() if s in self.standard.conserving}
-        stuck = trap(self.standard.world, single(hopeful))
-        return recurrent_class(self.standard.world, {s: hopeful[s] for s in stuck}) if stuck else {}
+        hopeful = {s: pair for s, pair in self.policy.items() if s in self.specification.value_preserving}
+        stuck = prob0_e(self.specification.world, single(hopeful))
+        return recurrent_class(self.specification.world, {s: hopeful[s] for s in stuck}) if stuck else {}
 
     @cached_property
     def missteps(self) -> Mapping[int, Sequence[int]]:
         """Where that policy gives chance away, or else loses time; with the pairs that would not."""
         if not self.fails:
             return {}
-        standard = self.standard
+        specification = self.specification
 
         def departures(right: Choices, among: Policy) -> dict[int, Sequence[int]]:
             return {s: sorted(right[s]) for s, pair in among.items() if s in right and pair not in right[s]}
 
-        risky = departures(standard.conserving, self.policy)
-        stalling = departures(standard.near_fastest, self.stall) if self.stall else {}
-        return stalling | risky or departures(standard.near_fastest, self.policy)
+        risky = departures(specification.value_preserving, self.policy)
+        stalling = departures(specification.near_fastest, self.stall) if self.stall else {}
+        return stalling | risky or departures(specification.near_fastest, self.policy)
 
     @cached_property
     def run(self) -> list[int]:
         """The states of its likeliest way to fail, or if it cannot fail, to succeed."""
-        standard = self.standard
-        able = attractor(standard.world, single(self.policy), standard.reach.__contains__)
+        specification = self.specification
+        able = prob_greater0_e(specification.world, single(self.policy), specification.reach.__contains__)
 
         def is_lost(s: int) -> bool:
-            return s in self.stall or (s not in able and s not in standard.reach and s not in standard.conserving)
+            return s in self.stall or (
+                s not in able and s not in specification.reach and s not in specification.value_preserving
+            )
 
-        failure = likeliest_run(standard.world, self.policy, is_lost)
-        return failure or likeliest_run(standard.world, self.policy, standard.reach.__contains__)
+        failure = likeliest_run(specification.world, self.policy, is_lost)
+        return failure or likeliest_run(specification.world, self.policy, specification.reach.__contains__)
 
     def in_time(self, steps: int) -> tuple[float, float]:
         """Roughly, the least chance within so many steps, and the best that any agent has."""
-        standard = self.standard
-        least = rough_chance_within(standard.world, self._running, standard.reach, steps, best=False)
-        return least, rough_chance_within(standard.world, standard.running({}), standard.reach, steps, best=True)
+        specification = self.specification
+        least = float_chance_within(specification.world, self._running, specification.reach, steps, best=False)
+        return least, float_chance_within(
+            specification.world, specification.running({}), specification.reach, steps, best=True
+        )

@@ -11,13 +11,13 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import ONE, ZERO, Number, brief, exact, whole
 from rewardsmith.core.parsing import keyword, name, names
-from rewardsmith.mdp.graph.qualitative import attractor, followed_from, path_to, single, sure_choices, trap
+from rewardsmith.mdp.graph.qualitative import followed_from, path_to, prob0_e, prob1_e, prob_greater0_e, single
 from rewardsmith.mdp.indexing import Choices, Numbering, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
 from rewardsmith.mdp.values.reachability import Chances, best_chances, chance_within, worst_chances
 from rewardsmith.mdp.values.total_reward import best_totals, likely_best
 from rewardsmith.rewards.labels import Vocabulary
-from rewardsmith.tasks.specification import OnlyRule, Standard, has_value
+from rewardsmith.tasks.specification import Specification, SpecificationRule, has_value
 from rewardsmith.tasks.task import Setting, Task
 
 Place = str | tuple[str, ...]  # A label, or states.
@@ -89,32 +89,32 @@ def _states(place: Place, vocabulary: Vocabulary, numbering: Numbering, where: s
     return frozenset(numbering.state(state, where) for state in states)
 
 
-class GoalRule(OnlyRule):
+class GoalRule(SpecificationRule):
     def __init__(self, setting: Setting, task: Goal) -> None:
         self.space = setting.space
         self.task = task
-        self._standards: list[GoalStandard] = []
+        self._specifications: list[GoalSpecification] = []
         if isinstance(setting.at_home, GoalRule):
-            self._standards = setting.at_home.standards
+            self._specifications = setting.at_home.specifications
             return
         for mdp, vocabulary in zip(self.mdps, setting.home.vocabularies):
             reach = _states(task.reach, vocabulary, self.numbering, "task.reach")
             avoid = _states(task.avoid or (), vocabulary, self.numbering, "task.avoid")
-            self._standards.append(GoalStandard(mdp, reach, avoid, task))
-            self._standards[-1].require_an_ending()
+            self._specifications.append(GoalSpecification(mdp, reach, avoid, task))
+            self._specifications[-1].require_an_ending()
             if avoid and avoid <= reach:
                 setting.home.notes.append("every state to avoid is also one to reach, and so counts as reached")
-            if not self._standards[-1].is_possible:
-                place = f" in environment {len(self._standards)}" if len(self.mdps) > 1 else ""
+            if not self._specifications[-1].is_possible:
+                place = f" in environment {len(self._specifications)}" if len(self.mdps) > 1 else ""
                 so = "" if task.chance else ", so every policy is as good as any"
                 setting.home.notes.append(f"the goal cannot be reached{place}{so}")
 
     @property
-    def standards(self) -> list["GoalStandard"]:
-        return self._standards
+    def specifications(self) -> list["GoalSpecification"]:
+        return self._specifications
 
 
-class GoalStandard(Standard):
+class GoalSpecification(Specification):
     """Chances are not discounted, so they are those of the `world`."""
 
     def __init__(self, mdp: Mdp, reach: frozenset[int], avoid: frozenset[int], task: Goal) -> None:
@@ -132,7 +132,7 @@ class GoalStandard(Standard):
         def open_in(s: int) -> Sequence[int]:
             return () if s in self.reach or s in self.avoid else choices.get(s, options[s])
 
-        return {s: pairs for s in self.world.walk(open_in) if (pairs := open_in(s))}
+        return {s: pairs for s in self.world.reachable_states(open_in) if (pairs := open_in(s))}
 
     @property
     def is_possible(self) -> bool:
@@ -168,34 +168,40 @@ class GoalStandard(Standard):
 
     def keeps_the_best(self, choices: Choices) -> bool:
         """Whether every policy among them has the best chance in the long run: it gives none away, and cannot stall."""
-        hopeful = {s: pairs for s, pairs in self.running(choices).items() if s in self.conserving}
-        return all({*pairs} <= {*self.conserving[s]} for s, pairs in hopeful.items()) and not trap(self.world, hopeful)
+        hopeful = {s: pairs for s, pairs in self.running(choices).items() if s in self.value_preserving}
+        return all({*pairs} <= {*self.value_preserving[s]} for s, pairs in hopeful.items()) and not prob0_e(
+            self.world, hopeful
+        )
 
     @property
     def needed(self) -> Fraction:
         return self.best_chance if self.task.chance is None else self.task.chance
 
     @cached_property
-    def conserving(self) -> dict[int, list[int]]:
+    def value_preserving(self) -> dict[int, list[int]]:
         """Where there is still a chance, the pairs that give none of it away. The first of each state get somewhere."""
         values = self.best.values
         hopeful = {s: pairs for s, pairs in self.running({}).items() if values.numerators[s]}
         kept = {s: [k for k in own if len(own) == 1 or not values.shortfall(k, ZERO)[0]] for s, own in hopeful.items()}
-        return {s: [first, *(k for k in kept[s] if k != first)] for s, first in attractor(self.world, kept).items()}
+        return {
+            s: [first, *(k for k in kept[s] if k != first)] for s, first in prob_greater0_e(self.world, kept).items()
+        }
 
     @cached_property
     def fastest(self) -> dict[int, list[int]]:
         """Of those, the pairs of the policies that take the fewest steps until no more is to be won or lost."""
         cost = [-ONE] * self.mdp.numbering.size
-        steps, _ = best_totals(self.world, cost, self.conserving)
-        return {s: [k for k in pairs if not steps.shortfall(k, cost[k])[0]] for s, pairs in self.conserving.items()}
+        steps, _ = best_totals(self.world, cost, self.value_preserving)
+        return {
+            s: [k for k in pairs if not steps.shortfall(k, cost[k])[0]] for s, pairs in self.value_preserving.items()
+        }
 
     @cached_property
     def near_fastest(self) -> Choices:
         """`fastest`; or where that is dear and is not asked for, one policy with the best chance that seems as fast."""
-        if self.task.prefer or len(self.conserving) <= _EXACT_PACE:
+        if self.task.prefer or len(self.value_preserving) <= _EXACT_PACE:
             return self.fastest
-        return single(likely_best(self.world, [-ONE] * self.mdp.numbering.size, self.conserving))
+        return single(likely_best(self.world, [-ONE] * self.mdp.numbering.size, self.value_preserving))
 
     def fails(self, choices: Choices) -> bool:
         if self.task.prefer:
@@ -210,7 +216,7 @@ class GoalStandard(Standard):
         slow = (pair for s in came_by for pair in running.get(s, ()) if pair not in self.fastest[s])
         return None if (pair := next(slow, None)) is None else path_to(self.world, came_by, pair)
 
-    def culprit(self, choices: Choices) -> Policy | None:
+    def counterexample(self, choices: Choices) -> Policy | None:
         usual = {s: pairs[0] for s, pairs in choices.items()}
         if self.task.prefer:
             return None if (path := self._slower_policy(choices)) is None else usual | dict(path)
@@ -239,7 +245,7 @@ class GoalStandard(Standard):
         if self.mdp.is_endless:
             viable = self.running(self.mdp.reachable)
             yield (
-                self._ending(self.conserving)
+                self._ending(self.value_preserving)
                 or usual | best_chances(self.world, viable, self.reach.__contains__).policy
             )
 
@@ -247,7 +253,7 @@ class GoalStandard(Standard):
         """A policy among the wanted pairs. At discount 1 it must also end, whatever has become of the goal."""
         choices = {s: wanted.get(s, pairs) for s, pairs in self.world.reachable.items()}
         if self.mdp.is_endless:
-            choices = dict(sure_choices(self.world, choices))
+            choices = dict(prob1_e(self.world, choices))
         is_whole = all(s in choices for s in self.world.origins if s in self.world.reachable)
         return {s: pairs[0] for s, pairs in choices.items()} if is_whole else None
 

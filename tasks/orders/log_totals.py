@@ -17,7 +17,7 @@ from rewardsmith.core.tuning import tuning
 
 
 class Totals:
-    """`known[name]` is within `errors[k]` of the true total of term k, and equal to it unless the name is `rough`."""
+    """`known[name]` is within `errors[k]` of the true total of term k, and equal to it unless the name is `estimated`."""
 
     def __init__(self, logs: Mapping[str, Any], width: int, discount: Fraction) -> None:
         """Each log is an array [step, term]."""
@@ -25,7 +25,7 @@ class Totals:
         self._discount = discount
         self.known: dict[str, Vector] = {}
         self.errors = [ZERO] * width
-        self.rough = set(logs)
+        self.estimated = set(logs)
         arrays = {name: log for name, log in logs.items() if log.size and log.dtype.kind in "iuf" and log.itemsize <= 8}
         if sum(log.size for log in arrays.values()) >= tuning().float_totals_from:
             self._estimate(arrays)
@@ -33,13 +33,13 @@ class Totals:
             self.exact(name)
 
     def exact(self, name: str) -> Vector:
-        if name in self.rough:
+        if name in self.estimated:
             checkpoint()
             log = self._logs[name]
             factors, scale = powers(self._discount, len(log))
             columns = ([exact(x, f"steps.{name}") for x in column] for column in log.T if log.size)
             self.known[name] = Vector.of(enumerate(weighted_sum(factors, column, scale) for column in columns))
-            self.rough.discard(name)
+            self.estimated.discard(name)
         return self.known[name]
 
     def idle_terms(self, names: Collection[str]) -> list[int]:
@@ -66,7 +66,7 @@ class Totals:
             sums = steps.astype(np.int64).sum(axis=0).tolist()
             self.known[name] = Vector({k: total * unit_tops[k] for k, total in enumerate(sums) if total}, denominator)
             if may_be_exact and largest.max() < 1 / epsilon and (log == np.rint(log)).all():
-                self.rough.discard(name)
+                self.estimated.discard(name)
         # A step is off by its rounding, plus a few ulps for what a float stands for and for its discount.
         smallest = max((float(each.tiny) for each in formats), default=0.0)
         step_error = 1 + Fraction(8 * epsilon) * 2**bits

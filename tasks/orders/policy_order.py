@@ -13,7 +13,7 @@ from rewardsmith.tasks.policies import followed, in_names, index_policy, read_po
 from rewardsmith.tasks.task import MdpRule, Setting, Task
 
 if TYPE_CHECKING:
-    from rewardsmith.rewards.float_forms import RoughForms
+    from rewardsmith.rewards.float_forms import FloatForms
 
 
 @dataclass(frozen=True, init=False)
@@ -54,7 +54,7 @@ class PolicyRanking(Order, MdpRule):
             for mdp in space.mdps
         ]
         self._row_of = {key: at for at, key in enumerate(key for key in whole if key in compared)}
-        self._rough: dict[int, RoughForms] = {}
+        self._float_forms: dict[int, FloatForms] = {}
 
     @cached_property
     def wants_floats(self) -> bool:
@@ -64,17 +64,17 @@ class PolicyRanking(Order, MdpRule):
     def essence(self, environment: int, item: str) -> Hashable:
         return frozenset(self.policies[environment][item].values())
 
-    def rough_forms(self, environment: int, items: Sequence[str]) -> "RoughForms":
+    def float_forms(self, environment: int, items: Sequence[str]) -> "FloatForms":
         """The values of policies in floats. Raises `FloatingPointError` or `OverflowError` if those fail."""
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies
-        from rewardsmith.rewards.float_forms import RoughForms
+        from rewardsmith.rewards.float_forms import FloatForms
 
-        if environment not in self._rough:
+        if environment not in self._float_forms:
             mdp = self.mdps[environment]
             found = occupancies(mdp, [self.policies[environment][key] for key in self._row_of])
-            self._rough[environment] = self.space.floats.forms(mdp, *found)
+            self._float_forms[environment] = self.space.floats.forms(mdp, *found)
         rows = [self._row_of[item] for item in items]
-        return RoughForms(self._rough[environment].matrix[rows], self._rough[environment].errors[rows])
+        return FloatForms(self._float_forms[environment].matrix[rows], self._float_forms[environment].errors[rows])
 
     def _derive(self, environment: int, item: str) -> Vector:
         mdp = self.mdps[environment]

@@ -67,7 +67,9 @@ class Acceptable:
         """The pairs that good policies take, in each state that one of them reaches."""
         if (allowed := self._allowed) is not None:
             options = self.mdp.numbering.options
-            return {s: allowed.get(s, options[s]) for s in self.mdp.walk(lambda s: allowed.get(s, options[s]))}
+            return {
+                s: allowed.get(s, options[s]) for s in self.mdp.reachable_states(lambda s: allowed.get(s, options[s]))
+            }
         used: dict[int, list[int]] = {}
         for behaviour in self.distinct.values():
             for s, pair in behaviour.items():

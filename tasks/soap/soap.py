@@ -22,8 +22,8 @@ from rewardsmith.rewards.reward import Reward
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.policies import GivenPolicy, deterministic, followed, in_names, index_policy, read_policies
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
-from rewardsmith.tasks.soap.only import SoapStandard
-from rewardsmith.tasks.specification import OnlyRule
+from rewardsmith.tasks.soap.only import SoapSpecification
+from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.task import MarginKind, MdpRule, Setting, Task
 
 
@@ -186,15 +186,15 @@ class SoapRule(MdpRule):
         return ("action", "value") if self.equal and not self.literal else ("value", "action")
 
 
-class SoapOnlyRule(OnlyRule):
+class SoapOnlyRule(SpecificationRule):
     def __init__(self, setting: Setting, task: Soap) -> None:
         self.space = setting.space
         at_home = setting.at_home.soap if isinstance(setting.at_home, SoapOnlyRule) else None
         self.soap: SoapRule = SoapRule(replace(setting, at_home=at_home), task)
 
     @cached_property
-    def standards(self) -> list[SoapStandard]:
-        return list(map(SoapStandard, self.soap.sets))
+    def specifications(self) -> list[SoapSpecification]:
+        return list(map(SoapSpecification, self.soap.sets))
 
 
 def _sources(task: Soap, home: RewardSpace) -> list[Reward]:

@@ -10,7 +10,7 @@ from oracle import Oracle
 from support import CASES, EXPECTED, case, problem, run, saved
 
 from rewardsmith import InputError, Problem, design, repair, verify
-from rewardsmith.proofs.certificates import Above, Below, Blend, Gap, Mimic, Ordered, Twin, Weighting
+from rewardsmith.proofs.certificates import Above, Below, Blend, FarkasCertificate, Gap, Mimic, Ordered, Twin
 from rewardsmith.proofs.refuting.refutation import refutes
 from rewardsmith.testing import problems, tasks
 
@@ -48,7 +48,7 @@ def test_a_certificate_for_one_task_never_refutes_a_realizable_one(first, data):
 def test_no_made_up_certificate_refutes_a_realizable_task(given_problem, rng):
     if not Oracle(given_problem.to_dict()).realizable():
         return
-    model = given_problem._model
+    model = given_problem._instance
 
     def policy():
         return {s: rng.choice(pairs) for s, pairs in enumerate(model.rule.numbering.options) if pairs}
@@ -62,7 +62,7 @@ def test_no_made_up_certificate_refutes_a_realizable_task(given_problem, rng):
         )
 
     for _ in range(150):
-        weighting = Weighting({fact(): rng.choice([1, 1, -1, 0]) for _ in range(rng.randint(0, 3))})
+        weighting = FarkasCertificate({fact(): rng.choice([1, 1, -1, 0]) for _ in range(rng.randint(0, 3))})
         for certificate in (weighting, Twin(0, "p0", policy()), Blend(0, policy()), Mimic(0, policy())):
             assert not refutes(model, certificate)
 

@@ -69,7 +69,7 @@ def test_taxis_episodes_end():
 
 def test_frozen_lakes_thirds_keep_their_ties():
     lake = Problem(Environment.from_gymnasium("FrozenLake-v1", 0.99, map_name="8x8"), NATIVE)
-    assert sum(len(pairs) > 1 for pairs in lake._model.rule.sets[0]._allowed.values()) == 7
+    assert sum(len(pairs) > 1 for pairs in lake._instance.rule.sets[0]._allowed.values()) == 7
 
 
 def test_two_rewards_for_one_step_are_merged_by_expectation():

@@ -72,7 +72,7 @@ def test_the_visits_of_a_detour_lie_within_their_bounds(mdp, blur, rng):
 
 @given(problems(["policy_order"]), st.sampled_from([0, 1e-9, 1e-3]), randoms)
 def test_rough_forms_and_rewards_are_off_by_no_more_than_they_say(problem, blur, rng):
-    rule = problem._model.rule
+    rule = problem._instance.rule
     space = rule.space
     mdp = space.mdps[0]
     weights = [Fraction(rng.randint(-9, 9), 7) for _ in range(space.size)]

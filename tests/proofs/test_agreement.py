@@ -32,7 +32,7 @@ def test_both_checkers_confirm_what_the_search_finds(kind):
 def test_a_certificate_is_written_as_it_is_read(kind):
     for problem, results in answers(kind):
         for certificate in (result["certificate"] for result in results if "certificate" in result):
-            rule = problem._model.rule
+            rule = problem._instance.rule
             assert write_certificate(read_certificate(certificate, rule), rule) == certificate
 
 

@@ -14,7 +14,7 @@ import rewardsmith
 from rewardsmith.formats.certificates import read_certificate
 from rewardsmith.proofs.certificates import Circuit, Gap, Ordered
 from rewardsmith.proofs.refuting.refutation import refutes
-from rewardsmith.rewards.float_forms import RoughForms
+from rewardsmith.rewards.float_forms import FloatForms
 
 MENU = SHOP | {"transitions": {"shop": dict.fromkeys("abcz", "shop")}}
 
@@ -26,7 +26,7 @@ def against_nothing(points, relations=">>>", plainest=(0, 0)):
     facts = [Ordered(0, dish, relation, "z") for dish, relation in zip("abc", relations)]
     order = [f"{fact.better} {fact.relation} z" for fact in facts]
     task = {"type": "policy_order", "policies": {dish: {"shop": dish} for dish in "abcz"}, "order": order}
-    return posed(MENU, task, features=features)._model, Circuit(facts)
+    return posed(MENU, task, features=features)._instance, Circuit(facts)
 
 
 def is_circuit(points, relations=">>>"):
@@ -70,11 +70,11 @@ def test_no_false_circuit_passes_on_forms_that_are_as_wrong_as_they_admit():
             size = rng.choice([0.01, 0.1, 0.3, 1])
             slips = {dish: [rng.choice([0, -size, size]) * rng.random() for _ in "xy"] for dish in "abcz"}
 
-            def rough_forms(_, items, exact=exact, slips=slips, scales=scales):
+            def float_forms(_, items, exact=exact, slips=slips, scales=scales):
                 errors = np.array([slips[item] for item in items])
-                return RoughForms(csr_array([exact[item] for item in items] + errors * scales), abs(errors).max(axis=1))
+                return FloatForms(csr_array([exact[item] for item in items] + errors * scales), abs(errors).max(axis=1))
 
-            model.rule.rough_forms = rough_forms
+            model.rule.float_forms = float_forms
             if refutes(model, circuit, quickly=True):
                 assert is_circuit(points), (points, slips)
                 passed += 1
@@ -86,7 +86,7 @@ def test_an_error_counts_by_the_feature_on_which_the_circuit_depends_most():
     points = [(-1, Fraction(101, 100)), (1, Fraction(101, 100)), (0, Fraction(1001, 1000))]
     model, circuit = against_nothing(points, plainest=(0, 1))
     seen = dict(zip("abcz", 2 * np.array([*points[:2], (0, 0.99), (0, 1)], dtype=float)))
-    model.rule.rough_forms = lambda _, items: RoughForms(
+    model.rule.float_forms = lambda _, items: FloatForms(
         csr_array([seen[item] for item in items]), np.array([0.03 * (item == "c") for item in items])
     )
     assert not refutes(model, circuit, quickly=True)
@@ -108,7 +108,7 @@ def test_no_false_circuit_passes_on_a_wrong_inverse(monkeypatch):
 
 
 def test_a_long_circuit_needs_no_exact_rows():
-    model = rewardsmith.load(SAVED / "circuit.problem.json")._model
+    model = rewardsmith.load(SAVED / "circuit.problem.json")._instance
     circuit = read_certificate(rewardsmith.load_result(SAVED / "circuit.result.json").certificate, model.rule)
     assert refutes(model, circuit, quickly=True)
     assert not refutes(model, Circuit(circuit.facts[1:]), quickly=True)
@@ -117,10 +117,10 @@ def test_a_long_circuit_needs_no_exact_rows():
 def test_a_circuit_holds_only_comparisons_of_the_task():
     both = [Ordered(0, "tea", ">", "jam"), Ordered(0, "jam", ">", "tea")]
     for circle in (diets("tea > jam", "jam > tea"), shop("tea > jam", "jam > tea")):
-        assert refutes(circle._model, Circuit(both))
-        assert not refutes(circle._model, Circuit([*both, Gap(0, 0)]))
-        assert not refutes(circle._model, Circuit([both[0], Ordered(-1, "jam", ">", "tea")]))
-    assert not refutes(soap(SHOP, {"tea": {"shop": "tea"}, "jam": {"shop": "jam"}})._model, Circuit(both))
+        assert refutes(circle._instance, Circuit(both))
+        assert not refutes(circle._instance, Circuit([*both, Gap(0, 0)]))
+        assert not refutes(circle._instance, Circuit([both[0], Ordered(-1, "jam", ">", "tea")]))
+    assert not refutes(soap(SHOP, {"tea": {"shop": "tea"}, "jam": {"shop": "jam"}})._instance, Circuit(both))
 
 
 def test_each_comparison_of_a_circuit_counts_in_its_own_environment():
@@ -129,7 +129,7 @@ def test_each_comparison_of_a_circuit_counts_in_its_own_environment():
     worlds = [{"start": "a", "transitions": moves, "discount": discount} for discount in ("1/2", "9/10")]
     policies = {key: {"a": key, "b": "later"} for key in ("now", "wait")}
     task = {"type": "policy_order", "policies": policies, "order": ["now > wait", "wait > now"]}
-    model = posed(worlds, task, features={"pay": {"a": {"now": 3}, "b": {"later": 4}}})._model
+    model = posed(worlds, task, features={"pay": {"a": {"now": 3}, "b": {"later": 4}}})._instance
     assert refutes(model, Circuit([Ordered(0, "now", ">", "wait"), Ordered(0, "wait", ">", "now")]), quickly=True)
     assert not refutes(model, Circuit([Ordered(0, "now", ">", "wait"), Ordered(1, "wait", ">", "now")]))
 

@@ -834,7 +834,7 @@ def test_a_status_that_there_is_not_is_rejected(plain):
 @pytest.mark.parametrize("name", [name for name, case in HONEST.items() if "certificate" in case[1]])
 def test_an_honest_certificate_still_verifies_when_it_is_written_again(name):
     problem, result, *_ = HONEST[name]
-    rule = problem._model.rule
+    rule = problem._instance.rule
     written = write_certificate(read_certificate(result["certificate"], rule), rule)
     assert recheck(problem, result | {"certificate": written}).holds
 

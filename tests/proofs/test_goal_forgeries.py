@@ -276,26 +276,26 @@ def test_a_forged_result_is_rejected(name, plain):
 @pytest.mark.parametrize("name", [name for name, case in HONEST.items() if "certificate" in case[1]])
 def test_an_honest_certificate_still_verifies_when_it_is_written_again(name):
     problem, result, *_ = HONEST[name]
-    rule = problem._model.rule
+    rule = problem._instance.rule
     written = write_certificate(read_certificate(result["certificate"], rule), rule)
     assert recheck(problem, result | {"certificate": written}).holds
 
 
 def test_a_case_blames_a_behaviour_that_falls_short_and_no_other():
-    rule = HOME._model.rule
-    checker = checker_for(replace(HOME._model, rule=Anchored(rule.space, rule.standards, [{0: 1}])))
-    assert [each.fact for each in checker.breaches([Fraction(0), Fraction(0), Fraction(1)])] == [
+    rule = HOME._instance.rule
+    checker = checker_for(replace(HOME._instance, rule=Anchored(rule.space, rule.standards, [{0: 1}])))
+    assert [each.fact for each in checker.violated_facts([Fraction(0), Fraction(0), Fraction(1)])] == [
         Below(0, frozenset({2}))
     ]
-    assert not list(checker.breaches([Fraction(0), Fraction(1), Fraction(0)]))
+    assert not list(checker.violated_facts([Fraction(0), Fraction(1), Fraction(0)]))
 
 
 @pytest.mark.parametrize(("world", "facts"), [(LEDGE, [Loop, Below]), (ENDLESS, [Loop])])
 def test_beside_a_loop_that_gains_the_task_is_judged_only_if_values_exist(world, facts):
-    checker = checker_for(goal(world, "home", loops="lose")._model)
-    found = [each.fact for each in checker.breaches([Fraction(1), Fraction(0), Fraction(0)])]
+    checker = checker_for(goal(world, "home", loops="lose")._instance)
+    found = [each.fact for each in checker.violated_facts([Fraction(1), Fraction(0), Fraction(0)])]
     assert found == [kind(0, frozenset({0})) for kind in facts]
 
 
 def test_a_policy_with_no_value_is_no_fault_of_a_cover():
-    assert fault_planes(goal(ENDLESS, "home", **WIN)._model.rule, Below(0, frozenset({0}))) is None
+    assert fault_planes(goal(ENDLESS, "home", **WIN)._instance.rule, Below(0, frozenset({0}))) is None

@@ -56,7 +56,7 @@ BY_HAND = [
 @pytest.mark.parametrize("kind", ["by hand", "goal", "only"])
 def test_pruning_loses_no_safe_behaviour(kind):
     for problem in BY_HAND if kind == "by hand" else [problem for problem, _ in answers(kind)]:
-        for standard in standards(Problem(problem._mended_dict())):
+        for standard in standards(Problem(problem._normalized_dict())):
             every = behaviours(standard.world, {}, lambda _: True)
             safe = [each for each in every if standard.world.has_value(each) and is_safe(standard, each)]
             kept = list(behaviours(standard.world, {}, standard.may_accept))
@@ -66,7 +66,7 @@ def test_pruning_loses_no_safe_behaviour(kind):
 
 def test_keeping_near_leaves_just_the_values_within_the_radius():
     for centre, radius in product(range(-3, 4), (Fraction(3, 2), Fraction(2))):
-        problem = Problem(shop("tea > jam", values=list(range(-4, 5)))._mended_dict())
+        problem = Problem(shop("tea > jam", values=list(range(-4, 5)))._normalized_dict())
         tea = problem.unknowns[0]
         problem.keep_near({tea: Fraction(centre)}, radius, in_sum=False)
         assert {x for x in problem.values if problem.admits(tea, x)} == {centre - 1, centre, centre + 1}
@@ -82,5 +82,5 @@ def test_keeping_near_leaves_just_the_values_within_the_radius():
     ],
 )
 def test_only_a_strict_fact_counts_toward_a_margin(criterion, fact, margin_kind, strict):
-    problem = Problem(soap(FORK, {"p": LISTED["p"]}, criterion, ignore_unreached=True)._mended_dict())
+    problem = Problem(soap(FORK, {"p": LISTED["p"]}, criterion, ignore_unreached=True)._normalized_dict())
     assert add_up(problem, [fact], set(), margin_kind).strict == strict

@@ -9,12 +9,12 @@ from corpus import soap
 from scipy.sparse import csr_array
 from support import with_floats
 
-from rewardsmith.proofs.certificates import Above, Below, Detour, Gap, Weighting
-from rewardsmith.proofs.realizing.float_sums import exactly, gap_sum, rough_sum
+from rewardsmith.proofs.certificates import Above, Below, Detour, FarkasCertificate, Gap
+from rewardsmith.proofs.realizing.float_sums import exactly, float_sum, gap_sum
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.farkas import added_up
 from rewardsmith.proofs.refuting.refutation import refutes
-from rewardsmith.rewards.float_forms import RoughForms
+from rewardsmith.rewards.float_forms import FloatForms
 from rewardsmith.tasks.instance import Margin
 
 MOVES = {
@@ -28,7 +28,7 @@ FACTS = [Above(0, "xx"), Below(0, frozenset({1, 3})), Gap(0, 0), Gap(0, 2), Deto
 
 def model(discount, of="state_action", margin=1):
     problem = soap({"start": "a", "discount": discount, "transitions": MOVES}, XX, of=of, bounds=[0, 1])
-    return problem._model.with_margin(Margin("value", Fraction(margin)))
+    return problem._instance.with_margin(Margin("value", Fraction(margin)))
 
 
 @pytest.mark.parametrize("of", ["state_action", "transition"])
@@ -47,7 +47,7 @@ def test_a_rough_total_encloses_the_exact_one(discount, of):
 
 
 def test_floats_alone_confirm_a_clear_case_and_leave_a_close_one_to_exact_sums():
-    weighting = Weighting({Detour(0, "xx", 3): 1, Gap(0, 2): -1})
+    weighting = FarkasCertificate({Detour(0, "xx", 3): 1, Gap(0, 2): -1})
     with with_floats():
         checker = checker_for(model("9/10"))
         total = added_up(checker, weighting.weights)
@@ -61,12 +61,12 @@ def test_floats_alone_confirm_a_clear_case_and_leave_a_close_one_to_exact_sums()
 def test_values_that_do_not_cancel_count_by_the_longest_horizon(discount, horizon):
     moves = MOVES | {"a": {"x": "end", "y": "end"}}
     problem = soap({"start": {"a": "1/2", "b": "1/2"}, "discount": discount, "transitions": moves}, XX)
-    assert added_up(checker_for(problem._model), {Above(0, "xx"): 1}).spare == horizon
+    assert added_up(checker_for(problem._instance), {Above(0, "xx"): 1}).spare == horizon
 
 
 def test_a_sum_of_exact_forms_still_counts_its_own_rounding():
-    forms = RoughForms(csr_array([[0.1, 0, 0, 0], [0.2, 0, 0, 0]]), np.zeros(2))
-    total, error = rough_sum(model("9/10").space, forms, [1, 1])
+    forms = FloatForms(csr_array([[0.1, 0, 0, 0], [0.2, 0, 0, 0]]), np.zeros(2))
+    total, error = float_sum(model("9/10").space, forms, [1, 1])
     assert 0 < abs(Fraction(total[0]) - Fraction(0.1) - Fraction(0.2)) <= error < 1e-15
 
 

@@ -16,7 +16,7 @@ from rewardsmith.mdp.values.values import Estimate, Interval
 from rewardsmith.proofs.checked import check_reward
 from rewardsmith.proofs.realizing import soap_separation as rivals
 from rewardsmith.proofs.realizing.kinds import checker_for
-from rewardsmith.tasks.instance import ANY_LEAD, Margin, model_of
+from rewardsmith.tasks.instance import ANY_LEAD, Margin, instance_of
 from rewardsmith.tasks.orders import log_totals as totals
 from rewardsmith.tasks.orders.logged_order import LogRanking
 from rewardsmith.tasks.task import Comparison
@@ -87,7 +87,9 @@ def test_estimated_totals_settle_a_preference_only_beyond_their_error(weight, tu
     logs = {"a": np.full((30, 1), 0.1), "b": np.array([[1.5], [1.5 - 1e-14]]), "c": np.array([[1.25]])}
 
     def holds(better, worse, lead=None):
-        model = model_of(LogRanking(["term"], totals.Totals(logs, 1, Fraction(1)), [Comparison(better, ">", worse, 0)]))
+        model = instance_of(
+            LogRanking(["term"], totals.Totals(logs, 1, Fraction(1)), [Comparison(better, ">", worse, 0)])
+        )
         return bool(
             check_reward(model if lead is None else model.with_margin(Margin("value", weight * lead)), [weight])
         )
@@ -106,14 +108,14 @@ def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, 
     lead = abs(weight) * Fraction(step) * Fraction(81, 100)
     for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
         known = totals.Totals(logs, 1, Fraction(9, 10))  # A total that was once made exact stays so.
-        model = model_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
+        model = instance_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
         assert known.rough == {"a", "b"}
         assert bool(check_reward(model.with_margin(Margin("value", lead + hair)), [weight])) is holds
 
 
 def test_a_broken_preference_is_told_with_its_gap():
     logs = totals.Totals({"a": np.array([[2]]), "b": np.array([[5]])}, 1, Fraction(1))
-    checker = checker_for(model_of(LogRanking(["term"], logs, [Comparison("a", ">", "b", 0)])))
+    checker = checker_for(instance_of(LogRanking(["term"], logs, [Comparison("a", ">", "b", 0)])))
     assert [gap.value for _, gap in checker.witnesses(0, [Fraction(1)])] == [-3]
 
 
@@ -131,7 +133,7 @@ def test_looser_bounds_lose_no_rival(bound, search):
     """The policy yx is a little worse than the best good policy, and much better than the other."""
     pay = [Fraction(1), Fraction(0), Fraction(10), Fraction(0)]
     with with_floats() as patch:
-        (good,) = soap(LINE, {"xx": {"a": "x", "b": "x"}, "xy": {"a": "x", "b": "y"}}, "range")._model.rule.sets
+        (good,) = soap(LINE, {"xx": {"a": "x", "b": "x"}, "xy": {"a": "x", "b": "y"}}, "range")._instance.rule.sets
         threshold = StartValue.of(good.mdp, good.behaviours["xy"], pay)
         if bound == "threshold":
             threshold.interval = loosened(Interval)(*threshold.interval)
@@ -147,7 +149,7 @@ def test_a_lead_between_policies_within_the_error_of_floats_is_settled_exactly(h
     weights = [Fraction(1, 3), Fraction(0), Fraction(1, 7), Fraction(0)]
     for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
         with with_floats():
-            model = posed(SLIPPERY, task)._model
+            model = posed(SLIPPERY, task)._instance
             for name in policies if has_forms else ():
                 model.rule.form(0, name)
             lead = Fraction(1, 3) / (1 - Fraction(9, 10) / 7)
@@ -158,7 +160,9 @@ def test_policies_that_behave_alike_are_no_margin_apart():
     policies = {"p": {"top": "l", "left": "x", "right": "x"}, "q": {"top": "l", "left": "x", "right": "y"}}
     with with_floats():
         problem = posed(FORK | {"discount": "1/3"}, {"type": "policy_order", "policies": policies, "order": ["p > q"]})
-        assert not check_reward(problem._model.with_margin(Margin("value", Fraction(1, 10**40))), [Fraction(1, 7)] * 6)
+        assert not check_reward(
+            problem._instance.with_margin(Margin("value", Fraction(1, 10**40))), [Fraction(1, 7)] * 6
+        )
 
 
 def test_the_nearest_good_policy_names_the_deviations():

@@ -89,7 +89,7 @@ def test_a_wrong_no_from_an_engine_never_becomes_a_verdict(values, monkeypatch):
 @given(problems(finite=True).filter(lambda each: each._space.size <= 6), st.sampled_from(["auto", "cpsat", "tree"]))
 def test_the_best_among_values_is_what_enumeration_finds_on_the_paths_of_large_problems(given_problem, backend):
     oracle = Oracle(given_problem.to_dict())
-    if given_problem._model.rule.margin_kinds[0] != "value" or not oracle.realizable():
+    if given_problem._instance.rule.margin_kinds[0] != "value" or not oracle.realizable():
         return
     with with_floats():
         widest = design(given_problem, backend, objective="margin")

@@ -39,14 +39,14 @@ def test_design_agrees_with_the_brute_force_and_both_checkers(strategy, data, fl
     assert verify(problem, saved(result))
     assert verify(problem, saved(result), plain=True)
     if result.reward is not None:
-        oracle = Oracle(problem._mended_dict())
+        oracle = Oracle(problem._normalized_dict())
         assert oracle.realizes(result.reward.to_dict())
         assert oracle.loops_lose(result.reward.to_dict())
 
 
 @given(st.one_of(goal_problems, loop_problems), st.integers(0, 10**6), st.booleans())
 def test_an_audit_gives_the_chances_and_loops_of_the_definitions(problem, seed, floats):
-    oracle = Oracle(problem._mended_dict())
+    oracle = Oracle(problem._normalized_dict())
     rng = random.Random(seed)
     for reward in [random_reward(problem, rng) for _ in range(3)]:
         with with_floats(floats):
@@ -81,7 +81,7 @@ def test_a_weight_works_just_inside_its_range_and_not_just_outside(problem):
     if result.reward is None:
         return
     assert verify(problem, saved(result)) and verify(problem, saved(result), plain=True)
-    oracle = Oracle(problem._mended_dict())
+    oracle = Oracle(problem._normalized_dict())
     space = problem._space
     weights = list(space.locate(result.reward)[1])
 

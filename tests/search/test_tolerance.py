@@ -89,7 +89,7 @@ def test_a_long_conflict_has_a_short_certificate_and_a_cycle_needs_no_numbers():
     document["task"]["order"].append(f"{last} = copy")
     cyclic = problem(document)
     assert {abs(int(fact["weight"])) for fact in design(cyclic).certificate["facts"]} == {1}
-    assert not cyclic._model.rule._forms
+    assert not cyclic._instance.rule._forms
 
 
 def test_a_long_exact_solve_runs_apart_and_ends_at_the_deadline(tune):
