@@ -1,1 +1,1 @@
-"""One cutting-plane loop, and the searches that are built on it. Private: import from `rewardsmith`."""
+"""This private package holds one cutting-plane loop and the searches built on it. Import from `rewardsmith`."""

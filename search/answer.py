@@ -1,4 +1,7 @@
-"""Where every task begins. A convex one is decided by its rows; a goal or `only` needs a search among behaviours."""
+"""Every search for a reward begins here.
+
+A convex task is decided by its linear rows. A goal or an `only` SOAP needs a search among behaviours.
+"""
 
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.search.convex.decide import decide
@@ -12,6 +15,7 @@ from rewardsmith.tasks.task import Rule
 
 
 def answer(instance: Instance[Rule], session: Session) -> Verdict:
+    """Return the verdict on an instance. If the task is not convex, simplify the weights of the reward found."""
     verdict = any_answer(instance, session)
     if isinstance(verdict, CheckedReward) and not instance.rule.is_convex:
         return simplest(verdict, session.notes)
@@ -19,8 +23,8 @@ def answer(instance: Instance[Rule], session: Session) -> Verdict:
 
 
 def any_answer(instance: Instance[Rule], session: Session) -> Verdict:
-    """With no care for how the weights look."""
+    """Return the verdict on an instance, without the simplification of weights that `answer` adds."""
     if not isinstance(instance.rule, SpecificationRule):
         return decide(instance, session)
-    with session.inner_steps(proves=True):  # The cases are the search itself.
+    with session.inner_steps(proves=True):  # The cases make up the answer, so each needs its proof.
         return search_behaviours(instance, session)  # type: ignore[arg-type]

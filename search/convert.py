@@ -1,4 +1,4 @@
-"""A reward of another class with the same expected reward for each state and action."""
+"""This module converts a reward to another class, keeping the expected reward of each state and action."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -13,10 +13,15 @@ from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.solvers.backends.exact import Exact
 from rewardsmith.solvers.system import Feasible, Infeasible, Row, System
 
-Clash = dict[tuple[int, int], Fraction]  # By environment and pair, expected rewards that no weights give together.
+# Expected rewards that no weights give together, keyed by environment and state-action pair.
+Clash = dict[tuple[int, int], Fraction]
 
 
 def matching(target: RewardSpace, source: RewardSpace, weights: Weights) -> Weights | Clash:
+    """Return weights of `target` with the expected rewards that `weights` have in `source`.
+
+    If there are none, return some of those expected rewards that `target` cannot give together.
+    """
     entries = source.entries(weights)
     pays = [list(source.pay(mdp, entries)) for mdp in source.mdps]
 
@@ -42,9 +47,10 @@ def matching(target: RewardSpace, source: RewardSpace, weights: Weights) -> Weig
 
 
 def is_determined(space: RewardSpace) -> bool:
-    """Whether no two rewards of the class have the same expected rewards."""
+    """Return whether no two rewards of the class have the same expected rewards."""
     return rank([form.entries for form in _forms(space).values()]) == space.size
 
 
 def _forms(space: RewardSpace) -> dict[tuple[int, int], Vector]:
+    """Return each expected reward as a linear form in the weights, keyed by environment and state-action pair."""
     return {(e, k): space.form(mdp, Vector({k: 1})) for e, mdp in enumerate(space.mdps) for k in range(len(mdp.moves))}

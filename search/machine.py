@@ -1,4 +1,4 @@
-"""A reward with memory, for a task that no Markov reward of the class realizes."""
+"""This module finds a reward machine for a SOAP that no Markov reward of the class realizes."""
 
 from contextlib import suppress
 
@@ -10,10 +10,11 @@ from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
 
-_HINT_SECONDS = 1  # A hint is not worth a long search.
+_HINT_SECONDS = 1  # Seconds allowed for `memory_would_help`, since a hint is not worth a long search.
 
 
 def find_machine(instance: Instance[SoapRule]) -> CheckedMachine | Refuted | Unknown:
+    """Return a checked reward machine, a proof that none exists, or the reason why none could be built."""
     if (certificate := impossibility(instance.rule)) is not None:
         return Refuted(certificate)
     try:
@@ -24,6 +25,7 @@ def find_machine(instance: Instance[SoapRule]) -> CheckedMachine | Refuted | Unk
 
 
 def memory_would_help(instance: Instance[SoapRule]) -> bool:
+    """Return whether a brief test shows that a reward machine can be built for the task."""
     with suppress(TimeUp, OutOfReach), within(Deadline.after(_HINT_SECONDS)):
         check_buildable(instance.rule)
         return impossibility(instance.rule) is None

@@ -1,1 +1,1 @@
-"""Deciding a SOAP or an order, whose realizing rewards are the solutions of one linear system."""
+"""This package decides a SOAP or an order, whose realizing rewards are the solutions of one linear system."""

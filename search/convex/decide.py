@@ -1,4 +1,4 @@
-"""The strategies that decide a SOAP or an order, the cheapest first."""
+"""These strategies decide a SOAP or an order, and are tried from the cheapest on."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -46,7 +46,7 @@ class _Search:
 
 
 def _obstruction(search: _Search) -> Refuted | None:
-    """A bad policy that no Markov reward can tell from the good ones refutes the task."""
+    """Return a refutation if there is a bad policy that no Markov reward can tell from the good ones."""
     certificate = search.method.obstruction(search.instance)
     return None if certificate is None else Refuted(certificate)
 
@@ -69,7 +69,7 @@ def _finite_values(search: _Search) -> Verdict:
 
 
 def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
-    """Return why even real rewards fail, if they do."""
+    """Return None if a real reward realizes the task, and otherwise the verdict on real rewards."""
     real = finite.instance.relaxed()
     session = Session("auto", real)
     if not finite.reduction.seeds_are_all or finite.has_expensive_rows:
@@ -82,8 +82,11 @@ def _failure_of_real_rewards(finite: Relaxation) -> Verdict | None:
 
 
 def _float_cone(search: _Search) -> Verdict | None:
-    """Look for a point strictly inside the rows in floats. If there seems to be none, only the rows that conflict
-    stay, for the exact solve to start from."""
+    """Look in floats for a point strictly inside the rows, and round it to a reward.
+
+    If there seems to be none, keep only the rows that conflict. They may give a certificate at once; otherwise the
+    exact solve starts from them.
+    """
     from rewardsmith.solvers.lp.cone import Blocked, Cone
 
     relaxation = search.relaxation

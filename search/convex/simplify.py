@@ -1,4 +1,4 @@
-"""Smaller numbers, where the checker allows them."""
+"""This module rewrites a realizing reward in smaller numbers, where the checker still accepts it."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -7,12 +7,13 @@ from rewardsmith.core.exact.vector import Vector, primitive
 from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 
+# The roundings to try: each is the size of the largest integer weight, or a denominator if scaling is not allowed.
 _SCALES = (1, 2, 3, 5, 10, 20, 100, 1000, 10**6)
-_WORK = 2_400  # Tries times the size of the problem.
+_WORK = 2_400  # The budget for polishing, in roundings tried times the size of the problem.
 
 
 def polished(reward: CheckedReward) -> CheckedReward:
-    """Try coarser roundings, the smallest numbers first, and return the first that the checker passes."""
+    """Return the coarsest rounding of the reward that the checker accepts within a budget, or else the reward."""
     instance = reward.instance
     size = instance.rule.size + 8 * len(instance.comparisons)
     if size > _WORK // 4:
@@ -37,7 +38,7 @@ def polished(reward: CheckedReward) -> CheckedReward:
 
 
 def without_idle_weights(reward: CheckedReward) -> CheckedReward:
-    """A weight that nothing depends on is as near 0 as it may be, so that it seems to say nothing."""
+    """Return the reward with each weight that nothing depends on as near 0 as allowed, so that it misleads nobody."""
     instance = reward.instance
     least = {j: instance.domains[j].closest(Fraction(0)) for j in instance.space.idle}
     if any(reward.weights[j] != weight for j, weight in least.items()):

@@ -1,1 +1,1 @@
-"""Deciding a task whose rewards take finitely many values."""
+"""This package decides a task whose rewards take finitely many values."""

@@ -1,4 +1,4 @@
-"""From a solver's "no" among finite values to a few lines at fault, and a certificate."""
+"""This module turns a solver's "no" among finite values into a small conflict and a certificate."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _OVER_BUDGET = "the proof was given up at its budget of work; with a time limit,
 
 
 def concluded(relaxation: Relaxation, session: Session, verdict: Verdict) -> Verdict:
-    """The verdict of a search among values, with a proof for a "no" unless none is wanted or can be had."""
+    """Return the verdict of a search among finite values, with a proof for a "no" if one is wanted and can be had."""
     if isinstance(verdict, Refuted) and not session.proves and isinstance(verdict.certificate, ClausalProof):
         session.notes.append("no proof was asked for")
         return Exhausted(facts_of(verdict.certificate), few=True)
@@ -48,7 +48,7 @@ def concluded(relaxation: Relaxation, session: Session, verdict: Verdict) -> Ver
 
 
 def _narrowed(relaxation: Relaxation) -> Exhausted:
-    """Keep only a few lines of an order, or else a few facts, if that many can be found."""
+    """Restrict the relaxation to a small conflict among lines or facts, if one is found, and return its facts."""
     from rewardsmith.solvers.unsat_core import small_conflict
 
     def group(fact: Fact) -> object:
@@ -67,7 +67,7 @@ def _narrowed(relaxation: Relaxation) -> Exhausted:
 
 
 def _proof(relaxation: Relaxation) -> Verdict:
-    """From CaDiCaL's trace where each row is a few clauses, and otherwise by branch and bound."""
+    """Try to prove a "no", from CaDiCaL's trace if each row is a few clauses, and otherwise by branch and bound."""
     from rewardsmith.solvers.lrat import refutation
 
     instance = relaxation.instance

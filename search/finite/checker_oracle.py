@@ -1,4 +1,7 @@
-"""The checker as the judge of a search among finite values in floats. Exact rows are derived only where floats fail."""
+"""The checker serves here as the oracle of a search in floats among finite values.
+
+Exact rows are derived only where floats fail.
+"""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -23,7 +26,11 @@ Reason = Mapping[Fact, int]
 
 
 class CheckerOracle:
-    """While it is `trusting`, weightings that floats find clearly false are left to the check of the whole proof."""
+    """This oracle checks the points that a search proposes, and gives reasons why a box of values holds no reward.
+
+    While `trusting` is set, a Farkas certificate that is clearly valid in floats is not checked at once, but only with
+    the whole proof.
+    """
 
     def __init__(self, relaxation: Relaxation) -> None:
         self._relaxation = relaxation
@@ -40,7 +47,8 @@ class CheckerOracle:
         margin = self._instance.margin
         self.floats = floats = FloatRelaxation(self._relaxation)
         needs = floats.leads * float(margin.size / self.grid.scale)
-        # Under a margin that may be met exactly, no row is strict to a point. To the program they still have room.
+        # If the margin may be met exactly, strict rows are eased a little so that a point on one passes. They stay
+        # marked as strict, so that the linear program still seeks slack in them.
         self.rows = Rows(
             floats.matrix, needs - (not margin.exceeded) * 3e-10 * floats.strict, floats.strict, floats.equal
         )
@@ -48,16 +56,18 @@ class CheckerOracle:
 
     @property
     def neighbourhood(self) -> Neighbourhood | None:
-        """In the max norm, the values that are left say it all."""
+        """The instance's L1 ball in grid units, or None. The domains already enforce a ball in the max norm."""
         ball = self._instance.ball
         if ball is None or ball.target.norm == "max":
             return None
         return Neighbourhood(self.in_units(ball.target.weights), float(ball.radius / self.grid.scale))
 
     def in_units(self, weights: Sequence[Fraction]) -> Floats:
+        """Return the weights as floats, in units of the value grid's scale."""
         return np.array([float(weight / self.grid.scale) for weight in weights])
 
     def of_point(self, ranks: Ranks) -> Accepted[CheckedReward] | Sequence[int]:
+        """Return the accepted reward, or else indices of rows of which the point violates at least one."""
         reduction = self._relaxation.reduction
         found = examine(self._instance, self.grid.exact(ranks), reduction.cuts_per_round)
         if isinstance(found, CheckedReward):
@@ -73,6 +83,7 @@ class CheckerOracle:
         return [Domain(values=tuple(values[low : high + 1])) for values, low, high in spans]
 
     def of_duals(self, duals: Floats, box: Box, is_clear: bool) -> Reason | None:
+        """Return multipliers on facts that rule out the box, rounded from the duals, or None if they fail to."""
         if self._instance.ball is not None and is_out_of_reach(self._instance, self._domains(box)):
             return {}
         weights = self.floats.farkas_certificate(duals, bits=30 if is_clear and self.trusting else 52).weights
@@ -81,11 +92,12 @@ class CheckerOracle:
         return weights if is_false(self._checker, weights, self._domains(box), quickly=True) else None
 
     def exactly(self, rows: Sequence[int], box: Box) -> tuple[Box, Reason] | None:
+        """Return a box that these rows rule out in exact arithmetic, with multipliers that prove it, or None."""
         if is_out_of_reach(self._instance, self._domains(box)):
             return box, {}
         reduction = self._relaxation.reduction
         keys = [self.floats.keys[i] for i in rows]
-        for key in keys[:1] if self.has_expensive_rows else ():  # A reward of nothing but zeros needs no exact row.
+        for key in keys[:1] if self.has_expensive_rows else ():  # The all-zero reward is refuted without exact rows.
             weights = reduction.floats.farkas_certificate({key: 1}).weights
             if is_false(self._checker, weights, self._domains(box), quickly=True):
                 return box, weights
@@ -95,10 +107,12 @@ class CheckerOracle:
         return found[0], reduction.farkas_certificate(keys, exact, found[1]).weights
 
     def size(self, reason: Reason) -> int:
+        """Return how much the multipliers count toward the limit on the size of a proof."""
         return sum(2 + weight.bit_length() // 32 for weight in reason.values())
 
 
 def as_clauses(
     thresholds: Sequence[tuple[int, int]], lemmas: Sequence[Lemma[Reason]], values: Sequence[Sequence[Fraction]]
 ) -> ClausalProof:
+    """Return the lemmas as a clausal proof, with the rank in each threshold replaced by its value."""
     return ClausalProof([(j, values[j][k]) for j, k in thresholds], [ProofStep(*lemma) for lemma in lemmas])

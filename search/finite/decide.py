@@ -1,4 +1,4 @@
-"""The strategies that find a reward among finite values, or that there is none. Only the checker decides a "yes"."""
+"""These strategies find a reward among finite values, or find that there is none. Only the checker decides a "yes"."""
 
 import math
 from collections.abc import Callable
@@ -21,15 +21,18 @@ from rewardsmith.solvers.system import Capability, Unknown
 if TYPE_CHECKING:
     from rewardsmith.search.finite.tree_search import TreeSearch
 
-_WIDE_BITS = 30  # Coefficients past this are added up limb by limb in CP-SAT, and are beyond a MIP solver.
-_SMALL_BITS = 50_000  # Of all the coefficients of a system on which a short turn of clause learning is cheap.
-_SHORT_TURN = 10_000  # Conflicts.
+_WIDE_BITS = 30  # Bits of a coefficient past which rows are rounded: CP-SAT needs limbs, and a MIP solver fails.
+_SMALL_BITS = 50_000  # Total bits of coefficients up to which a short turn of clause learning is cheap.
+_SHORT_TURN = 10_000  # Conflicts allowed to the SAT solver in that short turn.
 
 
 def search_values(
     relaxation: Relaxation, session: Session, real_failure: Callable[[], Verdict | None] = lambda: None
 ) -> Verdict:
-    """`real_failure` returns why not even real rewards will do, if it knows. It is asked before any long search."""
+    """Return the verdict on an instance with finite values. A "no" may still lack a certificate.
+
+    `real_failure` returns why even real rewards fail, if it knows. It is called before any long search.
+    """
     if any(domain.empty for domain in relaxation.instance.domains):
         return Exhausted([], few=False)
     return first_verdict(_STRATEGIES, _Search(relaxation, session, real_failure))
@@ -47,7 +50,7 @@ class _Search:
 
     @cached_property
     def tree(self) -> "TreeSearch":
-        """It keeps its place, so several strategies can take it up in turn."""
+        """The one tree search, which keeps its progress so that several strategies can resume it in turn."""
         from rewardsmith.search.finite.tree_search import TreeSearch
 
         self.session.was_called = True
@@ -63,7 +66,7 @@ def _is_a_formula(search: _Search) -> bool:
 
 
 def _clauses_first(search: _Search) -> Verdict:
-    """Real numbers seldom fail a formula, so they are asked about only after a "no"."""
+    """Solve the rows as clauses. Real rewards seldom fail on a formula, so they are tried only after a "no"."""
     verdict = search.relaxation.solve_exactly(search.session)
     return (search.real_failure() or verdict) if isinstance(verdict, Exhausted) else verdict
 
@@ -78,7 +81,7 @@ def _is_small(search: _Search) -> bool:
 
 
 def _clause_learning(search: _Search) -> Verdict | None:
-    """SAT and CP-SAT see through ties that a linear relaxation cannot."""
+    """Give SAT and CP-SAT a short turn each, since they reason about ties that a linear relaxation cannot."""
     for backend in (Sat(conflicts=_SHORT_TURN), BriefCpSat()):
         search.session.turn_to(backend, "the system is small, and branching did not settle it soon")
         if not isinstance(verdict := search.relaxation.solve_exactly(search.session), Unknown):
@@ -88,7 +91,10 @@ def _clause_learning(search: _Search) -> Verdict | None:
 
 
 def _branch_and_bound(search: _Search) -> Verdict | None:
-    """Under `auto`, a system with ties goes to CP-SAT in the end, and so does one whose proof grows too large."""
+    """Run branch and bound.
+
+    Under `auto`, hand over to CP-SAT if a system with ties outlasts its budget, or if the proof grows too large.
+    """
     hands_over = search.may_change_backend and search.tree.has_ties
     verdict = search.tree.branch(tuning().cpsat_from if hands_over else math.inf)
     if isinstance(verdict, Unknown | None) and search.may_change_backend:
@@ -110,7 +116,7 @@ def _rounded_rows(search: _Search) -> Verdict | None:
         search.is_expensive and session.proves
     ):
         return found
-    # The backend has all but said no, and could not take the exact rows.
+    # The rounded rows gave no reward, which proves nothing, and the exact rows are too expensive for the backend.
     if isinstance(verdict := TreeSearch(search.relaxation).run(math.inf), CheckedReward):
         session.notes.append(f"{session.name} found no reward on rounded rows, and tree found this one")
     return verdict

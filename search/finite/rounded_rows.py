@@ -1,6 +1,7 @@
-"""Rows of a few bits for an engine, in place of rows of thousands. They are rounded inward, and come on demand.
+"""This module gives a backend rows with coefficients of a few bits, in place of exact ones of thousands of bits.
 
-A point of the narrow rows goes to the checker. That they have none proves nothing.
+Strict rows are rounded inward, and rows are added on demand by cutting planes. A solution of the rounded rows goes to
+the checker. If they have no solution, that proves nothing.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,10 +19,11 @@ from rewardsmith.search.loop.session import Session
 from rewardsmith.solvers.integer.branch_and_bound import Accepted
 from rewardsmith.solvers.system import Feasible, Infeasible, Point, Row, Unknown
 
-_BITS = (18, 30)
+_BITS = (18, 30)  # The widths of rounded coefficients to try in turn, in bits.
 
 
 def solve_narrowly(relaxation: Relaxation, session: Session) -> CheckedReward | Unknown | None:
+    """Return a checked reward from rounded rows, Unknown if the backend gives up, or None if they yield no reward."""
     oracle = CheckerOracle(relaxation)
     for bits in _BITS:
         if (found := _at_width(relaxation, oracle, session, bits)) is not None:
@@ -57,7 +59,10 @@ def _at_width(
 
 
 def _narrow_rows(oracle: CheckerOracle, chosen: Sequence[int], bits: int) -> Iterator[Row]:
-    """A tie becomes a thin band. A weak row is rounded outward too, since many hold only at a tie."""
+    """Yield the chosen rows with their coefficients rounded to this many bits.
+
+    An equality becomes a thin band. A weak row is also rounded outward, since many hold only with equality.
+    """
     rows = oracle.rows
     scale = oracle.grid.scale
     for i in chosen:
@@ -67,7 +72,7 @@ def _narrow_rows(oracle: CheckerOracle, chosen: Sequence[int], bits: int) -> Ite
         whole = np.rint(floats)
         doubt = float(np.abs(floats - whole).sum()) + 1e-3
         rounded = {j: int(c) for j, c in zip(rows.matrix.indices[span].tolist(), whole.tolist()) if c}
-        # The right side is whole, so the unknowns are counted in units that make their largest value so.
+        # The float rows are in units of `scale`. Multiplying through by its numerator keeps the coefficients whole.
         terms = {j: c * scale.denominator for j, c in rounded.items()}
         relation: Relation = ">" if rows.strict[i] else ">="
         need = (rows.needs[i] * 2.0**bits + (doubt if rows.strict[i] else -doubt)) * scale.numerator

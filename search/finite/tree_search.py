@@ -1,4 +1,4 @@
-"""Local search and branch and bound on a task's rows in floats, with the checker as their oracle."""
+"""Local search and branch and bound run here on a task's rows in floats, with the checker as their oracle."""
 
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.runtime.progress import stage
@@ -16,7 +16,7 @@ from rewardsmith.solvers.system import Unknown
 
 
 class TreeSearch:
-    """Each method goes on from where the last stopped. A "no" that it returns has been checked."""
+    """This is a resumable search: each method goes on from where the last stopped. Any "no" has been checked."""
 
     def __init__(self, relaxation: Relaxation) -> None:
         self._instance = relaxation.instance
@@ -31,10 +31,11 @@ class TreeSearch:
         return self._oracle.floats.has_ties
 
     def run(self, work: float) -> Verdict | None:
+        """Search locally and then branch. Return a verdict, or None if branching needs more than this much work."""
         return self.walk() or self.branch(work)
 
     def walk(self) -> CheckedReward | None:
-        """Search locally for about as long as the tree's first linear program would take."""
+        """Return a reward if local search finds one in about the time that the tree's first linear program takes."""
         if self._walking is None:
             return None
         with stage("searching among the values"):

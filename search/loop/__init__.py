@@ -1,1 +1,1 @@
-"""The cutting-plane loop, and what every search builds on it."""
+"""This package holds the cutting-plane loop and the parts that all searches share."""

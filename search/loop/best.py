@@ -1,4 +1,4 @@
-"""The best reward that a search has found, and what is known of better ones."""
+"""This module records the best reward that a search has found, and what is known of better ones."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,9 +14,10 @@ from rewardsmith.tasks.task import Rule
 
 @dataclass(frozen=True)
 class Best:
-    """A reward with its objective's `value`. None is better than `bound`, or than the value if it is `optimal`.
+    """This is the best `reward` found so far, with the `value` of its objective.
 
-    The `certificate`, if there is one, shows that.
+    No reward beats `bound`, and none beats `value` if `optimal` is set. The `certificate`, if there is one, proves
+    that.
     """
 
     reward: CheckedReward
@@ -26,11 +27,15 @@ class Best:
     certificate: Certificate | None = None
 
     def is_within(self, tolerance: Fraction) -> bool:
+        """Return whether the value is known to be within this relative tolerance of the optimum."""
         return self.optimal or (self.bound is not None and abs(self.bound - self.value) <= tolerance * abs(self.value))
 
 
 def with_bound(best: Best, certificate: Certificate, claims: Iterable[tuple[Fraction, Instance[Rule]]]) -> Best:
-    """With the first bound whose model, that of a better reward, the certificate refutes."""
+    """Return `best` with the first bound that the certificate proves, or unchanged if it proves none in time.
+
+    Each claim pairs a bound with the instance that asks for a reward that beats it.
+    """
     with suppress(TimeUp):
         for bound, better in claims:
             if check_refutation(better, certificate, quickly=True):

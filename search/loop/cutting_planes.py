@@ -1,4 +1,4 @@
-"""Cutting planes (Kelley): solve the rows held so far, check the candidate, and add the rows that it breaks.
+"""Kelley's cutting planes solve the rows held so far, check the candidate, and add the rows that it violates.
 
 Deciding, optimizing, repairing, dropping lines and finding the ranges of a fit are all this one loop.
 """
@@ -19,24 +19,27 @@ S = TypeVar("S")
 
 @dataclass(frozen=True)
 class Candidates(Generic[C]):
-    """Solutions of the rows held, the most wanted first."""
+    """Candidates are solutions of the rows held. `items` lists them with the most preferred first."""
 
     items: Iterable[C]
 
 
 @dataclass(frozen=True)
 class Cuts(Generic[K]):
-    """The keys of rows that a candidate breaks."""
+    """Cuts are rows that a candidate violates, named by their `keys`."""
 
     keys: Iterable[K]
 
 
 class Stalled(InternalError):
-    """No candidate passed, and none brought a new row. That may happen to floats, but never to an exact solver."""
+    """No candidate passed and none gave a new row. That may happen with floats, but never with an exact solver."""
 
 
 def cutting_planes(held: list[K], solve: Callable[[], Candidates[C] | S], check: Callable[[C], Cuts[K] | A]) -> A | S:
-    """Ends with whatever `check` gives in place of cuts, or `solve` in place of candidates. `held` grows in place."""
+    """Alternate `solve` and `check`, appending the keys of new cuts to `held` in place.
+
+    Return the first result of `solve` that is not `Candidates`, or of `check` that is not `Cuts`.
+    """
     turn = 0
     while True:
         turn += 1

@@ -1,4 +1,4 @@
-"""Rows that measure the distance from a target."""
+"""This module writes the L1 or max-norm distance from a target as linear rows."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,11 @@ from rewardsmith.tasks.task import Rule
 
 
 def distance_rows(target: Target, first: int) -> tuple[list[Row], dict[int, int]]:
-    """Rows by which variables from `first` on are at least the distances; and minus their sum."""
+    """Return rows that make new variables, numbered from `first`, at least the distances from the target.
+
+    The L1 norm has one variable for each weight, and the max norm has one in all. Also return the objective to
+    maximize, which is minus their sum.
+    """
     covers = [first + j if target.norm == "l1" else first for j in range(len(target.weights))]
     rows = [
         Row({cover: x.denominator, j: sign * x.denominator}, ">=", sign * x.numerator)
@@ -20,7 +24,10 @@ def distance_rows(target: Target, first: int) -> tuple[list[Row], dict[int, int]
 
 
 def system_of(instance: Instance[Rule], rows: Sequence[Row]) -> System:
-    """These rows over finite values, within the model's ball. In the max norm the values that are left say it all."""
+    """Return the system of these rows over the finite values, confined to the instance's ball if it has one.
+
+    A ball in the max norm needs no rows, because the domains already exclude the values outside it.
+    """
     if instance.ball is None or instance.ball.target.norm == "max":
         return System(instance.domains, rows)
     target, radius = instance.ball

@@ -1,7 +1,8 @@
-"""Nearly optimal real rewards from a linear program in floats, each with a proved bound on the optimum.
+"""A linear program in floats gives a nearly optimal real reward, with a proved bound on the optimum.
 
-The float optimum is rounded inward, so that the checker passes it. Its duals are rounded too: where every unknown is
-bounded, any weights of the right signs give a true bound, and the checker says which.
+The float optimum is rounded into the feasible region, so that the checker accepts it. Its duals are rounded to a Farkas
+certificate. If every unknown is bounded, any multipliers of the right signs prove some bound (weak duality), and the
+checker tests which.
 """
 
 import math
@@ -27,8 +28,7 @@ _FINEST = 1e-8  # The least share of the objective that is given up to round inw
 
 
 class FloatOptimizer:
-    """After `widest` or `nearest`, the relaxation may keep only the rows that matter, for an exact search to start
-    from."""
+    """This optimizer finds the widest margin or the nearest reward in floats, to a relative `tolerance`."""
 
     def __init__(self, relaxation: Relaxation, tolerance: Fraction) -> None:
         self._relaxation = relaxation
@@ -39,6 +39,7 @@ class FloatOptimizer:
         self._found: tuple[FloatRelaxation, Solution] | None = None
 
     def keep_only_the_support(self) -> None:
+        """Restrict the relaxation to the rows that the last optimum rests on, for an exact search to start from."""
         if self._found is not None:
             rows, solution = self._found
             self._relaxation.restrict(rows.support(solution.duals[: len(rows.keys)]))
@@ -49,16 +50,18 @@ class FloatOptimizer:
         return self._rows
 
     def _inward(self, solve: Callable[[float], Candidates[Trial] | None]) -> CheckedReward | None:
-        """Give up ever more of the objective, until the checker passes what `solve` finds."""
+        """Give up ever larger shares of the objective, and return the first reward that the checker accepts."""
         for slack in _ladder(max(self._tolerance / 8, _FINEST)):
             with suppress(Stalled):
                 return self._relaxation.tighten(lambda slack=slack: solve(slack))  # type: ignore[misc]
         return None
 
     def widest(self) -> Best | None:
+        """Return a reward with nearly the widest margin, or None if floats find none that the checker accepts."""
+
         def solve(slack: float) -> Candidates[Trial] | None:
             rows = self._current_rows()
-            # A weak row is asked for a sliver of the margin, so that it survives rounding.
+            # A weak row must hold by a small share of the margin, so that it survives rounding.
             leads = rows.leads + slack / 100 * rows.weak
             found = _most_slack(rows, leads, self._box.shrunk(slack / 4 * rows.has_ties))
             if found is None or found.point[-1] <= 0:
@@ -79,6 +82,7 @@ class FloatOptimizer:
         return with_bound(Best(reward, margin.size, optimal=False), rows.farkas_certificate(found.duals), claims)
 
     def nearest(self, target: Target) -> Best | None:
+        """Return a reward nearly as close to `target` as any, or None if floats find none that the checker accepts."""
         center = np.zeros(len(self._box.lows))
         center[: len(target.weights)] = list(map(float, target.weights))
         margin = float(self._instance.margin.size)
@@ -109,13 +113,16 @@ class FloatOptimizer:
         return with_bound(best, rows.farkas_certificate(found.duals[: len(rows.keys)]), claims)
 
     def _bound_ladder(self) -> list[float]:
-        """Shares of the objective by which a bound may lie beyond the reward's own value."""
+        """Return the relative gaps between the reward's objective and a bound that are to be tried, in turn."""
         allowed = max(self._tolerance, 10 * _FINEST)
         return [0.3 * allowed, 0.9 * allowed, *_ladder(10 * allowed), 0.5]
 
 
 def max_slack_reward(relaxation: Relaxation) -> CheckedReward | None:
-    """A reward in few digits. Where the bounds leave an unknown open, it keeps near them."""
+    """Return a reward in few digits, rounded from the float point with the most slack, or None if floats find none.
+
+    An unbounded unknown is kept within twice the size of the largest finite bound, or within 1 if that is 0 or absent.
+    """
     size = relaxation.instance.space.size
     lows, highs = FloatBounds.of(relaxation.reduction.domains)
     ends = np.abs(np.concatenate([lows, highs]))
@@ -134,7 +141,7 @@ def max_slack_reward(relaxation: Relaxation) -> CheckedReward | None:
 
 
 def _most_slack(rows: FloatRelaxation, leads: Floats, box: FloatBounds, enough: float = np.inf) -> Solution | None:
-    """The margin is one more variable, the last."""
+    """Maximize the margin up to `enough`, where row i must hold by `leads[i]` times it. It is the last variable."""
     matrix = csr_array(hstack([rows.matrix, csr_array(-leads[:, None])], format="csr"))
     gains = np.append(np.zeros(len(box.lows)), 1.0)
     return optimum(matrix, 0 * leads, rows.equal, gains, np.append(box.lows, 0), np.append(box.highs, enough))
@@ -147,13 +154,16 @@ def _ladder(slack: float) -> Iterator[float]:
 
 
 def _decimal(number: float, precision: float, rounding: Callable[[float], int]) -> Fraction:
-    """A short decimal that differs by less than this share."""
+    """Return `number` rounded to a short decimal, with a relative error below `precision`."""
     unit = Fraction(10) ** math.floor(math.log10(number * precision))
     return rounding(number / unit) * unit
 
 
 def _least_l1(rows: FloatRelaxation, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
-    """The point is a base within the box, plus rises, less falls. Only the first `size` variables count."""
+    """Return the point nearest to `center` in the L1 norm of the first `size` variables, where rows reach `needs`.
+
+    The linear program writes the point as a base within the box, plus increases, minus decreases.
+    """
     base = np.clip(center, *box)
     is_counted = np.arange(len(center)) < size
     matrix = csr_array(hstack([rows.matrix, -rows.matrix[:, :size]], format="csr"))
@@ -168,7 +178,10 @@ def _least_l1(rows: FloatRelaxation, needs: Floats, box: FloatBounds, center: Fl
 
 
 def _least_max(rows: FloatRelaxation, needs: Floats, box: FloatBounds, center: Floats, size: int) -> Solution | None:
-    """One more variable is at least each distance."""
+    """Return the point nearest to `center` in the max norm of the first `size` variables, where rows reach `needs`.
+
+    The linear program minimizes one extra variable, which is at least the distance in each of them.
+    """
     unknowns = eye_array(size, len(center))
     covers = np.append(np.zeros(len(needs)), np.ones(2 * size))
     matrix = csr_array(hstack([vstack([rows.matrix, unknowns, -unknowns]), csr_array(covers[:, None])], format="csr"))

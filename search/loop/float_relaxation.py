@@ -1,4 +1,4 @@
-"""A relaxation's rows in floats, and the ways from a float solution back to exact weights and to a certificate."""
+"""This module puts a relaxation's rows in floats, and rounds float solutions to exact weights or certificates."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ from rewardsmith.solvers.lp.rationalize import with_ties_exact
 
 
 class FloatBounds(NamedTuple):
+    """These are the lower and upper bounds of the variables in floats, infinite where there is no bound."""
+
     lows: Floats
     highs: Floats
 
@@ -28,13 +30,17 @@ class FloatBounds(NamedTuple):
         return FloatBounds(np.array(lows), np.array([math.inf if high is None else float(high) for _, high in limits]))
 
     def shrunk(self, share: float) -> "FloatBounds":
-        """Each end moves inward by this share of its size, unless they meet."""
+        """Return the bounds with each finite end moved inward by this share of its size. Fixed variables stay."""
         step = [np.where(np.isfinite(end) & (self.lows < self.highs), np.abs(end), 0.0) * share for end in self]
         return FloatBounds(self.lows + step[0], self.highs - step[1])
 
 
 class FloatRelaxation:
-    """Row i says matrix[i] @ x >= leads[i] * margin, or = 0 where it is `equal`. Its largest entry is 1 in size."""
+    """This is a snapshot of a relaxation's rows in floats.
+
+    Row i says matrix[i] @ x >= leads[i] * margin, or matrix[i] @ x = 0 where `equal[i]` is set. Each row that is not
+    nearly zero is scaled so that its largest entry is 1 in size.
+    """
 
     def __init__(self, relaxation: Relaxation) -> None:
         reduction = self._reduction = relaxation.reduction
@@ -56,21 +62,24 @@ class FloatRelaxation:
         self.has_ties = reduction.floats.has_ties(self.keys)
 
     def farkas_certificate(self, duals: Floats, bits: int = 52) -> FarkasCertificate:
-        """The duals, rounded to whole weights on facts."""
+        """Return an unchecked Farkas certificate, made by rounding the duals to integers of about `bits` bits."""
         weights = np.where(self.equal, duals, np.maximum(duals, 0)) / self._scales
         whole = np.rint(weights / (np.abs(weights).max(initial=0) or 1) * 2.0**bits).astype(np.int64).tolist()
         return self._reduction.floats.farkas_certificate({key: y for key, y in zip(self.keys, whole) if y})
 
     def support(self, duals: Floats) -> list[Any]:
-        """The keys of the rows that the optimum seems to rest on, and of those that a search must hold."""
+        """Return the keys of the rows with clearly nonzero duals, and of the equalities and essential rows."""
         is_kept = self.equal | (np.abs(duals) > 1e-12 * np.abs(duals).max(initial=0))
         if not (is_kept & self.strict).any():  # Then nothing would bound a margin.
             return self.keys
         return [key for key, kept in zip(self.keys, is_kept) if kept or self._reduction.essential(key)]
 
     def exact_weights(self, point: Floats, grain: float, anchors: Weights | None = None) -> Weights | None:
-        """Decimals within `grain` of the point, and exact anchors where it stays at them; then the ties are made
-        exact."""
+        """Round the point to decimals within `grain`, and then adjust them so that the equalities hold exactly.
+
+        A coordinate that lies at its entry of `anchors` is rounded to that exact value. Return None if the adjustment
+        fails.
+        """
         domains = self._reduction.domains
         unit = Fraction(10) ** math.floor(math.log10(max(grain, 1e-16 * np.abs(point).max(initial=0), 1e-300)))
         exact = [domain.closest(round(x / float(unit)) * unit) for domain, x in zip(domains, point.tolist())]

@@ -1,4 +1,4 @@
-"""Some of a task's rows. The checker finds those that are missing."""
+"""A relaxation holds a subset of a task's rows. The checker finds the missing rows that a candidate violates."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, assert_never
@@ -20,14 +20,17 @@ S = TypeVar("S")
 
 
 class Trial(NamedTuple):
-    """Weights to check: against the model's margin, or against one that the search has chosen."""
+    """A trial is a candidate's weights, with the margin to check them against, or None for the instance's own."""
 
     weights: Weights
     margin: Margin | None = None
 
 
 class Relaxation:
-    """`keys` names the rows held. Between solves, a search may `add` to them or `restrict` them."""
+    """A relaxation is the subset of an instance's rows that a search holds at present.
+
+    `keys` names those rows. Between solves, a search may `add` to them or `restrict` them.
+    """
 
     def __init__(self, instance: Instance[Rule]) -> None:
         self.instance = instance
@@ -43,15 +46,16 @@ class Relaxation:
         self.keys += [key for key in keys if key not in held]
 
     def restrict(self, keys: Iterable[Any]) -> None:
-        """Set all other rows aside. The checker brings back any that turn out to matter."""
+        """Hold only the rows with these keys. The checker brings back any others that turn out to matter."""
         self.keys[:] = list(keys)
 
     @property
     def has_expensive_rows(self) -> bool:
+        """Whether the rows held are so expensive to derive exactly that float rows should replace them."""
         return self.reduction.floats.replace_exact_rows(self.keys)
 
     def rows(self, margin: Margin | None = None) -> list[Row]:
-        """The same list, for as long as the keys are the same."""
+        """Return the exact rows held. Without a `margin`, the same list is returned until the keys change."""
         if margin is None and self._rows[0] == self.keys:
             return self._rows[1]
         with phase("reducing"), paused_collection():
@@ -60,14 +64,17 @@ class Relaxation:
         return rows
 
     def system(self) -> System:
-        """For finite values. An engine's encoding of it is kept while the keys are the same."""
+        """Return the rows as a system over finite values.
+
+        The same object is returned until the keys change, so that a backend can reuse its encoding.
+        """
         rows = self.rows()
         if self._system is None or self._system[0] is not rows:
             self._system = rows, system_of(self.instance, rows)
         return self._system[1]
 
     def tighten(self, solve: Callable[[], Candidates[Trial] | S]) -> CheckedReward | S:
-        """Add rows until the checker passes what `solve` finds, or `solve` gives up with something else."""
+        """Add rows until the checker accepts a candidate of `solve`, or `solve` returns something else instead."""
         return cutting_planes(self.keys, solve, self._check)
 
     def solve_exactly(self, session: Session) -> Verdict:
@@ -95,11 +102,14 @@ class Relaxation:
         found = examine(instance, trial.weights, self.reduction.cuts_per_round)
         if isinstance(found, CheckedReward):
             return found
-        # Where the seeds say it all there are no cuts, but some seeds may have been set aside.
+        # A reduction whose seeds are all of its rows gives no cuts, so restore any seeds that were set aside.
         return Cuts([key for violated in found for key in self.reduction.cuts(violated)] or self.reduction.seeds())
 
     def refutation(self, rows: Sequence[Row], multipliers: Mapping[int, int]) -> Refuted:
-        """The rows begin with those of the keys, or with multiples of them."""
+        """Return the refutation whose Farkas certificate these multipliers on `rows` give.
+
+        `rows` must begin with the rows of `keys`, in order, or with multiples of them.
+        """
         return Refuted(self.reduction.farkas_certificate(self.keys, rows, multipliers))
 
 

@@ -1,4 +1,4 @@
-"""The backend of one call."""
+"""A session holds the backend and the notes of one call of the library."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,9 +19,9 @@ _NO_SEARCH = "no search over the finite values was needed"
 
 
 class Session:
-    """The user's backend; or for `auto`, the one that suits the first system. `notes` are the search's remarks.
+    """A session holds the backend that the user named or, for `auto`, the one that suits the first system.
 
-    If it `proves`, a "no" among finite values is followed by a proof.
+    `notes` are the search's remarks to the user. If `proves` is set, a "no" among finite values is followed by a proof.
     """
 
     def __init__(self, backend: str | Backend, instance: Instance[Rule], proves: bool = True) -> None:
@@ -37,15 +37,17 @@ class Session:
 
     @property
     def name(self) -> str:
-        """Our own exact reasoning, if the backend has had nothing to do."""
+        """The name of the backend, or "exact" for our own reasoning if the backend was never called."""
         return str(self.backend.name) if self.backend is not None and self.was_called else "exact"
 
     @property
     def exact(self) -> Exact:
+        """The user's exact backend if that is the one named, and otherwise a default one."""
         return self.backend if type(self.backend) is Exact else Exact()
 
     @property
     def choice(self) -> list[str]:
+        """The notes that say which backend `auto` chose and why, or that a named backend was not called."""
         if not self.automatic and self.backend is not None and self.backend.name != self.name:
             return [f"the backend {self.backend.name} was not called, since no search by it was needed"]
         why = self._why if self.was_called or self.backend is None else _NO_SEARCH
@@ -53,7 +55,7 @@ class Session:
 
     @property
     def allows_shortcuts(self) -> bool:
-        """Guesses and sketches. Whoever names another backend wants it to do the solving."""
+        """Whether guesses and floats may be tried. A user who names a backend other than `exact` wants it to solve."""
         return self.automatic or self.backend == Exact()
 
     def can(self, capability: Capability) -> bool:
@@ -61,7 +63,7 @@ class Session:
 
     @contextmanager
     def inner_steps(self, proves: bool) -> Iterator[None]:
-        """For questions that are only steps on the way, so that remarks on them are not kept."""
+        """Set `proves` for a block that answers intermediate questions, and discard the notes made in it."""
         remarks = len(self.notes)
         proved = self.proves
         self.proves = proves
@@ -72,15 +74,17 @@ class Session:
             del self.notes[remarks:]
 
     def choose_for_values(self, system: Callable[[], System] | None) -> None:
-        """With no system, its rows would be dear to derive."""
+        """Choose a backend for finite values, unless there is one. `system` is None if its rows are expensive."""
         if self.backend is None:
             self.turn_to(*((Tree(), WEIGHTED) if system is None else by_shape(system())))
 
     def turn_to(self, backend: Backend, why: str) -> None:
+        """Switch to another backend, and record the reason for the user."""
         self.backend = backend
         self._why = why
 
     def solve(self, system: System) -> Outcome:
+        """Return the confirmed outcome of the backend on the system, choosing a backend first if there is none."""
         if self.backend is None:
             self.backend, self._why = by_shape(system)
         require_support(self.backend, system)

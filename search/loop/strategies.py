@@ -14,7 +14,10 @@ S = TypeVar("S")
 
 
 class Strategy(NamedTuple, Generic[S]):
-    """`run` returns a verdict, or None to leave the search to later strategies. core/tuning.py has their switches."""
+    """A strategy is one way to reach a verdict, tried if it `applies` and core/tuning.py allows its `name`.
+
+    `run` returns a verdict, or None to leave the search to later strategies.
+    """
 
     name: str
     run: Callable[[S], Verdict | None]
@@ -22,7 +25,10 @@ class Strategy(NamedTuple, Generic[S]):
 
 
 def first_verdict(strategies: Sequence[Strategy[S]], search: S) -> Verdict:
-    """Run the strategies in order. One whose floats fail has no verdict, and the last that applies must have one."""
+    """Run the strategies in order, and return the first verdict.
+
+    A strategy whose floats fail is passed over. The last one that applies must reach a verdict.
+    """
     for name, run, applies in strategies:
         if tuning().allows(name) and applies(search):
             began = time.perf_counter()

@@ -1,1 +1,1 @@
-"""The best realizing reward: the widest margin, the least change, or the fewest dropped lines."""
+"""This package finds the best realizing reward: the widest margin, the least change, or the fewest dropped lines."""

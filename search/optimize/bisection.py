@@ -1,6 +1,7 @@
-"""The best among finite values: from the bound of real rewards and a rounded reward, by bisection.
+"""Bisection on the objective finds the best reward among finite values.
 
-It can stop at any time with the best reward so far.
+It may start from a rounded reward and the bound that real rewards give. Before each halving it asks for any improvement
+at all, so that it can prove an optimum. It can stop at any time with the best reward so far.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,11 @@ from rewardsmith.tasks.task import Rule
 
 
 class Bisection:
-    """`better_than` gives the model of rewards that beat a value, and `measured` the value of one."""
+    """This is an anytime search for an optimum. `best` holds the best reward and the bound so far.
+
+    `better_than` returns the instance that asks for a reward that beats a value. `measured` returns a reward with its
+    value.
+    """
 
     def __init__(
         self,
@@ -38,12 +43,17 @@ class Bisection:
         self._sign = 1 if is_maximum else -1
 
     def offer(self, reward: CheckedReward) -> None:
+        """Keep the reward if it beats the best so far."""
         found = self._measured(reward)
         if self._sign * (found.value - self.best.value) > 0:
             self.best = replace(self.best, reward=found.reward, value=found.value)
 
     def run(self, session: Session, tolerance: Fraction | None, quickly: Callable[["Bisection"], None]) -> Best:
-        """`quickly` may offer rewards and tighten the bound first. A backend that the user names does without."""
+        """Return the best reward found once it is within the tolerance, or once time runs out.
+
+        The heuristic `quickly` may first offer rewards and tighten the bound. It is skipped if the user named a
+        backend.
+        """
         with suppress(TimeUp), within(share_of_the_rest(0.95)), stage("optimizing"):  # The rest is for reporting.
             is_large = self.best.reward.instance.rule.size >= tuning().float_objective_from
             if session.automatic and is_large and tuning().rounding_heuristics:
@@ -58,6 +68,7 @@ class Bisection:
         return replace(self.best, optimal=is_optimal, certificate=None if is_optimal else self.best.certificate)
 
     def _improves_on(self, value: Fraction, session: Session) -> bool:
+        """Return whether some reward beats `value`. Keep that reward if so, and otherwise make `value` the bound."""
         verdict = search_values(Relaxation(self._better_than(value)), session)
         if isinstance(verdict, Unknown):
             if not current().expired:

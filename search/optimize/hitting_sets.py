@@ -1,8 +1,8 @@
-"""Give up as few lines of an order as possible.
+"""Implicit hitting sets find the fewest lines of an order to give up.
 
-Every conflict must lose a line, so the smallest set that meets all conflicts found so far is a lower bound. If the
-rest of the order is realizable, that set is least; if not, there is a new conflict (implicit hitting sets).
-Meanwhile any reward gives an upper bound: the lines that it breaks.
+Every conflict must lose a line, so the size of the smallest set that meets all conflicts found so far is a lower bound.
+If the rest of the order is realizable, that set is least; if not, there is a new conflict. Meanwhile any reward gives
+an upper bound: the number of lines that it violates. Greedy hitting sets are tried before smallest ones.
 """
 
 from collections import Counter
@@ -29,20 +29,26 @@ from rewardsmith.solvers.system import Feasible, Row, System, Unknown
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
-DEFAULT_SECONDS = 30
+DEFAULT_SECONDS = 30  # Seconds allowed for the search if the user sets no time limit.
 
 Lines = frozenset[int]
 
 
 class Compromise(NamedTuple):
-    """The lines given up are those that the reward's model has dropped. No fewer than `at_least` will do."""
+    """A compromise is a `reward` for all but the lines that its instance has dropped.
+
+    No reward drops fewer than `at_least` lines.
+    """
 
     reward: CheckedReward
     at_least: int
 
 
 def fewest_dropped(instance: Instance[Rule], session: Session) -> Compromise | Verdict:
-    """A verdict, if the class has no reward whose loops lose."""
+    """Return the reward that drops the fewest lines found, with a lower bound on their number.
+
+    If loops must lose and no reward of the class is found that makes them, return that verdict instead.
+    """
     if not instance.rule.droppable:
         raise InputError("drop_conflicts: only an order has lines to give up; this task is not one")
     first: Weights = [domain.closest(ZERO) for domain in instance.domains]
@@ -59,13 +65,13 @@ def fewest_dropped(instance: Instance[Rule], session: Session) -> Compromise | V
 
 
 class _HittingSets:
-    """The rows are conflicts, and a candidate is a set of lines that meets each."""
+    """This is the state of a cutting-plane search whose rows are conflicts and whose candidates are hitting sets."""
 
     def __init__(self, instance: Instance[Rule], session: Session, first: Weights) -> None:
         self._instance = instance
         self._session = session
         self.at_least = 0
-        self.gave_up: str | None = None  # The backend's reason.
+        self.gave_up: str | None = None  # The backend's reason for giving up, if it did.
         self._chosen: Lines = frozenset()
         self.conflicts: list[Lines] = []
         self.best = passed(check_kept_lines(instance, first), "a reward of the class")
@@ -89,7 +95,7 @@ class _HittingSets:
         return None if self.is_settled else Candidates(self._hitting_sets())
 
     def _hitting_sets(self) -> Iterator[Lines]:
-        """First the last set with one more line, which is quick. If that leaves no conflict, a smallest set."""
+        """Yield the last set with one more line, which is quick; then, if that leaves no conflict, a smallest set."""
         if self.conflicts:
             blame = Counter(line for conflict in self.conflicts for line in conflict)
             likeliest = max(
@@ -104,7 +110,10 @@ class _HittingSets:
         yield self._chosen
 
     def try_without(self, lines: Lines) -> Cuts[Lines] | None:
-        """A new conflict, or none; or None once the best reward is known to be so, or the backend gives up."""
+        """Decide the order without these lines, and return a new conflict as a cut, or no cuts if it is realizable.
+
+        Return None to end the search, once the best reward is known to be optimal or the backend gives up.
+        """
         if self.is_settled:
             return None
         rest = self._instance.without(lines)
@@ -124,7 +133,7 @@ class _HittingSets:
 
 
 def _disjoint(conflicts: Sequence[Lines]) -> int:
-    """How many of the conflicts, taken greedily, share no line."""
+    """Return the size of a greedily chosen set of disjoint conflicts, which is a lower bound on any hitting set."""
     taken: set[int] = set()
     count = 0
     for conflict in sorted(conflicts, key=len):
@@ -135,6 +144,7 @@ def _disjoint(conflicts: Sequence[Lines]) -> int:
 
 
 def _hitting_set(conflicts: Sequence[Lines], size: int) -> Lines | None:
+    """Return a set of at most `size` lines that meets every conflict, or None if there is none."""
     column = {line: j for j, line in enumerate(sorted({line for conflict in conflicts for line in conflict}))}
     rows = [Row({column[line]: 1 for line in sorted(conflict)}, ">=", 1) for conflict in conflicts]
     rows.append(Row(dict.fromkeys(column.values(), -1), ">=", -size))
@@ -145,7 +155,7 @@ def _hitting_set(conflicts: Sequence[Lines], size: int) -> Lines | None:
 
 
 def _guesses(instance: Instance[Rule]) -> Iterator[Weights]:
-    """Rewards that break few lines in floats, where the order is too long to drop one conflict at a time."""
+    """Yield rewards that violate few lines in floats, if the order is too long to drop one conflict at a time."""
     reduction = reduction_for(instance)
     with suppress(*FLOAT_FAILURES):
         keys = [key for key in reduction.seeds() if reduction.relation(key) != "="]

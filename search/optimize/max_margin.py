@@ -1,4 +1,4 @@
-"""The reward with the widest margin: within [-1, 1], or among the finite values."""
+"""This module finds the reward with the widest margin, within [-1, 1] or among the finite values."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -26,7 +26,10 @@ from rewardsmith.tasks.task import MarginKind
 
 
 def widest(known: CheckedReward, kind: MarginKind, session: Session, tolerance: Fraction | None = None) -> Best | None:
-    """None if nothing in the task is strict. `known` is any reward that realizes it."""
+    """Return the reward with the widest margin, or None if the task has no strict row.
+
+    `known` is any reward that realizes the task.
+    """
     relaxation = Relaxation(known.instance.within_unit_box().with_margin(Margin(kind, ZERO, exceeded=True)))
     if not any(relaxation.reduction.relation(key) == ">" for key in relaxation.keys):
         return None
@@ -44,7 +47,7 @@ def widest(known: CheckedReward, kind: MarginKind, session: Session, tolerance: 
 
 
 def _exactly(relaxation: Relaxation, session: Session) -> Best:
-    """One linear program, in which the margin is one more variable."""
+    """Return the exact optimum, from a linear program in which the margin is one more variable."""
     instance = relaxation.instance
     reduction = relaxation.reduction
     lead = len(reduction.domains)
@@ -74,7 +77,7 @@ def _widest_finite(relaxation: Relaxation, known: Weights, session: Session, tol
     reduction = relaxation.reduction
 
     def tightest(weights: Weights) -> list[Any]:
-        """The strict rows of which one has the least lead. Floats rule out most, if exact rows are dear."""
+        """Return keys of strict rows among which is the tightest. Floats rule out most, if exact rows are expensive."""
         keys = [key for key in relaxation.keys if reduction.relation(key) == ">"]
         with suppress(*FLOAT_FAILURES):
             if reduction.floats.replace_exact_rows(keys):
@@ -83,7 +86,7 @@ def _widest_finite(relaxation: Relaxation, known: Weights, session: Session, tol
         return keys
 
     def measured(weights: Weights) -> Best:
-        """With the margin that the rows give it. The checker names any row that gives less."""
+        """Return the reward with the margin that the rows give it, adding any tighter row that the checker finds."""
         while True:
             size = min(reduction.form(key).dot(weights) for key in tightest(weights))
             found = examine(instance.with_margin(Margin(instance.margin.kind, size)), weights, reduction.cuts_per_round)

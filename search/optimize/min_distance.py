@@ -1,4 +1,4 @@
-"""The reward that is nearest to a given one and meets a margin: a repair, or with 0 as the given one, the sparsest."""
+"""This module finds the reward nearest to a target that meets a margin: a repair, or for a target of 0 the sparsest."""
 
 import math
 from contextlib import suppress
@@ -30,11 +30,12 @@ Nearest = Best | Refuted | Exhausted | Unknown
 
 
 def with_usual_margin(instance: Instance[Rule], size: Fraction) -> Instance[Rule]:
+    """Return the instance with a margin of this size, of the task's default kind."""
     return instance.with_margin(Margin(instance.rule.margin_kinds[0], size))
 
 
 class NearestSearch(NamedTuple):
-    """`known` is any reward that realizes the task."""
+    """This is a search for the reward nearest to `target`. `known` is any reward that realizes the task."""
 
     known: CheckedReward
     target: Target
@@ -42,7 +43,7 @@ class NearestSearch(NamedTuple):
     tolerance: Fraction | None = None
 
     def by_default(self, size: Fraction) -> tuple[Instance[Rule], Nearest]:
-        """With a default margin, which shrinks to one that `known` meets if nothing meets it. Returns the model too."""
+        """Return what `at` does for a default margin, which shrinks to one that `known` meets if no reward is found."""
         instance = with_usual_margin(self.known.instance, size)
         shortfall = "no reward has"
         if not instance.finite or check_reward(instance, self.known.weights):
@@ -57,7 +58,7 @@ class NearestSearch(NamedTuple):
         return self.at(smaller)
 
     def _soon(self, instance: Instance[Rule]) -> Verdict:
-        """A search among finite values, which leaves time for a margin that is known to be met."""
+        """Search the finite values for half of the time left, saving the rest for a margin that is known to be met."""
         try:
             with within(share_of_the_rest(0.5)):
                 return search_values(Relaxation(instance), self.session)
@@ -65,12 +66,13 @@ class NearestSearch(NamedTuple):
             return Unknown(str(late))
 
     def known_margin(self, size: Fraction) -> Fraction:
+        """Return the first of size, size / 10, size / 100 and so on that `known` meets as a margin."""
         while not check_reward(with_usual_margin(self.known.instance, size), self.known.weights):
             size /= 10
         return size
 
     def at(self, size: Fraction) -> tuple[Instance[Rule], Nearest]:
-        """The least distance at which the margin is met, or why it cannot be."""
+        """Return the instance with this margin, and its nearest reward or else the reason why none was found."""
         instance = with_usual_margin(self.known.instance, size)
         relaxation = Relaxation(instance)
         if instance.finite:
@@ -94,7 +96,7 @@ class NearestSearch(NamedTuple):
         return None if reward is None else replace(_measured(self.target, reward), optimal=False, bound=ZERO)
 
     def _exactly(self, relaxation: Relaxation) -> Nearest:
-        """Ties in the max norm go to the least L1."""
+        """Return the exactly nearest real reward. Ties in the max norm are broken by the least L1 distance."""
         instance = relaxation.instance
         target = self.target
         best = _nearest_real(relaxation, target, self.session)
@@ -118,7 +120,7 @@ class NearestSearch(NamedTuple):
             approach(instance, target, search)
 
         def measured(reward: CheckedReward) -> Best:
-            """The reward is checked again without the ball that it was found in."""
+            """Return the reward with its distance, checked again without the ball that it was found in."""
             found = (
                 reward
                 if reward.instance is instance
@@ -127,7 +129,10 @@ class NearestSearch(NamedTuple):
             return replace(_measured(target, found), optimal=False, bound=ZERO)
 
         def nearer(distance: Fraction) -> Instance[Rule]:
-            """Just past the next smaller distance, where the linear program is tightest."""
+            """Return the instance that asks for a reward nearer than `distance`.
+
+            Its radius lies just past the next smaller possible distance, where the linear program is tightest.
+            """
             return instance.nearer_than(target, (math.ceil(distance / step) - Fraction(999, 1000)) * step)
 
         best = Bisection(measured(first), nearer, measured, is_maximum=False).run(self.session, self.tolerance, quickly)
@@ -165,7 +170,7 @@ def _nearest_real(relaxation: Relaxation, target: Target, session: Session) -> N
 
 
 def _distance_step(instance: Instance[Rule], target: Target) -> Fraction:
-    """Any two distances differ by a multiple of this."""
+    """Return a step such that any two distances of finite values from the target differ by a multiple of it."""
     values = (
         value for domain in {id(each): each for each in instance.domains}.values() for value in domain.values or ()
     )

@@ -1,4 +1,4 @@
-"""What the searches for a best real reward share: floats first, and exact numbers only if they are wanted."""
+"""The searches for a best real reward share this plan: floats first, and exact numbers only if they are wanted."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 S = TypeVar("S")
 
-_ADVICE_SECONDS = 5
+_ADVICE_SECONDS = 5  # Seconds of exact optimization after which the user is advised to set a tolerance.
 
 
 def optimized(
@@ -33,8 +33,10 @@ def optimized(
     exactly: Callable[[], S],
     fallback: Callable[[], Best | None],
 ) -> Best | S:
-    """The optimum for real rewards: in floats if that will do, or else exactly, or else the best within the time
-    limit."""
+    """Return the optimum over real rewards: from `in_floats` if that meets the tolerance, or else from `exactly`.
+
+    If time runs out, return the best reward so far, which may be the cheap one from `fallback`.
+    """
     is_small = relaxation.instance.rule.size < tuning().float_objective_from
     is_timed = current().remaining < math.inf
     best = fallback() if is_timed and relaxation.instance.rule.size >= tuning().fallback_from else None
@@ -60,7 +62,7 @@ def optimized(
 
 
 def with_some_margin(instance: Instance[Rule], weights: Weights) -> CheckedReward | None:
-    """The weights with a margin that is a power of ten, found in a few checks."""
+    """Return the weights checked with a margin that is a power of ten, or None if the few powers tried all fail."""
     for power in (0, 1, 2, 4, 8, 16):
         if reward := check_reward(instance.with_margin(Margin(instance.margin.kind, Fraction(1, 10**power))), weights):
             return reward

@@ -1,4 +1,4 @@
-"""Good rewards among finite values, and bounds on the best, in little time and with no complete search."""
+"""These heuristics round real optima and search locally, to get good rewards and bounds among finite values quickly."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -17,13 +17,13 @@ from rewardsmith.solvers.integer.local_search import ENTRIES, LocalSearch
 from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 
-_TOLERANCE = Fraction(1, 10**4)
-_WALK = 300_000  # Work, for each unknown: a few steps.
-_HALVINGS = 6
+_TOLERANCE = Fraction(1, 10**4)  # The relative tolerance of the real optimum that is rounded.
+_WALK = 300_000  # Units of work that local search may spend for each unknown, enough for a few steps.
+_HALVINGS = 6  # The number of bisection steps on the margin that `widen` tries by local search.
 
 
 def widen(instance: Instance[Rule], search: Bisection) -> None:
-    """The model asks for any margin of its kind."""
+    """Offer `search` a bound and rewards with wider margins. The instance must ask for any positive margin."""
     real = FloatOptimizer(Relaxation(_hull(instance)), _TOLERANCE).widest()
     _take_bound(search, real)
     limit = search.best.bound
@@ -38,7 +38,11 @@ def widen(instance: Instance[Rule], search: Bisection) -> None:
 
 
 def approach(instance: Instance[Rule], target: Target, search: Bisection) -> None:
-    """Round the nearest real reward and mend it; then draw the best so far toward the target."""
+    """Offer `search` a bound and rewards nearer to the target.
+
+    The nearest real reward is rounded and then repaired by local search. That and the best reward so far are each moved
+    toward the target.
+    """
     oracle = CheckerOracle(Relaxation(instance))
     grid = oracle.grid
     _draw_in(oracle, target, search, search.best)
@@ -62,10 +66,11 @@ def _draw_in(oracle: CheckerOracle, target: Target, search: Bisection, start: Be
 
 
 def _hull(instance: Instance[Rule]) -> Instance[Rule]:
+    """Return the instance with each finite domain widened to the real interval that it spans."""
     return replace(instance, domains=[Domain(*ends(domain)) for domain in instance.domains], finite=False)
 
 
 def _take_bound(search: Bisection, real: Best | None) -> None:
-    """No choice of values does better than the best real reward between them."""
+    """Adopt the proved bound on real rewards, since no choice of values beats the best real reward between them."""
     if real is not None and real.certificate is not None:
         search.best = replace(search.best, bound=real.bound, certificate=real.certificate)
