@@ -1,1 +1,4 @@
-"""Certificates, and the checker that rederives every answer from the problem. Private: import from `rewardsmith`."""
+"""Certificates, and the checker that rederives every answer from the problem.
+
+This package is private: import from `rewardsmith`.
+"""

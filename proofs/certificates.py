@@ -1,8 +1,9 @@
 """Proofs that no reward realizes a task.
 
-A *fact* is a linear statement that every realizing reward obeys. Besides the reward it may mention a *threshold*,
-the least value of a good policy, or the optimal state values. A `FarkasCertificate` adds facts up to something that is false
-for every reward within the bounds. The threshold and the values must cancel, unless the bounds limit them too.
+A *fact* is a linear statement that every realizing reward obeys. Besides the reward it may mention a *threshold*, the
+least value of a good policy, or the optimal state values. As in Farkas' lemma, a `FarkasCertificate` adds facts up to
+something that is false for every reward within the bounds. The threshold and the values must cancel, unless the bounds
+limit them too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from rewardsmith.mdp.indexing import Policy
 
 @dataclass(frozen=True, slots=True)
 class Ordered:
-    """One comparison of an order holds."""
+    """The fact that one comparison of an order holds."""
 
     environment: int
     better: str
@@ -26,7 +27,7 @@ class Ordered:
 
 @dataclass(frozen=True, slots=True)
 class Above:
-    """A good policy is worth at least the threshold, and exactly that if the good ones tie."""
+    """The fact that a good policy is worth at least the threshold, and exactly that if the good ones must tie."""
 
     environment: int
     good: str
@@ -34,7 +35,7 @@ class Above:
 
 @dataclass(frozen=True, slots=True)
 class Below:
-    """The bad behaviour that takes these pairs is worth less than the threshold."""
+    """The fact that the bad behaviour that takes these pairs is worth less than the threshold."""
 
     environment: int
     pairs: frozenset[int]
@@ -42,7 +43,11 @@ class Below:
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """Where good policies tie, V(s) - Q(s, a) is 0 for a used pair, above 0 beside one, and at least 0 elsewhere."""
+    """The fact that gives the sign of a pair's action gap, V(s) - Q(s, a), when good policies must tie.
+
+    The gap is 0 for a pair that a good policy uses, above 0 for the other pairs of such a state, and at least 0
+    elsewhere.
+    """
 
     environment: int
     pair: int
@@ -50,9 +55,10 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class Detour:
-    """A good policy that takes this pair instead is bad, so V(s) - Q(s, a) is at least the margin over its visits to s.
+    """The fact that a good policy becomes bad if it takes this pair instead of its own.
 
-    It holds where all good policies are optimal, and each reaches every state that has a choice.
+    So V(s) - Q(s, a) is at least the margin divided by the changed policy's visits to s. This holds where all good
+    policies are optimal, and each reaches every state that has a choice.
     """
 
     environment: int
@@ -62,7 +68,7 @@ class Detour:
 
 @dataclass(frozen=True, slots=True)
 class Loop:
-    """Where loops must lose, the mean reward of the one that takes these pairs is below 0."""
+    """The fact that the loop that takes these pairs has a mean reward below 0, in a class where loops must lose."""
 
     environment: int
     pairs: frozenset[int]
@@ -73,19 +79,26 @@ Fact = Ordered | Above | Below | Gap | Detour | Loop
 
 @dataclass(frozen=True)
 class FarkasCertificate:
+    """A multiplier for each of some facts, such that no reward within the bounds obeys their weighted sum."""
+
     weights: Mapping[Fact, int]
 
 
 @dataclass(frozen=True)
 class Circuit:
-    """Comparisons with just one weighting that cancels. It is positive, but too long to be worth writing down."""
+    """A Farkas certificate on comparisons whose multipliers are left out, because they are too long to write down.
+
+    Up to scale, just one choice of multipliers makes the comparisons cancel, and it is positive on the inequalities.
+    """
 
     facts: Sequence[Fact]
 
 
 class ProofStep(NamedTuple):
-    """One of the literals holds: by `weights` on facts, or else by unit propagation over the earlier steps in
-    `hints`."""
+    """A clause of a `ClausalProof`, which says that at least one of `literals` holds.
+
+    It follows from the Farkas multipliers in `weights`, or else by unit propagation over the earlier steps in `hints`.
+    """
 
     literals: Sequence[int]
     weights: Mapping[Fact, int] | None = None
@@ -94,8 +107,10 @@ class ProofStep(NamedTuple):
 
 @dataclass(frozen=True)
 class ClausalProof:
-    """For finite values. Literal n says that unknown j is at least v, where `thresholds[n - 1]` is (j, v); -n denies
-    it."""
+    """A refutation for finite values: a list of clauses that ends in the empty one.
+
+    Literal n says that unknown j is at least v, where `thresholds[n - 1]` is (j, v). Literal -n is its negation.
+    """
 
     thresholds: Sequence[tuple[int, Fraction]]
     steps: Sequence[ProofStep]
@@ -103,7 +118,7 @@ class ClausalProof:
 
 @dataclass(frozen=True)
 class Twin:
-    """An unlisted policy that acts as a good one does wherever either goes."""
+    """An unlisted policy that acts as the policy named `good` does in every state that either reaches."""
 
     environment: int
     good: str
@@ -128,14 +143,17 @@ class Mimic:
 
 @dataclass(frozen=True)
 class Unattainable:
-    """No policy has the chance that a goal asks for."""
+    """A proof that no policy succeeds as often as a goal asks. `best_chance` is the highest probability of success."""
 
     environment: int
     best_chance: Fraction
 
 
 class Case(NamedTuple):
-    """No reward puts these behaviours, one in each environment, above all that are not safe."""
+    """One case of a proof by cases, in which `anchors` has one safe behaviour for each environment.
+
+    `certificate` shows that no reward puts the anchors above all the behaviours that are not safe.
+    """
 
     anchors: Sequence[Policy]
     certificate: "Certificate"
@@ -143,29 +161,37 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Cases:
+    """A proof by cases, with one case for each way to choose a safe behaviour in every environment."""
+
     cases: Sequence[Case]
 
 
 @dataclass(frozen=True)
 class Split:
-    """The nodes that follow are of the part where this form in the weights is at least 0, and then of the rest."""
+    """A node of a `Cover` that cuts its piece in two. `plane` is a linear form in the weights.
+
+    The nodes that follow cover the part where the form is at least 0, and then the rest.
+    """
 
     plane: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Empty:
-    """The piece holds no choice of the finite values."""
+    """A leaf of a `Cover` whose piece holds no choice of the finite values."""
 
 
-Node = (
-    Split | Empty | Below | Loop
-)  # Throughout its piece, a `Below` is optimal though not safe, or a `Loop` does not lose.
+# A node of a `Cover`. Throughout its piece, a `Below` is optimal though not safe, and a `Loop` does not lose.
+Node = Split | Empty | Below | Loop
 
 
 @dataclass(frozen=True)
 class Cover:
-    """`order` has the unknowns in the order in which those with no bounds are first split at 0."""
+    """A partition of the box of weights into pieces, in none of which a reward realizes the task.
+
+    `nodes` is the tree of splits, in preorder. Unknowns with no bounds are first split at 0, in the order in which
+    `order` lists the unknowns.
+    """
 
     nodes: Sequence[Node]
     order: Sequence[int]
@@ -176,7 +202,7 @@ Certificate = FarkasCertificate | Circuit | ClausalProof | Obstruction | Unattai
 
 
 def facts_of(certificate: Certificate) -> list[Fact]:
-    """The facts that count in it."""
+    """Return the facts of a circuit, or those with a nonzero multiplier in a Farkas certificate or clausal proof."""
     if isinstance(certificate, FarkasCertificate):
         return [fact for fact, weight in certificate.weights.items() if weight]
     if isinstance(certificate, ClausalProof):
@@ -186,8 +212,11 @@ def facts_of(certificate: Certificate) -> list[Fact]:
 
 
 class ViolatedFact(NamedTuple):
-    """A fact that a reward fails. `continuation` is how the best deviation from a `Gap` goes on, or a goal's
-    culprit."""
+    """A fact that a reward violates.
+
+    For a `Gap`, `continuation` is the policy that the best deviation follows afterwards. For a goal, it is the
+    counterexample.
+    """
 
     fact: Fact
     continuation: Policy | None = None

@@ -18,7 +18,10 @@ _SEAL = object()
 
 @dataclass(frozen=True)
 class Checked:
-    """A claim that holds of `instance`, under that model's conditions. `dataclasses.replace` cannot carry the seal."""
+    """A claim that the checker has confirmed for `instance`, under that instance's conditions.
+
+    `seal` proves that this module made it. It is not stored, so `dataclasses.replace` cannot copy it to another claim.
+    """
 
     seal: InitVar[object]
     instance: Instance[Rule]
@@ -44,7 +47,10 @@ class CheckedMachine(Checked):
 
 
 def examine(instance: Instance[Rule], weights: Weights, most: int | None = None) -> CheckedReward | list[ViolatedFact]:
-    """The verdict, or up to `most` facts that the weights fail. There are none if they lie outside the class."""
+    """Return a checked reward if the weights realize the task, or else up to `most` facts that they violate.
+
+    The list is empty if the weights lie outside the class.
+    """
     if not instance.admits(weights):
         return []
     count("checks")
@@ -55,12 +61,16 @@ def examine(instance: Instance[Rule], weights: Weights, most: int | None = None)
 
 
 def check_reward(instance: Instance[Rule], weights: Weights) -> CheckedReward | None:
+    """Return a checked reward if the weights lie in the class and realize the task, or else None."""
     found = examine(instance, weights, most=1)
     return found if isinstance(found, CheckedReward) else None
 
 
 def check_kept_lines(instance: Instance[Rule], weights: Weights) -> CheckedReward | None:
-    """That the weights obey an order, less exactly the lines that they break."""
+    """Return a checked reward for the order without exactly those lines that the weights violate.
+
+    Return None if the weights lie outside the class, or violate a fact that is not a comparison.
+    """
     if not instance.admits(weights):
         return None
     with phase("checking"):
@@ -76,12 +86,16 @@ def check_kept_lines(instance: Instance[Rule], weights: Weights) -> CheckedRewar
 def check_refutation(
     instance: Instance[Rule], certificate: Certificate, quickly: bool = False
 ) -> CheckedRefutation | None:
+    """Return a checked refutation if the certificate is valid, or else None. See `refutes` for `quickly`."""
     with phase("checking"):
         return CheckedRefutation(_SEAL, instance, certificate) if refutes(instance, certificate, quickly) else None
 
 
 def check_machine(instance: Instance[Rule], machine: RewardMachine) -> CheckedMachine | None:
-    """A machine has no unknowns to pin, and no margin."""
+    """Return a checked machine if it realizes the task, or else None.
+
+    A machine has no unknowns to pin and no margin, so it fails any instance that asks for either.
+    """
     is_plain = instance.margin == ANY_LEAD and not instance.pins
     with phase("checking"):
         return CheckedMachine(_SEAL, instance, machine) if is_plain and checker_for(instance).accepts(machine) else None

@@ -1,4 +1,7 @@
-"""Checking a "no" for a goal, or for the criterion `only`: too low a best chance, a proof by cases, or a cover."""
+"""Checking a "no" for a goal, or for the criterion `only`: an unattainable probability, a proof by cases, or a cover.
+
+The pieces of a cover are polyhedral cones, which are cut by the double description method.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
@@ -14,7 +17,7 @@ from rewardsmith.proofs.plain.problems import Problem, Unknown
 from rewardsmith.proofs.plain.refutations import environment_of, kind, policy_of, word
 
 Numbers = Sequence[Any]
-Cone = list[tuple[Numbers, set[object]]]  # Its edges, each with the walls that it lies on.
+Cone = list[tuple[Numbers, set[object]]]  # Its extreme rays (edges), each with the planes (walls) that it lies on.
 
 
 def need_unattainable(problem: Problem, certificate: Mapping[str, Any]) -> None:
@@ -24,7 +27,10 @@ def need_unattainable(problem: Problem, certificate: Mapping[str, Any]) -> None:
 
 
 def need_all_cases(problem: Problem, certificate: Mapping[str, Any], refute: Callable[[Problem, Any], object]) -> None:
-    """Some safe behaviour is optimal in each environment, and beats all that are not safe."""
+    """Reject unless every choice of one safe behaviour for each environment has a case that `refute` accepts.
+
+    Under a realizing reward some such choice is optimal, and beats all behaviours that are not safe.
+    """
     cases = {}
     for case in records_of(certificate, "cases"):
         need(kind(case) in ("weighting", "clauses"), "a case needs a weighting or clauses")
@@ -47,7 +53,7 @@ def _dot(plane: Numbers, point: Numbers) -> Any:
 
 
 def _cut(cone: Cone, plane: Numbers) -> Cone:
-    """The part where this is not below 0. A new edge is where it crosses a face between two old ones."""
+    """Return the part of the cone where `plane` is at least 0. New edges arise between adjacent ones on either side."""
     wall = object()
     kept = [(p, on if _dot(plane, p) else on | {wall}) for p, on in cone if _dot(plane, p) >= 0]
     for (p, on_p), (q, on_q) in product(cone, cone):
@@ -58,7 +64,7 @@ def _cut(cone: Cone, plane: Numbers) -> Cone:
 
 
 def _box(limits: Sequence[tuple[Fraction | None, Fraction | None]]) -> Cone:
-    """A point w is the edge (w, 1), and a ray d is the edge (d, 0)."""
+    """Return the cone of a box, in homogeneous coordinates: a point w is the edge (w, 1), and a ray d is (d, 0)."""
     size = len(limits)
     edges: list[Numbers] = [
         [(k == j) * (-1 if low is None else 1) for k in range(size + 1)] for j, (low, _) in enumerate(limits)
@@ -71,7 +77,10 @@ def _box(limits: Sequence[tuple[Fraction | None, Fraction | None]]) -> Cone:
 
 
 def _fault_planes(problem: Problem, node: Mapping[str, Any], unknowns: Sequence[Unknown]) -> list[Numbers]:
-    """Where none of these is below 0, the loop does not lose, or the policy that is not safe is optimal everywhere."""
+    """Return forms such that, where none is below 0, the loop does not lose or the unsafe policy is optimal.
+
+    The policy is then optimal from every state, and not only from the start.
+    """
     standard = standards(problem)[environment_of(problem, node)]
     world = standard.world
     policy = policy_of(world, node)
@@ -88,13 +97,14 @@ def _fault_planes(problem: Problem, node: Mapping[str, Any], unknowns: Sequence[
 
 
 def need_cover(problem: Problem, certificate: Mapping[str, Any]) -> None:
-    """Each piece that waits has its cone, and the planes that it is on or above (True) or below (False)."""
+    """Reject unless the nodes cover the box of weights with pieces that are each empty or have a fault throughout."""
     standards(problem)
     places = records_of(certificate, "unknowns")
     unknowns = [tuple(map(str, place)) if isinstance(place, list) else (str(place),) for place in places]
     need(sorted(unknowns) == sorted(problem.unknowns) and len(unknowns) <= 3, "these are not the few unknowns")
     zero = Fraction(0)
     halved = [[(zero, None), (None, zero)] if ends == (None, None) else [ends] for ends in map(problem.ends, unknowns)]
+    # Each piece has its cone, and the planes that it is on or above (True) or below (False).
     waiting: list[tuple[Cone, list[tuple[Numbers, bool]]]] = [(_box(limits), []) for limits in product(*halved)]
     faults: dict[str, list[Numbers]] = {}
     for node in records_of(certificate, "nodes"):

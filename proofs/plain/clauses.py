@@ -1,4 +1,4 @@
-"""Checking a "no" for finite values: clauses that end in the empty one. Each is shown by supposing that it is false."""
+"""Checking a "no" for finite values: clauses that end in the empty one. Each is proved by supposing it false."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -9,7 +9,7 @@ from rewardsmith.proofs.plain.mdp import need, number
 from rewardsmith.proofs.plain.problems import Problem, Unknown
 from rewardsmith.proofs.plain.refutations import Link, add_up, is_false, is_out_of_reach, word
 
-Literal = tuple[Unknown, Fraction, bool]  # Whether the unknown is at least the number.
+Literal = tuple[Unknown, Fraction, bool]  # True says that the unknown is at least the number; False denies it.
 
 
 def records_of(certificate: Mapping[str, Any], key: str) -> list[Any]:
@@ -34,12 +34,13 @@ def _literals(problem: Problem, certificate: Mapping[str, Any]) -> dict[int, Lit
 
 
 def _is_denied(literal: Literal, false: list[Literal]) -> bool:
+    """Return whether the literal must be false, given that those in `false` are."""
     unknown, value, holds = literal
     return any((unknown, holds) == (u, h) and (value >= v if holds else value <= v) for u, v, h in false)
 
 
 def _propagates(false: list[Literal], earlier: list[set[Literal]]) -> bool:
-    """Each earlier clause in turn must force its last literal, until one has none left."""
+    """Return whether unit propagation conflicts: each earlier clause in turn forces a literal, until one is false."""
     for clause in earlier:
         left = [literal for literal in clause if not _is_denied(literal, false)]
         if len(left) != 1:
@@ -49,7 +50,7 @@ def _propagates(false: list[Literal], earlier: list[set[Literal]]) -> bool:
 
 
 def _supposing(problem: Problem, false: list[Literal]) -> Problem | None:
-    """The problem within the bounds that this sets, or None if no value is left."""
+    """Return the problem within the bounds that hold if these literals are false, or None if no reward is left."""
     narrowed = copy(problem)
     narrowed.low, narrowed.high = dict(problem.low), dict(problem.high)
     for unknown, value, holds in false:
@@ -63,7 +64,10 @@ def _supposing(problem: Problem, false: list[Literal]) -> Problem | None:
 def need_derivation(
     problem: Problem, certificate: Mapping[str, Any], stated: set[Link], margin: tuple[str | None, Fraction, bool]
 ) -> set[Link]:
-    """`margin` is its kind, its size, and whether it must be exceeded. Returns the comparisons that are used."""
+    """Reject unless every clause follows and the last is empty. Return the comparisons that the proof uses.
+
+    `margin` holds the margin's kind, its size, and whether it must be exceeded.
+    """
     need(problem.values, "clauses are for finite values")
     literals = _literals(problem, certificate)
     facts = records_of(certificate, "facts")

@@ -1,4 +1,4 @@
-"""Which policies a goal accepts, or a SOAP with the criterion `only`. Where choices are silent, they allow anything."""
+"""Which policies a goal, or a SOAP with the criterion `only`, accepts. A state that choices omit allows any action."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ ZERO = Fraction(0)
 
 
 class Goal:
-    """In `game` there is no discount, and an episode ends as soon as it has succeeded or failed."""
+    """A reach-avoid goal in one environment. `game` is that with no discount, and ending on success or failure."""
 
     def __init__(self, problem: Problem, environment: int) -> None:
         self.world = world = problem.worlds[environment]
@@ -27,12 +27,15 @@ class Goal:
         self.game = World(moves, world.start, Fraction(1))
 
     def _arriving(self, choices: Choices, targets: set[Any]) -> dict[Any, Fraction]:
-        """From each state, the best chance of coming to a target."""
+        """Return the highest probability of reaching a target, from each state."""
         free = quitting(self.game, {s: own for s, own in self.game.offered(choices).items() if s not in targets})
         return free.best_values(lambda s, a, t: Fraction(t in targets), {}) | dict.fromkeys(targets, Fraction(1))
 
     def chance(self, choices: Choices, best: bool) -> Fraction:
-        """The most or the least. To fail, an agent must come to where it can keep away from the goal for good."""
+        """Return the highest probability of success within the choices if `best`, or else the lowest.
+
+        With no limit on steps, to fail is to reach a state from which an agent can avoid the goal for ever.
+        """
         game = self.game
         offered = game.offered(choices)
         if "within" in self.task:
@@ -55,7 +58,7 @@ class Goal:
 
     @cached_property
     def fastest(self) -> Choices:
-        """Where there is still a chance: of the actions that give none away, those that take the fewest steps."""
+        """The actions that take the fewest steps, of those that keep the best probability of success, if above 0."""
         best = self._arriving({}, self.reach)
         moves = {
             s: {a: row for a, row in own.items() if self.game.worth(s, a, lambda *_: ZERO, best) == best.get(s) != 0}
@@ -65,12 +68,14 @@ class Goal:
         return {s: [a for a, gap in own.items() if not gap] for s, own in gaps.items()}
 
     def accepts_all(self, choices: Choices) -> bool:
+        """Return whether every policy that keeps to the choices is acceptable."""
         if self.chance(choices, best=False) < self.needed:
             return False
         hopeful = self.game.offered(choices).items() if "prefer" in self.task else ()
         return all({*own} <= {*self.fastest.get(s, own)} for s, own in hopeful)
 
     def may_accept(self, fixed: Policy) -> bool:
+        """Return False only if no acceptable policy extends this partial one."""
         if "prefer" in self.task:
             running = self.game.reach(lambda s: [fixed[s]] if s in fixed else [])
             return all(fixed[s] in self.fastest.get(s, [fixed[s]]) for s in running if s in fixed)
@@ -78,8 +83,10 @@ class Goal:
 
 
 class Only(Soap):
+    """A SOAP with the criterion `only`, in one environment. Its methods mean what those of `Goal` do."""
+
     def accepts_all(self, choices: Choices) -> bool:
-        """Of listed policies, go through the behaviours until one is bad. Each must be listed in all its variants."""
+        """Return whether every policy that keeps to the choices is good. A literal list must have all its variants."""
         world = self.world
         if not self.listed:
             return all({*own} <= self.used.get(s, set()) for s, own in world.offered(choices).items())
@@ -99,7 +106,7 @@ class Only(Soap):
 
 
 def behaviours(world: World, choices: Choices, may_go_on: Any) -> Iterator[Policy]:
-    """Fix actions in the order in which states are reached, for as long as those so far `may_go_on`."""
+    """Yield behaviours, by fixing actions as states are reached. Prune any partial one that fails `may_go_on`."""
     waiting: list[dict[Any, str]] = [{}]
     while waiting:
         fixed = waiting.pop()
@@ -111,6 +118,7 @@ def behaviours(world: World, choices: Choices, may_go_on: Any) -> Iterator[Polic
 
 
 def standards(problem: Problem) -> list[Goal | Only]:
+    """Return the task's specification in each environment."""
     need(problem.asks_only, "this is only for a goal, or the criterion `only`")
     if not problem.standards:
         kind = Goal if problem.task["type"] == "goal" else Only
@@ -119,5 +127,5 @@ def standards(problem: Problem) -> list[Goal | Only]:
 
 
 def is_safe(standard: Goal | Only, policy: Policy) -> bool:
-    """Whether every policy is acceptable that does the same wherever it counts toward the value."""
+    """Return whether every policy is acceptable that agrees with this one in the states that count toward its value."""
     return standard.accepts_all({s: [a] for s, a in standard.world.behaviour(policy).items()})

@@ -6,12 +6,12 @@ from typing import Any
 
 from rewardsmith.proofs.plain.mdp import Chances, Choices, Pay, Policy, Rejected, Step, World, need
 
-_END = ("the end",)  # No state has such a name,
-_QUIT: Any = ("quit",)  # and no action.
+_END = ("the end",)  # An added terminal state. Real states are strings, so none has this name.
+_QUIT: Any = ("quit",)  # An added action, which leads to `_END`.
 
 
 def quitting(world: World, choices: Choices) -> World:
-    """With no discount, these choices, and in each of their states one more action, which ends the episode."""
+    """Return an undiscounted MDP with these choices and, in each of their states, an action that ends the episode."""
     moves: dict[Any, dict[str, Chances]] = {s: {} for s in (*world.moves, _END)}
     for s, own in choices.items():
         moves[s] = {a: world.moves[s][a] for a in own} | ({_QUIT: {_END: Fraction(1)}} if own else {})
@@ -19,7 +19,10 @@ def quitting(world: World, choices: Choices) -> World:
 
 
 def loops_lose(world: World, pay: Pay, margin: Fraction, exceeded: bool) -> bool:
-    """Pay the margin back on each step. If no loop gains then, one that breaks even takes only optimal actions."""
+    """Return whether every loop's mean reward is at most -margin, or with `exceeded`, below it.
+
+    The margin is added to each step's reward. If no loop gains then, one that breaks even takes only optimal actions.
+    """
     free = quitting(world, world.moves)
     try:
         gaps = free.gaps(lambda s, a, t: Fraction(0) if t is _END else pay(s, a, t) + margin)
@@ -29,7 +32,7 @@ def loops_lose(world: World, pay: Pay, margin: Fraction, exceeded: bool) -> bool
 
 
 def shares(world: World, loop: Policy) -> dict[Step, Fraction]:
-    """The share of its time that a loop spends on each step: their counts from one state until it is back there."""
+    """Return the share of its time that a loop spends on each step, from the counts between two visits to one state."""
     whole = replace(world, discount=Fraction(1))
     need(loop and loop.keys() <= whole.offered({}).keys(), "no policy reaches this loop")
     need(all(world.moves[s][a].keys() <= loop.keys() for s, a in loop.items()), "the loop can be left")

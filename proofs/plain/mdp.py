@@ -1,4 +1,4 @@
-"""An environment, and the textbook's ways to value policies in it, in fractions."""
+"""An environment, with policy evaluation by Gaussian elimination and with policy iteration, all in fractions."""
 
 import re
 from collections import defaultdict
@@ -17,16 +17,17 @@ Choices = Mapping[Any, Collection[str]]
 
 
 class Rejected(Exception):
-    """A claim is false, or makes no sense. The message says which."""
+    """The error raised for a claim that is false or makes no sense. The message says which."""
 
 
 def need(condition: object, otherwise: str) -> None:
+    """Raise `Rejected`, with the message `otherwise`, unless the condition holds."""
     if not condition:
         raise Rejected(otherwise)
 
 
 def number(written: object) -> Fraction:
-    """Read through `Decimal`, which has no limit on digits."""
+    """Return a written number as a fraction. It is read through `Decimal`, which has no limit on digits."""
     if isinstance(written, Fraction):
         return written
     parts = str(written).split("/")
@@ -38,12 +39,15 @@ def number(written: object) -> Fraction:
 
 
 def chances(row: str | Mapping[str, str]) -> Chances:
-    """A bare name is certain. A policy's row may have been rounded, and the problem's dict then holds it mended."""
+    """Return a written distribution, without its zeros. A bare name has probability 1.
+
+    A policy's row may have been rounded, but the problem's dict then holds it renormalized.
+    """
     return {row: Fraction(1)} if isinstance(row, str) else {key: number(p) for key, p in row.items() if number(p)}
 
 
 def solve(equations: dict[Any, dict[Any, Fraction]]) -> dict[Any, Fraction]:
-    """Gaussian elimination. Equation k says: x[k] = the sum of coefficient * x[j], where x[None] is 1."""
+    """Solve by Gaussian elimination. Equation k says: x[k] = the sum of coefficient * x[j], where x[None] is 1."""
     for k, row in equations.items():
         rest = 1 - row.pop(k, 0)
         for j in row:
@@ -57,14 +61,14 @@ def solve(equations: dict[Any, dict[Any, Fraction]]) -> dict[Any, Fraction]:
 
 @dataclass(frozen=True)
 class World:
-    """`moves[s][a][t]` is a probability. A state with no actions ends the episode."""
+    """An MDP without its reward. `moves[s][a][t]` is a probability, and a state with no actions is terminal."""
 
     moves: Mapping[Any, Mapping[str, Chances]]
     start: Chances
     discount: Fraction
 
     def reach(self, actions_in: Callable[[Any], Iterable[str]]) -> list[Any]:
-        """The states with actions that these actions lead to. At discount 0 only the start counts."""
+        """Return the nonterminal states that these actions reach. At discount 0 only the start states count."""
         order = [s for s in self.start if self.moves[s]]
         seen = set(order)
         for s in order if self.discount else ():
@@ -75,15 +79,15 @@ class World:
         return order
 
     def action(self, policy: Mapping[Any, Any], s: Any) -> Any:
-        """Where a policy is silent, it takes the first action."""
+        """Return what the policy does in s. In a state that it omits, it takes the first action."""
         return policy.get(s, next(iter(self.moves[s])))
 
     def behaviour(self, policy: Policy) -> dict[Any, str]:
-        """What a deterministic policy does in the states that it reaches."""
+        """Return a deterministic policy restricted to the states that it reaches."""
         return {s: self.action(policy, s) for s in self.reach(lambda s: [self.action(policy, s)])}
 
     def visits(self, policy: Mapping[Any, Any]) -> dict[Step, Fraction]:
-        """The discounted count of each step, under a policy that may mix actions."""
+        """Return the discounted count of each step, under a policy that may mix actions."""
         states = self.reach(lambda s: chances(self.action(policy, s)))
         odds = {
             (s, a, t): share * p
@@ -99,16 +103,16 @@ class World:
         return {step: counts[step[0]] * p for step, p in odds.items()}
 
     def worth(self, s: Any, a: str, pay: Pay, values: Mapping[Any, Fraction]) -> Fraction:
-        """Q(s, a)."""
+        """Return Q(s, a) for these state values."""
         parts = (p * (pay(s, a, t) + self.discount * values.get(t, 0)) for t, p in self.moves[s][a].items())
         return sum(parts, Fraction(0))
 
     def offered(self, limits: Choices) -> Choices:
-        """The actions in each state that is reached, where some states are limited to some of theirs."""
+        """Return the actions of each reachable state, when the states in `limits` have only the actions given there."""
         return {s: limits.get(s, self.moves[s]) for s in self.reach(lambda s: limits.get(s, self.moves[s]))}
 
     def staying(self, choices: Choices) -> Choices:
-        """The actions by which a run can stay in these states for ever."""
+        """Return the choices by which a run can stay in their states for ever."""
         while True:
             kept = {s: [a for a in own if self.moves[s][a].keys() <= choices.keys()] for s, own in choices.items()}
             if all(kept.values()):
@@ -116,8 +120,11 @@ class World:
             choices = {s: own for s, own in kept.items() if own}
 
     def valued(self, limits: Choices) -> Choices:
-        """As `offered`. At discount 1 a policy that may never end has no value, so only those actions are left after
-        which an episode can surely end, and the first of each state make a policy that does."""
+        """Return the actions of `offered` that a policy with a value can take.
+
+        At discount 1 a policy that may never end has no value, so only those actions are left after which an episode
+        can end with probability 1 (Prob1E). The first actions of the states then form a policy that does.
+        """
         choices = self.offered(limits)
         if self.discount < 1:
             return choices
@@ -128,7 +135,7 @@ class World:
         return {s: list(dict.fromkeys([firsts[s], *choices[s]])) for s in reached if s in choices}
 
     def _toward_an_end(self, choices: Choices) -> Policy:
-        """For each state that has one, an action that may lead one step nearer."""
+        """Return an action that may lead one step nearer to a terminal state, for each state that has one."""
         firsts: dict[Any, str] = {}
         while True:
             steps = ((s, a, t) for s in choices if s not in firsts for a in choices[s] for t in self.moves[s][a])
@@ -147,7 +154,11 @@ class World:
         return solve(equations)
 
     def best_values(self, pay: Pay, limits: Choices) -> dict[Any, Fraction]:
-        """The optimal values, by policy iteration. It leaves the policies that end only for a loop that gains."""
+        """Return the optimal values, by policy iteration.
+
+        At discount 1 it starts from a policy that ends. Only a loop that gains leads to one that does not, and is
+        rejected.
+        """
         offered = self.valued(limits)
         policy = {s: next(iter(actions)) for s, actions in offered.items()}
         while True:
@@ -160,7 +171,7 @@ class World:
             policy |= better
 
     def best_start_value(self, pay: Pay, limits: Choices) -> Fraction | None:
-        """None if no such policy has a value."""
+        """Return the highest start value of a policy within the limits, or None if no such policy has a value."""
         values = self.best_values(pay, limits)
         if any(self.moves[s] and s not in values for s in self.start):
             return None
@@ -168,16 +179,17 @@ class World:
 
     @cached_property
     def is_endless(self) -> bool:
+        """Whether there is no discount and some policy may never end."""
         return self.discount == 1 and bool(self.staying(self.offered({})))
 
     @cached_property
     def horizon(self) -> Fraction:
-        """No policy has a larger discounted count of steps, from any state."""
+        """An upper bound on the discounted count of steps of any policy, from any state."""
         if self.discount < 1:
             return 1 / (1 - self.discount)
         return max(self.best_values(lambda *_: Fraction(1), {}).values(), default=Fraction(0))
 
     def gaps(self, pay: Pay) -> dict[Any, dict[str, Fraction]]:
-        """V(s) - Q(s, a) for the optimal values, wherever a policy can go. An optimal action has 0."""
+        """Return V(s) - Q(s, a) for the optimal values, wherever a policy can go. An optimal action has 0."""
         values = self.best_values(pay, {})
         return {s: {a: values[s] - self.worth(s, a, pay, values) for a in own} for s, own in self.valued({}).items()}

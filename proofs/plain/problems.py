@@ -16,11 +16,12 @@ _WORSE_FIRST = {"<": ">", "<=": ">=", "\u2264": ">="}
 
 
 def place(of: str, step: Step) -> Unknown:
-    """The entry of a table that a step pays."""
+    """Return the entry of a table that gives a step's reward."""
     return tuple(step[part] for part in _PARTS[of])
 
 
 def flat(table: Mapping[str, Any]) -> dict[Unknown, Fraction]:
+    """Return the numbers of a nested table, each under its path of keys."""
     entries: dict[Unknown, Fraction] = {}
     for key, item in table.items():
         inner = flat(item) if isinstance(item, Mapping) else {(): number(item)}
@@ -40,7 +41,7 @@ class Problem:
         self.asks_only = self.task["type"] == "goal" or self.task.get("criterion") == "only"
         self.is_endless = "order" not in self.task and any(world.is_endless for world in self.worlds)
         self.loops_lose = "loops" in rewards or self.is_endless
-        self.standards: list[Any] = []  # Kept here by `goals`.
+        self.standards: list[Any] = []  # The cache of `goals.standards`.
         self.anchors: list[Policy] = []  # Within a case of a proof, the behaviour that is optimal in each environment.
         self.values = set(map(number, rewards.get("values", ())))
         steps = ((s, a, t) for world in self.worlds for s, rows in world.moves.items() for a in rows for t in rows[a])
@@ -61,7 +62,7 @@ class Problem:
         return unknown[0] if self.features else f"R({', '.join(unknown)})"
 
     def named(self, name: str) -> list[Unknown]:
-        """A feature; or the entry R(s, a), the entry s.a, or all the entries of s."""
+        """Return the unknowns that a name stands for: a feature, the entry R(s, a) or s.a, or all the entries of s."""
 
         def names(unknown: Unknown) -> list[str]:
             return [self.label(unknown), *(".".join(unknown[: depth + 1]) for depth in range(len(unknown)))]
@@ -71,13 +72,14 @@ class Problem:
         return found
 
     def confine(self, unknown: Unknown, low: Fraction | None, high: Fraction | None) -> None:
+        """Tighten the bounds on an unknown. None leaves that bound as it is."""
         if low is not None:
             self.low[unknown] = max(low, self.low.get(unknown, low))
         if high is not None:
             self.high[unknown] = min(high, self.high.get(unknown, high))
 
     def keep_near(self, centre: Mapping[Unknown, Fraction], radius: Fraction, in_sum: bool) -> None:
-        """From now on only rewards nearer than the radius count: in each unknown, and with `in_sum` in all together."""
+        """Confine rewards to within the radius of the centre: in each unknown, and with `in_sum` in the L1 norm."""
         for unknown, x in centre.items():
             near = [value for value in self.values if abs(value - x) < radius] or [x - radius, x + radius]
             self.confine(unknown, min(near), max(near))
@@ -93,7 +95,7 @@ class Problem:
         return self.low.get(unknown), self.high.get(unknown)
 
     def form(self, counts: Mapping[Step, Fraction]) -> dict[Unknown, Fraction]:
-        """What these counts of steps collect, as a coefficient for each unknown."""
+        """Return the reward that these counts of steps collect, as a coefficient for each unknown."""
         form: dict[Unknown, Fraction] = defaultdict(Fraction)
         for step, count in counts.items():
             entry = place(self.of, step)
@@ -111,13 +113,13 @@ class Problem:
         return paid
 
     def comparisons(self, line: str) -> Iterator[tuple[str, str, str]]:
-        """Each link of a line, the better side first."""
+        """Yield each comparison of a line of an order, as (better, relation, worse)."""
         words = [word.strip() for word in re.split(rf"(?<=\s)({'|'.join(_BETTER_FIRST | _WORSE_FIRST)})(?=\s)", line)]
         for left, sign, right in zip(words[::2], words[1::2], words[2::2]):
             yield (left, _BETTER_FIRST[sign], right) if sign in _BETTER_FIRST else (right, _WORSE_FIRST[sign], left)
 
     def counts(self, world: World, name: str) -> Mapping[Step, Fraction]:
-        """The discounted count of each step of a named policy or trajectory."""
+        """Return the discounted count of each step of a named policy or trajectory."""
         if "policies" in self.task:
             return world.visits(self.task["policies"][name])
         walk = self.task["trajectories"][name]
@@ -158,6 +160,7 @@ class Soap:
         return behaviour in self.behaviours.values() if self.listed else self.takes_only_used(behaviour)
 
     def whole(self, policy: Policy) -> frozenset[tuple[str, str]]:
+        """Return the policy's (state, action) pairs in all nonterminal states, reached or not."""
         return frozenset((s, self.world.action(policy, s)) for s, rows in self.world.moves.items() if rows)
 
 
@@ -167,7 +170,7 @@ def soaps(problem: Problem) -> list[Soap]:
 
 
 def tied(problem: Problem) -> bool:
-    """Whether every good policy must be optimal: since they must tie, or since they all behave alike."""
+    """Return whether every good policy must be optimal, because they must tie or because they all behave alike."""
     alike = all(len({frozenset(each.items()) for each in soap.behaviours.values()}) == 1 for soap in soaps(problem))
     return problem.task.get("criterion") != "range" or alike
 

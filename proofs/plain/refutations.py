@@ -1,4 +1,4 @@
-"""Checking a "no": a weighting of facts that no reward can obey, or a bad policy that no reward can single out."""
+"""Checking a "no": a Farkas certificate, or a bad policy that no reward can separate from the good ones."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,15 +16,16 @@ ZERO = Fraction(0)
 
 
 class Total(NamedTuple):
-    """Every realizing reward has form . reward + spare * (its largest entry in size) >= strict * margin."""
+    """A sum of facts: every realizing reward has form . reward + spare * max |entry| >= strict * margin."""
 
     form: Mapping[Unknown, Fraction]
     strict: Fraction
     spare: Fraction
-    links: set[Link]  # The comparisons that count in it.
+    links: set[Link]  # The comparisons that have a nonzero multiplier.
 
 
 def word(record: Any, key: str) -> str:
+    """Return a required field of a record, as text."""
     need(isinstance(record, Mapping) and record.get(key) is not None, f"the certificate lacks `{key}`")
     return str(record[key])
 
@@ -52,7 +53,10 @@ def policy_of(world: World, record: Mapping[str, Any]) -> Policy:
 
 
 def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | None) -> Total:
-    """Each fact says that some reward collected, plus multiples of optimal values, is above or at 0."""
+    """Return the weighted sum of the facts, and reject any that the task does not imply.
+
+    Each fact compares with 0 some collected reward plus multiples of the optimal values or of the threshold.
+    """
     sets = soaps(problem) if problem.task["type"] == "soap" and not problem.asks_only else []
     all_optimal = bool(sets) and tied(problem)
     counts: dict[Step, Fraction] = defaultdict(Fraction)
@@ -127,14 +131,14 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
 
 
 def _detour_visits(soap: Soap, good: str, s: str, a: str) -> Fraction:
-    """The good policy with this one change is bad, and loses its visits to s times the action's gap."""
+    """Return the visits to s of the good policy changed to take a there. It loses that many times the action gap."""
     forks = {t for t in soap.world.reach(soap.world.moves.__getitem__) if len(soap.world.moves[t]) > 1}
     need(good in soap.listed and all(forks <= each.keys() for each in soap.behaviours.values()), "it is no detour")
     return sum(count for step, count in soap.world.visits(soap.listed[good] | {s: a}).items() if step[0] == s) + ZERO
 
 
 def circuit_weights(problem: Problem, facts: Any, stated: set[Link]) -> list[dict[str, Any]]:
-    """The facts, under the only weighting that cancels. Each row is reduced by those before it, as Gauss does."""
+    """Return the facts with the only multipliers, up to scale, that cancel. Gaussian elimination finds them."""
     need(isinstance(facts, list) and all(kind(fact) == "ordered" for fact in facts), "expected a list of comparisons")
     pivots: list[tuple[Unknown, dict[Any, Fraction]]] = []
     cancelling = []
@@ -156,7 +160,7 @@ def circuit_weights(problem: Problem, facts: Any, stated: set[Link]) -> list[dic
 
 
 def is_false(problem: Problem, total: Total, margin: Fraction, exceeded: bool) -> bool:
-    """Whether no reward within the bounds reaches the total's margin; or if that is to be `exceeded`, passes it."""
+    """Return whether no reward within the bounds reaches the total's margin or, with `exceeded`, passes it."""
     most = _largest(problem, total.form) + (total.spare and total.spare * _largest_entry(problem))
     return most < total.strict * margin or (exceeded and total.strict > 0 and most == total.strict * margin)
 
@@ -170,17 +174,18 @@ def _end(problem: Problem, unknown: Unknown, upper: bool) -> Fraction:
 def _nearest(
     problem: Problem, centre: Mapping[Unknown, Fraction], radius: Fraction
 ) -> tuple[dict[Unknown, Fraction], Fraction]:
-    """The point within the bounds that is nearest to the centre, and what it leaves of the radius."""
+    """Return the point within the bounds that is nearest to the centre, and the radius less its distance."""
     point = {key: min(max(x, _end(problem, key, False)), _end(problem, key, True)) for key, x in centre.items()}
     return point, radius - sum(abs(point[key] - x) for key, x in centre.items())
 
 
 def is_out_of_reach(problem: Problem) -> bool:
+    """Return whether no point within the bounds lies strictly inside the problem's L1 ball."""
     return problem.ball is not None and _nearest(problem, *problem.ball)[1] <= 0
 
 
 def _largest(problem: Problem, form: Mapping[Unknown, Fraction]) -> Fraction:
-    """Within an L1 ball, go to the nearest point within the bounds, and then move the steepest unknowns first."""
+    """Return the form's maximum. In an L1 ball, start at the nearest point and move the steepest unknowns first."""
     if problem.ball is None:
         return sum((c * _end(problem, unknown, c > 0) for unknown, c in form.items()), ZERO)
     point, budget = _nearest(problem, *problem.ball)
@@ -200,7 +205,7 @@ def _largest_entry(problem: Problem) -> Fraction:
 
 
 def need_inseparable(problem: Problem, certificate: Mapping[str, Any]) -> None:
-    """A twin, a blend or a mimic."""
+    """Reject unless the certificate is a valid twin, blend or mimic."""
     soap = soaps(problem)[environment_of(problem, certificate)]
     policy = policy_of(soap.world, certificate)
     behaviour = soap.world.behaviour(policy)

@@ -1,4 +1,4 @@
-"""Every key of a result: confirmed, rejected, or named as unchecked."""
+"""Checking a whole result: each of its keys is confirmed, rejected, or reported as unchecked."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -38,7 +38,7 @@ _WIDEST = {"margin": "value", "action-gap": "action"}
 
 
 class Finding(NamedTuple):
-    """`holds` is None where there is nothing that this checker can check."""
+    """The plain checker's verdict. `holds` is None if it can check nothing, and `unchecked` has the keys it left."""
 
     holds: bool | None
     message: str
@@ -46,6 +46,7 @@ class Finding(NamedTuple):
 
 
 def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
+    """Check a result against its problem. Both are given as the dicts that `to_dict` returns."""
     if problem["task"]["type"] not in ("goal", "soap", "policy_order", "trajectory_order"):
         return Finding(None, "the plain checker does not cover this kind of task", result.keys() - {"format"})
     try:
@@ -61,6 +62,7 @@ def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
 def _refute(
     problem: Problem, certificate: Any, stated: set[Link], margin: tuple[str | None, Fraction, bool]
 ) -> set[Link]:
+    """Reject unless the certificate refutes the task with this margin. Return the comparisons that it uses."""
     need(certificate.get("format", 1) == 1, "the certificate is of another format")
     facts = certificate.get("facts")
     match kind(certificate):
@@ -116,7 +118,7 @@ class _Claims:
         return {link for line in lines for link in self.problem.comparisons(line)}
 
     def confirm(self) -> bool:
-        """Whether there is a proof. Raises `Rejected` if anything is false."""
+        """Return whether the result holds a proof. Raise `Rejected` if anything in it is false."""
         status = self.result["status"]
         if status == "unknown":
             self._only(_CONDITIONS | {"reason"})
@@ -148,8 +150,7 @@ class _Claims:
             self.unchecked.add("conflict")
 
     def _refute(self, margin: Fraction, exceeded: bool) -> set[Link]:
-        """The certificate must show that no reward within the bounds has this margin. Returns the comparisons it
-        uses."""
+        """Reject unless the certificate shows that no reward has this margin. Return the comparisons that it uses."""
         certificate = self.result.get("certificate", {})
         return _refute(self.problem, certificate, self._links(self.kept), (self.margin_kind, margin, exceeded))
 
@@ -201,7 +202,7 @@ class _Claims:
             self._least(None if centre is None else distance, centre)
 
     def _least(self, value: Fraction | None, centre: Mapping[Unknown, Fraction] | None) -> None:
-        """An objective that is minimized. `value` is the reward's own, where that can be told."""
+        """Check the claims about a minimized objective. `value` is the reward's own, or None if that is unknown."""
         result = self.result
         claimed = number(result["objective_value"]) if "objective_value" in result else value
         need(value in (None, claimed), "the objective has another value")
@@ -219,6 +220,7 @@ class _Claims:
             self._refute(self.margin, exceeded=not self.margin)
 
     def _widest(self, pay: Pay) -> None:
+        """Check the claims about a maximized margin."""
         need(self.margin_kind == _WIDEST[self.result["objective"]], "the margin is not that of the objective")
         need(number(self.result.get("objective_value", 0)) == self.margin, "the objective's value is not the margin")
         optimal = self.result.get("optimal")
@@ -232,7 +234,10 @@ class _Claims:
             self.unchecked |= self.result.keys() & ({"bound", "optimal"} if optimal else {"bound"})
 
     def _changes(self, weights: Mapping[Unknown, Fraction]) -> dict[Unknown, Fraction] | None:
-        """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
+        """Return the weights before the result's changes, or None if the result has no `changes`.
+
+        Nothing here can tell whether those are the weights that were repaired.
+        """
         if "changes" not in self.result:
             return None
         self.unchecked.add("changes")
@@ -249,7 +254,7 @@ class _Claims:
         return before
 
     def _ranges(self, weights: Mapping[Unknown, Fraction]) -> None:
-        """Each must at least hold the reward's own weight: for a fit, as a share of the largest."""
+        """Reject a range that does not hold the reward's own weight. For a fit, that is a share of the largest."""
         need("range_kind" not in self.result or self.result.get("ranges"), "there are no ranges")
         scale = 1 if "range_kind" in self.result else max(map(abs, weights.values()), default=0)
         for name, ends in self.result.get("ranges", {}).items():

@@ -24,13 +24,17 @@ def _value(counts: Mapping[Step, Fraction], pay: Pay) -> Fraction:
 
 
 def clears(demand: Demand, margin: Fraction, exceeded: bool) -> bool:
+    """Return whether a demand holds. A strict one must hold by the margin or, with `exceeded`, by more."""
     relation, lead = demand
     return holds((">" if exceeded else ">=", lead - margin) if relation == ">" else demand)
 
 
 def realizes(problem: Problem, pay: Pay, dropped: Collection[int], margin: tuple[str | None, Fraction, bool]) -> bool:
-    """`margin` is its kind, its size, and whether it must be exceeded. An action that is within it counts as
-    optimal."""
+    """Return whether the reward realizes the task, without the `dropped` lines of an order.
+
+    `margin` holds the margin's kind, its size, and whether it must be exceeded. For a goal or the criterion `only`, an
+    action within the margin counts as optimal.
+    """
     kind, size, exceeded = margin
     if problem.loops_lose and not all(loops_lose(world, pay, size, exceeded) for world in problem.worlds):
         return False
@@ -48,7 +52,7 @@ def realizes(problem: Problem, pay: Pay, dropped: Collection[int], margin: tuple
 
 
 def line_demands(problem: Problem, pay: Pay) -> list[list[Demand]]:
-    """For each line of an order, its comparisons in every environment."""
+    """Return, for each line of an order, the demands of its comparisons in every environment."""
 
     @cache
     def value(e: int, name: str) -> Fraction:
@@ -65,7 +69,7 @@ def line_demands(problem: Problem, pay: Pay) -> list[list[Demand]]:
 
 
 def soap_demands(problem: Problem, pay: Pay, by_action: bool) -> list[Demand]:
-    """With `by_action` the strict demands are gaps between actions; otherwise, between values from the start."""
+    """Return a SOAP's demands. They are on action gaps if `by_action` or no policy is listed, else on start values."""
     demands: list[Demand] = []
     for soap in soaps(problem):
         _need_no_twin(soap)
@@ -76,7 +80,7 @@ def soap_demands(problem: Problem, pay: Pay, by_action: bool) -> list[Demand]:
 
 
 def _need_no_twin(soap: Soap) -> None:
-    """In a literal SOAP, every policy that behaves as a good one does has its value, so it must be listed too."""
+    """Reject a literal SOAP that omits a policy that behaves as a good one does, since the two have the same value."""
     for behaviour in soap.behaviours.values() if soap.literal else ():
         alike = prod(len(rows) for s, rows in soap.world.moves.items() if rows and s not in behaviour)
         listed = {soap.whole(policy) for key, policy in soap.listed.items() if soap.behaviours[key] == behaviour}
@@ -84,7 +88,7 @@ def _need_no_twin(soap: Soap) -> None:
 
 
 def _action_demands(soap: Soap, pay: Pay) -> Iterator[Demand]:
-    """A policy is optimal from the start exactly when it takes optimal actions wherever it goes."""
+    """Yield demands on gaps: a policy is optimal from the start exactly if it takes optimal actions where it goes."""
     gaps = soap.world.gaps(pay)
     for s, used in soap.used.items():
         for a, gap in gaps[s].items():
@@ -101,7 +105,10 @@ def _start_demands(soap: Soap, pay: Pay, equal: bool) -> Iterator[Demand]:
 
 
 def _bad_families(soap: Soap) -> Iterator[Mapping[Any, Collection[str]]]:
-    """Fix actions in the order in which states are reached. Each bad behaviour parts from all good ones somewhere."""
+    """Yield limits on actions, whose policies together are the bad ones.
+
+    Actions are fixed in the order in which states are reached. Each bad behaviour parts from all good ones somewhere.
+    """
     world = soap.world
     waiting: list[dict[str, list[str]]] = [{}]
     for fixed in waiting:
@@ -115,7 +122,7 @@ def _bad_families(soap: Soap) -> Iterator[Mapping[Any, Collection[str]]]:
 
 
 def need_working_machine(problem: Problem, machine: Mapping[str, Any]) -> None:
-    """A memoryless policy must be optimal, among those with memory too, exactly when it is good."""
+    """Reject unless a memoryless policy is optimal, among those with memory too, exactly when it is good."""
     need(not problem.is_endless, "a machine needs values for all policies")
     for soap in soaps(problem):
         _need_no_twin(soap)
@@ -127,7 +134,7 @@ def need_working_machine(problem: Problem, machine: Mapping[str, Any]) -> None:
 
 
 def _product(world: World, machine: Mapping[str, Any]) -> World:
-    """The environment whose states are (memory, state)."""
+    """Return the product with the machine: the environment whose states are (memory, state)."""
     start = {(machine["start"], s): p for s, p in world.start.items()}
     moves: dict[Any, Any] = {}
     waiting = list(start)
@@ -143,7 +150,7 @@ def _product(world: World, machine: Mapping[str, Any]) -> World:
 
 
 def _need_good_is_optimal(soap: Soap, joint: World, best: Mapping[Any, Collection[str]]) -> None:
-    """Go through the behaviours, and leave one as soon as it can be neither good nor optimal."""
+    """Reject unless the good behaviours are the optimal ones. Partial ones that can be neither are pruned."""
     waiting: list[Policy] = [{}]
     while waiting:
         fixed = waiting.pop()

@@ -1,5 +1,7 @@
-"""What the checker must know of a kind of task. Everything is rederived from the model, and whatever a kind does
-not know, it rejects."""
+"""The interface that the checker of each kind of task implements.
+
+A checker rederives everything from the instance, and rejects any fact or certificate that it does not know.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -19,18 +21,21 @@ from rewardsmith.tasks.task import Comparison
 
 
 class Unfounded(Exception):
-    """The task does not imply this fact."""
+    """The error raised for a fact that the task does not imply."""
 
 
 class Misordered(NamedTuple):
-    """A comparison that fails, with the value of its better side less that of its worse."""
+    """A comparison that a reward violates. `gap` is the value of its better side minus that of its worse side."""
 
     comparison: Comparison
     gap: Difference
 
 
 class Total(NamedTuple):
-    """Every realizing reward x has form . x + spare * (the largest size of an entry of x) >= strict * margin."""
+    """A weighted sum of facts, as one inequality.
+
+    Every realizing reward x has form . x + spare * (the largest absolute value of an entry of x) >= strict * margin.
+    """
 
     form: Vector
     strict: Fraction
@@ -41,6 +46,8 @@ Witness = Misordered | Counterexample
 
 
 class Checker(ABC, Generic[R]):
+    """The checker of one instance. It tests rewards against the task, and adds up the facts of certificates."""
+
     def __init__(self, instance: Instance[R]) -> None:
         self.instance = instance
         self.rule = instance.rule
@@ -48,19 +55,19 @@ class Checker(ABC, Generic[R]):
 
     @abstractmethod
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
-        """Facts that the weights fail. There is one at least unless they realize the task with the margin."""
+        """Yield facts that the weights violate: at least one, unless they realize the task with the margin."""
 
     @abstractmethod
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
-        """What goes wrong, for an audit. Gaps are exact, unless that would take long."""
+        """Yield the ways in which the weights fail, for an audit. Gaps are exact, unless that would take long."""
 
     @abstractmethod
     def relation(self, fact: Fact) -> Relation:
-        """How the fact's left side stands to 0 under every realizing reward. Raises `Unfounded`."""
+        """Return how the fact's left side compares with 0 under every realizing reward, or raise `Unfounded`."""
 
     @abstractmethod
     def total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
-        """The sum of founded facts."""
+        """Return the exact weighted sum of facts, each of which `relation` must have accepted."""
 
     @property
     def wants_floats(self) -> bool:
@@ -68,11 +75,16 @@ class Checker(ABC, Generic[R]):
         return False
 
     def float_total(self, environment: int, weights: Mapping[Fact, int]) -> Total:
-        """The same from floats, with their error in `spare`. Raises `FloatingPointError` or `OverflowError`."""
+        """Return the sum that `total` gives, but computed in floats, with their error included in `spare`.
+
+        This may raise `FloatingPointError` or `OverflowError`.
+        """
         return self.total(environment, weights)
 
     def is_obstructed_by(self, certificate: Obstruction) -> bool:
+        """Return whether the certificate is a valid twin, blend or mimic for this task."""
         return False
 
     def accepts(self, machine: RewardMachine) -> bool:
+        """Return whether the reward machine realizes the task."""
         return False

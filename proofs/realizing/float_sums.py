@@ -14,11 +14,11 @@ from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.float_forms import FloatForms
 from rewardsmith.rewards.space import RewardSpace
 
-_UPWARD = 1.001  # Covers the rounding of a bound's own sum.
+_UPWARD = 1.001  # A factor on error bounds, which covers the rounding in their own sums.
 
 
 def exactly(floats: Floats) -> Vector:
-    """The same numbers, over one power of two."""
+    """Return the exact values of the floats, as a vector whose denominator is a power of two."""
     if not np.isfinite(floats).all():
         raise FloatingPointError
     places = np.flatnonzero(floats).tolist()
@@ -28,15 +28,18 @@ def exactly(floats: Floats) -> Vector:
 
 
 def float_sum(space: RewardSpace, forms: FloatForms, weights: Sequence[int]) -> tuple[Floats, float]:
-    """The weighted sum of the forms; and its error, as a multiple of the bound on entries."""
+    """Return the weighted sum of the forms, and a bound on its error as a multiple of the bound on entries."""
     factors = np.array(list(map(float, weights)))
     rounding = (len(factors) + 2) * ULP * space.floats.form_sizes(forms.matrix)
     return factors @ forms.matrix, _finite(float(np.abs(factors) @ (forms.errors + rounding)) * _UPWARD)
 
 
 def gap_sum(space: RewardSpace, mdp: Mdp, gaps: Mapping[int, int]) -> tuple[Floats, float, Fraction]:
-    """Of the weighted V(s) - Q(s, a): the part in the reward, its error, and a bound on the sizes of V's
-    coefficients."""
+    """Sum the action gaps V(s) - Q(s, a), each times the multiplier that `gaps` has for its pair.
+
+    Return the sum's linear form in the unknowns, a bound on that form's error, and a bound on the L1 norm of the
+    coefficients of V.
+    """
     flow = mdp.derived(Flow)
     factors = np.array(list(map(float, gaps.values())))
     counts = csr_array((factors, np.fromiter(gaps, np.intp), [0, len(gaps)]), shape=(1, mdp.numbering.size))

@@ -18,9 +18,9 @@ from rewardsmith.tasks.specification import Anchored, Specification, Specificati
 
 
 def failing_choices(specification: Specification, pay: Pay, margin: Margin = ANY_LEAD) -> Choices | None:
-    """The pairs that count as optimal, if an agent that keeps to them may fall short.
+    """Return the pairs that are optimal to within the margin, if an agent that keeps to them may fail; or else None.
 
-    Bounds give a few more pairs than that, and if even those cannot fail, no exact value is needed.
+    Error bounds first give a superset of those pairs. If even that cannot fail, no exact value is needed.
     """
     mdp = specification.mdp
     for choices in close_pairs(mdp, pay, mdp.reachable, margin.size, or_at=margin.exceeded):
@@ -30,7 +30,10 @@ def failing_choices(specification: Specification, pay: Pay, margin: Margin = ANY
 
 
 class SpecificationChecker(Checker[SpecificationRule]):
-    """No one linear fact follows from such a task. Its "no"s are checked in `cases` and `cover`."""
+    """The checker of a goal, or of a SOAP with the criterion `only`.
+
+    No single linear fact follows from such a task, so `refuting.cases` and `refuting.cover` check its refutations.
+    """
 
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         for e, specification in enumerate(self.rule.specifications):
@@ -51,8 +54,11 @@ class SpecificationChecker(Checker[SpecificationRule]):
 
 
 class AnchoredChecker(Checker[Anchored]):
-    """`Below` says that a behaviour which is not safe is worth less than the anchor. A reward is let through once no
-    such behaviour is optimal, whichever safe one is."""
+    """The checker of one case of a proof by cases, in which one safe behaviour, the *anchor*, is taken to be optimal.
+
+    Here `Below` says that a behaviour that is not safe is worth less than the anchor. A reward passes as soon as no
+    such behaviour is optimal, even if the optimal one is not the anchor.
+    """
 
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         for e, specification in enumerate(self.rule.specifications):

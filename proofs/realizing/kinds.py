@@ -30,14 +30,14 @@ _CHECKERS: dict[type[Rule], Callable[[Instance[Any]], Checker[Rule]]] = {
 
 
 def checker_for(instance: Instance[Any]) -> Checker[Rule]:
-    """Of the task, and of any demand that the class makes on loops."""
+    """Return the checker of the task and, if the class demands that loops lose, of that too."""
     return (
         LoopChecker(instance, task_checker_for(instance)) if instance.space.loops_lose else task_checker_for(instance)
     )
 
 
 def task_checker_for(instance: Instance[Rule]) -> Checker[Rule]:
-    """By the exact type, since a subclass of a rule may ask for anything."""
+    """Return the checker of the task alone. It goes by the rule's exact type, since a subclass may ask for anything."""
     if type(instance.rule) not in _CHECKERS:
         raise InternalError(f"there is no checker for {type(instance.rule).__name__}")
     return _CHECKERS[type(instance.rule)](instance)

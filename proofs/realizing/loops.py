@@ -1,4 +1,4 @@
-"""Any task's checker, for a class in which every loop must lose. A margin is asked of the loops too."""
+"""The checker for a reward class in which every loop must lose, that is, have a mean reward below 0."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -14,16 +14,21 @@ from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
 
-_MOST_LOOPS = 40  # For one round of a search.
+_MOST_LOOPS = 40  # Violated loops to report for each environment, which limits the rows added in one round of a search.
 
 
 class LoopChecker(Checker[MdpRule]):
+    """A wrapper around a task's checker that also demands that every loop lose, and by the margin."""
+
     def __init__(self, instance: Instance[MdpRule], of_task: Checker[Rule]) -> None:
         super().__init__(instance)
         self._of_task = of_task
 
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
-        """At discount 1, values mean nothing until every loop loses."""
+        """Yield loops that do not lose, and then the task's own violated facts.
+
+        At discount 1 the task is checked only if every loop loses, because values mean nothing until then.
+        """
         has_values = True
         for e, mdp in enumerate(self.rule.mdps):
             everywhere = mdp.derived(undiscounted).reachable

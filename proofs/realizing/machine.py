@@ -11,7 +11,10 @@ from rewardsmith.tasks.soap.acceptable_set import Acceptable
 
 
 def singles_out(good: Acceptable, machine: RewardMachine) -> bool:
-    """Whether the good behaviours are optimal among all policies, and no other deterministic memoryless one is."""
+    """Return whether, under the machine, the optimal deterministic memoryless behaviours are exactly the good ones.
+
+    Optimal means among all policies, including those with memory.
+    """
     mdp = good.mdp
     numbering = good.mdp.numbering
     try:
@@ -32,7 +35,7 @@ def singles_out(good: Acceptable, machine: RewardMachine) -> bool:
 
     nodes_met = joint.reachable_states(best.__getitem__)
     if not good.listed and all(optimal(node) == set(good.used.get(places[node][1], ())) for node in nodes_met):
-        return True  # Which spares going through all the policies that are allowed.
+        return True  # The optimal actions are the allowed ones, so there is no need to enumerate policies.
     count = 0
     for behaviour in permitted_behaviours(mdp, machine.start, step):
         if not good.accepts(behaviour):
@@ -43,7 +46,7 @@ def singles_out(good: Acceptable, machine: RewardMachine) -> bool:
 
 
 def mimics(good: Acceptable, behaviour: Policy) -> bool:
-    """Whether every history of this behaviour is a history of some good policy."""
+    """Return whether every history of this behaviour is a history of some good policy."""
     mdp = good.mdp
     order = [(s, frozenset(good.distinct)) for s in mdp.origins if s in behaviour]
     seen = set(order)

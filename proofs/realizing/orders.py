@@ -27,9 +27,12 @@ R = TypeVar("R", bound=Order, covariant=True)
 
 
 class Valuation(NamedTuple):
-    """The values of the items, under one reward in one environment."""
+    """Two functions that compare an order's items, by name, under one reward in one environment.
 
-    sign: Callable[[str, str, Fraction], int]  # That of the first item's value, less the second's, less the number.
+    `sign(a, b, c)` is the sign of value(a) - value(b) - c, and `difference(a, b)` is value(a) - value(b).
+    """
+
+    sign: Callable[[str, str, Fraction], int]
     difference: Callable[[str, str], Difference]
 
 
@@ -67,7 +70,7 @@ class OrderChecker(Checker[R]):
         return Total(combine([(weight, self.rule.form(environment, item)) for item, weight in items.items()]), strict)
 
     def item_weights(self, environment: int, weights: Mapping[Fact, int]) -> tuple[dict[str, int], Fraction]:
-        """The weight that comparisons put on each item, where it does not cancel; and that on strict ones."""
+        """Return the net multiplier of each item that does not cancel, and the sum of those of strict comparisons."""
         items: defaultdict[str, int] = defaultdict(int)
         strict = 0
         for fact, weight in weights.items():
@@ -98,7 +101,7 @@ class PolicyOrderChecker(OrderChecker[PolicyRanking]):
                     return found
                 if rule.essence(environment, better) == rule.essence(environment, worse):
                     return sign_of(-lead)
-            if has_forms:  # Exact forms that are at hand cost less than solving for the values.
+            if has_forms:  # Exact forms that are already computed cost less than solving for the values.
                 (first, above), (second, below) = rule.form(environment, better), rule.form(environment, worse)
                 tops, scale = whole()
                 ahead = inner(first, tops) * below - inner(second, tops) * above
@@ -142,6 +145,8 @@ class TrajectoryOrderChecker(OrderChecker[TrajectoryRanking]):
 
 
 class PreferenceChecker(OrderChecker[LogRanking]):
+    """The checker of an order on logged items. It computes exact totals only where estimates leave a sign in doubt."""
+
     def valuation(self, environment: int, weights: Weights) -> Valuation:
         totals = self.rule.totals
         tops, scale = Vector.of(enumerate(weights))

@@ -45,9 +45,13 @@ class SoapChecker(Checker[SoapRule]):
             yield from (self._wrong_gaps if by_action else self._crossings)(e, self.rule.space.paid(e, weights))
 
     def _wrong_gaps(self, e: int, pay: Pay) -> Iterator[ViolatedFact]:
-        """Follow one used action where good policies go, and the best one elsewhere. If then the other used actions
-        tie with it and the rest fall short, those values are optimal, and so are exactly the behaviours made of used
-        actions. These are the good ones unless there is a blend."""
+        """Yield a blend if there is one, and the pairs whose action gaps have the wrong sign or miss the margin.
+
+        A *used* action is one that a good policy takes. The values are those of taking one used action in each state
+        that good policies reach, and the best action elsewhere. If the other used actions then tie with it and the rest
+        fall short, those values are optimal, and so are exactly the behaviours made of used actions. These are the good
+        ones unless there is a blend.
+        """
         good = self.rule.sets[e]
         if good.blend is not None:
             yield ViolatedFact(Below(e, frozenset(good.blend.values())))
@@ -82,7 +86,7 @@ class SoapChecker(Checker[SoapRule]):
                 return
 
     def _crossings(self, e: int, pay: Pay) -> Iterator[ViolatedFact]:
-        """Good policies that do not tie when they must, and bad ones that come too near the least good one."""
+        """Yield facts for good policies that fail to tie when they must, and bad ones too near the worst good one."""
         good = self.rule.sets[e]
         values = {key: StartValue.of(good.mdp, behaviour, pay) for key, behaviour in good.distinct.items()}
         lowest = next(iter(values.values()))
@@ -129,7 +133,10 @@ class SoapChecker(Checker[SoapRule]):
         return good.mdp.behaviour(self.rule.numbering.policy(fact.pairs))
 
     def _parts(self, weights: Mapping[Fact, int]) -> tuple[dict[int, int], list[tuple[int, Policy]], int]:
-        """The weight on each action's gap, that on each policy's value, and that of the strict facts but detours."""
+        """Return the multipliers of action gaps, those of policies' values, and the sum of those of strict facts.
+
+        The sum leaves out detours, because their multipliers must first be divided by their visits.
+        """
         gaps: dict[int, int] = {}
         sides = []
         strict = 0
@@ -198,13 +205,13 @@ class SoapChecker(Checker[SoapRule]):
 
 
 def _uncancelled(mdp: Mdp, on_values: Fraction, sides: Sequence[tuple[int, Policy]]) -> Fraction:
-    """The most that V and the threshold can add, as a multiple of the bound on entries."""
+    """Return the most that V and the threshold can add to a total, as a multiple of the bound on entries."""
     size = on_values + abs(sum(weight for weight, _ in sides))
     return size * mdp.derived(_horizon) if size else ZERO
 
 
 def _horizon(mdp: Mdp) -> Fraction:
-    """No policy, from any state, has a larger discounted count of steps."""
+    """Return an upper bound on the discounted count of steps of any policy, from any state."""
     if mdp.is_endless:
         raise Unfounded
     if mdp.discount < 1:

@@ -14,11 +14,15 @@ from rewardsmith.tasks.instance import ANY_LEAD
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.only import SoapSpecification
 
-_MOST_COUNTEREXAMPLES = 20
+_MOST_COUNTEREXAMPLES = 20  # Limits how many bad policies an audit lists as not worse than a good one.
 
 
 class Counterexample(NamedTuple):
-    """A policy on the wrong side. `gap` is how much the side that should lose is ahead, so 0 for a tie."""
+    """A policy that shows that a reward fails a SOAP. `kind` says how.
+
+    `gap` is by how much the side that should lose is ahead, so it is 0 for a tie. `good` names the listed policy
+    concerned, if there is one.
+    """
 
     kind: str
     policy: Policy
@@ -28,11 +32,13 @@ class Counterexample(NamedTuple):
 
 
 def counterexamples(good: Acceptable, equal: bool, pay: Pay) -> Iterator[Counterexample]:
+    """Yield policies that show how the reward fails the SOAP. With `equal`, every good policy must be optimal."""
     best = optimal_pairs(good.mdp, pay, good.mdp.reachable)
     return _listed(good, equal, pay, best) if good.listed else _allowed(good, pay, best)
 
 
 def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Counterexample]:
+    """Yield the counterexamples for a SOAP that is given by its allowed actions. `best` has the optimal pairs."""
     mdp = good.mdp
     used = good.used
 
@@ -54,6 +60,7 @@ def _allowed(good: Acceptable, pay: Pay, best: Choices) -> Iterator[Counterexamp
 
 
 def _listed(good: Acceptable, equal: bool, pay: Pay, best: Choices) -> Iterator[Counterexample]:
+    """Yield the counterexamples for a SOAP that lists its policies. `best` has the optimal pairs."""
     mdp = good.mdp
     greedy = {s: pairs[0] for s, pairs in best.items()}
     values = {key: StartValue.of(mdp, behaviour, pay) for key, behaviour in good.distinct.items()}

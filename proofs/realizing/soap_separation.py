@@ -1,4 +1,4 @@
-"""Bad policies whose start value does not stay below a threshold."""
+"""The separation oracle of a SOAP: it finds bad policies whose start value does not stay below a threshold."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,13 +18,20 @@ from rewardsmith.tasks.soap.acceptable_set import Acceptable, Branch
 
 
 def unseparated_policies(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
-    """Some bad behaviours that come within the margin of the threshold, the least good value; none only if none do."""
+    """Yield bad behaviours that are not below the threshold by the margin: at least one, if there are any.
+
+    The threshold is the least value of a good policy.
+    """
     return (_in_fringe if good.has_bounded_detours else _in_branches)(good, pay, threshold, margin)
 
 
 def _in_fringe(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
-    """Where good policies reach every choice, single improvements lead from any policy to a good one or past it. So
-    if there is a rival, one differs from a good policy in one state, and loses its visits there times its gap."""
+    """Yield counterexamples that differ from a good policy in just one state.
+
+    If good policies reach every state that has a choice, single improvements lead from any policy to a good one or past
+    it. So if there is a counterexample, there is one of this form. It falls short of the good policy by its visits to
+    that state times its action gap.
+    """
     mdp = good.mdp
     seen: set[frozenset[int]] = set()
     for key in good.distinct:
@@ -45,8 +52,11 @@ def _in_fringe(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin
 
 
 def _in_branches(good: Acceptable, pay: Pay, threshold: StartValue, margin: Margin) -> Iterator[Policy]:
-    """A behaviour falls short of the optimum by its visits times its action gaps. Every behaviour of a branch visits
-    the branch's state at least `reach` times, which clears most branches without a solve."""
+    """Yield a counterexample from each branch of bad behaviours that has one.
+
+    A behaviour falls short of the optimum by its visits times its action gaps. Every behaviour of a branch visits the
+    branch's state at least `reach` times, which rules out most branches without a solve.
+    """
     mdp = good.mdp
     best, _ = next(optimum_estimates(mdp, pay, mdp.reachable))
     lead = max(best.from_start().high - threshold.interval.low + margin.size, ZERO)
@@ -57,7 +67,7 @@ def _in_branches(good: Acceptable, pay: Pay, threshold: StartValue, margin: Marg
 
 
 def _loses(visits: Fraction, gap: Interval, lead: Fraction) -> bool:
-    """Whether visits * gap is certain to exceed the lead."""
+    """Return whether visits * gap is certain to exceed `lead`."""
     return (
         visits.numerator * (gap.middle - gap.error) * lead.denominator
         > lead.numerator * visits.denominator * gap.denominator
@@ -65,6 +75,8 @@ def _loses(visits: Fraction, gap: Interval, lead: Fraction) -> bool:
 
 
 def _best_rival(mdp: Mdp, branch: Branch, pay: Pay, threshold: StartValue, margin: Margin) -> Policy | None:
+    """Return a behaviour of the branch that is not below the threshold by the margin, or None if there is none."""
+
     def open_in(s: int) -> list[int] | range:
         return branch.leaving if s == branch.state else [branch.fixed[s]] if s in branch.fixed else options[s]
 

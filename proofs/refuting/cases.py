@@ -1,5 +1,8 @@
-"""A "no" by cases. Under a realizing reward some safe behaviour is optimal in each environment, and so beats all that
-are not safe. Each choice of such behaviours must be refuted."""
+"""Checks of a "no" by cases, and of a goal that no policy attains.
+
+Under a realizing reward some safe behaviour is optimal in each environment, and so beats all that are not safe. Each
+choice of such behaviours must be refuted.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +16,7 @@ from rewardsmith.tasks.task import Rule
 
 
 def is_unattainable(instance: Instance[Rule], certificate: Unattainable) -> bool:
+    """Return whether the certificate states the best probability of success, and the goal needs a higher one."""
     if not isinstance(instance.rule, GoalRule) or certificate.environment not in range(instance.rule.environments):
         return False
     specification = instance.rule.specifications[certificate.environment]
@@ -22,6 +26,7 @@ def is_unattainable(instance: Instance[Rule], certificate: Unattainable) -> bool
 def are_all_cases(
     instance: Instance[Rule], certificate: Cases, refutes: Callable[[Instance[Rule], Certificate], bool]
 ) -> bool:
+    """Return whether every choice of safe behaviours has a case, and `refutes` accepts that case's certificate."""
     rule = instance.rule
     if not isinstance(rule, SpecificationRule):
         return False

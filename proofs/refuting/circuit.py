@@ -1,7 +1,8 @@
-"""A "no" with no weights: comparisons that have, up to scale, just one weighting that cancels.
+"""The check of a `Circuit`: comparisons that cancel under just one choice of Farkas multipliers, up to scale.
 
-If that weighting is positive on each inequality, and one of them is strict, the comparisons cannot all hold. Scaled so
-that the inequalities' weights sum to 1, it solves a linear system. That is solved in intervals, or else exactly.
+If the multiplier of each inequality is positive, and one of them is strict, the comparisons cannot all hold. Scaled so
+that those of the inequalities sum to 1, the multipliers solve a linear system. That is solved in intervals, or else
+exactly.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from rewardsmith.tasks.task import Rule
 
 
 def is_circuit(checker: Checker[Rule], circuit: Circuit, quickly: bool) -> bool:
+    """Return whether the circuit refutes the order. With `quickly`, what intervals leave in doubt is rejected."""
     rule = checker.rule
     facts = [fact for fact in circuit.facts if isinstance(fact, Ordered)]
     environments = {fact.environment for fact in facts}
@@ -40,6 +42,7 @@ def is_circuit(checker: Checker[Rule], circuit: Circuit, quickly: bool) -> bool:
 
 
 def _exactly(rule: Order, facts: Sequence[Ordered]) -> bool:
+    """Return whether the exact null space is a line on which all inequalities have multipliers of one strict sign."""
     from flint import fmpz_mat
 
     rows: list[Vector] = [rule.form(f.environment, f.better).minus(rule.form(f.environment, f.worse)) for f in facts]
@@ -50,6 +53,7 @@ def _exactly(rule: Order, facts: Sequence[Ordered]) -> bool:
 
 
 def _by_intervals(rule: PolicyRanking, facts: Sequence[Ordered]) -> bool:
+    """Return whether interval arithmetic proves that the multipliers are unique, and positive on the inequalities."""
     import numpy as np
 
     from rewardsmith.proofs.refuting.interval_solve import last_column
@@ -70,7 +74,8 @@ def _by_intervals(rule: PolicyRanking, facts: Sequence[Ordered]) -> bool:
     except np.linalg.LinAlgError:
         return False
 
-    # A row of the inverse, less its last entry, weighs the forms as a reward does. So their errors count by its size.
+    # A row of the inverse, without its last entry, multiplies the forms as a reward's weights do. So the error that it
+    # inherits from them scales with that reward's bound on entries.
     rewards = np.zeros((len(facts), rule.space.size))
     rewards[:, kept] = inverse[:, :-1]
     inherited = np.outer(rule.space.floats.entry_bounds(rewards), errors[better] + errors[worse])

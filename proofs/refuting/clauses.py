@@ -1,7 +1,8 @@
-"""A "no" for finite values: clauses that end in the empty one.
+"""The check of a `ClausalProof`, a "no" for finite values: a list of clauses that ends in the empty one.
 
-Each is shown by supposing that its literals are all false. That either sets bounds within which a weighting of facts is
-false, or makes earlier clauses, taken in order, force literals until one of them fails.
+Each clause is proved by supposing that its literals are all false. Either that sets bounds within which a Farkas
+certificate is valid, or earlier clauses, taken in order, force literals until one of them fails. The latter is reverse
+unit propagation with hints, as in LRAT, except that thresholds on the same unknown also imply one another.
 """
 
 from bisect import bisect_left
@@ -17,6 +18,7 @@ from rewardsmith.tasks.task import Rule
 
 
 def is_derivation(checker: Checker[Rule], certificate: ClausalProof) -> bool:
+    """Return whether every clause follows from the task or from earlier clauses, and the last one is empty."""
     instance = checker.instance
     thresholds = certificate.thresholds
     if not instance.finite or not all(j in range(len(instance.domains)) for j, _ in thresholds):
@@ -44,7 +46,7 @@ def is_derivation(checker: Checker[Rule], certificate: ClausalProof) -> bool:
 
 
 def _implications(thresholds: Sequence[tuple[int, Fraction]]) -> dict[int, list[int]]:
-    """For each literal, those that are false whenever it is."""
+    """Return, for each literal, the literals that are false whenever it is."""
     by_unknown: dict[int, list[tuple[int, Fraction]]] = {}
     for n, (j, value) in enumerate(thresholds, 1):
         by_unknown.setdefault(j, []).append((n, value))
@@ -58,6 +60,7 @@ def _implications(thresholds: Sequence[tuple[int, Fraction]]) -> dict[int, list[
 
 
 def _propagates(step: ProofStep, known: Sequence[frozenset[int]], also_false: dict[int, list[int]]) -> bool:
+    """Return whether negating the step's literals leads to a conflict, by unit propagation over its hints."""
     false = {other for literal in step.literals for other in also_false[literal]}
     if not all(hint in range(len(known)) for hint in (min(step.hints, default=-1), max(step.hints, default=-1))):
         return False
@@ -73,7 +76,7 @@ def _propagates(step: ProofStep, known: Sequence[frozenset[int]], also_false: di
 def _denied(
     domains: Sequence[Domain], thresholds: Sequence[tuple[int, Fraction]], literals: Sequence[int]
 ) -> list[Domain]:
-    """The values that are left if each literal is false."""
+    """Return the domains that are left if every literal is false."""
     left = list(domains)
     for literal in literals:
         j, bar = thresholds[abs(literal) - 1]

@@ -1,4 +1,8 @@
-"""A "no" for a few weights: their box is split by planes until each piece has one fault throughout."""
+"""The check of a `Cover`, a "no" for a few weights.
+
+Their box is split by planes until each piece has one fault throughout: a behaviour that is not safe is optimal, or a
+loop does not lose. With finite values, a piece may instead be empty.
+"""
 
 from functools import cache
 from typing import assert_never
@@ -12,6 +16,7 @@ from rewardsmith.tasks.task import Rule
 
 
 def is_cover(instance: Instance[Rule], certificate: Cover) -> bool:
+    """Return whether the nodes cover the whole box of weights, and each leaf's claim holds throughout its piece."""
     rule = instance.rule
     if not isinstance(rule, SpecificationRule) or rule.space.size > MOST_WEIGHTS:
         return False
@@ -39,7 +44,11 @@ def is_cover(instance: Instance[Rule], certificate: Cover) -> bool:
 
 
 def fault_planes(rule: SpecificationRule, fault: Below | Loop) -> list[Plane] | None:
-    """Where none of these is below 0, a behaviour that is not safe is optimal, or a loop that must lose does not."""
+    """Return linear forms in the weights such that the fault occurs wherever none of them is below 0.
+
+    The fault is that a behaviour that is not safe is optimal, or that a loop that must lose does not. Return None if
+    `fault` names no such behaviour or loop.
+    """
     e = fault.environment
     if e not in range(rule.environments):
         return None

@@ -1,4 +1,8 @@
-"""Do weighted facts add up to something that no reward within some bounds obeys?"""
+"""The check of a Farkas certificate: do the weighted facts add up to something that no reward in the bounds obeys?
+
+Unlike in Farkas' lemma, the unknowns need not cancel and the bounds get no multipliers. What is left of the sum is
+maximized over the box, or over its intersection with an L1 ball.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +21,10 @@ from rewardsmith.tasks.task import Rule
 def is_false(
     checker: Checker[Rule], weights: Mapping[Fact, int], domains: Sequence[Domain], quickly: bool = False
 ) -> bool:
-    """The domains are the model's, or narrower. With `quickly`, what floats leave in doubt is not shown."""
+    """Return whether no reward within the domains obeys the weighted sum of the facts.
+
+    The domains are the instance's, or narrower. With `quickly`, what floats leave in doubt counts as not proved.
+    """
     instance = checker.instance
     if checker.wants_floats and instance.entry_bound is not None:
         with suppress(*FLOAT_FAILURES):
@@ -29,11 +36,12 @@ def is_false(
 
 
 def is_out_of_reach(instance: Instance[Rule], domains: Sequence[Domain]) -> bool:
-    """Whether the model asks for a reward nearer to a target than these domains allow."""
+    """Return whether the instance asks for a reward nearer to a target than these domains allow."""
     return instance.ball is not None and _nearest(instance.ball, domains)[1] <= 0
 
 
 def _exceeds(instance: Instance[Rule], total: Total | None, domains: Sequence[Domain]) -> bool:
+    """Return whether the total demands more than any reward within the domains can give."""
     if total is None or (most := _largest(instance, total, domains)) is None:
         return False
     needed = total.strict * instance.margin.size
@@ -41,7 +49,10 @@ def _exceeds(instance: Instance[Rule], total: Total | None, domains: Sequence[Do
 
 
 def added_up(checker: Checker[Rule], weights: Mapping[Fact, int], roughly: bool = False) -> Total | None:
-    """None unless each fact follows from the task, and has a weight that its relation allows."""
+    """Return the weighted sum of the facts. With `roughly`, it is computed in floats, with a bound on the error.
+
+    Return None if a fact does not follow from the task, or an inequality has a negative multiplier.
+    """
     environments = range(checker.rule.environments)
     by_environment: dict[int, dict[Fact, int]] = {}
     try:
@@ -58,7 +69,7 @@ def added_up(checker: Checker[Rule], weights: Mapping[Fact, int], roughly: bool 
 
 
 def _largest(instance: Instance[Rule], total: Total, domains: Sequence[Domain]) -> Fraction | None:
-    """The most that the left side of a total can be, if the bounds limit it."""
+    """Return an upper bound on the left side of a total, or None if the domains do not limit it."""
     ball = instance.ball
     most = (
         _in_box(total.form, domains)
@@ -78,13 +89,16 @@ def _in_box(form: Vector, domains: Sequence[Domain]) -> Fraction | None:
 
 
 def _nearest(ball: Ball, domains: Sequence[Domain]) -> tuple[list[Fraction], Fraction]:
-    """The point of the box that is nearest to the target, and what it leaves of the radius."""
+    """Return the point of the box that is nearest to the target, and the radius less its distance."""
     point = [Domain(*ends(domain)).closest(x) for domain, x in zip(domains, ball.target.weights)]
     return point, ball.radius - ball.target.distance(point)
 
 
 def _in_ball(form: Vector, domains: Sequence[Domain], ball: Ball) -> Fraction:
-    """In the L1 norm this is a fractional knapsack: the steepest unknowns move first."""
+    """Return the maximum of the form over the part of the box that lies in an L1 ball.
+
+    This is a fractional knapsack problem, so the unknowns with the largest coefficients move first.
+    """
     point, budget = _nearest(ball, domains)
     most = form.dot(point)
     for j in sorted(form.entries, key=lambda j: -abs(form.entries[j])):

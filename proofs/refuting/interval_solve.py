@@ -9,13 +9,14 @@ import numpy as np
 from rewardsmith.core.exact.float_backed import ULP
 from rewardsmith.mdp.floats.float_mdp import Floats
 
-_UPWARD = 1.01  # Covers the rounding of a bound's own sums.
+_UPWARD = 1.01  # A factor on error bounds, which covers the rounding in their own sums.
 
 
 def last_column(system: Floats, inverse: Floats, inherited: Floats) -> tuple[Floats, Floats]:
-    """The y with M y = (0, ..., 0, 1), and a bound on the error of each entry; infinite if the inverse is too poor.
+    """Return the y with M y = (0, ..., 0, 1), and a bound on the error of each of its entries.
 
-    `system` is M in floats, and `inherited` bounds each entry of `inverse` times their difference.
+    `system` is M in floats, and `inherited` bounds each entry of `inverse` @ (M - `system`). The error bounds are
+    infinite if `inverse` is too inaccurate.
     """
     guess = inverse[:, -1]
     defects = np.abs(np.eye(len(system)) - inverse @ system)

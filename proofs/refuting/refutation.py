@@ -21,9 +21,9 @@ from rewardsmith.tasks.task import Rule
 
 
 def refutes(instance: Instance[Rule], certificate: Certificate, quickly: bool = False) -> bool:
-    """Whether the certificate shows that no reward within the bounds realizes the task, under its conditions.
+    """Return whether the certificate proves that no reward within the bounds realizes the task, under its conditions.
 
-    With `quickly`, what bounds leave in doubt is not computed exactly, and counts as not shown.
+    With `quickly`, what error bounds leave in doubt is not computed exactly, and counts as not proved.
     """
     match certificate:
         case FarkasCertificate(weights):
