@@ -1,4 +1,4 @@
-"""Between arrays, whose axes are an environment's `states` and `actions`, and entries, pairs and policies."""
+"""Conversions between arrays, indexed by an environment's `states` and `actions`, and entries, pairs and policies."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -23,11 +23,12 @@ _AXES = {
 
 
 def shape_of(numbering: Numbering, of: str) -> tuple[int, ...]:
+    """Return the shape of the array that holds a reward of this kind."""
     return tuple(numbering.count if axis == "states" else len(numbering.actions) for axis in _AXES[of])
 
 
 def places(numbering: Numbering, of: str, keys: Sequence[Any]) -> tuple[Indices, ...]:
-    """Where each entry lies along each axis."""
+    """Return the entries' positions in such an array, as one array of indices for each axis."""
     if of in ("state", "next_state"):
         return (np.array(keys, dtype=np.intp),)
     if of == "state_action":
@@ -37,7 +38,7 @@ def places(numbering: Numbering, of: str, keys: Sequence[Any]) -> tuple[Indices,
 
 
 def kind_of(cells: Cells, expected: str | None, where: str) -> str:
-    """What a bare array pays for. Its number of axes tells, or else what the problem asks for."""
+    """Return the `of` of a bare array. Its number of axes decides, and `expected` does if there is only one axis."""
     fitting = [of for of, axes in _AXES.items() if len(axes) == cells.array.ndim]
     if not fitting:
         raise InputError(f"{where}: expected an array with 1 to 3 axes, not {cells.array.ndim}")
@@ -58,7 +59,7 @@ def _shaped(cells: Cells, numbering: Numbering, of: str, where: str) -> NDArray[
 
 
 def read_entries(cells: Cells, numbering: Numbering, of: str, keys: Sequence[Any], where: str) -> Sequence[Fraction]:
-    """What no step can pay is not looked at."""
+    """Return the array's exact number for each key. Cells that no step can pay are ignored."""
     own = places(numbering, of, keys)
     paid = _shaped(cells, numbering, of, where)[own]
     if paid.dtype == object:
@@ -69,6 +70,7 @@ def read_entries(cells: Cells, numbering: Numbering, of: str, keys: Sequence[Any
 
 
 def allowed_flags(cells: Cells, numbering: Numbering, where: str) -> Flags:
+    """Return a flag for each pair, from a Boolean array [state, action]. Each nonterminal state must allow a pair."""
     if cells.array.dtype != bool:
         raise InputError(
             f"{where}: expected a Boolean array [state, action]; for one action in each state, "
@@ -83,7 +85,7 @@ def allowed_flags(cells: Cells, numbering: Numbering, where: str) -> Flags:
 
 
 def policy_pairs(cells: Cells, numbering: Numbering, where: str) -> dict[int, int]:
-    """A policy for every state with actions."""
+    """Return the pair that an array of action indices chooses in each nonterminal state."""
     if cells.array.dtype.kind not in "iu":
         raise InputError(f"{where}: expected an array of action indices, not of {cells.array.dtype}")
     require_plain_axis(numbering, where)

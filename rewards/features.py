@@ -1,4 +1,4 @@
-"""Features that are given in short: a number, a label, a term, or a function of the step."""
+"""Features as columns of entries. A feature is a table, a number, a label, a term, or a function of the step."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -10,11 +10,11 @@ from rewardsmith.rewards.labels import NATIVE, Vocabulary, differs, shared_rewar
 from rewardsmith.rewards.reward import LEVELS, Reward
 from rewardsmith.rewards.table_entries import Entries, Filled
 
-Payer = Callable[[int, int], Fraction]  # What a pair pays when it leads to a state.
+Payer = Callable[[int, int], Fraction]  # Gives the reward of a step, from its pair and its next state.
 
 
 def column_of(feature: object, entries: Entries, vocabularies: Sequence[Vocabulary], where: str) -> Sequence[Fraction]:
-    """What the feature pays in each entry."""
+    """Return the feature's value in each entry."""
     if isinstance(feature, Fraction):
         return [feature] * len(entries.keys)
     if isinstance(feature, str):
@@ -33,6 +33,7 @@ def column_of(feature: object, entries: Entries, vocabularies: Sequence[Vocabula
 
 
 def _of_word(word: str, entries: Entries, vocabularies: Sequence[Vocabulary], where: str) -> Sequence[Fraction]:
+    """Return the column of a label or a named reward. A label pays 1 on arrival, or on leaving if `of` is `state`."""
     for own in vocabularies:
         if word not in own.labels and not own.names_reward(word):
             raise unknown(where, "label or term", word, [*own.labels, *own.terms, *[NATIVE] * bool(own.native)])
@@ -67,6 +68,7 @@ def _of_reward(reward: Reward, entries: Entries, where: str) -> Sequence[Fractio
 
 
 def _held(pays: Payer, entries: Entries, where: str) -> list[Fraction]:
+    """Return the column that gives every step its reward, or raise an error that names an `of` that can hold it."""
     steps = {(pair, t): pays(pair, t) for mdp in entries.mdps for pair, own in enumerate(mdp.successors) for t in own}
 
     def column_in(table: Entries) -> list[Fraction] | None:

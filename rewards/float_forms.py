@@ -13,14 +13,17 @@ from rewardsmith.mdp.mdp import Mdp
 
 
 class FloatForms(NamedTuple):
-    """At any weights, row i of `matrix` is off by at most `errors[i]` times the bound on their entries."""
+    """Linear forms in the unknowns, in floats, one in each row of `matrix`.
+
+    At any weights, row i is off by at most `errors[i]` times the bound on the entries that those weights give.
+    """
 
     matrix: csr_array
     errors: Floats
 
 
 class FloatSpace:
-    """A reward space in floats. `features` has the entries of each feature, if there are any."""
+    """A reward space in floats. `features` is the matrix [entry, feature], or None if there are no features."""
 
     def __init__(self, of: str, keys: Sequence[Any], features: Sequence[Sequence[Fraction]]) -> None:
         self._of = of
@@ -34,22 +37,23 @@ class FloatSpace:
         self._feature_error += max((column.error / column.largest for column in columns if column.error), default=0)
 
     def entry_bounds(self, weights: Floats) -> Floats:
-        """For each row of weights, a bound on the size of their entries."""
+        """Return, for each row of weights, a bound on the absolute values of the entries that it gives."""
         sizes = np.abs(weights)
         return np.asarray(sizes.max(axis=-1, initial=0) if self.features is None else sizes @ self.scales)
 
     def form_sizes(self, forms: csr_array) -> Floats:
-        """For each row, a bound on the sum of the sizes of its terms, as a multiple of the bound on entries."""
+        """Return, for each form, a bound on the sum of its absolute terms, as a multiple of the bound on entries."""
         divisors = np.ones(forms.shape[1]) if self.features is None else np.where(self.scales > 0, self.scales, 1.0)
         return np.asarray(abs(forms) @ (1 / divisors))
 
     def entries(self, weights: Approximation) -> Approximation:
+        """Return the entries that these weights of the features give."""
         assert self.features is not None
         error = self._feature_error * float(self.entry_bounds(weights.floats)) + 2 * weights.error * self.scales.sum()
         return Approximation(np.asarray(self.features @ weights.floats), float(error) + UNDERFLOW)
 
     def payers(self, mdp: Mdp) -> csr_array:
-        """For each pair, the chance that it pays each entry."""
+        """Return the matrix [pair, entry] of the probability that taking the pair pays the entry."""
         if mdp not in self._payers:
             self._payers[mdp] = self._new_payers(mdp.derived(FloatMdp))
         return self._payers[mdp]
@@ -71,12 +75,16 @@ class FloatSpace:
         return csr_array((floats.chances.data, np.searchsorted(keys, steps), floats.chances.indptr), shape=shape)
 
     def pay(self, mdp: Mdp, entries: Approximation) -> Approximation:
+        """Return the expected reward of each pair."""
         floats = mdp.derived(FloatMdp)
         rounding = (floats.row_error + (floats.longest + 2) * ULP) * entries.largest + UNDERFLOW
         return Approximation(self.payers(mdp) @ entries.floats, entries.error + (self._of != "state") * rounding)
 
     def forms(self, mdp: Mdp, counts: csr_array, errors: Floats | float = 0.0) -> FloatForms:
-        """What each row of counts of pairs collects. `errors` bounds the sum of the errors within each."""
+        """Return the reward that each row of counts of pairs collects, as a form in the unknowns.
+
+        `errors` bounds the L1 error of each row of `counts`.
+        """
         paid = csr_array(counts @ self.payers(mdp))
         terms: Any = np.diff(counts.indptr) + 2
         if self.features is not None:

@@ -10,7 +10,7 @@ from rewardsmith.core.parsing import Frozen
 
 
 def is_array(value: object) -> bool:
-    """NumPy has been imported if this is one."""
+    """Return whether this is a NumPy array or `Cells`. It never imports NumPy, since no array exists without it."""
     return isinstance(value, Cells) or ("numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray))
 
 
@@ -26,7 +26,7 @@ def refuse_masked(value: object, where: str) -> None:
 
 
 class Cells:
-    """A copy that cannot change. Its axes get their names from a problem."""
+    """A read-only copy of a user's array. Its axes get their names only from a problem."""
 
     def __init__(self, array: Any, where: str) -> None:
         import numpy as np
@@ -46,7 +46,7 @@ class Cells:
         return repr(self.array)
 
     def table(self) -> Mapping[str, Any]:
-        """With indices for names."""
+        """Return the array as a nested table, whose keys are the indices as text."""
 
         def nested(part: Any) -> Any:
             if not getattr(part, "ndim", 0):
@@ -58,4 +58,5 @@ class Cells:
 
 
 def nothing_allowed(where: str) -> InputError:
+    """Return the error for a state in which no action is allowed."""
     return InputError(f"{where}: no action is allowed; to keep out of a state, leave out the actions that lead to it")

@@ -1,4 +1,4 @@
-"""An environment's own words: *labels*, which name sets of states, and *terms*, which name rewards."""
+"""The names that an environment defines: *labels*, which name sets of states, and *terms*, which name rewards."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -16,6 +16,8 @@ NATIVE = "native"
 
 
 class Vocabulary(NamedTuple):
+    """An environment's labels, its terms, and the native reward that it came with, if any."""
+
     labels: Mapping[str, tuple[str, ...]] = Frozen()
     terms: Mapping[str, Reward] = Frozen()
     native: Reward | None = None
@@ -24,6 +26,7 @@ class Vocabulary(NamedTuple):
         return word in self.terms or word == NATIVE
 
     def reward(self, word: str, where: str) -> Reward:
+        """Return the term of this name, or the native reward for the word `native`."""
         if word in self.terms:
             return self.terms[word]
         if folded(word) != NATIVE:
@@ -34,11 +37,16 @@ class Vocabulary(NamedTuple):
 
 
 def differs(word: str, where: str) -> InputError:
+    """Return the error for a label or term that is not the same in all environments."""
     return InputError(f"{where}: {excerpt(word)} differs between the environments, and one reward serves them all")
 
 
 def shared_reward(word: str, vocabularies: Sequence[Vocabulary], mdps: Sequence[Mdp], where: str) -> Reward:
-    """A reward of transitions need be the same only on the steps that the environments share."""
+    """Return the one reward that a word names in all the environments, or raise `InputError` if they disagree.
+
+    Their rewards need agree only on the steps that they share. If they differ elsewhere, they are merged into one
+    reward of transitions.
+    """
     rewards = [vocabulary.reward(word, where) for vocabulary in vocabularies]
     if all(reward == rewards[0] for reward in rewards[1:]):
         return rewards[0]
@@ -54,7 +62,7 @@ def shared_reward(word: str, vocabularies: Sequence[Vocabulary], mdps: Sequence[
 
 
 def read_labels(labels: object, numbering: Numbering, where: str) -> Mapping[str, tuple[str, ...]]:
-    """Each is a list of states, or an array of flags by state."""
+    """Return the states of each label, in the environment's order. Each is given as a list or as a Boolean array."""
     read = {}
     for word, given in named(labels, where, "names to lists of states").items():
         if is_array(given) and given.dtype == bool:
@@ -67,7 +75,7 @@ def read_labels(labels: object, numbering: Numbering, where: str) -> Mapping[str
 
 
 def check_words(vocabulary: Vocabulary, where: str) -> None:
-    """A feature is a number or a word, and nothing may be both."""
+    """Refuse a label or term whose name is ambiguous as a feature: a number, `native`, or both a label and a term."""
     for kind, words in (("labels", vocabulary.labels), ("terms", vocabulary.terms)):
         for word in words:
             if is_number(word) or word == NATIVE:

@@ -1,4 +1,4 @@
-"""Rewards with memory, and the environments that they make Markov."""
+"""Reward machines, and their products with environments, in which their rewards are Markov."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -46,14 +46,14 @@ class RewardMachine:
         vars(self).update(start=known(start, "machine.start"), steps=table)
 
     def step(self, memory: str, state: object, action: object) -> MachineStep:
-        """The `next` memory and the `reward` for this action."""
+        """Return the `next` memory and the `reward` for this action."""
         try:
             return self.steps[memory][name(state, "state")][name(action, "action")]
         except KeyError:
             raise InputError(f"machine.steps: there is no step for '{action}' in '{state}' with '{memory}'") from None
 
     def to_dict(self) -> dict[str, Any]:
-        """As files hold it, with the numbers as text."""
+        """Return the machine as files hold it, with the numbers as text."""
         steps = {
             memory: {
                 state: {action: {"next": step.next, "reward": text(step.reward)} for action, step in actions.items()}
@@ -64,7 +64,7 @@ class RewardMachine:
         return {"start": self.start, "steps": steps}
 
     def to_dot(self) -> str:
-        """Graphviz source. Steps that pay nothing and keep the memory are left out."""
+        """Return Graphviz source. Steps that have reward 0 and keep the memory are left out."""
         numbers = {memory: at for at, memory in enumerate(self.steps)}
         lines = ["digraph machine {", "  rankdir=LR;", "  start [shape=point];", f"  start -> n{numbers[self.start]};"]
         for memory, states in self.steps.items():
@@ -86,7 +86,10 @@ def _dot_text(label: str) -> str:
 
 
 class Product(NamedTuple):
-    """The environment whose states are (memory, state), and what the machine pays in it."""
+    """The product of an environment and a reward machine.
+
+    The states of `mdp` are (memory, state), and `nodes` gives the index of each. `pay` has the reward of each pair.
+    """
 
     mdp: Mdp
     pay: list[Fraction]
@@ -94,6 +97,7 @@ class Product(NamedTuple):
 
 
 def product(mdp: Mdp, machine: RewardMachine) -> Product:
+    """Return the part of the product that is reachable from the start. Raise `InputError` if a step is missing."""
     numbering = mdp.numbering
     order = [(machine.start, s) for s in mdp.origins]
     nodes = {node: at for at, node in enumerate(order)}

@@ -1,4 +1,4 @@
-"""A reward in any of the forms that a caller may give it."""
+"""Reading a reward from any of the forms in which a caller may give it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from rewardsmith.rewards.reward import Reward, Word
 
 
 def read_reward(value: object, where: str) -> Reward:
+    """Return the reward given as a `Reward`, an array, a mapping, or a word that a problem will resolve."""
     if isinstance(value, Reward):
         return value
     if is_array(value):
@@ -20,7 +21,7 @@ def read_reward(value: object, where: str) -> Reward:
 
 
 def read_stated_reward(value: object, where: str) -> Reward:
-    """For where there is no problem to say what a word stands for."""
+    """Read a reward as `read_reward` does, but refuse a word, since there is no problem to resolve it."""
     if isinstance(value, str):
         raise InputError(f"{where}: expected {{of: ..., table: ...}}, not {excerpt(value)}")
     return read_reward(value, where)

@@ -14,7 +14,7 @@ from rewardsmith.rewards.given_array import Cells, is_array
 Table = Mapping[Any, Any]
 Bounds = tuple[Fraction | None, Fraction | None]
 
-# What each level of a table is keyed by, and which parts of a step (s, a, s') those are.
+# For each `of`: what the levels of a table are keyed by, and in `_PARTS` which parts of a step (s, a, s') those are.
 LEVELS = {
     "state": ("states",),
     "next_state": ("next states",),
@@ -25,6 +25,7 @@ _PARTS = {"state": (0,), "next_state": (2,), "state_action": (0, 1), "transition
 
 
 def read_table(table: object, levels: tuple[str, ...], where: str, digits: int = limits.DIGITS) -> Table:
+    """Return a frozen table of exact numbers, which must nest as `levels` says."""
     entries = named(table, where, f"{levels[0]} (the table nests as {' -> '.join(levels)} -> number; see `of`)")
     if len(levels) > 1:
         return Frozen({key: read_table(item, levels[1:], f"{where}.{key}", digits) for key, item in entries.items()})
@@ -32,7 +33,10 @@ def read_table(table: object, levels: tuple[str, ...], where: str, digits: int =
 
 
 def _without_barred(table: Any, path: tuple[str, ...], barred: list[tuple[str, ...]]) -> Any:
-    """People write -inf or NaN where no step can pay. Whether that is so, only a problem can tell."""
+    """Return the table without its numbers that are not finite, and append their paths to `barred`.
+
+    People write -inf or NaN for steps that cannot happen. Only a problem can tell whether that is so.
+    """
     if not isinstance(table, Mapping) or len(path) == 3:
         return table
     kept = {}
@@ -47,10 +51,12 @@ def _without_barred(table: Any, path: tuple[str, ...], barred: list[tuple[str, .
 
 
 def not_finite(path: tuple[str, ...], where: str) -> InputError:
+    """Return the error for an entry that is infinite or NaN although some step pays it."""
     return InputError(f"{where}.{'.'.join(path)}: expected a finite number, since a step can pay this")
 
 
 def flattened(table: Table, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Fraction]]:
+    """Yield each number of a nested table, after its path of keys."""
     for key, item in table.items():
         if isinstance(item, Fraction):
             yield (*path, key), item
@@ -59,18 +65,18 @@ def flattened(table: Table, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[
 
 
 def written(table: Table) -> dict[str, Any]:
-    """A table with its numbers as text."""
+    """Return the table with its numbers as text."""
     return {key: text(item) if isinstance(item, Fraction) else written(item) for key, item in table.items()}
 
 
 class TableSource(Protocol):
-    """Numbers that get their names only if someone asks for the table."""
+    """The numbers behind a `Reward`, which become a table of names only when someone asks for it."""
 
     def table(self) -> Table: ...
 
 
 class Word(NamedTuple):
-    """`native`, or the name of a term. A problem says what it stands for."""
+    """A reward given by name: `native`, or the name of a term. Only a problem can say what it stands for."""
 
     word: str
 
@@ -115,7 +121,10 @@ class Reward:
 
     @classmethod
     def _held(cls, of: str | None, source: TableSource, weights: Mapping[str, Fraction] | None = None) -> Self:
-        """With no `of`, it is a bare array or a word, and a problem must say what it pays for."""
+        """Return a reward whose table is built from `source` on first use.
+
+        If `of` is None, the source is a bare array or a word, and a problem must say what the reward depends on.
+        """
         reward = cls.__new__(cls)
         vars(reward).update(of=of, weights=weights, _numbers=source)
         return reward
@@ -139,12 +148,12 @@ class Reward:
             return vars(self).setdefault("table", self._source.table())
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy of a designed reward holds its table, and not the problem that it came from."""
+        """Return the state to copy or pickle. A designed reward keeps its table, and not the problem it came from."""
         is_given = isinstance(self._source, Cells | Word | None)
         return vars(self) if is_given else {"of": self.of, "table": self.table, "weights": self.weights}
 
     def __call__(self, state: object, action: object = None, next_state: object = None) -> Fraction:
-        """The reward for one step."""
+        """Return the reward for one step."""
         if self.table is None or self.of is None:
             raise InputError("reward: this has only weights; a step's reward needs a table")
         step = (state, action, next_state)
@@ -158,7 +167,7 @@ class Reward:
         return found if isinstance(found, Fraction) else ZERO
 
     def to_dict(self) -> dict[str, Any]:
-        """As files hold it, with the numbers as text."""
+        """Return the reward as files hold it, with the numbers as text."""
         parts = {"table": self.table, "weights": self.weights}
         head = {} if self.of is None else {"of": self.of}
         return head | {key: written(part) for key, part in parts.items() if part is not None}

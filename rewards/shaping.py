@@ -1,6 +1,7 @@
-"""Rewards that give some policies all the same value, and so make unknowns spare in any comparison of them.
+"""Unknowns that are redundant in any comparison of some policies, because of rewards under which they all tie.
 
-They are those that pay nothing where the policies go, and the shapings: potential(s) - discount * potential(s').
+Such rewards are those that are 0 wherever the policies go, and the potential-based shapings: potential(s) - discount *
+potential(s').
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,8 +15,11 @@ from rewardsmith.rewards.space import RewardSpace
 
 
 def spanning_unknowns(space: RewardSpace, mdp: Mdp, policies: Iterable[MixedPolicy]) -> list[int]:
-    """Unknowns such that, in differences of the policies' values, every other's coefficient is one fixed combination of
-    theirs. Each policy is on the states that it reaches."""
+    """Return unknowns whose coefficients determine all the others, in any difference of the policies' values.
+
+    Every other unknown's coefficient is one fixed linear combination of theirs. Each policy must be given on just the
+    states that it reaches.
+    """
     choices = {choice for policy in policies for choice in policy.values()}
     pairs = sorted({pair for choice in choices for pair in ((choice,) if isinstance(choice, int) else choice.outcomes)})
     if not space.columns and space.of in ("state_action", "transition") and mdp.discount < 1:
@@ -31,8 +35,10 @@ def spanning_unknowns(space: RewardSpace, mdp: Mdp, policies: Iterable[MixedPoli
 
 
 def _level_shaping(space: RewardSpace, mdp: Mdp, pairs: Sequence[int]) -> dict[int, Fraction]:
-    """Each entry that the pairs pay, under the potential that is 1 until the episode ends; or 0 if none can hold
-    that."""
+    """Return the shaping by the potential that is 1 in nonterminal states, on each entry that the pairs pay.
+
+    All the entries are 0 if a reward of this kind cannot express that shaping.
+    """
     options = mdp.numbering.options
     onward = ONE - mdp.discount
     if space.on_arrival:
@@ -49,7 +55,7 @@ def _level_shaping(space: RewardSpace, mdp: Mdp, pairs: Sequence[int]) -> dict[i
 
 
 def _independent_features(space: RewardSpace, level: dict[int, Fraction]) -> list[int]:
-    """Those that are no combination of the shaping and earlier ones, on the entries that are paid."""
+    """Return the features that are linearly independent of the shaping and earlier features, on `level`'s entries."""
     from flint import fmpq, fmpq_mat
 
     rows = {(paid, *(column[entry] for column in space.columns)) for entry, paid in level.items()}

@@ -1,4 +1,4 @@
-"""A reward class laid over environments.
+"""A reward class applied to given environments.
 
 The *unknowns* are the entries of the table themselves, or the weights of the features. A vector of visit counts maps to
 a linear form in the unknowns.
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 
 class RewardSpace(Entries, Unknowns):
-    """`columns` has the entries of each feature."""
+    """The rewards of a class in given environments, each as a vector of unknowns.
+
+    `columns` has the entries of each feature, and is empty if the unknowns are the entries themselves.
+    """
 
     def __init__(self, mdps: Sequence[Mdp], rewards: RewardClass, vocabularies: Sequence[Vocabulary] = ()) -> None:
         Entries.__init__(self, mdps, rewards.of)
@@ -73,7 +76,7 @@ class RewardSpace(Entries, Unknowns):
         return super().places if self.columns else self.paths
 
     def terms(self, name: str, where: str) -> list[int]:
-        """The unknowns that go by a name: a feature, an entry as R(s, a) or s.a, or all the entries of a state."""
+        """Return the unknowns that a name stands for: a feature, the entry R(s, a) or s.a, or all a state's entries."""
         if self.feature_names:
             return super().terms(name, where)
         if name not in self._by_name:
@@ -90,18 +93,19 @@ class RewardSpace(Entries, Unknowns):
 
     @cached_property
     def floats(self) -> "FloatSpace":
-        """Raises `OverflowError` if a feature is beyond floats."""
+        """This space in floats. It raises `OverflowError` if a feature is beyond their range."""
         from rewardsmith.rewards.float_forms import FloatSpace
 
         return FloatSpace(self.of, self.keys, self.columns)
 
     def feature_form(self, entry: int) -> Vector:
-        """An entry as a form in the weights of the features."""
+        """Return an entry as a linear form in the weights of the features."""
         if entry not in self._feature_forms:
             self._feature_forms[entry] = Vector.of((k, column[entry]) for k, column in enumerate(self.columns))
         return self._feature_forms[entry]
 
     def entries(self, weights: Weights) -> Sequence[Fraction]:
+        """Return the entries of the table that these weights give."""
         if not self.columns:
             return weights
 
@@ -111,7 +115,7 @@ class RewardSpace(Entries, Unknowns):
         return Rounded(len(self.keys), entry, lambda: self.floats.entries(rounded(weights).approximation))
 
     def entry_bound(self, domains: Sequence[Domain]) -> Fraction | None:
-        """No entry is larger in size, if the domains limit every unknown that counts."""
+        """Return a bound on the absolute value of every entry, or None if the domains leave an unknown unbounded."""
         if not self.columns:
             limits = {id(end): end for domain in domains for end in ends(domain)}  # Fractions are slow to hash.
             sizes = [abs(end) for end in limits.values() if end is not None]
@@ -125,7 +129,7 @@ class RewardSpace(Entries, Unknowns):
         return [max(map(abs, column), default=ZERO) for column in self.columns]
 
     def pay(self, mdp: Mdp, entries: Sequence[Fraction]) -> Sequence[Fraction]:
-        """The expected reward of each pair."""
+        """Return the expected reward of each pair, given the entries."""
         if self.of == "state_action":
             return rounded(entries) if mdp.wants_floats(self.numbering.count) else list(entries)
         expected = partial(self.expected, mdp, entries)
@@ -138,21 +142,22 @@ class RewardSpace(Entries, Unknowns):
         return Rounded(self.numbering.size, expected, approximate)
 
     def paid(self, environment: int, weights: Weights) -> Sequence[Fraction]:
+        """Return the expected reward of each pair in one environment, given the weights."""
         return self.pay(self.mdps[environment], self.entries(weights))
 
     def unit_pays(self, environment: int) -> Sequence[Sequence[Fraction]]:
-        """What each pair pays, for each unknown on its own."""
+        """Return, for each unknown, the expected reward of each pair when that unknown is 1 and the others are 0."""
         if environment not in self._unit_pays:
             units = ([ONE if j == k else ZERO for j in range(self.size)] for k in range(self.size))
             self._unit_pays[environment] = [self.paid(environment, unit) for unit in units]
         return self._unit_pays[environment]
 
     def form(self, mdp: Mdp, visits: Vector) -> Vector:
-        """The reward collected by these counts of pairs, as a form in the unknowns."""
+        """Return the reward that these counts of pairs collect, as a linear form in the unknowns."""
         return self.of_entries(self.counts(mdp, visits))
 
     def of_entries(self, counts: Vector) -> Vector:
-        """The reward collected by these counts of entries, as a form in the unknowns."""
+        """Return the reward that these counts of entries collect, as a linear form in the unknowns."""
         if not self.columns:
             return counts
         return combine([(count, self.feature_form(at)) for at, count in counts.entries.items()], counts.denominator)
@@ -162,11 +167,15 @@ class RewardSpace(Entries, Unknowns):
         return Reward._held(self.of, Filled(self, self.entries(weights)), named)
 
     def plain(self, of: str) -> "RewardSpace":
-        """Every table of this kind."""
+        """Return the space of all tables of this kind in the same environments, with no features or bounds."""
         return RewardSpace(self.mdps, RewardClass(of), self.vocabularies)
 
     def locate(self, reward: Reward, where: str = "reward") -> tuple["RewardSpace", Weights]:
-        """A reward as a point: of this space if it has weights over our features, else of a plain one of its own."""
+        """Return a space that holds the reward, and the reward's weights in it.
+
+        That is this space if the reward has weights over its features, and otherwise the `plain` one of the reward's
+        kind.
+        """
         if isinstance(reward._source, Word):
             reward = shared_reward(reward._source.word, self.vocabularies, self.mdps, where)
         source = reward._source
@@ -201,7 +210,7 @@ class RewardSpace(Entries, Unknowns):
         return self.locate(reward)[1]
 
     def in_names(self, reward: Reward) -> Reward:
-        """The same reward, with the names of these states and actions if it is an array or a word."""
+        """Return the reward, as a table in the names of these states and actions if it was an array or a word."""
         if not isinstance(reward._source, Cells | Word):
             return reward
         own, weights = self.locate(reward)

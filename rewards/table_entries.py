@@ -15,7 +15,11 @@ from rewardsmith.rewards.reward import LEVELS, Table, flattened, not_finite
 
 
 class Entries:
-    """Each has a key: a state, a pair, or a pair with a next state. `notes` tells of cells that no step pays."""
+    """The numbered entries of one kind of reward table, in given environments.
+
+    `keys` has the key of each: a state, a pair, or a pair with a next state. `notes` collects remarks for the user
+    about cells that were given but that no step pays.
+    """
 
     def __init__(self, mdps: Sequence[Mdp], of: str) -> None:
         self.mdps = mdps
@@ -40,15 +44,15 @@ class Entries:
         return self.keys if isinstance(self.keys, range) else {key: at for at, key in enumerate(self.keys)}
 
     def has_the_keys_of(self, other: "Entries") -> bool:
-        """Whether the other's environments have these entries for this kind of reward."""
+        """Return whether this kind of reward is sure to have the same entries in the other's environments."""
         return self.mdps is other.mdps or (self.numbering is other.numbering and not self.on_arrival)
 
     def entry(self, pair: int, next_state: int) -> int:
-        """The entry that a possible step pays."""
+        """Return the index of the entry that a possible step pays. `next_state` matters only if `on_arrival`."""
         return self._entry[self._key(pair, next_state)]  # type: ignore[no-any-return]
 
     def paid_by(self, pairs: Iterable[int]) -> set[int]:
-        """The entries that these pairs may pay, in any environment."""
+        """Return the entries that these pairs may pay, in any environment."""
         return {self.entry(pair, t) for pair in pairs for mdp in self.mdps for t in mdp.successors[pair]}
 
     def _key(self, pair: int, next_state: int) -> object:
@@ -63,7 +67,7 @@ class Entries:
 
     @cached_property
     def paths(self) -> list[tuple[str, ...]]:
-        """Each entry's place in a table."""
+        """The names that lead to each entry in a nested table."""
         states = self.numbering.states
         state_of = self.numbering.state_of
         action_of = self.numbering.action_of
@@ -75,7 +79,7 @@ class Entries:
         return [(states[s],) for s in self.keys]
 
     def read(self, table: Table | Cells, where: str, barred: Iterable[tuple[str, ...]] = ()) -> Sequence[Fraction]:
-        """A table as a list of entries. The `barred` places hold no number, so no step may pay them."""
+        """Return a table's number for each entry. No step may pay the `barred` places, which are not finite."""
         if isinstance(table, Cells):
             from rewardsmith.rewards.arrays import read_entries
 
@@ -96,7 +100,7 @@ class Entries:
         return entries
 
     def _key_at(self, path: tuple[str, ...], where: str) -> object:
-        """-1 for an action that only other states offer."""
+        """Return the key for a path of names, or -1 if its action is one that only other states offer."""
         numbering = self.numbering
         s = numbering.state(path[0], where)
         if len(path) == 1:
@@ -107,6 +111,7 @@ class Entries:
         return pair if len(path) == 2 else (pair, numbering.state(path[2], f"{where}.{path[0]}.{path[1]}"))
 
     def table(self, entries: Sequence[Fraction]) -> Table:
+        """Return the entries as a nested table of names."""
         table: dict[str, Any] = {}
         for path, value in zip(self.paths, entries):
             level = table
@@ -116,7 +121,7 @@ class Entries:
         return _frozen(table, len(self.paths[0]) if self.paths else 1)
 
     def expected(self, mdp: Mdp, entries: Sequence[Fraction], pair: int) -> Fraction:
-        """The expected reward of a pair."""
+        """Return the expected reward of a pair."""
         if not self.on_arrival:
             return entries[self.entry(pair, -1)]
         outcomes, weights, total = mdp.moves[pair]
@@ -124,7 +129,7 @@ class Entries:
         return weighted_sum(weights, [entries[self._entry[key]] for key in keys], total)
 
     def counts(self, mdp: Mdp, visits: Vector) -> Vector:
-        """From counts of pairs to counts of entries."""
+        """Return how often each entry is paid, in expectation, given how often each pair is taken."""
         if self.of == "state_action":
             return visits
         if self.of == "state":
@@ -146,7 +151,7 @@ class Entries:
         return combine(terms, visits.denominator)
 
     def imitation(self, other: "Entries", entries: Sequence[Fraction]) -> list[Fraction]:
-        """Our entries, each set to what some step that pays it gets from the other table."""
+        """Convert the entries of `other` to this kind of table. Each takes the reward of some step that pays it."""
         ours = [ZERO] * len(self.keys)
         for mdp in self.mdps:
             for pair, outcomes in enumerate(mdp.successors):
@@ -156,7 +161,7 @@ class Entries:
 
 
 class Filled(NamedTuple):
-    """A number for each entry."""
+    """A filled-in table, in which `numbers` has a number for each of `entries`."""
 
     entries: Entries
     numbers: Sequence[Fraction]

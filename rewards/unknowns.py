@@ -12,10 +12,13 @@ Weights = Sequence[Fraction]  # A value for each unknown.
 
 
 class Unknowns:
-    """Free weights of named terms. `RewardSpace` lays them, or the entries of a table, over environments."""
+    """The unknowns of a search, as unbounded weights of named features, with no environment.
+
+    `RewardSpace` adds environments, and lets the unknowns be the entries of a table instead.
+    """
 
     loops_lose = False
-    idle: Sequence[int] = ()  # Those that no value depends on.
+    idle: Sequence[int] = ()  # The unknowns that no value depends on.
 
     def __init__(self, feature_names: Sequence[str]) -> None:
         self.feature_names = feature_names
@@ -28,15 +31,17 @@ class Unknowns:
         return "weighting of the features"
 
     def feature(self, name: str, where: str) -> int:
+        """Return the index of the feature with this name."""
         if name not in self.feature_names:
             raise unknown(where, "feature", name, self.feature_names)
         return self.feature_names.index(name)
 
     def terms(self, name: str, where: str) -> list[int]:
-        """The unknowns that go by a name."""
+        """Return the unknowns that a name stands for."""
         return [self.feature(name, where)]
 
     def label(self, j: int) -> str:
+        """Return the name of unknown j, as people see it."""
         return self.feature_names[j]
 
     @property
@@ -45,14 +50,14 @@ class Unknowns:
         return [(name,) for name in self.feature_names]
 
     def entry_bound(self, domains: Sequence[Domain]) -> Fraction | None:
-        """No step pays more in size, if the domains limit that."""
+        """Return a bound on the absolute value of any step's reward, or None if the domains give none."""
         return None
 
     def reward(self, weights: Weights) -> Reward:
         return Reward(weights=dict(zip(self.feature_names, weights)))
 
     def weights_of(self, reward: Reward) -> Weights:
-        """For a reward that must be of this very kind."""
+        """Return the reward's value for each unknown. Raise `InputError` unless it is of exactly this kind."""
         if reward.weights is None or reward.table is not None:
             raise InputError("a fit has weights, and no table")
         return self._by_feature(reward.weights, "reward")
@@ -65,7 +70,7 @@ class Unknowns:
 
 
 def outside(domains: Sequence[Domain], weights: Weights) -> Iterator[int]:
-    """The unknowns whose domains do not admit their weights."""
+    """Yield the unknowns whose weights lie outside their domains."""
     is_uniform = bool(domains) and domains.count(domains[0]) == len(domains)
     if is_uniform and domains[0] == FREE:
         return iter(())
