@@ -18,13 +18,13 @@ from rewardsmith.rewards.labels import Vocabulary
 from rewardsmith.rewards.reward import Reward, RewardClass, written
 from rewardsmith.rewards.space import RewardSpace
 
-_SHOWN = 120  # Steps.
+_SHOWN = 120  # The most choices, and the most transitions, that `repr` writes out in full.
 _PRIVATE = ("mdp", "map", "file")
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Environment:
-    """States, their actions, transition probabilities, a start and a discount.
+    """An environment is an MDP without its reward: states, actions, transition probabilities, a start and a discount.
 
     `transitions` maps state -> action -> next state -> probability; a bare next state is certain, and a state with
     no actions ends the episode. `start` is a state or a distribution. `layout` gives states a (column, row) for
@@ -60,6 +60,7 @@ class Environment:
         self._take(parts.with_words(labels, terms, time_limit, "environment"))
 
     def _take(self, parts: EnvironmentParts) -> None:
+        """Set the fields from the parts, although the dataclass is frozen."""
         vars(self).update({f"_{key}" if key in _PRIVATE else key: part for key, part in parts._asdict().items()})
 
     @property
@@ -75,6 +76,7 @@ class Environment:
 
     @classmethod
     def _of(cls, parts: EnvironmentParts) -> Self:
+        """Return an environment made of parts that are already checked."""
         environment = cls.__new__(cls)
         environment._take(parts)
         return environment
@@ -93,7 +95,9 @@ class Environment:
         labels: Mapping[Any, Any] | None = None,
         terms: Mapping[Any, Any] | None = None,
     ) -> Self:
-        """From probabilities indexed [state, action, next state], or with `first_axis="action"` [action, state, next].
+        """Return the environment whose transition probabilities are indexed [state, action, next state].
+
+        With `first_axis="action"` they are indexed [action, state, next state].
 
         `transitions` is a NumPy array, a list of SciPy matrices along the first axis, or one SciPy matrix with the
         first two axes flattened. An all-zero row, or False in the mask `available[state, action]`, makes the action
@@ -109,7 +113,7 @@ class Environment:
     def from_gymnasium(
         env: Any, discount: Number, *, seed: int | Iterable[int] | None = None, **options: Any
     ) -> "Environment":
-        """From a Gymnasium environment that has a table `P`, or from its id and the options of `gymnasium.make`.
+        """Import a Gymnasium environment that has a table `P`, given itself or by its id and `gymnasium.make` options.
 
         One with no table is explored as by `from_simulator`.
         """
@@ -127,7 +131,7 @@ class Environment:
         seed: int | Iterable[int] | None = None,
         max_states: int = limits.SIMULATED_STATES,
     ) -> "Environment":
-        """The exact model of a Gymnasium environment, or of an id, by trying each action down each branch of its draws.
+        """Return the exact model of a Gymnasium environment or id, by trying each action with every random outcome.
 
         `key(env.unwrapped)` gives a hashable state, by default the observation, and a state is named `str` of it.
         `labels` are predicates on `env.unwrapped`. `seed` fixes `reset`, and several are equally likely; without it
@@ -141,14 +145,14 @@ class Environment:
 
     @staticmethod
     def from_prism(path: Source, discount: Number, constants: Mapping[str, Any] | None = None) -> "Environment":
-        """From a PRISM file of an MDP or a DTMC, exactly. Its reward structures become terms."""
+        """Import a PRISM file of an MDP or a DTMC, exactly. Its reward structures become terms."""
         from rewardsmith.importers.prism import read_prism
 
         return Environment._of(read_prism(path, discount, constants, "environment"))
 
     @property
     def states(self) -> tuple[str, ...]:
-        """Their names, in the order of an array's axis."""
+        """The names of the states, in the order of an array's axis."""
         return tuple(self._mdp.numbering.states)
 
     @property
@@ -163,12 +167,12 @@ class Environment:
 
     @property
     def start(self) -> Mapping[str, Fraction]:
-        """State -> the chance of starting there."""
+        """The probability of starting in each state."""
         return self._named(self._mdp.start)
 
     @cached_property
     def transitions(self) -> Mapping[str, Mapping[str, Mapping[str, Fraction]]]:
-        """State -> action -> next state -> chance."""
+        """The table state -> action -> next state -> probability."""
         numbering = self._mdp.numbering
         moves = self._mdp.moves
         rows = (Frozen({action: self._named(moves[k]) for action, k in pairs.items()}) for pairs in numbering.pairs)
@@ -178,11 +182,12 @@ class Environment:
         return Frozen({self._mdp.numbering.states[t]: probability for t, probability in row.probabilities()})
 
     def to_dict(self) -> dict[str, Any]:
-        """Its section of a problem file."""
+        """Return the environment's section of a problem file."""
         limit = {} if self.time_limit is None else {"time_limit": self.time_limit}
         return self._essence() | self._words({*self.labels, *self.terms}) | limit
 
     def _words(self, used: Collection[str]) -> dict[str, Any]:
+        """Return the `labels` and `terms` keys of the section, with only the names in `used`."""
         labels = {word: list(states) for word, states in self.labels.items() if word in used}
         terms = {word: self._written(term) for word, term in self.terms.items() if word in used}
         return {key: part for key, part in (("labels", labels), ("terms", terms)) if part}
@@ -191,6 +196,7 @@ class Environment:
         return RewardSpace([self._mdp], RewardClass()).in_names(reward).to_dict()
 
     def _essence(self) -> dict[str, Any]:
+        """Return the part of the section that counts in equality: all but the labels, terms and time limit."""
         section = {
             "discount": text(self.discount),
             "start": written(self.start),
@@ -210,12 +216,12 @@ class Environment:
         return self._mdp.numbering.size <= _SHOWN and sum(map(len, self._mdp.successors)) <= _SHOWN
 
     def __repr__(self) -> str:
-        """A small one evaluates back to itself."""
+        """Return an expression that rebuilds a small environment, or a summary of a large one."""
         if self._is_small:
             return f"Environment({', '.join(f'{key}={part!r}' for key, part in self.to_dict().items())})"
         count = self._mdp.numbering.count
         return f"<Environment: {count} states, {len(self.actions)} actions, discount {text(self.discount)}>"
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        """Hypothesis and IPython would list a dataclass's fields."""
+        """Print the `repr`, where Hypothesis and IPython would otherwise list the dataclass's fields."""
         printer.text(repr(self))

@@ -14,7 +14,7 @@ from rewardsmith.tasks.orders.logged_order import LogRanking
 def log_options(
     discount: object = None, terms: Sequence[str] | None = None, trajectory: str | None = None
 ) -> Mapping[str, Any]:
-    """Those that are given."""
+    """Validate the options for reading a log, and return those that are not None."""
     options = {
         "discount": None if discount is None else read_discount(discount, "discount"),
         "terms": None if terms is None else names(terms, "terms"),
@@ -24,6 +24,8 @@ def log_options(
 
 
 class Logged:
+    """This holds a `log` of steps and the preferences between its trajectories, with `notes` on how they were read."""
+
     def __init__(self, steps: Any, preferences: Any, options: Mapping[str, Any]) -> None:
         self.notes: list[str] = []
         self.log = read_log(steps, options.get("terms"), self.notes, options.get("trajectory"))
@@ -31,7 +33,7 @@ class Logged:
         self._discount = read_discount(options.get("discount", 1), "discount")
 
     def rule(self) -> LogRanking:
-        """This sums the log, which may take long."""
+        """Return the preferences as a task by index. This sums the log, which may take long."""
         return LogRanking(
             self.log.terms, Totals(self.log.steps, len(self.log.terms), self._discount), self._comparisons
         )

@@ -27,7 +27,10 @@ from rewardsmith.tasks.policies import deterministic, index_policy, read_policy
 
 @dataclass(frozen=True, init=False)
 class Objective:
-    """A reward, its weight in the sum, and its discount: a number, or a table state -> action -> number."""
+    """An objective is a reward, its weight in the sum, and its discount.
+
+    The discount is a number, or a table state -> action -> number.
+    """
 
     reward: Reward
     discount: Fraction | Table
@@ -48,7 +51,10 @@ class Objective:
 
 @dataclass(frozen=True, init=False)
 class Plan:
-    """One policy for each early step, then one for ever. Where an early policy is silent, the tail decides."""
+    """A plan has a policy for each early step in `prefix`, and then follows the policy `tail` for ever.
+
+    Where an early policy gives no action, the tail decides.
+    """
 
     prefix: tuple[Mapping[str, str], ...]
     tail: Mapping[str, str]
@@ -58,12 +64,12 @@ class Plan:
         vars(self).update(prefix=early, tail=read_policy(tail, "tail"))
 
     def to_dict(self) -> dict[str, Any]:
-        """The `prefix` and `tail`, as plain lists and dicts."""
+        """Return the `prefix` and `tail`, as plain lists and dicts."""
         return {"prefix": list(map(dict, self.prefix)), "tail": dict(self.tail)}
 
 
 class Valuation(NamedTuple):
-    """The weighted sum, and each objective's own value before weighting."""
+    """A valuation has the weighted sum as its `total`, and each objective's value before weighting in `parts`."""
 
     total: Fraction
     parts: Mapping[str, Fraction]
@@ -74,7 +80,7 @@ class Valuation(NamedTuple):
 
 @dataclass(frozen=True, init=False)
 class Objectives:
-    """Named objectives in one environment, whose own discount plays no part."""
+    """These are named objectives in one environment, whose own discount plays no part."""
 
     environment: Environment
     objectives: Mapping[str, Objective]
@@ -94,7 +100,7 @@ class Objectives:
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
-        """From the contents of an objectives file."""
+        """Return the objectives that the contents of an objectives file describe."""
         return cls._read(document, Path())
 
     @classmethod
@@ -121,7 +127,7 @@ class Objectives:
         return {"environment": self.environment.to_dict(), "objectives": objectives}
 
     def trajectory_value(self, steps: Iterable[Any] = (), loop: Iterable[Any] = ()) -> Valuation:
-        """The value of [s0, a0, s1, a1, ...], followed for ever by the loop [s, a, s', a', ...] if there is one."""
+        """Return the value of [s0, a0, s1, a1, ...], followed for ever by any `loop` [s, a, s', a', ...]."""
         first, again = (
             [name(item, "trajectory") for item in listed(part, "trajectory", "names")] for part in (steps, loop)
         )
@@ -144,7 +150,7 @@ class Objectives:
         return self._valuation(parts.values())
 
     def plan_value(self, plan: Plan) -> Valuation:
-        """The expected value of a plan from the start."""
+        """Return the expected value of a plan from the start."""
         world = self._world
         numbering = self._world.numbering
 
@@ -165,7 +171,7 @@ class Objectives:
         return self._worth([tail | policy for policy in early], tail)
 
     def running_weights(self, discount: Number = 1) -> "RunningWeights":
-        """The memory that makes their sum a reward, for a learner with this discount."""
+        """Return the memory that turns the sum of the objectives into a reward, for a learner with this discount."""
         return RunningWeights(self, discount)
 
     def _worth(self, prefix: Sequence[Policy], tail: Policy) -> Valuation:
@@ -180,7 +186,9 @@ class Objectives:
 
 
 class RunningWeights:
-    """Theorem 5 of Pitis et al.: after a step, every weight is multiplied by its objective's discount for that step.
+    """Running weights are a memory: after a step, each weight is multiplied by its objective's discount for that step.
+
+    This is Theorem 5 of Pitis et al.
 
     The rewards that `step` returns, discounted by the learner's own `discount`, add up to the weighted sum of the
     objectives. A learner that sees `weights` beside the state therefore never wants to change its plan.
@@ -199,7 +207,7 @@ class RunningWeights:
         self.weights: Mapping[str, Fraction] = Frozen({key: each.weight for key, each in self._objectives.items()})
 
     def step(self, state: object, action: object, next_state: object = None) -> Fraction:
-        """The reward of this step. It moves the weights on."""
+        """Return the reward of this step, and update the weights."""
         s = name(state, "state")
         a = name(action, "action")
         total = ZERO
@@ -218,6 +226,7 @@ def load_objectives(path: Source) -> Objectives:
 
 
 def _stream(world: Mdp, objective: Objective, where: str, notes: list[str]) -> Stream:
+    """Return the objective by index, and append to `notes` what was assumed in reading it."""
     pairs = RewardSpace([world], RewardClass())
     space, weights = pairs.locate(objective.reward, f"{where}.reward")
     notes += space.notes
@@ -236,7 +245,7 @@ def _stream(world: Mdp, objective: Objective, where: str, notes: list[str]) -> S
 
 
 def _collected(objective: Objective, walk: Sequence[str]) -> tuple[Fraction, Fraction]:
-    """The discounted reward along a walk, and the discount at its end."""
+    """Return the discounted reward along a trajectory, and the product of its discounts."""
     total = ZERO
     carried = ONE
     for state, action, following in zip(walk[::2], walk[1::2], [*walk[2::2], None]):

@@ -26,12 +26,15 @@ from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.instance import Instance, instance_of
 from rewardsmith.tasks.task import MdpRule, Setting, Task
 
-_SHOWN = 20_000  # Characters.
+_SHOWN = 20_000  # The length in characters at which `repr` gives a summary instead.
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Problem:
-    """With several environments, one reward must realize the task in each. Only `convert` and `shape` need no task."""
+    """A problem is one or more `environments`, a `task`, and the class of rewards to search.
+
+    With several environments, one reward must realize the task in each. Only `convert` and `shape` need no task.
+    """
 
     environments: tuple[Environment, ...]
     task: Task | None
@@ -66,7 +69,7 @@ class Problem:
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
-        """From the contents of a problem file."""
+        """Return the problem that the contents of a problem file describe."""
         return cls._read(document, Path())
 
     @classmethod
@@ -76,16 +79,16 @@ class Problem:
             return cls(map(Environment._of, environments), task, rewards)
 
     def to_dict(self) -> dict[str, Any]:
-        """The contents of a problem file, with imported environments written out."""
+        """Return the contents of a problem file, with imported environments written out."""
         return self._document([environment.to_dict() for environment in self.environments])
 
     def _essence(self) -> dict[str, Any]:
-        """The same, less what no answer depends on."""
+        """Return the contents of a problem file, without the parts that no answer depends on."""
         return self._document([each._essence() | each._words(self._words) for each in self.environments])
 
     @property
     def _words(self) -> set[str]:
-        """The labels and terms that are used."""
+        """The labels and terms that the task or the features use."""
         features = {feature for feature in (self.reward.features or {}).values() if isinstance(feature, str)}
         return features | (set() if self.task is None else self.task._words)
 
@@ -96,11 +99,12 @@ class Problem:
         return {"format": FORMAT, **places, **stated, "reward": write_class(rewards)}
 
     def _in_names(self) -> tuple[Task | None, RewardClass]:
-        """With tables by name in place of any arrays and functions."""
+        """Return the task and the reward class, with tables by name in place of any arrays and functions."""
         task = None if self.task is None else self.task._in_names(self._space)
         return task, self._with_tables(lambda feature: is_array(feature) or callable(feature))
 
     def _with_tables(self, is_wanted: Callable[[object], bool]) -> RewardClass:
+        """Return the reward class with a table in place of each feature that `is_wanted` picks."""
         if self.reward.features is None:
             return self.reward
         given = zip(self.reward.features.items(), self._space.columns)
@@ -115,8 +119,10 @@ class Problem:
         return is_alike and all(ours._words(self._words) == theirs._words(self._words) for ours, theirs in pairs)
 
     def _normalized_dict(self) -> dict[str, Any]:
-        """For readers that mend nothing: the same, with every feature as a table, and a policy's rounded probabilities
-        as they are understood."""
+        """Return the contents of a problem file for the plain checker and the brute force, which renormalize nothing.
+
+        Every feature is a table, and a policy's rounded probabilities are renormalized.
+        """
         document = self.to_dict() | {"task": write_task(self._posed_task._in_names(self._space))}
         document["reward"] = write_class(self._with_tables(lambda feature: not isinstance(feature, Mapping)))
         for policy in document["task"].get("policies", {}).values():
@@ -145,12 +151,12 @@ class Problem:
         return self.task
 
     def _instance_over(self, space: RewardSpace) -> Instance[MdpRule]:
-        """The question that the search and the checker get: the task by index, over these rewards."""
+        """Return the instance that the search and the checker get: the task by index, over this space of rewards."""
         at_home = None if self._built is None else self._built.rule
         return instance_of(self._posed_task._rule(Setting(space, self._space, at_home)))
 
     def __repr__(self) -> str:
-        """A small one evaluates back to itself."""
+        """Return an expression that rebuilds a small problem, or a summary of a large one."""
         if all(each._is_small for each in self.environments) and len(document := repr(self.to_dict())) < _SHOWN:
             return f"Problem.from_dict({document})"
         places = ", ".join(f"{each._mdp.numbering.count} states" for each in self.environments)
@@ -159,7 +165,7 @@ class Problem:
         )
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        """Hypothesis and IPython would list a dataclass's fields."""
+        """Print the `repr`, where Hypothesis and IPython would otherwise list the dataclass's fields."""
         printer.text(repr(self))
 
     def _with_discount(self, discount: Fraction) -> "Problem":
@@ -179,6 +185,7 @@ def load(path: Source) -> Problem:
 
 
 def as_problem(problem: object) -> Problem:
+    """Return the argument if it is a `Problem`, and raise `InputError` otherwise."""
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem, not {excerpt(problem)}; make one with load or Problem.from_dict")
     return problem

@@ -18,15 +18,18 @@ P = ParamSpec("P")
 
 @dataclass(frozen=True, kw_only=True)
 class Result(ResultFields):
-    """A verdict and what supports it. Each field is a key of the result file, described in docs/proofs.md."""
+    """A result is a verdict and what supports it.
+
+    Each field is a key of the result file, described in docs/proofs.md.
+    """
 
     def to_dict(self, *, stats: bool = False) -> dict[str, Any]:
-        """The contents of a result file."""
+        """Return the contents of a result file."""
         return write_result(self, stats)
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
-        """From the contents of a result file."""
+        """Return the result that the contents of a result file describe."""
         return cls(**read_result(document))
 
     def __str__(self) -> str:
@@ -37,6 +40,8 @@ class Result(ResultFields):
 
 
 def with_stats(search: Callable[P, Result]) -> Callable[P, Result]:
+    """Wrap a search so that its result has the `stats` of the call."""
+
     @wraps(search)
     def measured(*arguments: P.args, **options: P.kwargs) -> Result:
         with tallying() as tally:
@@ -53,7 +58,7 @@ def load_result(path: Source) -> Result:
 
 
 class Array(Protocol):
-    """A NumPy array, named without importing NumPy."""
+    """This type stands for a NumPy array, so that NumPy need not be imported."""
 
     def __array__(self) -> Any: ...
 
@@ -62,7 +67,7 @@ RewardLike = Reward | Result | Mapping[str, Any] | Array | str
 
 
 def as_reward(given: RewardLike) -> Reward:
-    """Wherever a reward is asked for, a whole result serves too, and so does "native" or the name of a term."""
+    """Return the `Reward` that the argument stands for. A whole result serves, as does "native" or a term's name."""
     if isinstance(given, Mapping):
         return reward_in(given, "reward")
     return reward_of(given, "reward") if isinstance(given, Result) else read_reward(given, "reward")

@@ -31,12 +31,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DISCOUNT = "discount"
+# The discounts that are tried by default, from 0.3 to 0.999.
 _DISCOUNTS = [1 - Fraction(lead, 10**power) for power in (1, 2, 3) for lead in (7, 5, 4, 3, 2, Fraction(3, 2), 1)]
-POINTS = (41, 15)  # Along one axis, and along each of two.
+POINTS = (41, 15)  # Default numbers of points: along a single axis, and along each of two.
 
 
 class SweepPoint(NamedTuple):
-    """`at` has a value for each axis. `chance` is as an audit's."""
+    """A point is the outcome of one audit. `at` has a value for each axis, and `chance` is as in an `Audit`."""
 
     at: tuple[Fraction, ...]
     realizes: bool
@@ -45,14 +46,14 @@ class SweepPoint(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    """An audit at each combination of the values on the `axes`. `origin` is where the given reward lies."""
+    """A sweep has an audit at each combination of the values on its `axes`. The given reward lies at `origin`."""
 
     axes: Mapping[str, tuple[Fraction, ...]]
     points: tuple[SweepPoint, ...]
     origin: tuple[Fraction, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """As `sweep --json` prints it."""
+        """Return the sweep as `sweep --json` prints it."""
         points = [
             {"at": dict(zip(self.axes, map(text, at))), "realizes": realizes}
             | ({} if chance is None else {"chance": text(chance)})
@@ -61,7 +62,7 @@ class Sweep:
         return {"format": FORMAT, "over": list(self.axes), "points": points}
 
     def plot(self) -> "Figure":
-        """The chance, and where the task is realized."""
+        """Draw the probability of success, and where the task is realized."""
         from rewardsmith._plots.sweep import draw
 
         return draw(self.axes, self.points, self.origin)
@@ -131,6 +132,7 @@ def sweep(
 
 
 def _spread(domain: Domain, weights: Weights, count: int) -> Sequence[Fraction]:
+    """Return the default values to try for a weight with this domain."""
     if domain.values is not None:
         return domain.values
     reach = 2 * max(abs(x) for x in (*weights, domain.low or ZERO, domain.high or ZERO)) or ONE
@@ -140,7 +142,7 @@ def _spread(domain: Domain, weights: Weights, count: int) -> Sequence[Fraction]:
 
 
 def evenly(low: Fraction, high: Fraction, /, *, count: int) -> list[Fraction]:
-    """The ends, and about so many round numbers between them."""
+    """Return the two ends, and about `count` evenly spaced round numbers between them."""
     if low >= high:
         return [low, high]
     step = (high - low) / (count - 1)

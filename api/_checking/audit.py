@@ -51,6 +51,7 @@ def audit(problem: Problem, reward: RewardLike) -> Audit:
 
 
 def _prefix(rule: Rule, e: int) -> str:
+    """Return the words that name environment `e` in a message, which are empty if it is the only one."""
     return f"environment {e + 1}: " if rule.environments > 1 else ""
 
 
@@ -59,6 +60,7 @@ def _loop(rule: Rule, e: int, loop: Farm) -> Loop:
 
 
 def _without_values(rule: Rule, loops: Mapping[int, Farm]) -> Audit:
+    """Return the failed audit of a reward that gives no values at discount 1, since these loops do not lose."""
     violations = []
     for e, loop in loops.items():
         message = (
@@ -71,7 +73,7 @@ def _without_values(rule: Rule, loops: Mapping[int, Farm]) -> Audit:
 
 
 def _of_policies(instance: Instance[MdpRule], weights: Weights) -> Audit:
-    """A SOAP or an order."""
+    """Return the audit of the weights against a SOAP or an order."""
     rule = instance.rule
     checker = task_checker_for(instance)
     violations: tuple[Violation, ...] = ()
@@ -84,7 +86,7 @@ def _of_policies(instance: Instance[MdpRule], weights: Weights) -> Audit:
     found = Audit(realizes=not violations, violations=violations, optimal_policies_acceptable=acceptable)
     for e in astray[:1]:
         mdp = rule.mdps[e]
-        if not mdp.is_large and mdp.numbering.choosers < mdp.numbering.count:  # With no end, any run is a loop.
+        if not mdp.is_large and mdp.numbering.choosers < mdp.numbering.count:  # With no terminal state, any run loops.
             pay = rule.space.paid(e, weights)
             if loop := gaining_loop(mdp, pay, optimal_pairs(mdp, pay, mdp.reachable)):
                 line = f"  {_prefix(rule, e)}an optimal agent can farm {loop_text(rule.numbering, loop)}"
@@ -93,6 +95,11 @@ def _of_policies(instance: Instance[MdpRule], weights: Weights) -> Audit:
 
 
 def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], limits: Sequence[int | None]) -> Audit:
+    """Return the audit of the weights against a goal.
+
+    `valueless` maps each environment where policies have no values to a loop that does not lose. `limits` has each
+    environment's time limit.
+    """
     specifications = enumerate(rule.specifications)
     outcomes = {
         e: Outcome(specification, rule.space.paid(e, weights))
@@ -122,6 +129,7 @@ def _of_goal(rule: GoalRule, weights: Weights, valueless: Mapping[int, Farm], li
 
 
 def _shortfall(rule: Rule, e: int, outcome: Outcome) -> Violation:
+    """Return the violation for an optimal policy that falls short of the goal in environment `e`."""
     numbering = rule.numbering
     sentence = headline(outcome)
     return Violation(
@@ -153,6 +161,7 @@ def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
 
 
 def _offence(numbering: Numbering, e: int, prefix: str, counterexample: Counterexample) -> Violation:
+    """Return the violation that a counterexample to a SOAP shows."""
     kind, policy, wrong, (gap, error), good = counterexample
     deviations = _deviations(numbering, wrong)
     rights = {s: " or ".join(map(numbering.shown_action, pairs)) for s, pairs in wrong.items()}

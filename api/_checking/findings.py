@@ -9,16 +9,16 @@ from rewardsmith.core.errors import printable
 from rewardsmith.core.exact.rationals import text
 from rewardsmith.formats.schema import FORMAT
 
-_SHOWN = 10
+_SHOWN = 10  # The most violations that an audit's text lists.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Violation:
-    """One way in which a reward fails.
+    """A violation is one way in which a reward fails the task.
 
     `kind` is "order", "unacceptable_optimal", "unacceptable_not_worse", "loop" or the milder "acceptable_suboptimal".
     `gap` is the difference of start values. It is exact, unless the problem is so large that it has a `gap_error`.
-    For a goal it is the chance that is missing, and for a loop its mean reward.
+    For a goal it is the probability that is missing, and for a loop its mean reward.
     `deviations` maps each state where `policy` goes wrong to the actions that would be right.
     """
 
@@ -32,7 +32,7 @@ class Violation:
     gap_error: Fraction | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """One of the `violations` of an audit's JSON."""
+        """Return one of the `violations` of an audit's JSON."""
         deviations = None if self.deviations is None else {s: list(actions) for s, actions in self.deviations.items()}
         policy = None if self.policy is None else dict(self.policy)
         gaps = {"gap": text(self.gap), "gap_error": self.gap_error and text(self.gap_error)}
@@ -42,7 +42,7 @@ class Violation:
 
 @dataclass(frozen=True, kw_only=True)
 class Loop:
-    """States that an agent can stay among for ever by this `policy`, and its mean `reward` for a step."""
+    """A loop is a set of states that an agent can stay among for ever by `policy`. `reward` is its mean for a step."""
 
     environment: int
     policy: Mapping[str, str]
@@ -54,17 +54,19 @@ class Loop:
         return tuple(self.policy)
 
     def to_dict(self) -> dict[str, Any]:
-        """The `loop` of an audit's JSON."""
+        """Return the `loop` of an audit's JSON."""
         return vars(self) | {"states": list(self.states), "policy": dict(self.policy), "reward": text(self.reward)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """`optimal_policies_acceptable` is None for an order.
+    """An audit says whether a reward `realizes` the task, and lists the `violations` if it does not.
 
-    For a goal, `chance` is the least that an optimal policy has and `best_chance` the most that any has, in the first
-    environment that fails or else the first. `loop` is one that an optimal agent can farm, or at discount 1 one that
-    does not lose. `story` tells these in words.
+    `optimal_policies_acceptable` is None for an order.
+
+    For a goal, `chance` is the least probability of success of an optimal policy and `best_chance` the most of any
+    policy, in the first environment that fails or else the first. `loop` is one that an optimal agent can farm, or at
+    discount 1 one that does not lose. `story` tells these in words.
     """
 
     realizes: bool
@@ -81,7 +83,7 @@ class Audit:
         return self.realizes
 
     def to_dict(self) -> dict[str, Any]:
-        """As `audit --json` prints it."""
+        """Return the audit as `audit --json` prints it."""
         parts = {key: text(part) if isinstance(part, Fraction) else part for key, part in vars(self).items()}
         parts |= {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
         parts |= {"loop": self.loop and self.loop.to_dict(), "story": list(self.story) or None}

@@ -15,7 +15,10 @@ from rewardsmith.tasks.task import Rule
 
 @dataclass(frozen=True)
 class Verification:
-    """`holds` is None where there is nothing to check. `unchecked` has the keys that state something unconfirmed."""
+    """A verification is the outcome of rechecking a result.
+
+    `holds` is None where there is nothing to check. `unchecked` has the keys that state something unconfirmed.
+    """
 
     holds: bool | None
     message: str
@@ -25,7 +28,7 @@ class Verification:
 def verify(
     problem: Any, result: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
 ) -> bool:
-    """True only if the result's proof holds, under the conditions that it states, and no key of it is found false.
+    """Return True only if the result's proof holds, under the conditions that it states, and no key is found false.
 
     With `plain`, a second, plainly written checker decides, which shares no code with the first and may be slow. For
     the result of `fit`, give its steps in place of the `Problem`, and its `preferences`. The options `discount`,
@@ -37,6 +40,7 @@ def verify(
 def recheck(
     problem: Any, given: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
 ) -> Verification:
+    """Check a result as `verify` does, and return the outcome with its reason and the keys left unchecked."""
     result = given if isinstance(given, Result) else Result.from_dict(given)
     found = _recheck(problem, result, plain, preferences, options)
     has_stats = isinstance(given, Mapping) and "stats" in given and found.holds is not False
@@ -94,6 +98,7 @@ def _in_order(keys: Collection[str], result: Result) -> tuple[str, ...]:
 
 
 def _conditions(result: Result) -> str:
+    """Return the words for the margin, pins and dropped lines under which the result holds."""
     margin = f" with margin {brief(result.margin)}" if result.margin else ""
     pins = f" with {listing(result.pinned)} pinned" if result.pinned else ""
     dropped = f", less {len(result.dropped)} of its lines" if result.dropped else ""

@@ -1,4 +1,4 @@
-"""Every key of a result: confirmed by the checker, rejected, or named as unchecked."""
+"""Check a result key by key. Each key is confirmed by the checker, rejected, or named as unchecked."""
 
 from collections.abc import Collection, Mapping
 from fractions import Fraction
@@ -35,7 +35,11 @@ _OF_A_REWARD = {
 
 
 class Claims:
-    """Whatever is false, or makes no sense for the problem, raises `InputError` with the cause."""
+    """The claims are what a result states about an instance.
+
+    One that is false, or makes no sense for the problem, raises `InputError` with the cause. After `confirm`,
+    `unchecked` has the keys that could be neither confirmed nor rejected.
+    """
 
     def __init__(self, instance: Instance[Rule], result: ResultFields) -> None:
         self._result = result
@@ -47,7 +51,7 @@ class Claims:
         self.unchecked = self._keys & _REMARKS
 
     def confirm(self) -> str | None:
-        """What is confirmed, in words; None if the result holds no proof."""
+        """Check the claims and return what is confirmed, in words, or None if the result holds no proof."""
         result = self._result
         if result.status == Status.UNKNOWN:
             self._allow(_CONDITIONS | {"reason"})
@@ -74,6 +78,7 @@ class Claims:
         return self._realization(result.reward)
 
     def _allow(self, keys: Collection[str]) -> None:
+        """Raise `InputError` if the result states a key that is neither among these nor allowed in every result."""
         if stray := [key for key in self._keys if key not in _ALWAYS and key not in keys]:
             raise InputError(f"the rest of the result contradicts its {listing(f'`{key}`' for key in stray)}")
 
@@ -83,7 +88,7 @@ class Claims:
         return read_certificate(self._result.certificate, self._instance.rule)
 
     def _conflict_lines(self) -> dict[str, set[tuple[str, str, str]]]:
-        """The comparisons of each line of the conflict."""
+        """Return the comparisons of each line of the conflict."""
         links: dict[str, set[tuple[str, str, str]]] = {line: set() for line in self._result.conflict}
         for comparison in self._instance.comparisons:
             links.get(self._instance.rule.lines[comparison.line], set()).add(comparison[:3])
@@ -124,6 +129,7 @@ class Claims:
         return "the reward realizes the task"
 
     def _widest(self, weights: Weights) -> str:
+        """Check the claims of an objective that maximizes a margin, and return what is confirmed."""
         result = self._result
         margin = self._instance.margin
         if margin.kind != WIDEST[str(result.objective)] or result.objective_value != margin.size:
@@ -145,7 +151,7 @@ class Claims:
         return "the reward realizes the task"
 
     def _least(self, weights: Weights, before: Weights | None) -> str:
-        """An objective that is minimized."""
+        """Check the claims of an objective that is minimized, and return what is confirmed."""
         result = self._result
         target = None
         match result.objective:
@@ -169,7 +175,10 @@ class Claims:
         return self._lower_bound(target, value)
 
     def _lower_bound(self, target: Target | None, value: Fraction | None) -> str:
-        """Without a `bound`, a certificate must show that the value itself is the least."""
+        """Check the claimed lower bound on the objective, and return what is confirmed.
+
+        Without a `bound`, a certificate must show that the value itself is the least.
+        """
         result = self._result
         claimed = result.objective_value if value is None else value
         bound = claimed if result.bound is None else result.bound
@@ -188,7 +197,10 @@ class Claims:
         return "the reward realizes the task"
 
     def _changes(self, changes: Collection[Change], weights: Weights) -> Weights:
-        """The weights before them. Whether that is the reward that was repaired, nothing here can tell."""
+        """Return the weights as they were before the changes.
+
+        Nothing here can tell whether that is the reward that was repaired.
+        """
         space = self._instance.rule.space
         settled = set(self._instance.pins)
         former = list(weights)
@@ -204,7 +216,7 @@ class Claims:
         return former
 
     def _ranges(self, weights: Weights) -> None:
-        """Each must at least hold the reward's own weight: for a fit, as a share of the largest."""
+        """Check that each range holds the reward's own weight, which for a fit is taken as a share of the largest."""
         ranges = self._result.ranges or {}
         if self._result.range_kind not in (None, "alone" if ranges else None):
             raise InputError("range_kind: there are no such ranges")

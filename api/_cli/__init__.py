@@ -31,7 +31,10 @@ def rewardsmith() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    """The exit status. Click's own handling would exit 1, which means "no", on Ctrl-C and on a closed pipe."""
+    """Run the command and return its exit status.
+
+    Errors are handled here, since click would exit 1, which means "no", on Ctrl-C and on a closed pipe.
+    """
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(str(message), "warning")
@@ -64,6 +67,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _flushes(stream: TextIO | None) -> bool:
+    """Flush the stream, and return whether that succeeded."""
     try:
         if stream is not None:
             stream.flush()
@@ -73,6 +77,7 @@ def _flushes(stream: TextIO | None) -> bool:
 
 
 def main() -> NoReturn:
+    """Run the command with the process's arguments, and exit with its status."""
     if sys.stdout is None:
         note("standard output is closed, so there is nowhere to answer", "error")
         sys.exit(BAD_INPUT)
@@ -82,5 +87,5 @@ def main() -> NoReturn:
     )
     status = run(sys.argv[1:])
     if not all(map(_flushes, (sys.stdout, sys.stderr))) or any(each.name == "engine" for each in threading.enumerate()):
-        os._exit(status)  # A normal exit would write to the broken stream, or pull the library from under an engine.
+        os._exit(status)  # A normal exit would write to the broken stream, or unload a solver that still runs.
     sys.exit(status)

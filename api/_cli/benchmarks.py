@@ -16,6 +16,7 @@ def bench() -> None:
 
 
 def _benchmark(sweep: bool) -> Callable[[Callable[..., int]], click.Command]:
+    """Return a decorator that makes a `bench` subcommand. With `sweep`, it has the options for parallel runs too."""
     options = [
         click.option("--out", required=True, metavar="DIR", help="Where the files go."),
         click.option("--quick", is_flag=True, help="A smoke run."),
@@ -38,6 +39,7 @@ def _benchmark(sweep: bool) -> Callable[[Callable[..., int]], click.Command]:
 def _run(
     module: str, out: str, quick: bool, seed: int, jobs: int | None = None, scheduler: str | None = None, **more: Any
 ) -> int:
+    """Run the benchmark in this module of `rewardsmith.bench`, print its summary, and return the exit status."""
     require("matplotlib", "plot")
     from rewardsmith.bench.running import opened
 

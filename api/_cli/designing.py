@@ -1,4 +1,4 @@
-"""Commands that decide a task: design, verify, reduce, aggregate."""
+"""Commands that decide a task or restate it: design, verify, export, reduce, aggregate."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from rewardsmith._problem import Problem
     from rewardsmith._result import Result
 
-YES, NO, BAD_INPUT, UNKNOWN, INTERNAL_ERROR = range(5)
-INTERRUPTED = 130
-PIPE_CLOSED = 141
+YES, NO, BAD_INPUT, UNKNOWN, INTERNAL_ERROR = range(5)  # The exit statuses 0 to 4.
+INTERRUPTED = 130  # The exit status after Ctrl-C: 128 + SIGINT, as in a shell.
+PIPE_CLOSED = 141  # The exit status after a closed pipe: 128 + SIGPIPE.
 _PICTURES = (".png", ".svg", ".pdf")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
@@ -44,10 +44,14 @@ drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as fe
 
 
 class Answer(Protocol):
+    """An answer is anything that a command can print both as text and as JSON."""
+
     def to_dict(self) -> dict[str, Any]: ...
 
 
 class _WithStats(NamedTuple):
+    """This answer is a result that prints its statistics too."""
+
     result: "Result"
 
     def to_dict(self) -> dict[str, Any]:
@@ -67,20 +71,23 @@ class _WithStats(NamedTuple):
 
 
 def note(message: str, kind: str = "note") -> None:
-    """One that cannot be written changes no exit status."""
+    """Print a message on standard error. A failure to write it is ignored, so it changes no exit status."""
     with suppress(OSError):
         click.echo(f"{kind}: {printable(message)}", err=True)
 
 
 def protect(inputs: Iterable[str | None], output: str | None, **others: str | None) -> None:
-    """Before any work, refuse outputs that would replace an input or each other. `others` go by their options."""
+    """Refuse outputs that would replace an input or each other. Call this before any work.
+
+    `others` maps the names of further options to the files that they write.
+    """
     from rewardsmith.core.runtime.writing import refuse_clashes
 
     refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
 
 
 def load_protected(path: str, inputs: Iterable[str | None], output: str | None, **others: str | None) -> "Problem":
-    """A problem may name further inputs, which no output may replace either."""
+    """Load a problem, and refuse outputs that would replace it, the `inputs`, or any file that it names."""
     from rewardsmith import load
 
     protect([path, *inputs], output, **others)
@@ -90,6 +97,7 @@ def load_protected(path: str, inputs: Iterable[str | None], output: str | None, 
 
 
 def check_picture(path: str | None) -> None:
+    """Raise an error if a picture is asked for, and Matplotlib is missing or the file's type is not supported."""
     if path is not None:
         require("matplotlib", "plot")
         if not path.lower().endswith(_PICTURES):
@@ -97,7 +105,10 @@ def check_picture(path: str | None) -> None:
 
 
 def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str], *, aside: bool = False) -> None:
-    """With `aside`, standard output is kept for an export, and the answer goes to standard error."""
+    """Print the notes and the answer, and save the answer as JSON if there is an `output`.
+
+    With `aside`, standard output is kept for an export, and the answer goes to standard error.
+    """
     for message in notes:
         note(message)
     try:
@@ -110,6 +121,7 @@ def show(answer: Answer, as_json: bool, output: str | None, notes: Iterable[str]
 
 
 def show_result(result: "Result", as_json: bool, output: str | None, stats: bool, *, aside: bool = False) -> int:
+    """Print and save a result as `show` does, and return the exit status for its verdict."""
     show(_WithStats(result) if stats else result, as_json, output, result.notes, aside=aside)
     return {"realizable": YES, "unrealizable": NO, "unknown": UNKNOWN}[result.status]
 

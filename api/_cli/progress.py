@@ -9,13 +9,13 @@ from contextlib import contextmanager, redirect_stdout
 
 from rewardsmith.core.runtime.progress import doing, shown
 
-_QUIET_SECONDS = 2
+_QUIET_SECONDS = 2  # Seconds of work before the line of progress appears.
 _CLEAR = "\r\x1b[K"
 
 
 @contextmanager
 def signs_of_life() -> Iterator[None]:
-    """Around work that prints nothing itself."""
+    """Show progress and advice on standard error while the block runs. The block must not print the answer."""
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
     advice = logging.StreamHandler(sys.stderr)
     advice.setFormatter(logging.Formatter(_CLEAR * is_terminal + "note: %(message)s"))

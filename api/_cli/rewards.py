@@ -40,7 +40,7 @@ def _read(path: str) -> Any:
 
 
 def _load(problem: str, reward: str, output: str | None, plot: str | None = None) -> tuple["Problem", Any]:
-    """A reward is a file; or where there is no such file, `native` or a term."""
+    """Return the problem and the reward. `reward` names a file or, where there is no such file, `native` or a term."""
     loaded = load_protected(problem, [reward], output, plot=plot)
     is_word = loaded.environments[0]._vocabulary.names_reward(reward) and not os.path.isfile(reward)
     return loaded, reward if is_word else _read(reward)
@@ -95,6 +95,7 @@ def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_j
 
 
 def _axis(written: str, axes: int) -> tuple[str, Any]:
+    """Return the name in one `--over` option and the values to try, or None for the values if it gives no range."""
     from rewardsmith._sweep import POINTS, evenly
     from rewardsmith.core.exact.rationals import exact
 

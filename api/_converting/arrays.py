@@ -32,11 +32,11 @@ _COLUMNS = {
 
 
 class RoundingWarning(UserWarning):
-    """The exact reward realizes the task, but the same reward in floats does not."""
+    """This warns that the exact reward realizes the task, but the same reward in floats does not."""
 
 
 def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArray[Any]":
-    """The table as an array whose axes follow `of`, in the order of the environment's `states` and `actions`."""
+    """Return the reward as an array whose axes follow `of`, ordered as the environment's `states` and `actions`."""
     import numpy as np
 
     from rewardsmith.rewards.arrays import places, shape_of
@@ -54,7 +54,7 @@ def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArr
 
 
 def to_csv(problem: Problem, reward: RewardLike) -> str:
-    """The table as CSV text: a row for each entry, with its float and its exact numerator and denominator."""
+    """Return the reward as CSV text: a row for each entry, with its float and its exact numerator and denominator."""
     space, entries, floats = _rounded(problem, reward, float)
     cells = zip(space.paths, floats.tolist(), entries)
     rows = ([*path, x, text(r.numerator), text(r.denominator)] for path, x, r in cells)
@@ -64,6 +64,7 @@ def to_csv(problem: Problem, reward: RewardLike) -> str:
 def _rounded(
     problem: Problem, reward: RewardLike, dtype: Any
 ) -> tuple[RewardSpace, Sequence[Fraction], "NDArray[Any]"]:
+    """Return the table's space, its exact entries and their floats. Warn if rounding breaks the task."""
     import numpy as np
 
     source, weights = as_problem(problem)._space.locate(as_reward(reward))
@@ -85,6 +86,7 @@ def _rounded(
 
 
 def _whole(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpace, Sequence[Fraction], "NDArray[Any]"]:
+    """Return the table's space, its exact entries and an array of them, which must be integers that fit `dtype`."""
     import numpy as np
 
     source, weights = as_problem(problem)._space.locate(as_reward(reward))
@@ -98,7 +100,7 @@ def _whole(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpac
 
 
 def _nearest_floats(entries: Sequence[Fraction], is_array: bool) -> tuple["NDArray[Any]", bool]:
-    """And whether they are certain to be the same numbers."""
+    """Return the float nearest to each entry, and whether the floats are certain to equal the entries."""
     import numpy as np
 
     if is_array and isinstance(entries, Rounded):
@@ -108,9 +110,9 @@ def _nearest_floats(entries: Sequence[Fraction], is_array: bool) -> tuple["NDArr
 
 
 def with_memory(environment: Environment, machine: RewardMachine) -> Environment:
-    """The product, with states named "memory|state", in which the machine's reward is Markov and native.
+    """Return the product of the environment and the machine, in which the machine's reward is Markov and native.
 
-    Labels, terms and the time limit carry over.
+    Its states are named "memory|state". Labels, terms and the time limit carry over.
     """
     joint, pay, nodes = product(environment._mdp, machine)
     native = RewardSpace([joint], RewardClass()).reward(pay)

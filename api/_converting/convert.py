@@ -18,7 +18,10 @@ from rewardsmith.search.convert import is_determined, matching
 
 @dataclass(frozen=True, kw_only=True)
 class Conversion:
-    """Either a `reward`, which may be `unique`; or the `conflict`: states and actions whose expected rewards clash."""
+    """A conversion is what `convert` found.
+
+    It has either a `reward`, which may be `unique`, or a `conflict`: states and actions whose expected rewards clash.
+    """
 
     reward: Reward | None
     unique: bool | None
@@ -26,7 +29,7 @@ class Conversion:
     explanation: str = ""
 
     def to_dict(self) -> dict[str, Any]:
-        """As `convert --json` prints it."""
+        """Return the conversion as `convert --json` prints it."""
         if self.reward is not None:
             return {"format": FORMAT, "reward": self.reward.to_dict(), "unique": self.unique}
         conflict = [{"state": state, "action": action} for state, action in self.conflict]
@@ -37,7 +40,7 @@ class Conversion:
 
 
 def convert(problem: Problem, reward: RewardLike, to: str) -> Conversion:
-    """A reward of `to` with the same expected reward for each state and action, in each environment."""
+    """Find a reward of `to` with the same expected reward for each state and action, in each environment."""
     home = as_problem(problem)._space
     target = RewardSpace(home.mdps, RewardClass(keyword(to, "to", LEVELS)))
     source, weights = home.locate(as_reward(reward))
@@ -58,7 +61,10 @@ def convert(problem: Problem, reward: RewardLike, to: str) -> Conversion:
 
 
 def shape(problem: Problem, reward: RewardLike, potential: Mapping[Any, Number]) -> Reward:
-    """R(s, a, s') + discount * potential(s') - potential(s), which changes every policy's value by the same amount."""
+    """Return the reward R(s, a, s') + discount * potential(s') - potential(s).
+
+    This is potential-based shaping, which changes every policy's value by the same amount.
+    """
     home = as_problem(problem)._space
     numbering = home.numbering
     discount = home.mdps[0].discount

@@ -14,7 +14,7 @@ from rewardsmith.rewards.reward import Reward
 
 
 class FormulaTask:
-    """A `problem` with rewards in {0, 1} that is realizable exactly when the `formula` is satisfiable."""
+    """This holds a `problem` with rewards in {0, 1} that is realizable exactly when the `formula` is satisfiable."""
 
     def __init__(self, formula: Formula) -> None:
         if not isinstance(formula, Formula):
@@ -37,11 +37,11 @@ class FormulaTask:
         return Problem.from_dict(policy_order(self._monotone))
 
     def reward(self, assignment: Mapping[int, bool]) -> Reward:
-        """A reward that realizes the task if the assignment satisfies the formula."""
+        """Return a reward that realizes the task if the assignment satisfies the formula."""
         return Reward("next_state", reward_table(self._monotone, assignment))
 
     def assignment(self, reward: RewardLike) -> dict[int, bool]:
-        """The satisfying assignment behind a reward that realizes the task."""
+        """Return the satisfying assignment behind a reward that realizes the task."""
         table = as_reward(reward).table or {}
         variables = range(1, self.formula.variables + 1)
         found = {v: table.get(variable_state(self._monotone, v)) == 1 for v in variables}
@@ -56,5 +56,5 @@ def load_cnf(path: Source) -> Formula:
 
 
 def reduce(formula: Formula) -> FormulaTask:
-    """Theorem 4.5 of Abel et al., corrected: any formula as a policy order with binary rewards."""
+    """Return the formula as a policy order with binary rewards, by a corrected Theorem 4.5 of Abel et al."""
     return FormulaTask(formula)

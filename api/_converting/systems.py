@@ -17,7 +17,10 @@ from rewardsmith.solvers.system import NamedSystem, System
 
 @dataclass(frozen=True)
 class TaskSystem:
-    """A `system` that has a point exactly when the task is realizable, and names for its `variables` and `rows`."""
+    """This is a task as one linear `system`, which has a point exactly when the task is realizable.
+
+    `variables` and `rows` are the names of the system's variables and rows.
+    """
 
     system: System
     variables: Sequence[str]
@@ -25,7 +28,7 @@ class TaskSystem:
     _space: RewardSpace = field(repr=False, compare=False)
 
     def reward(self, point: Iterable[Number]) -> Reward:
-        """The reward of a point. It realizes the task if the system admits the point."""
+        """Return the reward of a point. It realizes the task if the system admits the point."""
         numbers = [exact(x, "point", RESULT_DIGITS) for x in listed(point, "point", "numbers")]
         if len(numbers) != len(self.variables):
             raise InputError(
@@ -34,13 +37,15 @@ class TaskSystem:
         return self._space.reward(numbers[: self._space.size])
 
     def export(self, to: str) -> str:
-        """The text of an "smt2", "lp", "opb" or "cnf" file. The last two need finite values."""
+        """Return the text of an "smt2", "lp", "opb" or "cnf" file. The last two need finite values."""
         lines = WRITERS[keyword(to, "to", WRITERS)](NamedSystem(self.system, self.variables, self.rows))
         return "\n".join([*lines, ""])
 
 
 def to_system(problem: Problem) -> TaskSystem:
-    """All the rows of the task at once. The variables are all real or all finite, and begin with the reward's
-    unknowns."""
+    """Return one linear system with all the rows of the task.
+
+    The variables are all real or all finite, and begin with the reward's unknowns.
+    """
     instance = as_problem(problem)._instance
     return TaskSystem(*whole_system(instance), instance.rule.space)

@@ -1,1 +1,1 @@
-"""Pictures."""
+"""Pictures of rewards, audits and sweeps, drawn with Matplotlib."""

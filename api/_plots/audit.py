@@ -19,11 +19,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLOURS = {"to reach": "#9fd6a6", "to avoid": "#b9c6d6", "a loop": "#ffd166", "goes wrong": "#f4a294"}
-_ROWS = 40
+_ROWS = 40  # The most states that are listed where there is no map.
 
 
 class _Scene(NamedTuple):
-    """`marks` has the states of each colour, and a later one covers an earlier."""
+    """A scene is what one panel shows: an optimal agent's `actions`, and the states that it has `reached`.
+
+    `marks` has the states for each key of `_COLOURS`, where a later key covers an earlier one.
+    """
 
     mdp: Mdp
     actions: Choices
@@ -37,7 +40,7 @@ class _Scene(NamedTuple):
 
 
 def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
-    """The optimal actions under each reward, side by side, with the bad states and any loop marked.
+    """Draw the optimal actions under each reward, side by side, with the bad states and any loop marked.
 
     They are drawn on the map if the states have a layout, and otherwise listed. With several environments, it is the
     first that fails.
@@ -96,7 +99,7 @@ def _scene(problem: Problem, reward: RewardLike) -> tuple[_Scene, Cells]:
 
 
 def _on_map(axes: Any, scene: _Scene, cells: Cells) -> tuple[float, float]:
-    """Arrows are faint in states that the agent never reaches. Returns the size in inches."""
+    """Draw the scene on the map and return its size in inches. Arrows are faint in states that are never reached."""
     from matplotlib.collections import PolyCollection
 
     numbering = scene.mdp.numbering
@@ -127,7 +130,10 @@ def _on_map(axes: Any, scene: _Scene, cells: Cells) -> tuple[float, float]:
 
 
 def _as_list(axes: Any, scene: _Scene) -> tuple[float, float]:
-    """The states that the agent reaches, nearest first; of many, the marked ones."""
+    """List the states that the agent reaches, nearest first, and return the size in inches.
+
+    If there are too many, the marked ones are kept first.
+    """
     numbering = scene.mdp.numbering
     marked = [s for s in scene.reached if scene.colour(s) != "white"]
     wanted = {*list(dict.fromkeys([*marked, *scene.reached]))[:_ROWS]}

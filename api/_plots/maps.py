@@ -6,20 +6,22 @@ from typing import Any
 from rewardsmith.core.errors import printable
 from rewardsmith.mdp.mdp import Mdp
 
-Cells = Mapping[int, tuple[int, int]]
-Arrow = tuple[float, float, float, float, Any]  # From where, how far, and in what ink.
+Cells = Mapping[int, tuple[int, int]]  # The (column, row) of each state.
+Arrow = tuple[float, float, float, float, Any]  # Its x, y, dx, dy and colour.
 
 
 def label(name: str, most: int = 30) -> str:
+    """Return the name in printable form, shortened if it has over `most` characters."""
     return printable(name if len(name) <= most else name[: most - 3] + "...")
 
 
 def square(x: float, y: float) -> list[tuple[float, float]]:
+    """Return the corners of the unit square with this centre."""
     return [(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)]
 
 
 def extent(cells: Cells) -> tuple[int, int, float]:
-    """The map's columns and rows, and the inches of a cell."""
+    """Return the map's numbers of columns and rows, and the side of a cell in inches."""
     width, height = (max(along) - min(along) + 1 for along in zip(*cells.values()))
     return width, height, min(0.9, 8 / max(width, height))
 
@@ -35,7 +37,7 @@ def frame(axes: Any, cells: Cells, arrows: Sequence[Arrow]) -> None:
 
 
 def headings(mdp: Mdp, cells: Cells) -> list[tuple[int, int]]:
-    """Return the compass direction of each pair, which is that of its mean step to a neighbouring cell.
+    """Return the compass direction of each choice, which is that of its mean step to a neighbouring cell.
 
     An action that goes one way all over the map, such as "left", points that way even where it meets a wall.
     """

@@ -20,13 +20,13 @@ from rewardsmith.tasks.goals.diagnosis import unlosing_loop
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LABELS_UP_TO = 60
+_LABELS_UP_TO = 60  # The most rows or columns of a table that still get labels and numbers.
 
 
 def plot(problem: Problem, reward: RewardLike) -> "Figure":
-    """Bars for feature weights; a heat map with the optimal actions where states have a layout; otherwise a table.
+    """Draw feature weights as bars, and other rewards as a heat map if states have a layout, or else as a table.
 
-    With several environments, the optimal actions are those of the first.
+    A heat map shows the optimal actions. With several environments, they are those of the first.
     """
     require("matplotlib", "plot")
     from rewardsmith._plots.figure import Figure
@@ -50,13 +50,14 @@ def plot(problem: Problem, reward: RewardLike) -> "Figure":
 
 
 def drawn_optimum(mdp: Mdp, pay: Pay) -> Choices:
-    """The optimal pairs; or none, if at discount 1 the reward gives policies no values."""
+    """Return the optimal choices, or none if at discount 1 the reward gives policies no values."""
     if mdp.discount == 1 and (unlosing_loop(mdp, pay) if mdp.is_endless else endless_loop(mdp, mdp.reachable)):
         return {}
     return optimal_pairs(mdp, pay, mdp.reachable)
 
 
 def _colours(figure: "Figure", axes: Any, values: Sequence[Fraction], title: str) -> Any:
+    """Add a colour bar that is symmetric about 0 and covers the values, and return its scale."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LinearSegmentedColormap, Normalize
 

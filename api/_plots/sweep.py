@@ -11,11 +11,13 @@ from rewardsmith.core.errors import InputError, require
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Point = tuple[tuple[Fraction, ...], bool, Fraction | None]  # Where, whether the task is realized, and the chance.
+# Its place, whether it realizes, and its success probability.
+Point = tuple[tuple[Fraction, ...], bool, Fraction | None]
 _REALIZED = "#1b7837"
 
 
 def draw(axes: Mapping[str, Sequence[Fraction]], points: Sequence[Point], origin: Sequence[Fraction]) -> "Figure":
+    """Return a figure of the points along one or two axes, with the given reward marked at `origin`."""
     require("matplotlib", "plot")
     from rewardsmith._plots.figure import Figure
 
@@ -26,7 +28,7 @@ def draw(axes: Mapping[str, Sequence[Fraction]], points: Sequence[Point], origin
     is_discount = [key == "discount" and 0 <= values[0] <= values[-1] <= 1 for key, values in axes.items()]
 
     def placed(at: Sequence[Fraction]) -> list[float]:
-        """Discounts are spaced by their horizons."""
+        """Return a point's coordinates. A discount is placed at the logarithm of its horizon, 1 / (1 - discount)."""
         return [-math.log10(max(float(1 - x), 1e-4)) if is_own else float(x) for x, is_own in zip(at, is_discount)]
 
     places = [placed(at) for at, _, _ in points]

@@ -23,7 +23,7 @@ from rewardsmith.rewards.space import RewardSpace
 
 
 class Decision(NamedTuple):
-    """What to do at this step and state, if the running weights are these."""
+    """A decision is the `action` to take at this `step` and `state`, if the running `weights` are these."""
 
     step: int
     state: str
@@ -33,7 +33,9 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Witness:
-    """Two plans from the end of `history`. Judged from the start `early` is better, and judged afresh `late` is.
+    """A witness shows that a sum has no Markov form, by two plans that begin at the end of `history`.
+
+    Judged from the start `early` is better, and judged afresh `late` is.
 
     Each pair of values holds `early`'s, then `late`'s.
     """
@@ -51,7 +53,10 @@ class Witness:
 
 @dataclass(frozen=True, kw_only=True)
 class Aggregation:
-    """No plan is worth more than `value` + `error`. With neither `markov_form` nor `witness`, that question is open.
+    """An aggregation is the best plan found for a weighted sum of objectives.
+
+    No plan is worth more than `value` + `error`. With neither `markov_form` nor `witness`, it is unknown whether the
+    sum has a Markov form. `naive_policy` plans afresh at every step, and earns `naive_value`.
 
     `value` is what `plan` earns. If there are `decisions`, it is what they earn, with the tail from the first step
     that they do not cover.
@@ -67,7 +72,7 @@ class Aggregation:
     witness: Witness | None
 
     def to_dict(self) -> dict[str, Any]:
-        """As `aggregate --json` prints it."""
+        """Return the aggregation as `aggregate --json` prints it."""
         optimal = {"value": text(self.value), "error": text(self.error), **self.plan.to_dict()}
         if self.decisions:
             optimal["decisions"] = [each._asdict() | {"weights": written(each.weights)} for each in self.decisions]
@@ -112,6 +117,8 @@ class Aggregation:
 
 
 def _told(plan: Plan) -> str:
+    """Return a short description of the plan."""
+
     def acts(policy: Mapping[str, str]) -> str:
         return listing((f"{action} in {state}" for state, action in policy.items()), 3) or "nothing"
 
@@ -156,7 +163,10 @@ def _aggregated(objectives: Objectives, aim: Fraction) -> Aggregation:
 
 
 def _decisions(objectives: Objectives, streams: Sequence[Stream], chosen: Mapping[Place, int]) -> tuple[Decision, ...]:
-    """In the user's names: each objective's weight is carried by the merged stream that has its discounts."""
+    """Return the decisions in the user's names.
+
+    Each objective's weight is scaled as is the merged stream that has its discounts.
+    """
     numbering = objectives._world.numbering
     pairs = [pair for pairs in objectives._world.reachable.values() for pair in pairs]
     carriers = {
@@ -173,6 +183,7 @@ def _decisions(objectives: Objectives, streams: Sequence[Stream], chosen: Mappin
 
 
 def _plan(world: Mdp, steps: Steps) -> Plan:
+    """Return the policies as a plan in the user's names, with the first action wherever they give none."""
     usual = {s: pairs[0] for s, pairs in enumerate(world.numbering.options) if pairs}
     *prefix, tail = (world.numbering.names({**usual, **policy}) for policy in (*steps[0], steps[1]))
     return Plan(prefix, tail)

@@ -22,7 +22,8 @@ from rewardsmith.formats.result import Status
 from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend
 
-_LATER_DEFAULTS = {"tolerance": None, "prove": True, "ranges": False}  # A key of format 1 has none of these.
+# Options at these defaults are left out of a job's key, since a key of format 1 has none of them.
+_LATER_DEFAULTS = {"tolerance": None, "prove": True, "ranges": False}
 
 
 def design_many(
@@ -35,7 +36,9 @@ def design_many(
     journal: Source | None = None,
     **options: Any,
 ) -> list[Result]:
-    """`design` for each problem, dict or file, in order. One that fails is `unknown`, with the error as its reason.
+    """Run `design` on each problem, dict or file, and return the results in order.
+
+    One that fails is `unknown`, with the error as its reason.
 
     Work runs on `executor`, or else on `jobs` local processes (default: one for each core). Each result is appended
     to the `journal` file as it arrives, and a later call takes from there what is already done.
@@ -68,8 +71,10 @@ def _digest(job: object, describe: Callable[[Any], object]) -> str:
 
 
 def _described(part: Any) -> object:
-    """The same in every run, which a `repr` with an address in it is not. Journals of format 1 also have keys by
-    `repr`."""
+    """Return a description for a job's key that is the same in every run, unlike a `repr` with an address in it.
+
+    Journals of format 1 also have keys by `repr`.
+    """
     if isinstance(part, Number):
         return str(part)
     if isinstance(part, set | frozenset):
@@ -97,7 +102,7 @@ def _design(problem: Problem, backend: str | Backend, time_limit: float | None, 
 
 @contextmanager
 def _until_cancelled(deadline: Deadline) -> Iterator[None]:
-    """Dask lets a cancelled task run on, so on one of its workers we watch for that, and end the deadline."""
+    """End the deadline early if the block runs in a Dask task that is cancelled, since Dask would let it run on."""
     running = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
     if (key := getattr(running, "key", None)) is None:
         yield

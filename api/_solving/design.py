@@ -85,6 +85,7 @@ def design(
 
 
 def _with_ranges(instance: Instance[MdpRule], result: Result) -> Result:
+    """Return the result with the range of each weight while the others are fixed, or with a note if time runs out."""
     if result.reward is None:
         return result
     space = instance.rule.space
@@ -118,7 +119,7 @@ def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, 
 
 
 def _no(problem: Problem, verdict: Refuted | Exhausted, memory: bool, report: Reporter) -> Result:
-    """A reward machine if one is wanted; otherwise the "no", with what would help."""
+    """Return a reward machine if `memory` asks for one, and otherwise the "no" with hints on what would help."""
     instance: Instance[Any] = problem._instance
     result = report.verdict(instance, verdict)  # This checks the "no", on which a machine's note rests too.
     if memory:

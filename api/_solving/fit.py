@@ -32,7 +32,7 @@ def fit(
     drop_conflicts: bool = False,
     time_limit: float | None = None,
 ) -> Result:
-    """Weights for reward terms that rank every pair of trajectories as asked, or the preferences that conflict.
+    """Find weights for reward terms that rank every pair of trajectories as asked, or the preferences that conflict.
 
     `steps` is a CSV or Parquet file or a data frame, an array [trajectory, step, term], or a list or mapping of arrays
     [step, term] or of data frames. `preferences` is such a file or a data frame, or pairs (better, worse) of names or

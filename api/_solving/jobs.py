@@ -17,6 +17,8 @@ _WINDOW = 512  # Jobs handed at once to an executor whose size we do not know.
 
 @dataclass(frozen=True)
 class Failure:
+    """A failure stands in for the value of a job that raised an exception."""
+
     reason: str
 
 
@@ -28,7 +30,10 @@ def run_batch(
     journal: Source | None,
     former_keys: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """`function(*arguments)` for each key. Values must suit JSON. A `Failure` stays out of the journal."""
+    """Return `function(*arguments)` for each key of `work`, or a `Failure`, which stays out of the journal.
+
+    Values must suit JSON. `former_keys` maps a key to another under which the journal may hold the same job.
+    """
     from tqdm import tqdm
 
     if jobs is not None and (executor is not None or jobs < 1):
@@ -50,6 +55,7 @@ def run_batch(
 def _on(
     executor: Executor, function: Callable[..., Any], work: Mapping[str, Sequence[Any]], window: int
 ) -> Generator[tuple[str, Any], None, None]:
+    """Yield each key with its value or exception as its job ends, with at most `window` jobs submitted at once."""
     waiting = deque(work)
     running: dict[Future[Any], str] = {}
     try:
@@ -71,7 +77,10 @@ def _on(
 def _local(
     function: Callable[..., Any], work: Mapping[str, Sequence[Any]], jobs: int | None
 ) -> Generator[tuple[str, Any], None, None]:
-    """A job that kills its process takes the pool along. Those that were running are then tried one at a time."""
+    """Run the jobs on local processes, and yield each key with its value or exception.
+
+    A job that kills its process breaks the whole pool. Those that were running are then tried one at a time.
+    """
     import loky
 
     waiting = dict(work)

@@ -14,11 +14,12 @@ from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.search.answer import any_answer
 from rewardsmith.search.loop.session import Session
 
-_SECONDS = 2  # For each kind of remedy. A hint is not worth a long search.
-_DISCOUNTS = [1 - Fraction(1, 10**power) for power in (1, 2, 3, 4, 6)]
+_SECONDS = 2  # Seconds for each kind of remedy. A hint is not worth a long search.
+_DISCOUNTS = [1 - Fraction(1, 10**power) for power in (1, 2, 3, 4, 6)]  # The discounts to try, from 0.9 to 0.999999.
 
 
 def remedies(problem: Problem) -> list[str]:
+    """Return a sentence for each kind of change, to the discount or the class, that is found to allow a reward."""
     found = [_first_that_works(_richer_classes(problem))]
     if not problem._instance.rule.is_convex:  # Other tasks often name their policies by a discount.
         found.insert(0, _first_that_works(_higher_discounts(problem)))
@@ -26,6 +27,7 @@ def remedies(problem: Problem) -> list[str]:
 
 
 def _first_that_works(changes: Iterator[tuple[str, Problem]]) -> str | None:
+    """Return the description of the first changed problem that is found in time to be realizable, or None."""
     with suppress(TimeUp, InputError), within(Deadline.after(_SECONDS)), tallying():
         for change, changed in changes:
             if isinstance(
@@ -42,7 +44,10 @@ def _higher_discounts(problem: Problem) -> Iterator[tuple[str, Problem]]:
 
 
 def _richer_classes(problem: Problem) -> Iterator[tuple[str, Problem]]:
-    """In one environment, a reward of transitions can do no more than one of states and actions."""
+    """Yield the problem with ever richer reward classes, each after its description.
+
+    In one environment, a reward of transitions can do no more than one of states and actions.
+    """
     own = problem.reward
     task = problem._in_names()[0]
     is_free = replace(own, loops=None) == RewardClass(own.of)

@@ -25,7 +25,7 @@ from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 
-DEFAULT_MARGIN = Fraction(1, 100)
+DEFAULT_MARGIN = Fraction(1, 100)  # In units of reward. A repair meets this margin if none is asked for.
 
 
 @with_stats
@@ -41,7 +41,7 @@ def repair(
     tolerance: Number | None = None,
     prove: bool = True,
 ) -> Result:
-    """The reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
+    """Find the reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
 
     Without `margin`, a reward that already realizes the task is left alone, and any other gets 1/100, or for a goal
     1 - discount times that.
@@ -89,14 +89,18 @@ def _repaired(
 
 
 def _default_margin(rule: Rule) -> Fraction:
-    """At a goal, a step that is wasted costs only 1 - discount of what is to come, and must not count as optimal."""
+    """Return the margin for a repair that asks for none.
+
+    For a goal it is smaller, since a wasted step costs only 1 - discount of what is to come, and must not count as
+    optimal.
+    """
     if isinstance(rule, GoalRule) and not rule.space.loops_lose:
         return DEFAULT_MARGIN * (1 - max(mdp.discount for mdp in rule.mdps)) or DEFAULT_MARGIN
     return DEFAULT_MARGIN
 
 
 def in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
-    """The reward as a value for each of the problem's unknowns, with notes on how it was read."""
+    """Return the reward as a value for each of the problem's unknowns, with notes on how it was read."""
     own, weights = space.locate(as_reward(reward))
     if own is space or (own.of == space.of and not space.columns):
         return weights, [] if own is space else own.notes

@@ -1,4 +1,4 @@
-"""From what a search found to a `Result`. Nothing is called checked here but what the checker has sealed."""
+"""Turn what a search found into a `Result`. Only what the checker has accepted is reported as checked."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,11 @@ from rewardsmith.tasks.task import Rule
 
 @dataclass(frozen=True)
 class Reporter:
-    """`notes` and `maps` are those of the input. A repair `keeps` weights that nothing depends on."""
+    """A reporter builds the results of one session.
+
+    `notes` and `maps` are those of the input. With `keeps`, as in a repair, weights that nothing depends on are left as
+    they are.
+    """
 
     session: Session
     notes: Sequence[str]
@@ -32,7 +36,7 @@ class Reporter:
     keeps: bool = False
 
     def verdict(self, instance: Instance[Rule], verdict: Verdict | CheckedMachine) -> Result:
-        """`instance` is the question that a "no" or an "unknown" answers. A "yes" knows its own."""
+        """Return the result for a verdict. `instance` is what a "no" or an "unknown" answers; a "yes" holds its own."""
         match verdict:
             case CheckedReward() | CheckedMachine():
                 return self._checked(verdict)
@@ -46,15 +50,17 @@ class Reporter:
                 assert_never(verdict)
 
     def best(self, best: Best, objective: str) -> Result:
+        """Return the result for the best reward found under an objective, with its bound and certificate."""
         instance = best.reward.instance
         if not instance.finite and self.session.name != "exact":
             self.session.notes.append(f"{self.session.name} decided the task, and exact found the optimum")
         certificate = None if best.certificate is None else write_certificate(best.certificate, instance.rule)
-        result = replace(self, keeps=self.keeps or objective == "sparse")._checked(best.reward)  # As it was measured.
+        result = replace(self, keeps=self.keeps or objective == "sparse")._checked(best.reward)  # Keep its distance.
         claims: dict[str, Any] = {"objective_value": best.value, "optimal": best.optimal, "certificate": certificate}
         return replace(result, objective=objective, bound=None if best.optimal else best.bound, **claims)
 
     def compromise(self, instance: Instance[Rule], compromise: Compromise | Verdict) -> Result:
+        """Return the result of a search for the fewest lines to drop from an order."""
         if not isinstance(compromise, Compromise):
             return self.verdict(instance, compromise)
         result = self._checked(compromise.reward)
@@ -89,7 +95,7 @@ class Reporter:
         return self._result(instance, Status.UNREALIZABLE, confirmed_by=self.session.confirmed_by, **keys)
 
     def _result(self, instance: Instance[Rule], status: Status, **keys: Any) -> Result:
-        """Every result states the conditions of its model."""
+        """Return a result with these keys that states the instance's conditions: its margin, pins and dropped lines."""
         if instance.margin.kind is not None:
             keys |= {"margin": instance.margin.size, "margin_kind": instance.margin.kind}
         if instance.pins:

@@ -26,7 +26,7 @@ def read_margin(margin: Number | None) -> Fraction | None:
 
 
 def read_tolerance(tolerance: Number | None) -> Fraction | None:
-    """0 asks for the exact optimum, as no tolerance does."""
+    """Return the tolerance as a fraction, or None for the exact optimum, which 0 asks for too."""
     if tolerance is not None and exact(tolerance, "tolerance") < 0:
         raise InputError("tolerance: must be 0 or more, such as 1e-6")
     return None if tolerance is None else exact(tolerance, "tolerance") or None
@@ -35,7 +35,7 @@ def read_tolerance(tolerance: Number | None) -> Fraction | None:
 def report_nearest(
     search: NearestSearch, size: Fraction | None, default: Fraction, objective: str, report: Reporter
 ) -> Result:
-    """The reward nearest to the target, at a margin of this `size` or else the `default` one."""
+    """Return the result for the reward nearest to the target, at a margin of this `size` or else the `default`."""
     found: Nearest
     if not search.known.instance.rule.is_convex:
         instance, found = nearest_nonconvex(search, size or default, may_shrink=size is None)
@@ -45,7 +45,7 @@ def report_nearest(
 
 
 def with_story(problem: Problem, result: Result) -> Result:
-    """For a goal, what an optimal agent makes of the reward, if there is time to tell."""
+    """Return the result with, for a goal and if time allows, an account of what an optimal agent does."""
     if isinstance(problem.task, Goal) and result.reward is not None:
         with suppress(TimeUp):
             return replace(result, explanation=audit(problem, result).story)

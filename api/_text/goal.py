@@ -9,11 +9,11 @@ from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
 from rewardsmith.tasks.goals.reach_avoid import GoalSpecification
 
-_RUN = 12  # The steps of a run that are shown.
+_RUN = 12  # The most steps of a run that are shown.
 
 
 def chance_texts(*chances: Fraction | float) -> list[str]:
-    """To three places, or as many more as it takes to tell them from each other, and from 0 and 1."""
+    """Return the probabilities as text, to three places or as many more as tell them from each other, 0 and 1."""
     distinct = {0, 1, *chances}
     for places in range(3, 13):
         if len({round(chance, places) for chance in distinct}) == len(distinct):
@@ -22,13 +22,14 @@ def chance_texts(*chances: Fraction | float) -> list[str]:
 
 
 def aim(specification: GoalSpecification) -> str:
-    """What counts as success, to follow "reaches"."""
+    """Return the words for what counts as success, to follow "reaches"."""
     task = specification.task
     target = task.reach if isinstance(task.reach, str) else listing(task.reach, 3) or "nowhere"
     return target + ("" if task.within is None else f" within {task.within} steps")
 
 
 def headline(outcome: Outcome) -> str:
+    """Return a sentence that compares an optimal agent's probability of success with the best possible."""
     specification = outcome.specification
     chance, best, needed = chance_texts(outcome.chance, specification.best_chance, specification.needed)
     if not specification.best_chance:
@@ -44,6 +45,7 @@ def headline(outcome: Outcome) -> str:
 
 
 def story(outcome: Outcome, time_limit: int | None) -> list[str]:
+    """Return the sentences that tell what an optimal agent does, and where it goes wrong."""
     numbering = outcome.specification.mdp.numbering
     lines = [headline(outcome)]
     if outcome.missteps:

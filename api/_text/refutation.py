@@ -37,10 +37,11 @@ from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.task import Rule
 
-_MOST = 12
+_MOST = 12  # The most lines in one list of an explanation.
 
 
 def explain(instance: Instance[Any], certificate: Certificate) -> list[str]:
+    """Return the lines that tell why the certificate rules out every reward."""
     if instance.margin.size:
         return [_too_wide(instance)]
     if isinstance(certificate, Unattainable | Cases | Cover):
@@ -60,6 +61,7 @@ def explain(instance: Instance[Any], certificate: Certificate) -> list[str]:
 
 
 def explain_values(instance: Instance[Any], verdict: Exhausted) -> list[str]:
+    """Return the lines that explain a "no" that is due only to the finite values."""
     if instance.margin.size:
         return [_too_wide(instance)]
     values = listing(map(brief, sorted({value for domain in instance.domains for value in domain.values or ()})))
@@ -75,6 +77,7 @@ def _too_wide(instance: Instance[Rule]) -> str:
 
 
 def _unacceptable(instance: Instance[Any], certificate: Unattainable | Cases | Cover) -> list[str]:
+    """Return the lines that explain a "no" for a goal, or for the criterion `only`."""
     rule = instance.rule
     if isinstance(certificate, Unattainable):
         specification = rule.specifications[certificate.environment]
@@ -120,6 +123,7 @@ def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
 
 
 def _weighting(instance: Instance[Any], farkas_certificate: FarkasCertificate) -> list[str]:
+    """Return the lines that explain a Farkas certificate."""
     kind = instance.space.description
     has_bounds = any(domain.low is not None or domain.high is not None for domain in instance.domains)
     total = added_up(checker_for(instance), farkas_certificate.weights) if has_bounds else None
@@ -150,6 +154,7 @@ def _comparisons(instance: Instance[Rule], weights: Mapping[Fact, int]) -> list[
 
 
 def _demands(rule: SoapRule, facts: Iterable[Fact]) -> list[str]:
+    """Return a line for each fact about a loop, a good or bad policy, or the gap between two actions."""
     numbering = rule.numbering
     lines = []
     for fact in facts:
@@ -179,11 +184,12 @@ def _policy_text(numbering: Numbering, policy: Policy) -> str:
 
 
 def _forks(good: Acceptable, policy: Policy) -> list[int]:
-    """The policy's pairs in states where good policies disagree."""
+    """Return the policy's choices in the states where good policies disagree."""
     return [pair for s, pair in sorted(policy.items()) if len(good.used[s]) > 1]
 
 
 def _taker(good: Acceptable, pair: int) -> str:
+    """Return the name of a good policy that makes this choice."""
     return next(key for key, behaviour in good.distinct.items() if pair in behaviour.values())
 
 
@@ -192,5 +198,6 @@ def _place(rule: Rule, e: int) -> str:
 
 
 def _some(lines: list[str]) -> list[str]:
+    """Return the first lines, indented, with a count of any that are left out."""
     rest = [f"and {len(lines) - _MOST} more"] if len(lines) > _MOST else []
     return [f"  {line}" for line in lines[:_MOST] + rest]

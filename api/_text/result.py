@@ -12,7 +12,7 @@ from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.reward import Reward, flattened
 from rewardsmith.rewards.table_entries import Filled
 
-_ROWS = 70
+_ROWS = 70  # The most rows of a table that are shown.
 
 
 def result_text(result: ResultFields) -> str:
@@ -95,6 +95,7 @@ def reward_lines(reward: Reward) -> list[str]:
 
 
 def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
+    """Return a title and the rows of the reward's table. A long table leaves out its zeros."""
     if reward.weights is not None:
         return "Weights", [(term, brief(weight)) for term, weight in reward.weights.items()]
     entries = list(flattened(reward.table or {}))
@@ -126,4 +127,5 @@ def _aligned(rows: list[tuple[str, str]]) -> list[str]:
 
 
 def _rest(rows: list[tuple[str, str]]) -> list[str]:
+    """Return a line that counts the rows that are not shown, if there are any."""
     return [f"  and {len(rows) - _ROWS} more; the JSON form has them all"] if len(rows) > _ROWS else []

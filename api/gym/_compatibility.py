@@ -1,4 +1,4 @@
-"""What a result tells of the environment that it was made for, so that it is not paid in another.
+"""Check that a result is used only in the environment that it was made for.
 
 A written table may leave states out, but a result's lists every state that a step can pay for.
 """
@@ -15,7 +15,11 @@ from rewardsmith.importers.terminal_states import ended
 
 @dataclass(frozen=True)
 class Origin:
-    """`states` are those that steps leave, or with `on_arrival` those that they enter."""
+    """An origin is what a result tells of the environment that it was made for.
+
+    `states` are those that steps leave, or with `on_arrival` those that they enter. `maps` has the digests of the
+    imported maps, and `actions` the actions of each state, where those are known.
+    """
 
     states: Collection[str]
     maps: Collection[str]
@@ -23,7 +27,10 @@ class Origin:
     actions: Mapping[str, Collection[str]] = field(default_factory=dict)
 
     def check_step(self, state: str, arrival: str) -> None:
-        """An environment with no table shows what it is only step by step."""
+        """Raise `InputError` if the result has no entry for this step.
+
+        An environment with no table can be checked only so, step by step.
+        """
         paid_for = arrival if self.on_arrival else state
         if paid_for not in self.states and ended(paid_for) not in self.states:
             raise _foreign(
@@ -31,7 +38,10 @@ class Origin:
             )
 
     def check_environment(self, environment: Environment, same_actions: bool) -> None:
-        """A model may offer fewer actions than its simulator, but a `TabularEnv` must have the `same_actions`."""
+        """Raise `InputError` if the result was made for another environment.
+
+        A model may offer fewer actions than its simulator, but a `TabularEnv` must have the `same_actions`.
+        """
         if self.maps and environment._map is not None and environment._map not in self.maps:
             raise _foreign("that had another map")
         mdp = environment._mdp
@@ -46,7 +56,7 @@ class Origin:
 
 
 def origin_of(paid: object) -> Origin | None:
-    """None for a reward or a machine on its own, which claims nothing."""
+    """Return the origin of a result or of objectives, or None for a bare reward or machine, which claims nothing."""
     if isinstance(paid, Objectives):
         environment = paid.environment
         actions = {state: set(offered) for state, offered in environment.transitions.items() if offered}

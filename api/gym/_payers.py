@@ -1,4 +1,8 @@
-"""What pays each step: a table, a machine, or a sum of objectives."""
+"""The sources of each step's reward: a table, a machine, or a sum of objectives.
+
+Each has `pay`, which returns a step's reward, and `observe`, which adds any memory to an observation. `space` is the
+space of that memory.
+"""
 
 from typing import Any
 
@@ -23,7 +27,7 @@ class _Table:
         self.states = {state for path, _ in flattened(self._reward.table) for state in path[::2]}
 
     def reset(self) -> None:
-        """A table remembers nothing."""
+        """Do nothing, since a table has no memory."""
 
     def pay(self, state: str, action: str, arrival: str) -> float:
         return float(self._reward(state, action, arrival))
@@ -52,7 +56,7 @@ class _Machine:
 
 
 class _Sum:
-    """`RunningWeights` in floats, since exact weights would grow longer with every step of training."""
+    """This is `RunningWeights` in floats, since exact weights would grow longer with every step of training."""
 
     def __init__(self, objectives: Objectives, discount: float) -> None:
         self._objectives = list(objectives.objectives.values())
@@ -80,6 +84,7 @@ class _Sum:
 def payer_of(
     reward: RewardLike | RewardMachine | Objectives, discount: Number | None
 ) -> tuple[_Table | _Machine | _Sum, float | None]:
+    """Return the source of each step's reward, and the learner's discount, which is None except for objectives."""
     if isinstance(reward, Objectives):
         largest = max(stream.largest for stream in reward._streams)
         chosen = reward.running_weights((largest or 1) if discount is None else discount)._discount

@@ -1,4 +1,4 @@
-"""Our environments as Gymnasium's."""
+"""An `Environment` behind Gymnasium's interface."""
 
 from typing import Any, SupportsFloat
 
@@ -12,7 +12,7 @@ from rewardsmith.mdp.distribution import Distribution
 
 
 class TabularEnv(gymnasium.Env[int, int]):
-    """An `Environment` to step through. Observations index its `states`, and actions its `actions`.
+    """This steps through an `Environment` in Gymnasium. Observations index its `states`, and actions its `actions`.
 
     It pays the environment's native reward, or 0. An action that a state does not offer stands for the first one that
     it does, so the policies are the same as before; `info` has the `action` taken and an `action_mask`.

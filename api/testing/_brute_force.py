@@ -7,16 +7,16 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.formats.result import Status
 from rewardsmith.testing._definitions import Definitions
 
-_STATES = 32
-_POLICIES = 2_200
-_CASES = 2_200
-_ROWS = 5_000
-_UNKNOWNS = 100
-_POINTS = 100_000
+_STATES = 32  # The most states that brute force accepts.
+_POLICIES = 2_200  # The most deterministic policies that it lists.
+_CASES = 2_200  # The most cases that it tries for a goal or the criterion `only`.
+_ROWS = 5_000  # The most comparisons, over all environments.
+_UNKNOWNS = 100  # The most unknowns of the reward.
+_POINTS = 100_000  # The most assignments of finite values that it tries.
 
 
 def brute_force(problem: Problem) -> Status:
-    """Whether the task is realizable, by listing every policy and every choice among finite values.
+    """Return whether the task is realizable, by listing every policy and every choice among finite values.
 
     It shares no code with `design` or `verify`, so it can test them. A large problem raises `InputError`.
     """

@@ -12,19 +12,21 @@ from rewardsmith.solvers.system import Backend, Feasible, Infeasible, Outcome, S
 from rewardsmith.testing._probes import Probe, hard_system, probes
 from rewardsmith.testing._systems import systems
 
-_LONG = 30  # Rows.
-_BRIEF = 0.3  # Seconds, as are the next two.
-_GRACE = 4
-_PATIENCE = 20
+_LONG = 30  # The most rows of a long random system.
+_BRIEF = 0.3  # Seconds that a backend gets for a system that it cannot finish.
+_GRACE = 4  # Seconds by which it may overrun that deadline.
+_PATIENCE = 20  # Seconds that it gets for any other system.
 
 
 class BackendFault(AssertionError):
-    """A backend broke the protocol. The message names the check, the likely cause and the system."""
+    """This error means that a backend broke the protocol. It names the check, the likely cause and the system."""
 
 
 def check_backend(backend: str | Backend, examples: int = 100) -> None:
-    """Raise `BackendFault` unless the backend is right on set and on seeded systems of each kind that it takes, and
-    keeps to a deadline."""
+    """Raise `BackendFault` unless the backend answers correctly and keeps to a deadline.
+
+    It is tried on fixed systems and on seeded random ones, of each kind that it takes.
+    """
     engine = resolve(backend)
     decided: list[bool] = []
 
@@ -73,7 +75,7 @@ def _solved(engine: Backend, system: System, deadline: Deadline) -> Outcome:
 
 
 def _check(engine: Backend, probe: Probe) -> bool:
-    """Whether the backend reached a verdict."""
+    """Check the backend on a probe, with time and with none left, and return whether it reached a verdict."""
     outcome = _solved(engine, probe.system, Deadline.after(_PATIENCE))
     _judge(engine, outcome, probe, "no means no", f"it calls a solvable system infeasible; {probe.suspicion}")
     late = _solved(engine, probe.system, Deadline.after(0))
@@ -82,7 +84,10 @@ def _check(engine: Backend, probe: Probe) -> bool:
 
 
 def _check_deadline(engine: Backend, system: System) -> None:
-    """One that does not stop is left running, on a thread that ends with the program."""
+    """Check that the backend stops soon after its deadline on a hard system.
+
+    One that does not stop is left running, on a thread that ends with the program.
+    """
     try:
         with within(Deadline.after(_BRIEF + _GRACE)):
             outcome = interruptible(lambda: _solved(engine, system, Deadline.after(_BRIEF)))
@@ -99,6 +104,7 @@ def _check_deadline(engine: Backend, system: System) -> None:
 
 
 def _judge(engine: Backend, outcome: Outcome, probe: Probe, *false_no: str) -> None:
+    """Raise `BackendFault` if the outcome is wrong. `false_no` is the check and the cause to name for a false "no"."""
     system = probe.system
     if isinstance(outcome, Feasible) and not (isinstance(outcome.point, Sized) and system.admits(outcome.point)):
         cause = f"its point is no exact solution; is there a float, a tolerance or a dropped row, or {probe.suspicion}"

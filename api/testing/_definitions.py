@@ -1,5 +1,7 @@
-"""The definitions, by brute force over all policies. Works on the dict of a problem file, and shares no code with
-the search or with either checker."""
+"""Decide a task from its definition, by brute force over all policies.
+
+This works on the dict of a problem file, and shares no code with the search or with either checker.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -19,6 +21,8 @@ _RELATIONS = {">": ">", "<": ">", "=": "=", "==": "="}
 
 
 class Demand(NamedTuple):
+    """A demand compares the values of two occupancies. `line` is the line of an order that asks for it."""
+
     better: Counts
     relation: str
     worse: Counts
@@ -30,6 +34,8 @@ def _subsets(items: Collection[Any]) -> list[tuple[Any, ...]]:
 
 
 class Definitions:
+    """This is a problem written out as every demand that a realizing reward must meet."""
+
     def __init__(self, problem: Document) -> None:
         self.task = problem["task"]
         self.rewards = {"of": "state_action", **problem.get("reward", {})}
@@ -53,6 +59,7 @@ class Definitions:
         ]
 
     def _units(self) -> dict[str, Any]:
+        """Return a table for each entry of the reward, with 1 at that entry alone."""
         units = {}
         for world in self.worlds:
             for s, a, t in world.every_step():
@@ -66,7 +73,7 @@ class Definitions:
         return units
 
     def table(self, reward: Document) -> Document:
-        """The reward, with a table even if it came as weights."""
+        """Return the reward, with a table even if it came as weights."""
         if "table" in reward:
             return reward
         table: dict[Any, Any] = {}
@@ -93,7 +100,7 @@ class Definitions:
         return any(all(policy[s] in world.choice(good, s) for s in judged) for good in task["policies"].values())
 
     def _sides(self, world: World) -> tuple[list[Counts], list[Counts]]:
-        """What the good policies do, and what the bad ones do."""
+        """Return the distinct occupancies of the good policies, and those of the bad ones."""
         best = self.optimal(world, self.task["optimal_for"]) if "optimal_for" in self.task else None
         sides: dict[bool, dict[object, Counts]] = {True: {}, False: {}}
         for policy in world.valued_policies():
@@ -102,7 +109,10 @@ class Definitions:
         return list(sides[True].values()), list(sides[False].values())
 
     def _ways(self, world: World) -> Iterator[list[Demand]]:
-        """If only acceptable policies are optimal, then one of them beats all that are not."""
+        """Yield the demands of each case in which only acceptable policies are optimal.
+
+        If only those are optimal, then one of them beats all that are not.
+        """
         if "within" not in self.task:
             good, bad = self._sides(world)
             yield from ([Demand(one, ">", other) for other in bad] for one in good)
@@ -136,7 +146,7 @@ class Definitions:
                 yield Demand(counts(better), _RELATIONS.get(sign, ">="), counts(worse), at)
 
     def rows(self, skip: Collection[int] = ()) -> list[Row]:
-        """The demands, but for those of the skipped lines."""
+        """Return the demands as rows over the unknowns, except those of the lines in `skip`."""
         units = [{"of": self.of, "table": table} for table in self.basis.values()]
         kept = (demand for demand in (*self.demands, *self.loop_demands) if demand.line not in skip)
         return [([worth(d.better, unit) - worth(d.worse, unit) for unit in units], d.relation) for d in kept]
@@ -147,13 +157,17 @@ class Definitions:
         return [[None if end is None else Fraction(end) for end in pair] for pair in pairs]
 
     def points(self) -> Iterator[tuple[Fraction, ...]]:
+        """Return every assignment of the finite values that lies within the bounds."""
         values = list(map(Fraction, self.rewards["values"]))
         return product(
             *([v for v in values if (a is None or a <= v) and (b is None or v <= b)] for a, b in self.bounds())
         )
 
     def constraints(self, skip: Collection[int] = (), unit: bool = False) -> list[Inequality]:
-        """Rows over the unknowns and one more variable, the margin. With `unit`, the unknowns lie within [-1, 1]."""
+        """Return rows over the unknowns and one more variable, the margin.
+
+        With `unit`, the unknowns lie within [-1, 1].
+        """
         rows: list[Inequality] = []
         for form, relation in self.rows(skip):
             rows.append(([*form, -(relation == ">")], 0))
@@ -166,7 +180,7 @@ class Definitions:
         return rows
 
     def margin_at(self, point: Sequence[Fraction], rows: Sequence[Row]) -> Fraction | int:
-        """The least lead in a strict row: 1 if there is none, and 0 if a row fails."""
+        """Return the point's least slack in a strict row, or 1 if no row is strict, or 0 if a row is violated."""
         leads = []
         for form, relation in rows:
             lead = sum(c * x for c, x in zip(form, point))

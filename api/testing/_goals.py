@@ -1,4 +1,4 @@
-"""A goal for the brute force: each policy's own chance and pace, compared with those of all the others."""
+"""A goal for the brute force: each policy's probability of success and speed, compared with those of all others."""
 
 from collections.abc import Collection, Mapping
 from fractions import Fraction
@@ -8,6 +8,11 @@ from rewardsmith.testing._worlds import Document, Policy, World
 
 
 class GoalDefinition:
+    """This says which policies meet a goal.
+
+    `best` is the highest probability of success, and `needed` the least allowed.
+    """
+
     def __init__(self, world: World, task: Document) -> None:
         self.world = world
         self.task = task
@@ -21,6 +26,7 @@ class GoalDefinition:
         self._least_steps = min(map(self._steps, surest), default=None)
 
     def _able(self, policy: Policy) -> list[Any]:
+        """Return the undecided states from which the policy succeeds with a probability above 0."""
         running = (s for s in self.world.live if s not in self._stops)
         return [s for s in running if not self.reach.isdisjoint(self.world.onward(policy, [s], self._stops))]
 
@@ -35,7 +41,11 @@ class GoalDefinition:
         return self._from_start(self.world.totals(policy, able, wins) | dict.fromkeys(self.reach, 1))
 
     def timed_chance(self, choices: Mapping[Any, Collection[Any]], pick: Any) -> Fraction:
-        """Where the action is picked anew at each step. A state that is left out allows all."""
+        """Return the probability of success `within` the steps allowed, by backward induction.
+
+        `pick`, which is min or max, chooses among a state's `choices` anew at each step. A state that is left out
+        allows all its actions.
+        """
         moves = self.world.moves
         chances: dict[Any, Any] = dict.fromkeys(self.reach, 1)
         for _ in range(int(self.task["within"])):
@@ -47,7 +57,10 @@ class GoalDefinition:
         return self._from_start(chances)
 
     def _steps(self, policy: Policy) -> Fraction:
-        """Until it succeeds or no policy has a chance. One with the best chance surely comes to that."""
+        """Return the expected number of steps until the policy succeeds or no policy can.
+
+        A policy with the best probability of success surely comes to that point.
+        """
         decided = self.world.moves.keys() - self._hopeful
         running = [s for s in self.world.onward(policy, self.world.start, decided) if s in self._hopeful]
         return self._from_start(self.world.totals(policy, running, [1] * len(running)))

@@ -1,4 +1,4 @@
-"""Systems that random ones seldom are, each with what a wrong answer on it points to."""
+"""Edge cases that random systems seldom hit, each with the likely cause of a wrong answer on it."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -8,10 +8,12 @@ from typing import NamedTuple
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.solvers.system import Row, System
 
-_MANY = 300
+_MANY = 300  # Redundant rows in the longest probe, to catch a backend that drops rows.
 
 
 class Probe(NamedTuple):
+    """A probe is a system with a known answer. `suspicion` asks about the likely cause of a wrong one."""
+
     system: System
     solvable: bool
     suspicion: str
@@ -54,7 +56,7 @@ def probes(finite: bool) -> Iterator[Probe]:
 
 
 def hard_system(finite: bool) -> System:
-    """It has a solution, which no method finds soon: a few equations in bits, or very many in wide real numbers."""
+    """Return a solvable system that no method solves soon: a few equations in bits, or many in wide real numbers."""
     rng = Random(0)
     variables, rows, bits = (90, 9, 20) if finite else (150, 150, 600)
     point = [rng.randrange(2) if finite else rng.getrandbits(bits) for _ in range(variables)]

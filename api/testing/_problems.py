@@ -21,18 +21,22 @@ from rewardsmith.tasks.task import Task
 
 KINDS = ("equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order")
 
+# The discounts to draw from. The last must be 1, which needs a terminal state.
 _DISCOUNTS = (Fraction(9, 10), Fraction(1, 2), Fraction(0), 1 - Fraction(1, 10**12), Fraction(1))
 _SEEDS = st.integers(0, 2**32)
-_CHANCES = (Fraction(1, 2), Fraction(1, 3), Fraction(9, 10), Fraction(1, 10**25))
-_VALUES = ((0, 1), (-1, 0), (-1, 0, 1), (Fraction(1, 3), 2), (-2, Fraction(1, 2), 5))
+_CHANCES = (Fraction(1, 2), Fraction(1, 3), Fraction(9, 10), Fraction(1, 10**25))  # Probabilities to draw from.
+_VALUES = ((0, 1), (-1, 0), (-1, 0, 1), (Fraction(1, 3), 2), (-2, Fraction(1, 2), 5))  # Finite values to draw from.
 
 
 @st.composite
 def environments(
     draw: st.DrawFn, like: Environment | None = None, max_states: int = 3, *, endless: bool = False
 ) -> Environment:
-    """With `like`, the same states and actions as that one. Where the discount is 1 every policy ends, unless they may
-    be `endless`."""
+    """Draw a small environment.
+
+    With `like`, it has the same states and actions as that one. Where the discount is 1 every policy ends, unless they
+    may be `endless`.
+    """
     if like is None:
         size = draw(st.sampled_from([*range(1, max_states), *range(2, max_states), *[max_states] * 3]))
         counts = draw(st.lists(st.sampled_from([2, 2, 3, 1]), min_size=size, max_size=size))
@@ -60,7 +64,7 @@ def environments(
 
 @st.composite
 def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KINDS) -> Task:
-    """A task for the environment, of one of these kinds. Besides the default ones there are "goal" and "only"."""
+    """Draw a task for the environment, of one of these kinds. Besides the default ones there are "goal" and "only"."""
     actions = {state: list(offered) for state, offered in environment.transitions.items() if offered}
     match kind := draw(st.sampled_from(kinds)):
         case "goal":
@@ -93,10 +97,12 @@ def tasks(draw: st.DrawFn, environment: Environment, kinds: Sequence[str] = KIND
 def problems(
     draw: st.DrawFn, kinds: Sequence[str] = KINDS, finite: bool = False, *, max_states: int = 3, loops: bool = False
 ) -> Problem:
-    """One or two environments of up to `max_states` states and perhaps an end, a task, and a reward class that may have
-    features and bounds; with `finite`, it has `values`. A failure shrinks toward one state.
+    """Draw a problem that is small enough for brute force.
 
-    With `loops`, they must lose: by the class, or since the discount is 1 and some policies never end.
+    It has one or two environments of up to `max_states` states and perhaps a terminal one, a task, and a reward class
+    that may have features and bounds; with `finite`, it has `values`. A failure shrinks toward one state.
+
+    With `loops`, every loop must lose: by the class, or since the discount is 1 and some policies never end.
     """
     endless = loops and draw(st.booleans())
     worlds = [draw(environments(max_states=max_states, endless=endless))]
@@ -121,7 +127,7 @@ def problems(
 
 @st.composite
 def _goals(draw: st.DrawFn, environment: Environment) -> Goal:
-    """Its states need not end the episode, and may be out of reach."""
+    """Draw a goal whose states need not be terminal, and may be out of reach."""
     random = Random(draw(_SEEDS))
     states = environment.states
     reach = random.sample(states[1:] or states, 1) if random.random() < 0.8 else random.sample(states, len(states) // 2)

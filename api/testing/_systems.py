@@ -1,4 +1,4 @@
-"""Linear systems on a knife's edge, and formulas."""
+"""Hypothesis strategies for formulas, and for linear systems that are barely feasible or barely infeasible."""
 
 from fractions import Fraction
 from math import lcm
@@ -11,7 +11,7 @@ from rewardsmith.reductions.sat.monotone_cnf import Formula
 from rewardsmith.solvers.system import Row, System
 
 _RELATIONS: tuple[Relation, ...] = (">=", ">", "=")
-_SETS = ((0, 1), (0, 1), (-1, 0, 1), (Fraction(-1, 2), Fraction(1, 3), 4), (7,))
+_SETS = ((0, 1), (0, 1), (-1, 0, 1), (Fraction(-1, 2), Fraction(1, 3), 4), (7,))  # Finite domains to draw from.
 _BOXES = (Domain(), Domain(), Domain(Fraction(0)), Domain(Fraction(-1), Fraction(1)), Domain(None, Fraction(2)))
 
 
@@ -25,7 +25,7 @@ def systems(
     max_variables: int = 6,
     max_rows: int = 6,
 ) -> System:
-    """One point meets each row exactly, or meets or misses it by 1."""
+    """Draw a system around one point, which meets each row exactly, or meets or misses it by 1."""
     count = draw(st.integers(1, max_variables))
     bits = draw(st.integers(min_bits, max_bits))
     random = Random(draw(st.integers(0, 2**32)))
@@ -55,7 +55,7 @@ def systems(
 
 @st.composite
 def formulas(draw: st.DrawFn, max_variables: int = 5, max_clauses: int = 14) -> Formula:
-    """Clauses may be short, long, repetitive or tautological, and now and then empty."""
+    """Draw a CNF formula whose clauses may be short, long, repetitive or tautological, and now and then empty."""
     count = draw(st.integers(1, max_variables))
     literal = st.sampled_from([sign * v for v in range(1, count + 1) for sign in (1, -1)])
     clauses = draw(st.lists(st.lists(literal, min_size=1, max_size=5), max_size=max_clauses))

@@ -8,6 +8,7 @@ Inequality = tuple[Sequence[Number], Number]  # a . x >= b
 
 
 def solve(matrix: Sequence[Sequence[Number]], right: Sequence[Number]) -> list[Fraction]:
+    """Return the x with matrix x = right, by Gauss-Jordan elimination. The matrix must be square and nonsingular."""
     table = [[*map(Fraction, row), Fraction(b)] for row, b in zip(matrix, right)]
     for i in range(len(table)):
         lead = next(k for k in range(i, len(table)) if table[k][i])
@@ -24,9 +25,9 @@ def _pivot(table: list[list[Fraction]], i: int, j: int) -> None:
 
 
 def maximize(objective: Sequence[Number], rows: Sequence[Inequality]) -> Number | None:
-    """The most of objective . x over free x that obey the rows; None if there is no such x.
+    """Return the maximum of objective . x over free x that obey the rows, or None if there is no such x.
 
-    Solves the dual, min -b . y over y >= 0 with sum y a = -objective, in two phases by Bland's rule.
+    It solves the dual, min -b . y over y >= 0 with sum y a = -objective, in two phases by Bland's rule.
     """
     count = len(rows)
     width = len(objective)
@@ -57,5 +58,6 @@ def maximize(objective: Sequence[Number], rows: Sequence[Inequality]) -> Number 
 
 
 def _improving(table: list[list[Fraction]], basis: list[int], costs: list[Number], count: int) -> int | None:
+    """Return the first of `count` columns with a negative reduced cost, as Bland's rule asks, or None."""
     prices = [(costs[b], row) for b, row in zip(basis, table) if costs[b]]
     return next((j for j in range(count) if costs[j] < sum(c * row[j] for c, row in prices)), None)

@@ -13,20 +13,25 @@ Counts = dict[tuple[Any, ...], Fraction]  # The discounted count of each step (s
 
 
 def chances(row: str | Mapping[Any, Any]) -> dict[Any, Fraction]:
+    """Return a row's probabilities without its zeros. A bare name has probability 1."""
     return {row: Fraction(1)} if isinstance(row, str) else {key: Fraction(p) for key, p in row.items() if Fraction(p)}
 
 
 def lookup(of: str, table: Any, s: Any, a: Any, t: Any) -> Fraction:
+    """Return the reward that the table gives to the step (s, a, t), where a missing entry is 0."""
     for key in {"state": [s], "next_state": [t], "state_action": [s, a], "transition": [s, a, t]}[of]:
         table = table.get(key, {})
     return Fraction(table or 0)
 
 
 def worth(steps: Counts, reward: Document) -> Fraction:
+    """Return the value of these discounted counts under the reward."""
     return sum((count * lookup(reward["of"], reward["table"], *step) for step, count in steps.items()), Fraction(0))
 
 
 class World:
+    """A world is the environment section of a problem file, in fractions. `live` lists its nonterminal states."""
+
     def __init__(self, section: Document) -> None:
         self.discount = Fraction(section.get("discount", 1))
         self.start = chances(section["start"])
@@ -42,9 +47,11 @@ class World:
         return [dict(zip(self.live, choice)) for choice in product(*(self.moves[s] for s in self.live))]
 
     def choice(self, policy: Policy, s: Any) -> dict[Any, Fraction]:
+        """Return the probability of each action that the policy takes in `s`, by default the first."""
         return chances(policy.get(s, next(iter(self.moves[s]))))
 
     def reached(self, policy: Policy) -> list[Any]:
+        """Return the nonterminal states that the policy reaches. At discount 0 only the start counts."""
         order = [s for s in self.start if self.moves[s]]
         for s in order if self.discount else ():
             for a in self.choice(policy, s):
@@ -52,6 +59,7 @@ class World:
         return order
 
     def steps(self, policy: Policy) -> Counts:
+        """Return the policy's occupancy: its expected discounted count of each step."""
         states = self.reached(policy)
         odds = {
             (s, a, t): q * p
@@ -67,13 +75,14 @@ class World:
         return {step: visits[states.index(step[0])] * p for step, p in odds.items()}
 
     def walked(self, walk: Sequence[Any]) -> Counts:
+        """Return the discounted count of each step of a trajectory."""
         counts: Counts = {}
         for time, step in enumerate(zip(walk[::2], walk[1::2], [*walk[2::2], None])):
             counts[step] = counts.get(step, 0) + self.discount**time
         return counts
 
     def onward(self, policy: Policy, origins: Collection[Any], stops: Collection[Any] = ()) -> list[Any]:
-        """Every state that a deterministic policy comes to, whatever the discount."""
+        """Return every state that a deterministic policy reaches without passing `stops`, whatever the discount."""
         order = list(origins)
         for s in order:
             order += [
@@ -82,7 +91,7 @@ class World:
         return order
 
     def loops(self, policy: Policy) -> list[Counts]:
-        """Each class of states that the policy reaches and never leaves, as the share of its time on each step."""
+        """Return each recurrent class that the policy reaches, as the long-run share of its time on each step."""
         ahead = {s: self.onward(policy, [s]) for s in self.onward(policy, self.start) if self.moves[s]}
         found = []
         for states in {tuple(sorted(own)) for s, own in ahead.items() if all(s in ahead.get(t, ()) for t in own)}:
@@ -93,10 +102,10 @@ class World:
         return found
 
     def valued_policies(self) -> list[Policy]:
-        """At discount 1, those that end."""
+        """Return the policies that have a value: all of them, or at discount 1 those that end."""
         return [policy for policy in self.policies() if self.discount < 1 or not self.loops(policy)]
 
     def totals(self, policy: Policy, states: Sequence[Any], gains: Sequence[Any]) -> dict[Any, Fraction]:
-        """The undiscounted sum of a gain for each state, until the policy leaves these states, as it surely does."""
+        """Return each state's expected total of `gains` until the policy leaves `states`, as it surely must."""
         matrix = [[(s == t) - self.moves[s][policy[s]].get(t, 0) for t in states] for s in states]
         return dict(zip(states, solve(matrix, gains)))
