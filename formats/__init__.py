@@ -1,1 +1,1 @@
-"""Files, arrays, logs and Gymnasium, to and from what they describe. Private: import from `rewardsmith`."""
+"""Readers and writers of our own files, and of logs. This package is private: import from `rewardsmith`."""

@@ -49,6 +49,7 @@ _KIND_NAMES: dict[type, str] = {  # The name of each kind of certificate in a fi
 
 
 def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
+    """Return the `certificate` section of a result file, with names in place of indices."""
     head = {"format": FORMAT, "kind": _KIND_NAMES[type(certificate)]}
     if isinstance(certificate, FarkasCertificate):
         facts = certificate.weights.items()
@@ -82,7 +83,10 @@ def _write_node(node: Node, order: Sequence[int], rule: Rule) -> dict[str, Any]:
 
 
 def _write_clauses(certificate: ClausalProof, rule: Rule) -> dict[str, Any]:
-    """A proof may hold millions of small numbers, so each list of them is one line of text."""
+    """Return the keys of a clausal proof.
+
+    A proof may hold millions of small numbers, so each list of them is one line of text.
+    """
     places = rule.space.places
     numbers: dict[Fact, int] = {}
     clauses = []
@@ -115,6 +119,7 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
 
 
 def read_certificate(value: object, rule: Rule) -> Certificate:
+    """Return the certificate that a file's section describes, by index. Whether it proves anything is not checked."""
     return _read(_Record(value, "certificate", rule), _KINDS)
 
 
@@ -192,6 +197,8 @@ def _read_clauses(record: "_Record") -> ClausalProof:
 
 
 class _Record:
+    """A record is one mapping inside a certificate. Its methods read its keys, and name `where` in their errors."""
+
     def __init__(self, value: object, where: str, rule: Rule) -> None:
         self.fields: Mapping[str, Any] = named(value, where, "keys")
         self.where = where
@@ -208,7 +215,7 @@ class _Record:
         return exact(self.fields.get(key), f"{self.where}.{key}", limits.RESULT_DIGITS)
 
     def numbers(self, key: str) -> list[int]:
-        """Whole numbers in one line."""
+        """Return the whole numbers that the key holds as one line of text."""
         line = self.name(key)
         if not _NUMBERS.fullmatch(line):
             raise InputError(f"{self.where}.{key}: expected whole numbers with spaces between")

@@ -1,4 +1,4 @@
-"""DIMACS CNF as it is found: SATLIB's trailer, clauses that span or share lines, comments anywhere, compression."""
+"""Read DIMACS CNF, allowing SATLIB's trailer, clauses that span or share lines, comments anywhere and compression."""
 
 import bz2
 import gzip
@@ -18,6 +18,8 @@ _LITERAL = re.compile(r"[+-]?[0-9]{1,18}")
 
 
 class Cnf(NamedTuple):
+    """This is a formula as a file gives it: `clauses` of signed literals, and the declared number of `variables`."""
+
     clauses: list[list[int]]
     variables: int
 
@@ -75,6 +77,7 @@ def parse_cnf(content: str, where: str) -> Cnf:
 
 
 def _header(line: str, place: str) -> tuple[int, int]:
+    """Return the numbers of variables and clauses that a header declares."""
     if not (match := _HEADER.fullmatch(line)):
         hint = "; save the file as UTF-8" if "\0" in line else ""
         raise InputError(f"{place}: expected the header 'p cnf VARIABLES CLAUSES', not {excerpt(line)}{hint}")

@@ -13,7 +13,10 @@ from rewardsmith.core.runtime.reading import Source
 
 @contextmanager
 def journal_at(path: Source | None) -> Iterator[tuple[dict[str, Any], Callable[[str, Any], None]]]:
-    """What it holds, and how to add to it. A last line that a crash cut short, or filled with NULs, is dropped."""
+    """Open a journal, and yield its values by key and a function that appends one.
+
+    A last line that a crash cut short, or filled with NULs, is dropped. With no `path`, nothing is kept.
+    """
     if path is None:
         yield {}, lambda key, value: None
         return

@@ -7,12 +7,15 @@ from rewardsmith.tasks.task import MarginKind
 
 
 class Aim(NamedTuple):
-    """An objective `widens` a kind of margin, or keeps a distance least in a `norm`, or else drops the fewest lines."""
+    """An aim describes one objective, under the `title` that results show for it.
+
+    It `widens` a kind of margin, or minimizes a distance in a `norm`, or else drops the fewest lines.
+    """
 
     title: str
     widens: MarginKind | None = None
     norm: Norm | None = None
-    is_repair: bool = False  # Its distance is from a given reward, and otherwise from 0.
+    is_repair: bool = False  # Whether the distance is from a given reward, rather than from 0.
 
 
 AIMS = {

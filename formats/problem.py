@@ -1,4 +1,4 @@
-"""Problem files, to the values that they describe."""
+"""Read problem files into environments, a task and a reward class."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ _KEYS = {"gymnasium": {"options", "seed"}, "prism": {"constants"}, "transitions"
 
 
 def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts], Task | None, RewardClass]:
-    """Other files are named from the `folder`."""
+    """Return a problem file's environments, task and reward class. Paths in it are relative to `folder`."""
     check_format(document, "problem")
     if isinstance(document, Mapping) and "task" not in document and {"status", "weights", "table"} & document.keys():
         raise InputError("problem: this is a result or a reward; give the problem first")
@@ -33,6 +33,7 @@ def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts]
 
 
 def read_environment(value: object, where: str, folder: Path, default_discount: int | None = None) -> EnvironmentParts:
+    """Return the environment that a section writes out, or imports from Gymnasium or PRISM."""
     section = EnvironmentSection.read(value, where)
     discount = default_discount if section.discount is None else section.discount
     if discount is None:

@@ -23,7 +23,7 @@ _OBJECTIVES = {folded(word): word for word in AIMS}
 
 
 class Status(StrEnum):
-    """A verdict. It compares equal to its text."""
+    """A status is the verdict of a result. It compares equal to its text."""
 
     REALIZABLE = "realizable"
     UNREALIZABLE = "unrealizable"
@@ -34,6 +34,8 @@ class Status(StrEnum):
 
 
 class Change(NamedTuple):
+    """A change is one entry or weight that a repair moved, with its values `before` and `after`."""
+
     term: str
     before: Fraction
     after: Fraction
@@ -41,6 +43,8 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ResultFields:
+    """These are the fields of a `Result`. Each is a key of the result file, described in docs/proofs.md."""
+
     status: Status
     backend: str | None = None
     proof: str | None = None
@@ -69,7 +73,7 @@ class ResultFields:
 
 
 def stated(result: ResultFields) -> dict[str, Any]:
-    """The keys that are set. No changes is a statement too."""
+    """Return the keys that are set, except `stats`. An empty `changes` counts, since it says that nothing changed."""
     parts = {key: getattr(result, key) for key in _READERS if key != "stats"}
     return {key: part for key, part in parts.items() if part is not None and (part != () or key == "changes")}
 
@@ -80,7 +84,7 @@ def write_result(result: ResultFields, stats: bool) -> dict[str, Any]:
 
 
 def read_result(document: object) -> dict[str, Any]:
-    """The arguments that make the result."""
+    """Return the keyword arguments of the result that a file's contents describe."""
     check_format(document, "result")
     parts: dict[str, Any] = {}
     for key, part in named(document, "result", "keys such as status").items():
@@ -95,7 +99,7 @@ def read_result(document: object) -> dict[str, Any]:
 
 
 def reward_in(document: Mapping[str, Any], where: str) -> Reward:
-    """A reward's own file, or a whole result, or what `convert` writes."""
+    """Return the reward in the contents of a reward file, of a whole result, or of what `convert` writes."""
     check_format(document, where)
     keys = {folded(str(key)): key for key in document}
     if "status" in keys:
@@ -106,6 +110,7 @@ def reward_in(document: Mapping[str, Any], where: str) -> Reward:
 
 
 def reward_of(result: ResultFields, where: str) -> Reward:
+    """Return the result's reward, and raise `InputError` if it has none."""
     if result.reward is None:
         raise InputError(
             f"{where}: this result holds {'a machine' if result.machine else 'none'}; it is {result.status}"
@@ -114,6 +119,7 @@ def reward_of(result: ResultFields, where: str) -> Reward:
 
 
 def _plain(part: Any) -> Any:
+    """Return a part of a result as JSON values, with fractions as text."""
     if type(part) is str:
         return part
     if isinstance(part, Fraction):
@@ -142,7 +148,7 @@ def _flag(value: object, where: str) -> bool:
 
 
 def _objective(value: object, where: str) -> str:
-    """One that we do not know is kept, for `verify` to reject."""
+    """Return the objective's usual spelling. An unknown one is kept, for `verify` to reject."""
     word = name(value, where)
     return _OBJECTIVES.get(folded(word), word)
 
@@ -167,6 +173,8 @@ def _range(value: object, where: str) -> tuple[Fraction | None, ...]:
 
 
 def _each(read: Reader, read_key: Reader = name) -> Reader:
+    """Return a reader of mappings that reads each value with `read` and each key with `read_key`."""
+
     def read_mapping(value: object, where: str) -> Mapping[Any, Any]:
         given = named(value, where, "keys")
         items = Frozen({read_key(key, where): read(item, f"{where}.{key}") for key, item in given.items()})
@@ -185,14 +193,17 @@ def _stats(value: object, where: str) -> Any:
 
 
 def _log(value: object, where: str) -> Mapping[str, Any]:
-    """The options with which `fit` read its steps."""
+    """Return the options with which `fit` read its steps."""
     readers: dict[str, Reader] = {"discount": _number, "terms": _lines, "trajectory": name}
     options = named(value, where, "options").items()
     return Frozen({key: readers[keyword(key, where, readers)](item, f"{where}.{key}") for key, item in options})
 
 
 def _certificate(value: object, where: str) -> Mapping[str, Any]:
-    """Its meaning is read by `verify`, which has the problem. Only its counts lose the text that files give them."""
+    """Return the certificate with each `format` and `environment` as an integer, and the rest as it is.
+
+    Its meaning is read by `verify`, which has the problem.
+    """
 
     def counted(record: Mapping[str, Any]) -> dict[str, Any]:
         return {key: whole(item, where) if key in ("format", "environment") else item for key, item in record.items()}

@@ -1,4 +1,4 @@
-"""The keys of each file. Pydantic checks them and describes them; the tables inside are read by `tasks`."""
+"""The keys of each file. Pydantic checks and describes them, and the tables inside have readers of their own."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
@@ -9,7 +9,7 @@ from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.exact.rationals import brief, whole
 from rewardsmith.core.parsing import folded, is_blank, named
 
-FORMAT = 1
+FORMAT = 1  # The version number of the file format that is read and written.
 
 T = TypeVar("T")
 Shape = Annotated[T, SkipValidation]  # A shape for editors only: our own readers give better messages.
@@ -30,7 +30,10 @@ class Section(BaseModel):
 
     @classmethod
     def read(cls, value: object, where: str) -> Self:
-        """Keys may come in any letter case, and one with nothing after it counts as left out."""
+        """Return the section that a mapping describes.
+
+        Keys may come in any letter case, and one with nothing after it counts as left out.
+        """
         fields = cls.__pydantic_fields__
         given: dict[str, Any] = {}
         for key, item in named(value, where, f"keys such as {', '.join(list(fields)[:4])}").items():
@@ -57,7 +60,10 @@ class Section(BaseModel):
 
 
 def check_format(document: object, where: str) -> None:
-    """Before anything else, since a newer file may hold keys that we do not know."""
+    """Raise `InputError` if the document states another format.
+
+    Call this before anything else, since a newer file may hold unknown keys.
+    """
     for key, value in document.items() if isinstance(document, Mapping) else ():
         if str(key).lower() == "format" and (version := whole(value, f"{where}.format")) != FORMAT:
             mend = "upgrade rewardsmith" if version > FORMAT else f"write `format: {FORMAT}`"
@@ -155,7 +161,7 @@ class ObjectivesFile(Section):
 
 
 def problem_schema() -> dict[str, Any]:
-    """A JSON Schema of the problem file, for editors."""
+    """Return a JSON Schema of the problem file, for editors."""
     schema = ProblemFile.model_json_schema()
     for section in (schema, *schema["$defs"].values()):
         section["patternProperties"] = {r"^(x-|\$)": {}}

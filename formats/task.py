@@ -50,6 +50,8 @@ def _write_policies(policies: Mapping[str, NamedPolicy]) -> dict[str, Any]:
 
 
 class _Kind(NamedTuple):
+    """A kind of task has its class, the keys that its section requires, and the function that writes the section."""
+
     task: type[Any]
     required: tuple[str, ...]
     write: Callable[[Any], dict[str, Any]]

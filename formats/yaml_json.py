@@ -24,6 +24,7 @@ _SLIPS = {
 
 
 def read_document(source: Source) -> Any:
+    """Return the contents of a JSON or YAML file. Its suffix decides which it is, or else its first characters do."""
     content = read_text(source)
     where = label(source)
     suffix = where.lower().rpartition(".")[2]
@@ -83,7 +84,7 @@ def parse_yaml(content: str, where: str) -> Any:
 
 @dataclass
 class _Open:
-    """A mapping or list that is still being read."""
+    """This is a mapping or list that is still being read. `key` awaits its value, and `merged` has what `<<` brings."""
 
     value: Any
     anchor: str | None = None
@@ -93,6 +94,8 @@ class _Open:
 
 
 class _Builder:
+    """A builder assembles YAML parser events into plain values, within the limits on nesting and aliases."""
+
     def __init__(self) -> None:
         self.stack = [_Open([])]
         self._repeated = 0

@@ -13,7 +13,7 @@ from rewardsmith.core.runtime.reading import label, read_bytes
 
 
 def opened(source: Any) -> Any:
-    """The table of a Parquet file. Anything else is left as it is."""
+    """Return the table of a Parquet file, or any other source as it is."""
     if not isinstance(source, str | os.PathLike) or not label(source).lower().endswith((".parquet", ".pq")):
         return source
     require("pyarrow", "parquet")
@@ -33,11 +33,12 @@ def opened(source: Any) -> Any:
 
 
 def is_frame(value: object) -> bool:
+    """Return whether the value looks like a data frame or an Arrow table, without importing their libraries."""
     return hasattr(value, "columns") and (hasattr(value, "to_numpy") or hasattr(value, "column_names"))
 
 
 def columns_of(frame: Any, where: str) -> dict[str, Any]:
-    """As arrays. An index that has a name counts as a column."""
+    """Return the frame's columns as arrays, by name. An index that has a name counts as a column."""
     if hasattr(frame, "reset_index") and any(key is not None and key not in frame.columns for key in frame.index.names):
         frame = frame.reset_index([key for key in frame.index.names if key is not None and key not in frame.columns])
     headers = frame.column_names if type(frame).__module__.startswith("pyarrow") else frame.columns

@@ -15,11 +15,15 @@ _NAMELESS = re.compile(r"(unnamed: [0-9]+)?", re.IGNORECASE)  # How pandas reads
 
 
 def is_nameless(header: str) -> bool:
+    """Return whether a column's header is empty, or is what pandas makes of an empty one."""
     return _NAMELESS.fullmatch(header) is not None
 
 
 def without_counters(names: Sequence[str], column: Callable[[str], Column], where: str, notes: list[str]) -> list[str]:
-    """The names that are terms. A saved index is left out. Another counter may be meant as a term, so it is refused."""
+    """Return the names of the columns that are terms.
+
+    A saved index is left out, with a note. Any other counter may be meant as a term, so it is refused.
+    """
     terms = []
     for name in names:
         runs = [run for run in column(name) if len(run)]
@@ -36,6 +40,7 @@ def without_counters(names: Sequence[str], column: Callable[[str], Column], wher
 
 
 def _is_index(name: str, runs: Column) -> bool:
+    """Return whether the column numbers the rows of the table."""
     if _INDEX_NAMES.fullmatch(name.casefold()):  # Sorting, filtering or joining tables leaves an index in any order.
         whole = all(x >= 0 and x == int(x) for run in runs for x in run if x == x and abs(x) < 1e18)
         return whole and _rows(runs) > 1 and (_distinct(runs) or (_moves(runs) > 0 and _rises(runs)))
@@ -46,7 +51,7 @@ def _is_index(name: str, runs: Column) -> bool:
 
 
 def _counted(name: str, runs: Column) -> str | None:
-    """What the column counts, if its pattern is too long to be a coincidence."""
+    """Return "steps", "episodes" or "time" if the column counts those for too long to be a coincidence, or None."""
     moves = _moves(runs)
     firsts = [float(run[0]) if abs(run[0]) < 1e300 else 0.0 for run in runs]
     stride = _stride(runs)
@@ -70,7 +75,7 @@ def _rows(runs: Column) -> int:
 
 
 def _moves(runs: Column) -> int:
-    """How many steps follow another of their trajectory."""
+    """Return the number of steps that follow another of their trajectory."""
     return _rows(runs) - len(runs)
 
 
@@ -83,7 +88,7 @@ def _distinct(runs: Column) -> bool:
 
 
 def _stride(runs: Column) -> Any:
-    """By how much every step exceeds the one before, but for the rounding of floats; None if that varies."""
+    """Return by how much every step exceeds the one before, up to the rounding of floats, or None if that varies."""
     changes = (b - a for run in runs for a, b in pairwise(run))
     first = next(changes, None)
     if first is None or all(1000 * abs(change - first) <= abs(first) for change in changes):

@@ -24,6 +24,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "1", "1.0"), "=") | dict.fromkeys(
 
 
 def read_preferences(preferences: Any, known: Collection[str], notes: list[str]) -> list[Comparison]:
+    """Return a comparison for each preference between the `known` trajectories. Ignored columns go into `notes`."""
     preferences = opened(preferences)
     places: Sequence[str] | None = None
     if isinstance(preferences, str | os.PathLike):
@@ -51,8 +52,10 @@ def read_preferences(preferences: Any, known: Collection[str], notes: list[str])
 
 
 def _triples(columns: Sequence[tuple[str, list[Any]]], where: str, notes: list[str]) -> list[Any]:
-    """The rows of `better`, `tie` and `worse`, once no other column is seen to say how much better, or which really
-    is."""
+    """Return (better, relation, worse) for each row, from the columns `better`, `tie` and `worse`.
+
+    Another column that seems to say how much better, or which side really is, is refused.
+    """
     sides = {key.casefold(): cells for key, cells in columns if key.casefold() in _SIDES}
     if len(sides) < len(_SIDES):
         raise InputError(
@@ -80,13 +83,14 @@ def _triples(columns: Sequence[tuple[str, list[Any]]], where: str, notes: list[s
 
 
 def _sign(cell: object, where: str) -> str:
+    """Return the relation, "=" or ">", that a cell of the column `tie` stands for."""
     if (word := str(cell).strip().casefold()) not in _FLAGS:
         raise InputError(f"{where}: the column `{_TIE}` holds true or false, not {excerpt(cell)}")
     return _FLAGS[word]
 
 
 def _numbers(cells: Iterable[Any]) -> list[Fraction] | None:
-    """The cells that are filled, with true and false as 1 and 0; None if one is no number."""
+    """Return the filled cells as numbers, with true and false as 1 and 0, or None if one is not a number."""
     spelled = (str(cell).strip().casefold().replace(",", ".") for cell in cells)
     filled = [cell for cell in spelled if cell not in ("", "nan", "na", "n/a", "<na>", "none", "null")]
     with suppress(InputError):

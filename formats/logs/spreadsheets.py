@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it, and CSV that they will not run."""
+"""Read CSV as spreadsheets save it, and write CSV in which they will run no formula."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 class _Sighting(NamedTuple):
-    """A cell that shows a decimal mark. It is `sure` unless the mark could also part thousands."""
+    """A sighting is a cell that shows a decimal mark. It is `sure` unless the mark could also separate thousands."""
 
     place: str
     cell: str
@@ -29,10 +29,13 @@ class _Sighting(NamedTuple):
 
 
 class _Sheet:
-    """The rows below the first one that holds the wanted column names, under whichever separator shows them."""
+    """A sheet yields the rows of a CSV file below its header.
+
+    The header is the first row that holds the wanted column names, under whichever separator shows them.
+    """
 
     def __init__(self, source: Source, *choices: Sequence[str]) -> None:
-        """The names are those of the first choice that is there."""
+        """Find the header. Each of the `choices` is a set of column names, and the first that is present is used."""
         self.where = label(source)
         content = read_text(source)
         for self.wanted, self.separator in product(choices, ",;\t"):
@@ -76,7 +79,11 @@ class _Sheet:
 def read_steps(
     source: Source, terms: Sequence[str] | None = None, notes: list[str] | None = None, owners: Sequence[str] = OWNERS
 ) -> tuple[list[str], dict[str, list[list[Fraction]]]]:
-    """The terms, and each trajectory's rows. Unless `terms` picks them, they are all columns but an index."""
+    """Return the terms of a CSV log and each trajectory's rows.
+
+    Unless `terms` picks them, the terms are all columns but an index. `owners` are the names to try for the column of
+    trajectories.
+    """
     sheet = _Sheet(source, *([key.casefold()] for key in owners))
     owner = sheet.keys.index(sheet.wanted[0])
     if terms is None:
@@ -100,6 +107,7 @@ def read_steps(
 
 
 def chosen_columns(header: Sequence[str], terms: Sequence[str], where: str) -> list[int]:
+    """Return the position of each term in the header, and raise `InputError` if one is missing."""
     for term in terms:
         if term not in header:
             raise unknown(where, "column", term, filter(None, header))
@@ -107,6 +115,7 @@ def chosen_columns(header: Sequence[str], terms: Sequence[str], where: str) -> l
 
 
 def _numbers_by_owner(sheet: _Sheet, owner: int, columns: Sequence[int]) -> dict[str, list[list[Fraction]]]:
+    """Return each trajectory's rows of exact numbers, where the column `owner` names the trajectory."""
     logs: dict[str, list[list[Fraction]]] = {}
     marks: dict[str, _Sighting] = {}
     for cells in sheet:
@@ -130,7 +139,7 @@ def _numbers_by_owner(sheet: _Sheet, owner: int, columns: Sequence[int]) -> dict
 
 
 def _ungrouped(cell: str) -> tuple[str, str | None]:
-    """The number as we write it, and the decimal mark that the cell shows or implies."""
+    """Return the number with a decimal point and no thousands marks, and the decimal mark that it shows or implies."""
     implied = None
     if (grouped := _THOUSANDS.fullmatch(cell)) and not _AMBIGUOUS.fullmatch(cell):
         cell = cell.replace(grouped[1], "")
@@ -139,7 +148,10 @@ def _ungrouped(cell: str) -> tuple[str, str | None]:
 
 
 def _check_marks(marks: dict[str, _Sighting], separator: str) -> None:
-    """1,250 may be a thousand and more, or one and a quarter. Only the rest of the file can say."""
+    """Raise `InputError` if the file's decimal marks disagree or are ambiguous.
+
+    1,250 may be a thousand and more, or one and a quarter. Only the rest of the file can say.
+    """
     usual = "," if separator == ";" else "."
     for mark, (place, cell, sure) in marks.items():
         if len(marks) > 1 and mark != usual:
@@ -152,7 +164,7 @@ def _check_marks(marks: dict[str, _Sighting], separator: str) -> None:
 
 
 def read_columns(source: Source, wanted: Sequence[str]) -> tuple[list[str], list[tuple[str, list[str]]]]:
-    """Each row's place in the file, and each column's name and cells."""
+    """Return each row's place in the file, and each column's name and cells."""
     sheet = _Sheet(source, wanted)
     rows = [(sheet.place, cells) for cells in sheet]
     columns = [(key, [cells[at] for _, cells in rows]) for at, key in enumerate(sheet.header)]
@@ -160,8 +172,11 @@ def read_columns(source: Source, wanted: Sequence[str]) -> tuple[list[str], list
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """A cell that a spreadsheet would take for a formula gets a leading apostrophe. So does any part of a cell that
-    would be one for a spreadsheet that splits at semicolons or tabs."""
+    """Return the rows as CSV text that is safe to open in a spreadsheet.
+
+    A cell that a spreadsheet would take for a formula gets a leading apostrophe. So does any part of a cell that would
+    be one for a spreadsheet that splits at semicolons or tabs.
+    """
 
     def inert(cell: object) -> object:
         return _FORMULA.sub("'", cell) if isinstance(cell, str) and not _PLAIN_NUMBER.fullmatch(cell) else cell

@@ -1,4 +1,4 @@
-"""Logged steps, from files, data frames and arrays. Columns that have names go by them."""
+"""Read logged steps from files, data frames and arrays. Columns that have names are matched by name."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,14 +16,14 @@ from rewardsmith.rewards.given_array import refuse_masked
 
 
 class Log(NamedTuple):
-    """For each trajectory, an array [step, term]."""
+    """A log has the names of its `terms`, and in `steps` an array [step, term] for each trajectory."""
 
     terms: list[str]
     steps: dict[str, Any]
 
 
 class NamedSteps(dict[str, list[list[float]]]):
-    """The steps of each trajectory, as rows whose columns are these terms."""
+    """This maps each trajectory to its steps, as rows whose columns are the `terms`."""
 
     def __init__(self, terms: Sequence[str] = ()) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class NamedSteps(dict[str, list[list[float]]]):
 
 
 def read_log(steps: Any, terms: Iterable[Any] | None, notes: list[str], owner: str | None = None) -> Log:
-    """`owner` is the column that says whose step each row is."""
+    """Return the log of steps in any form that `fit` takes. `owner` is the column that names each row's trajectory."""
     chosen = None if terms is None else list(names(terms, "terms"))
     steps = opened(steps)
     owners = OWNERS if owner is None else (name(owner, "trajectory").strip(),)
@@ -58,7 +58,7 @@ def read_log(steps: Any, terms: Iterable[Any] | None, notes: list[str], owner: s
 
 
 def _chosen_terms(steps: NamedSteps, terms: list[str] | None) -> tuple[list[str], Mapping[str, Any]]:
-    """Terms that the log has pick its columns. Any others rename them."""
+    """Return the terms and their steps. If the log has all the `terms`, they pick its columns, or else rename them."""
     if terms is None or not set(terms) <= set(steps.terms):
         return terms or steps.terms, steps
     places = list(map(steps.terms.index, terms))
@@ -66,7 +66,7 @@ def _chosen_terms(steps: NamedSteps, terms: list[str] | None) -> tuple[list[str]
 
 
 def _table(steps: Any, where: str) -> Any:
-    """Lists stay objects, so that NumPy does not round their numbers or turn them into text."""
+    """Return one trajectory as an array. Lists stay objects, so that NumPy neither rounds them nor makes them text."""
     refuse_masked(steps, where)
     try:
         table = np.asarray(steps) if hasattr(steps, "__array__") else np.array(steps, dtype=object)
@@ -78,7 +78,7 @@ def _table(steps: Any, where: str) -> Any:
 
 
 def _stacked(columns: Sequence[Any]) -> Any:
-    """Columns side by side. A short float means its own digits, so it is never widened."""
+    """Return the columns side by side. A short float stands for its own decimal digits, so it is never widened."""
     kinds = {column.dtype for column in columns}
     if len(kinds) == 1 or all(kind.kind in "biu" or kind == np.float64 for kind in kinds):
         return np.column_stack(columns)
@@ -93,7 +93,7 @@ def _owner(columns: Collection[str], owners: Sequence[str]) -> str | None:
 def _split_frame(
     frame: Any, terms: list[str] | None, notes: list[str], owners: Sequence[str]
 ) -> tuple[list[str], dict[str, Any]]:
-    """One table of all the steps, by its column of trajectories."""
+    """Return the terms and each trajectory's array, from one frame of all steps with a column of trajectories."""
     columns = columns_of(frame, "steps")
     if (owner := _owner(columns, owners)) is None:
         raise InputError(f"steps: there is no column `{owners[0]}` among {listing(columns)}; name it with `trajectory`")
@@ -109,7 +109,7 @@ def _split_frame(
 def _aligned_frames(
     frames: Mapping[str, Any], terms: list[str] | None, notes: list[str], owners: Sequence[str]
 ) -> tuple[list[str], dict[str, Any]]:
-    """A table for each trajectory, with the columns in one order."""
+    """Return the terms and each trajectory's array, from one frame for each, with the columns put in one order."""
     if others := [key for key, frame in frames.items() if not is_frame(frame) and len(frame)]:
         raise InputError(f"steps.{others[0]}: this has no column names, and other trajectories do; use one form")
     parts = {key: columns_of(frame, f"steps.{key}") for key, frame in frames.items() if len(frame)}
@@ -125,6 +125,7 @@ def _aligned_frames(
 def _by_name(
     parts: Mapping[str, Mapping[str, Any]], present: list[str], terms: list[str] | None, notes: list[str]
 ) -> tuple[list[str], dict[str, Any]]:
+    """Return the terms, and each trajectory's columns for them as one array."""
     wanted = [key for key in present if not is_nameless(key)] if terms is None else terms
     wanted = [present[at] for at in chosen_columns(present, wanted, "steps")]
     for key, columns in parts.items():
