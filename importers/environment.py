@@ -1,4 +1,4 @@
-"""What an environment consists of, however it came."""
+"""The parts of an environment, which every importer returns."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -17,8 +17,11 @@ Layout = Mapping[str, tuple[int, int]]
 
 
 class EnvironmentParts(NamedTuple):
-    """`map`, for an import from Gymnasium, is a digest that tells its map from others. `file` is the one that it was
-    read from, if that is not the problem's."""
+    """These are the fields of an `Environment`, as an importer returns them.
+
+    `map`, for an import from Gymnasium, is a digest that tells its map from others. `file` is the file that the
+    environment was read from, if that is not the problem's.
+    """
 
     mdp: Mdp
     layout: Layout | None = None
@@ -31,7 +34,7 @@ class EnvironmentParts(NamedTuple):
     file: str | None = None
 
     def with_words(self, labels: object, terms: object, time_limit: object, where: str) -> "EnvironmentParts":
-        """These are added to any that it has."""
+        """Return the parts with these labels and terms added to their own, and with the time limit if one is given."""
         rewards = named(terms, f"{where}.terms", "names to rewards").items()
         vocabulary = Vocabulary(
             Frozen({**self.labels, **read_labels(labels, self.mdp.numbering, f"{where}.labels")}),
@@ -47,6 +50,7 @@ class EnvironmentParts(NamedTuple):
 def from_tables(
     transitions: object, start: object, discount: object, layout: object, native_reward: object, where: str
 ) -> EnvironmentParts:
+    """Return the parts of an environment that is written out in tables by name, as in a problem file."""
     mdp, notes = read_mdp(transitions, start, discount, where)
     cells = None if layout is None else _read_layout(layout, mdp.numbering, f"{where}.layout")
     native = None if native_reward is None else read_stated_reward(native_reward, f"{where}.native_reward")

@@ -17,7 +17,7 @@ WATCHERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.Record
 
 
 def layers_of(env: Any) -> list[Any]:
-    """The environment itself, and then each wrapper around it."""
+    """Return the unwrapped environment and then each wrapper around it, from the inside out."""
     layers = [env]
     while isinstance(layers[0], gymnasium.Wrapper):
         layers.insert(0, layers[0].env)
@@ -25,12 +25,13 @@ def layers_of(env: Any) -> list[Any]:
 
 
 def time_limit(env: Any) -> int | None:
+    """Return the fewest steps at which a wrapper or the spec cuts an episode short, or None if none does."""
     own = (layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, wrappers.TimeLimit))
     return min(filter(None, [*own, getattr(getattr(env, "spec", None), "max_episode_steps", None)]), default=None)
 
 
 def bypass(wrapper: Any) -> None:
-    """For within `borrowed`."""
+    """Make the wrapper pass `step` and `reset` straight through. Call this only inside `borrowed`, which undoes it."""
     vars(wrapper).update(
         step=lambda action: wrapper.env.step(action), reset=lambda **options: wrapper.env.reset(**options)
     )
@@ -38,7 +39,7 @@ def bypass(wrapper: Any) -> None:
 
 @contextmanager
 def borrowed(layers: Sequence[Any]) -> Iterator[None]:
-    """Inside the block the layers work on copies of their attributes, and do not render."""
+    """Let the layers work on copies of their attributes, without rendering, and restore them after the block."""
     originals = [dict(vars(layer)) for layer in layers]
     shared: dict[int, Any] = {id(layer): layer for layer in layers}
     try:

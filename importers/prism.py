@@ -27,6 +27,7 @@ from rewardsmith.rewards.table_entries import Entries, Filled
 
 
 def read_prism(path: Source, discount: object, constants: object, where: str) -> EnvironmentParts:
+    """Return the environment of a PRISM file, which Storm builds exactly in a child process."""
     require("stormpy", "prism")
     gamma = read_discount(discount, f"{where}.discount")
     file = os.fspath(path)
@@ -44,8 +45,10 @@ def read_prism(path: Source, discount: object, constants: object, where: str) ->
 
 
 def _with_numbered_rewards(content: str) -> tuple[str, list[str]]:
-    """Return the model with its reward structures named r0, r1 and so on, and their own names, which may repeat or be
-    empty. Storm would keep only one structure of each name."""
+    """Return the model with its reward structures renamed r0, r1 and so on, and their original names.
+
+    Those may repeat or be empty, and Storm would keep only one structure of each name.
+    """
     names: list[str] = []
 
     def numbered(match: re.Match[str]) -> str:
@@ -58,6 +61,7 @@ def _with_numbered_rewards(content: str) -> tuple[str, list[str]]:
 
 
 def _explained(complaint: str, file: str) -> str:
+    """Return Storm's error message in a form for the user."""
     if "bad_any_cast" in complaint:
         return (
             "Storm cannot work out `mod` or `log` exactly in a probability or a reward; "
@@ -67,6 +71,7 @@ def _explained(complaint: str, file: str) -> str:
 
 
 def _settings(constants: Mapping[str, object], where: str) -> str:
+    """Return the constants as Storm takes them, as in "N=3,p=1/2"."""
     settings = []
     for key, value in constants.items():
         if not key.isidentifier():
@@ -121,7 +126,7 @@ def _environment(built: Built, structures: Sequence[str], discount: Fraction, fi
 
 
 def _resting_states(built: Built) -> set[int]:
-    """Return the states whose commands all loop on them and pay nothing, which is how PRISM models write an end."""
+    """Return the states whose commands are all self-loops with no reward: PRISM's way to write a terminal state."""
 
     def is_free(s: int, choice: int) -> bool:
         paid = (
@@ -150,7 +155,10 @@ def _term_names(structures: Sequence[str], taken: set[str]) -> list[str]:
 
 @cache
 def _actions(labels: tuple[str | None, ...]) -> Sequence[str]:
-    """A choice with no label goes by its place in the state, and one whose label is repeated by both."""
+    """Return the action names of one state's choices.
+
+    A choice is named by its label, by its position if it has none, or by both if the label is repeated.
+    """
     counts = Counter(labels)
     return [
         str(at) if word is None else word if counts[word] == 1 else f"{word}#{at}" for at, word in enumerate(labels)

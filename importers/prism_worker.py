@@ -10,12 +10,18 @@ from typing import Any, NamedTuple
 from rewardsmith.core import limits
 from rewardsmith.core.runtime.collector import paused_collection
 
-_SAMPLES = 20_000
-_LEAST_HITS = 40  # So many hits are double their mean with a probability below 1 in 10,000.
+_SAMPLES = 20_000  # Random states that are drawn to estimate how many an `init` block admits.
+# The fewest admitted samples for that estimate to count. So many are double their mean with a probability below 1 in
+# 10,000.
+_LEAST_HITS = 40
 
 
 class Built(NamedTuple):
-    """Choices are numbered state by state, and those of state s end before `last_choices[s]`. Numbers are text."""
+    """This is a model that Storm built, in plain values that can leave the child process. Numbers are text.
+
+    Choices are numbered state by state, and those of state s end before `last_choices[s]`. `rows` has each choice's
+    next states and their probabilities.
+    """
 
     states: list[str]
     initial: list[int]
@@ -81,7 +87,10 @@ def _has_too_many_starts(program: Any) -> bool:
 
 
 def _is_too_large(program: Any) -> bool:
-    """Only the builder in floats can stop at a limit."""
+    """Return whether the model has more states than the limit.
+
+    It is built in floats, since only that builder can stop at a limit.
+    """
     import stormpy
 
     limit = stormpy.developer.ExplicitModelBuilderOptions[float]()

@@ -1,6 +1,6 @@
-"""Steps as Gymnasium has them, as an environment.
+"""Turn Gymnasium's steps into an environment with terminal states.
 
-There the end of an episode belongs to the step, not to the state, and the rows of a goal need not be absorbing. Here a
+In Gymnasium a step ends the episode, not a state, and the rows of a goal need not be absorbing. In an environment, a
 state that is entered only by final steps has no actions, and one entered both ways gets a terminal copy.
 """
 
@@ -16,7 +16,10 @@ from rewardsmith.rewards.reward import Reward
 
 
 class Step(NamedTuple):
-    """`rewards` has several if the environment pays a vector."""
+    """A step is one outcome of an action, and is `final` if it ends the episode.
+
+    `rewards` has several entries if the environment's reward is a vector.
+    """
 
     probability: Fraction
     target: str
@@ -28,10 +31,12 @@ Steps = Mapping[str, Mapping[str, Sequence[Step]]]  # By state and action.
 
 
 def ended(state: object) -> str:
+    """Return the name of the state's terminal copy."""
     return f"{state} (end)"
 
 
 def won(state: object) -> str:
+    """Return the name of the terminal copy of the state that a winning step enters."""
     return f"{state} (won)"
 
 
@@ -41,7 +46,7 @@ def is_win(rewards: Iterable[Any]) -> bool:
 
 
 def episodic(table: Steps, start: Mapping[str, Any], discount: object, is_vector: bool, where: str) -> EnvironmentParts:
-    """A vector of rewards becomes the terms r0, r1 and so on."""
+    """Return the environment of a table of steps. A vector of rewards becomes the terms r0, r1 and so on."""
     terminal, doubled = _endings(table, list(start))
     merged: dict[str, dict[str, dict[str, Step]]] = {state: {} for state in (*table, *map(ended, doubled))}
     averaged = 0
@@ -86,7 +91,7 @@ def _reward(steps: Mapping[str, Mapping[str, Mapping[str, Step]]], term: int) ->
 
 
 def _endings(table: Steps, start: list[str]) -> tuple[dict[str, None], dict[str, None]]:
-    """The states that only final steps enter, and those that both kinds do."""
+    """Return the states that only final steps enter, and those that both kinds do."""
     order = list(start)
     live = set(start)
     for state in order:
@@ -100,6 +105,7 @@ def _endings(table: Steps, start: list[str]) -> tuple[dict[str, None], dict[str,
 
 
 def _merged(steps: Sequence[Step]) -> Step:
+    """Return one step with the total probability and the expected rewards of these steps to one state."""
     chance = sum((step.probability for step in steps), ZERO)
     terms = zip(*(step.rewards for step in steps))
     means = (sum((step.probability * paid for step, paid in zip(steps, own)), ZERO) / chance for own in terms)

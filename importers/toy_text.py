@@ -1,5 +1,4 @@
-"""What the numbers of Gymnasium's toy worlds stand for: their layouts and labels, and words for messages and
-pictures."""
+"""Layouts, labels and display words for the numbered states and actions of Gymnasium's toy-text environments."""
 
 from typing import Any
 
@@ -15,7 +14,11 @@ _STANDS = ("red", "green", "yellow", "blue", "taxi")
 
 
 def with_toy_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
-    """The states are named by numbers. Any environment with columns gets a layout."""
+    """Return the parts with a layout if `core` has columns, and with labels if it is FrozenLake, CliffWalking or Taxi.
+
+    `core` is the unwrapped environment, whose states are named by numbers. The display words of those three are set on
+    the numbering in place.
+    """
     numbering = parts.mdp.numbering
     if columns := getattr(core, "ncol", None) or (core.shape[1] if len(getattr(core, "shape", ())) == 2 else None):
         cells = {state: divmod(int(state), int(columns))[::-1] for state in numbering.states if state.isdecimal()}
@@ -38,5 +41,6 @@ def with_toy_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
 
 
 def _ride(core: Any, state: int) -> tuple[int, int, str, str]:
+    """Return a Taxi state's row, column, place of the passenger and destination."""
     row, column, passenger, destination = core.decode(state)
     return row, column, _STANDS[passenger], _STANDS[destination]
