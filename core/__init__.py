@@ -1,1 +1,1 @@
-"""Exact numbers, fraction-free linear algebra, errors and deadlines. Private: import from `rewardsmith`."""
+"""This package holds exact arithmetic, errors, limits and run-time services. Private: import from `rewardsmith`."""

@@ -1,4 +1,4 @@
-"""The two ways a call fails: the input is wrong, or we are."""
+"""A call fails in one of two ways: its input is wrong (`InputError`), or rewardsmith is (`InternalError`)."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from itertools import islice
 from unicodedata import normalize
 
-# What a computation in floats raises when it cannot serve. Exact arithmetic then takes over.
+# A float computation raises one of these when it cannot give a usable result. Exact arithmetic then takes over.
 FLOAT_FAILURES = (FloatingPointError, OverflowError)
 
 
@@ -22,14 +22,14 @@ class InternalError(RuntimeError):
 
 
 def printable(line: str) -> str:
-    """Escape whatever a terminal would obey rather than show, line breaks included."""
+    """Return the line with control characters escaped, line breaks included, so that a terminal only shows them."""
     if line.isprintable():
         return line
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
 
 
 def excerpt(value: object) -> str:
-    """A value as a message quotes it."""
+    """Return a short quotation of the value, or the name of its kind, for an error message."""
     if isinstance(value, str):
         return f"'{value}'" if len(value) <= 60 else f"'{value[:57]}...'"
     if value is None:
@@ -41,13 +41,13 @@ def excerpt(value: object) -> str:
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:
-    """The first few items, and a count of the rest."""
+    """Return the first `most` items joined by commas, followed by a count of the rest."""
     every = list(items)
     return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")
 
 
 def unknown(where: str, kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest one that is."""
+    """Return the error for a name that is not among `known`, suggesting the nearest one that is."""
     choices = {choice.casefold(): choice for choice in islice(known, 20_000)}
     if twins := [
         each for each in choices.values() if each != name and normalize("NFC", each) == normalize("NFC", name)
@@ -61,6 +61,6 @@ def unknown(where: str, kind: str, name: str, known: Iterable[str]) -> InputErro
 
 
 def require(module: str, extra: str) -> None:
-    """Fail with the install command unless an optional dependency is there."""
+    """Raise `InputError` with the install command unless the optional dependency is installed."""
     if find_spec(module) is None:
         raise InputError(f'this needs {module}; in the rewardsmith source folder run: pip install ".[{extra}]"')

@@ -1,27 +1,28 @@
-"""What input may ask for. Each limit is far above real use, and is checked before the work it guards."""
+"""These limits bound what input may ask for. Each is far above real use, and is checked before the work it guards."""
 
-FILE_BYTES = 256 * 2**20
-TABLE_CELLS = 500_000_000  # Of a Parquet file.
-NESTING = 64
-ALIAS_NODES = 5_000_000
-EXPONENT = 10_000
-DIGITS = 100_000
-RESULT_DIGITS = 5_000_000  # A certificate's weights are determinants of the problem's numbers.
-CERTIFICATE_NUMBERS = 10_000_000  # Literals, hints and weights, in a proof for finite values.
-PROOF_WORK = (
-    2_000_000_000  # Matrix entries that branch and bound may touch to prove a solver's "no", with no time limit.
-)
-CNF_VARIABLES = 1_000_000
-CNF_CLAUSES = 5_000_000
-MEMORY_STATES = 2_000
-GOAL_STEPS = 20_000
-BEHAVIOURS = 5_000  # The safe ones of a goal, if each is to be a case of a proof.
-SIMULATED_STATES = 50_000
-BRANCHES = 10_000  # Of one step of a simulator, or of its reset.
-DRAWS = 100  # Along one branch.
-PRISM_STATES = 1_000_000
-LISTED_POLICIES = 50_000  # Where an exported system has a row for each.
-EXPORTED_BITS = 2_000_000  # Of all the coefficients that are to become clauses.
-RANGES = 100  # Unknowns.
-SWEEP_POINTS = 10_000
-PLAN_STEPS = 5_000
+FILE_BYTES = 256 * 2**20  # Bytes read from one file or from standard input.
+TABLE_CELLS = 500_000_000  # Cells (rows times columns) of a Parquet file.
+NESTING = 64  # Levels of nesting in a YAML or JSON document.
+ALIAS_NODES = 5_000_000  # Values that the aliases of a YAML document may expand to.
+EXPONENT = 10_000  # Absolute value of the decimal exponent of a written number.
+DIGITS = 100_000  # Characters of one written number in a problem.
+# Characters of one number in a result or a reward. It is larger because a certificate's multipliers are determinants of
+# the problem's numbers.
+RESULT_DIGITS = 5_000_000
+CERTIFICATE_NUMBERS = 10_000_000  # Literals, hints and multipliers in a proof for finite values.
+# Matrix entries that branch and bound may touch to prove a solver's "no", when there is no time limit.
+PROOF_WORK = 2_000_000_000
+CNF_VARIABLES = 1_000_000  # Variables of an input formula.
+CNF_CLAUSES = 5_000_000  # Clauses of a DIMACS file.
+MEMORY_STATES = 2_000  # Memory states of a reward machine that we build.
+GOAL_STEPS = 20_000  # Steps that a goal's `within` may allow.
+BEHAVIOURS = 5_000  # Safe behaviours of a goal, when each is to be a case of a proof.
+SIMULATED_STATES = 50_000  # States explored in a simulator, unless `max_states` says otherwise.
+BRANCHES = 10_000  # Random branches of one step of a simulator, or of its reset.
+DRAWS = 100  # Random draws along one such branch.
+PRISM_STATES = 1_000_000  # States of a PRISM model.
+LISTED_POLICIES = 50_000  # Policies listed when an exported system has a row for each.
+EXPORTED_BITS = 2_000_000  # One-bits in all the coefficients that an export to CNF must add up.
+RANGES = 100  # Unknowns of a problem whose `ranges` are asked for.
+SWEEP_POINTS = 10_000  # Parameter combinations in one sweep.
+PLAN_STEPS = 5_000  # Steps of backward induction in a plan for several discounts.

@@ -1,4 +1,7 @@
-"""Names are text, and the mappings that hold them do not change."""
+"""These functions read names, lists and mappings from user input, and every name becomes text.
+
+Their argument `where` is the place in the input that an error names, and `what` describes the expected items.
+"""
 
 import sys
 from collections.abc import Iterable, Mapping
@@ -12,7 +15,7 @@ V = TypeVar("V")
 
 
 class Frozen(dict[K, V]):
-    """A dict that refuses changes. Unlike a mapping proxy it pickles, which batches need."""
+    """This is a dict that refuses changes. Unlike a mapping proxy it can be pickled, which batches need."""
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("this mapping is immutable; change a copy made with dict(...)")
@@ -24,7 +27,7 @@ class Frozen(dict[K, V]):
 
 
 def name(value: object, where: str) -> str:
-    """The name that a key or value stands for: 3 and "3" are one state."""
+    """Return the name that a key or value stands for, so that 3 and "3" are the same state."""
     if type(value) is str:
         return value
     if isinstance(value, bool):
@@ -35,7 +38,7 @@ def name(value: object, where: str) -> str:
 
 
 def plain(value: Any) -> Any:
-    """With NumPy's scalars as Python's, and arrays, lists and mappings as tuples."""
+    """Return the value with NumPy scalars turned into Python's, and arrays, lists and mappings into tuples."""
     if type(value) in (int, str):
         return value
     if hasattr(value, "tolist"):
@@ -46,7 +49,7 @@ def plain(value: Any) -> Any:
 
 
 def names(items: object, where: str) -> tuple[str, ...]:
-    """A list of names, where a single name may stand bare."""
+    """Return the names in a list. A single name is accepted in place of a list of one."""
     if isinstance(items, str | int):
         return (name(items, where),)
     every = items if type(items) is list else listed(items, where, "names")
@@ -54,7 +57,7 @@ def names(items: object, where: str) -> tuple[str, ...]:
 
 
 def named(value: object, where: str, what: str) -> Mapping[str, Any]:
-    """A mapping with its keys as names. A key with nothing after it, as in YAML's `goal:`, is an empty one."""
+    """Return the mapping with its keys turned into names. A blank value, as in YAML's `goal:`, counts as empty."""
     if type(value) is not dict and not isinstance(value, Mapping):
         if is_blank(value):
             return {}
@@ -73,22 +76,24 @@ def named(value: object, where: str, what: str) -> Mapping[str, Any]:
 
 
 def is_blank(value: object) -> bool:
+    """Return whether the value is None or one of YAML's spellings of null."""
     return value is None or (isinstance(value, str) and value in ("null", "Null", "NULL", "~"))
 
 
 def listed(value: object, where: str, what: str) -> list[Any]:
+    """Return an iterable as a list, or raise `InputError` for text, a mapping or a scalar."""
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise InputError(f"{where}: expected a list of {what}, not {excerpt(value)}")
     return list(value)
 
 
 def folded(word: str) -> str:
-    """A keyword in the one spelling that we compare."""
+    """Return the keyword stripped and case-folded, with underscores for its hyphens and spaces."""
     return word.strip().casefold().replace("-", "_").replace(" ", "_")
 
 
 def keyword(value: object, where: str, choices: Iterable[str]) -> str:
-    """One of our own words, in any letter case."""
+    """Return the choice that the value names, comparing them as `folded` spells them, or raise `InputError`."""
     spellings = {folded(choice): choice for choice in choices}
     word = name(value, where)
     if folded(word) not in spellings:

@@ -1,3 +1,3 @@
-"""The version of this package."""
+"""This module holds the version of the package."""
 
 VERSION = "0.2.0"

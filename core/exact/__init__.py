@@ -1,1 +1,1 @@
-"""Exact rational arithmetic: numbers as written, sparse vectors, and linear solves."""
+"""This package does exact rational arithmetic: numbers as written, sparse vectors, and linear solves."""

@@ -1,4 +1,4 @@
-"""What one unknown may be, and how two numbers may be related."""
+"""A domain says which values one unknown may take, and a relation says how two numbers must compare."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,19 +11,22 @@ Relation = Literal[">", ">=", "="]
 
 
 def holds(relation: Relation, difference: int | Fraction) -> bool:
-    """Whether left - right = difference obeys `left relation right`."""
+    """Return whether `left relation right` is true, given the difference left - right."""
     return difference > 0 if relation == ">" else difference >= 0 if relation == ">=" else difference == 0
 
 
 class Domain(NamedTuple):
-    """The numbers from `low` to `high`, with None for no bound; and among those only `values`, if given."""
+    """A domain is the set of numbers that one unknown may take.
+
+    They run from `low` to `high` inclusive, with None for no bound. If `values` is given, only those count.
+    """
 
     low: Fraction | None = None
     high: Fraction | None = None
     values: tuple[Fraction, ...] | None = None
 
     def admits(self, value: Fraction) -> bool:
-        """Whether the number is one of these."""
+        """Return whether the number is in the domain."""
         return (
             (self.low is None or self.low <= value)
             and (self.high is None or value <= self.high)
@@ -31,13 +34,13 @@ class Domain(NamedTuple):
         )
 
     def within(self, low: Fraction | None, high: Fraction | None) -> "Domain":
-        """The part of it between these bounds."""
+        """Return the part of the domain that lies between these bounds."""
         lows, highs = ([end for end in ends if end is not None] for ends in ((self.low, low), (self.high, high)))
         box = Domain(max(lows, default=None), min(highs, default=None))
         return box if self.values is None else box._replace(values=tuple(filter(box.admits, self.values)))
 
     def closest(self, value: Fraction) -> Fraction:
-        """Its nearest number to this one."""
+        """Return the number in the domain that is nearest to `value`."""
         if self.values is not None:
             return min(self.values, key=lambda choice: abs(choice - value))
         raised = value if self.low is None else max(value, self.low)
@@ -53,7 +56,7 @@ FREE = Domain()
 
 
 def value_lists(domains: Iterable[Domain]) -> dict[int, list[Fraction]]:
-    """Return the admitted values of each distinct domain, in order. They go by its `id`, as fractions hash slowly."""
+    """Return the sorted admitted values of each distinct domain, keyed by its `id` since fractions hash slowly."""
     distinct = {id(domain): domain for domain in domains}
     return {key: sorted({v for v in each.values or () if each.admits(v)}) for key, each in distinct.items()}
 
@@ -67,18 +70,21 @@ def whole_values(domains: Sequence[Domain]) -> tuple[list[list[int]], int]:
 
 
 def ends(domain: Domain) -> tuple[Fraction | None, Fraction | None]:
-    """The tightest bounds. Any values are in order, as those of a reward class are."""
+    """Return the domain's tightest lower and upper bounds. Any `values` must be sorted, as a reward class's are."""
     return (domain.values[0], domain.values[-1]) if domain.values else (domain.low, domain.high)
 
 
 def reach(domain: Domain) -> Fraction | None:
-    """No number of the domain is larger in size."""
+    """Return a bound on the absolute value of the domain's numbers, or None if it is unbounded."""
     low, high = ends(domain)
     return None if low is None or high is None else max(-low, high)
 
 
 def supremum(form: Mapping[int, int], domains: Sequence[Domain]) -> Fraction | None:
-    """The largest value of a linear form within the bounds, or None if it has none. The form holds no zeros."""
+    """Return the maximum of a linear form within the domains' bounds, or None if it is unbounded.
+
+    The form must hold no zero coefficients.
+    """
     limits = [domains[j].high if coefficient > 0 else domains[j].low for j, coefficient in form.items()]
     bounded = [limit for limit in limits if limit is not None]
     return weighted_sum(form.values(), bounded) if len(bounded) == len(limits) else None

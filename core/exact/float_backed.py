@@ -1,5 +1,4 @@
-"""Long lists of exact numbers, held as floats with a bound on their error. An exact one is made when it is asked
-for."""
+"""Long lists of exact numbers are held as floats with an error bound, and each exact number is made on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -16,23 +15,28 @@ if TYPE_CHECKING:
 
     Floats = NDArray[np.float64]
 
-ULP = 2.0**-52  # Twice the relative error of one operation. The spare half covers the terms of second order.
-UNDERFLOW = 1e-290  # More than all the underflows of one computation can lose.
+ULP = 2.0**-52  # Twice the relative error of one float operation. The spare half covers the terms of second order.
+UNDERFLOW = 1e-290  # An absolute error larger than all the underflows of one computation can cause.
 
 
 class Approximation(NamedTuple):
-    """No number is further than `error` from its float."""
+    """This approximates a list of exact numbers, each of which is within `error` of its entry in `floats`."""
 
     floats: "Floats"
     error: float
 
     @property
     def largest(self) -> float:
-        """No number is larger in size."""
+        """An upper bound on the absolute values of the exact numbers."""
         return float(max(self.floats.max(initial=0), -self.floats.min(initial=0))) + self.error
 
 
 class Rounded(Sequence[Fraction]):
+    """This is a lazy sequence of exact numbers that can also be read as floats with an error bound.
+
+    `exact_at` computes one number and `approximate` all the floats. Both results are cached.
+    """
+
     def __init__(
         self, size: int, exact_at: Callable[[int], Fraction], approximate: Callable[[], Approximation]
     ) -> None:
@@ -43,14 +47,14 @@ class Rounded(Sequence[Fraction]):
 
     @cached_property
     def approximation(self) -> Approximation:
-        """Raises `OverflowError` for numbers beyond floats."""
+        """The floats and their error bound. Reading it raises `OverflowError` if a number is too large for floats."""
         found = self._approximate()
         if not found.largest < 1e280:
             raise OverflowError
         return found
 
     def perhaps_outside(self, domain: Domain) -> Sequence[int]:
-        """The places of all numbers but some that the domain is certain to admit."""
+        """Return the indices of the numbers that may lie outside the domain. All others are certainly inside it."""
         import numpy as np
 
         with suppress(OverflowError):
@@ -80,6 +84,7 @@ class Rounded(Sequence[Fraction]):
 
 
 def rounded(numbers: Sequence[Fraction]) -> Rounded:
+    """Return the numbers as a `Rounded`, without copying them."""
     if isinstance(numbers, Rounded):
         return numbers
     return Rounded(len(numbers), numbers.__getitem__, partial(_of_fractions, numbers))
@@ -95,7 +100,10 @@ def _of_fractions(numbers: Sequence[Fraction]) -> Approximation:
 
 
 def from_array(array: "NDArray[Any]", binary: bool = False) -> Rounded:
-    """Finite numbers, which mean what `exact` says; or with `binary`, exactly what their bits say."""
+    """Return an array of finite numbers as a `Rounded`.
+
+    Each entry means what `exact` reads it as or, with `binary`, exactly what its bits say.
+    """
     return Rounded(len(array), partial(_item, array, binary), partial(_of_array, array, binary))
 
 
@@ -116,7 +124,10 @@ def _of_array(array: "NDArray[Any]", binary: bool) -> Approximation:
 
 
 def spacing(dtype: Any) -> tuple[float, float]:
-    """A number of this type is within relative * |its float64| + absolute of what it means."""
+    """Return the error bounds (relative, absolute) for numbers of this dtype.
+
+    The rational that such a number means is within relative * |x| + absolute of x, its float64 value.
+    """
     import numpy as np
 
     if dtype.kind != "f" or dtype.itemsize >= 8:

@@ -1,7 +1,7 @@
-"""Exact solutions of square integer systems, given as sparse rows over any integer column keys.
+"""Square integer systems, given as sparse rows over any integer column keys, are solved exactly.
 
-Triangular parts are peeled off and solved by substitution. The core that remains goes to FLINT if it is
-small or dense, and otherwise to numeric lifting, which keeps it sparse.
+Row and column singletons are peeled off, as in sparse LU, and solved by substitution. The core that remains goes to
+FLINT if it is small or dense, and otherwise to Wan's numeric lifting, which keeps it sparse.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -19,7 +19,11 @@ class Singular(ArithmeticError):
 
 
 def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
-    """The x with rows[i] . x = right[i]. Rows hold no zeros."""
+    """Return the x with rows[i] . x = right[i] for every i.
+
+    The rows must hold no zero coefficients. Dependent rows raise `Singular`, except that a zero right side always gives
+    the zero vector.
+    """
     checkpoint()
     if not any(right):
         return Vector({})
@@ -44,7 +48,10 @@ def solve(rows: Rows, right: Sequence[Fraction | int]) -> Vector:
 def _singletons(
     lines: Mapping[int, Collection[int]], crossing: Mapping[int, Collection[int]], taken: set[int]
 ) -> list[tuple[int, int]]:
-    """Repeatedly pair a line that has one open entry with that entry. Serves for rows and for columns."""
+    """Return the (line, entry) pivots found by repeatedly taking a line with just one entry not yet `taken`.
+
+    The lines are the rows and `crossing` the columns, or the other way round. `taken` is updated in place.
+    """
     open_entries = {i: sum(j not in taken for j in line) if taken else len(line) for i, line in lines.items()}
     ready = [i for i, count in open_entries.items() if count == 1]
     pivots = []
@@ -65,6 +72,7 @@ def _singletons(
 def _substitute(
     rows: Rows, right: Sequence[Fraction | int], first: list[tuple[int, int]], last: list[tuple[int, int]]
 ) -> Vector:
+    """Return the solution by substituting at the `first` pivots, solving the core, and substituting at the `last`."""
     from flint import fmpq, fmpz
 
     known: dict[int, fmpq] = {}
@@ -113,7 +121,10 @@ def _solve_core(rows: Rows, right: Vector) -> Vector:
 
 
 def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int]:
-    """One FLINT call cannot be interrupted, so a long one runs in a process of its own."""
+    """Return the solution's numerators and denominator, from FLINT.
+
+    A FLINT call cannot be interrupted, so a long one runs in a child process.
+    """
     lengths = [max(map(abs, row.values()), default=0).bit_length() for row in rows]
     steps = (sum(lengths) + max(map(abs, column)).bit_length()) // 32
     work = steps * len(rows) ** 2 * (1 + max(lengths) // 64) + len(rows) * steps**2 // 8
@@ -129,6 +140,7 @@ def _solve_dense(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[i
 
 
 def solve_by_flint(rows: Rows, keys: list[int], column: list[int]) -> tuple[list[int], int] | None:
+    """Return the solution's numerators in the order of `keys` and their denominator, or None for dependent rows."""
     from flint import fmpz_mat
 
     size = len(rows)
@@ -145,12 +157,13 @@ def solve_by_flint(rows: Rows, keys: list[int], column: list[int]) -> tuple[list
 
 
 def rank(rows: Rows) -> int:
+    """Return the exact rank, by FLINT if the rows are dense and otherwise by fraction-free Gaussian elimination."""
     keys = list({j: None for row in rows for j in row})
     if keys and sum(map(len, rows)) * 10 > len(rows) * len(keys):
         from flint import fmpz_mat
 
         return int(fmpz_mat([[row.get(j, 0) for j in keys] for row in rows]).rank())
-    echelon: dict[int, Mapping[int, int]] = {}  # Each row by its last column.
+    echelon: dict[int, Mapping[int, int]] = {}  # The reduced rows, keyed by their last column.
     for row in sorted(rows, key=len):
         checkpoint()
         while row and (other := echelon.get(last := max(row))):

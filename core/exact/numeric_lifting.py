@@ -1,5 +1,6 @@
-"""Exact sparse solves by numeric lifting (Wan, "An algorithm to solve integer linear systems exactly using
-numerical methods").
+"""Sparse systems are solved exactly by numeric lifting.
+
+The method is that of Wan, "An algorithm to solve integer linear systems exactly using numerical methods".
 
 One float LU is reused to peel some forty bits at a time off the solution, while the residual is kept in
 integers. Fractions are reconstructed at doubling precisions and accepted only if they satisfy the system,
@@ -17,12 +18,14 @@ from scipy.sparse.linalg import splu
 from rewardsmith.core.exact.rationals import simplest
 from rewardsmith.core.runtime.deadline import checkpoint
 
-_BITS = 44
-_WORD_BITS = 36  # With entries this short, a good step leaves a residual that fits a word, so sums may wrap on the way.
+_BITS = 44  # Bits of the float solution that each lifting step keeps.
+# Most bits in a matrix entry for int64 arithmetic. With entries this short, a good step leaves a residual that fits a
+# word, so sums may wrap on the way.
+_WORD_BITS = 36
 
 
 def lift(rows: Sequence[Mapping[int, int]], keys: list[int], right: list[int]) -> tuple[list[int], int] | None:
-    """Numerators in the order of `keys`, and their denominator; None if floats make no progress."""
+    """Return the solution's numerators in the order of `keys` and their denominator, or None if floats stall."""
     matrix = _Matrix(rows, keys)
     try:
         factors = splu(matrix.scaled.tocsc())
@@ -67,7 +70,11 @@ def lift(rows: Sequence[Mapping[int, int]], keys: list[int], right: list[int]) -
 
 
 class _Matrix:
-    """In long integers, in `words` if those hold it, and in floats with each row `scaled` by its norm."""
+    """This holds one sparse matrix in Python integers, in int64 and in floats.
+
+    `words` is the int64 form, or None if the entries are too long. `scaled` is the float form, with each row divided by
+    its entry of `norms`, the largest absolute coefficient.
+    """
 
     def __init__(self, rows: Sequence[Mapping[int, int]], keys: list[int]) -> None:
         place = {j: at for at, j in enumerate(keys)}
@@ -85,7 +92,7 @@ class _Matrix:
         return csr_array((entries, self._columns.copy(), self._starts.copy()), shape=(len(self.norms),) * 2)
 
     def divided(self, residual: np.ndarray, shift: int) -> np.ndarray:
-        """By the norms, and by a power of two."""
+        """Return the residual in floats, divided by the row norms and by 2**shift."""
         if residual.dtype != object:
             return np.asarray(residual / self._float_norms)
         return np.asarray((residual / (self.norms << shift if shift else self.norms)).astype(float))
@@ -98,11 +105,11 @@ class _Matrix:
 
 
 class _Digits:
-    """A vector in units of 2**-precision, as blocks of digits that are joined only when all of it is needed."""
+    """This is a vector in units of 2**-precision, kept as blocks of digits that are joined only on demand."""
 
     def __init__(self, size: int) -> None:
         self.precision = 0
-        self._blocks = [(np.zeros(size, dtype=object), 0)]  # Each with the bits that it moves the earlier ones by.
+        self._blocks = [(np.zeros(size, dtype=object), 0)]  # Each block, and the bits it shifts earlier ones by.
 
     def append(self, digits: np.ndarray, gain: int) -> None:
         self._blocks.append((digits, gain))
@@ -115,7 +122,7 @@ class _Digits:
         return total
 
     def numerators(self) -> np.ndarray:
-        """Joined in pairs, so that long numbers meet only a few times."""
+        """Return all the numerators. Blocks are joined in pairs, so that few operations involve long numbers."""
         blocks = [(digits.astype(object), gain) for digits, gain in self._blocks]
         while len(blocks) > 1:
             checkpoint()
@@ -129,7 +136,11 @@ class _Digits:
 
 
 def _reconstruct(digits: _Digits, error: int) -> tuple[list[int], int] | None:
-    """Simple fractions within `error` units of each approximation. A few are tried before all are joined."""
+    """Return numerators and a denominator by rational reconstruction, or None if the precision is too low.
+
+    Each fraction is sought within `error` units of its approximation. A few entries are tried first, so that a failure
+    does not cost the joining of all blocks.
+    """
     from flint import fmpz
 
     precision = digits.precision
@@ -145,7 +156,7 @@ def _reconstruct(digits: _Digits, error: int) -> tuple[list[int], int] | None:
 
 
 def _common_denominator(approximations: Iterable[Any], precision: int, error: int, known: int) -> int | None:
-    """A multiple of the `known` one, or None if the precision is too low to tell it."""
+    """Return a common denominator that is a multiple of `known`, or None if the precision is too low to find it."""
     from flint import fmpz
 
     denominator = fmpz(known)

@@ -1,4 +1,4 @@
-"""Exact numbers at the public edge: what a written number means, and how we write one.
+"""This module defines which rational a written number means, and how a rational is written.
 
 Python refuses to convert integers past 4,300 digits to or from text, so long ones go through FLINT.
 """
@@ -16,16 +16,18 @@ from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.parsing import as_written
 
 Number = int | float | str | Fraction | Decimal
-ZERO = Fraction(0)
-ONE = Fraction(1)
+ZERO = Fraction(0)  # The rational 0, shared so that it is built only once.
+ONE = Fraction(1)  # The rational 1, shared for the same reason.
 
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
 _NOT_FINITE = re.compile(r"[+-]?\.?(inf|infinity|nan)", re.IGNORECASE)
-_LONG_BITS = 2_000  # Under 640 digits, the lowest limit that an interpreter can be given.
+# Bits from which FLINT reduces and prints a number. This is under 640 digits, the lowest limit on conversion to text
+# that an interpreter can be given.
+_LONG_BITS = 2_000
 
 
 def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
-    """The rational that a value from a file or from Python stands for."""
+    """Return the rational that a value from a file or from Python stands for, or raise `InputError`."""
     if isinstance(value, Fraction):
         return value
     try:
@@ -44,13 +46,13 @@ def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
 
 
 def is_number(written: str) -> bool:
-    """Whether text is written as a number is, whatever its size."""
+    """Return whether the text has the syntax of a decimal or a fraction, whatever its size."""
     parts = written.replace("\N{MINUS SIGN}", "-").split("/")
     return len(parts) <= 2 and all(_DECIMAL.fullmatch(part.strip()) for part in parts)
 
 
 def is_not_finite(value: object) -> bool:
-    """As Python, NumPy, YAML or JSON write it."""
+    """Return whether the value is an infinity or NaN, as Python, NumPy, YAML or JSON writes one."""
     return (
         isinstance(value, str | Real)
         and not isinstance(value, Rational)
@@ -59,13 +61,14 @@ def is_not_finite(value: object) -> bool:
 
 
 def written_places(value: object) -> int | None:
-    """To how many decimal places a number is written; None if it is no decimal."""
+    """Return the number of decimal places to which the value is written, or None if it is not a decimal."""
     if isinstance(value, Rational) or not (match := _DECIMAL.fullmatch(as_written(value).strip())):
         return None
     return len(match[3] or "") - int(match[4] or 0)
 
 
 def whole(value: object, where: str) -> int:
+    """Return the integer that the value stands for, or raise `InputError`."""
     if (number := exact(value, where)).denominator != 1:
         raise InputError(f"{where}: expected a whole number, not {brief(number)}")
     return number.numerator
@@ -87,6 +90,7 @@ _parse_short = lru_cache(maxsize=4096)(_parse)
 
 
 def _decimal(part: str, written: str) -> tuple[int, int]:
+    """Return the numerator and denominator of the decimal `part`. Errors quote all of `written`."""
     if not (match := _DECIMAL.fullmatch(part.strip())):
         raise ValueError(f"{excerpt(written)} is not a number; write it like 0.95, 19/20 or 9.5e-1")
     sign, units, decimals, power = match.groups("")
@@ -104,7 +108,10 @@ def _decimal(part: str, written: str) -> tuple[int, int]:
 
 
 def _from_float(value: Real) -> Fraction:
-    """A float means its repr if that has at most 15 significant digits, else the simplest fraction within 4 ulps."""
+    """Return the rational that a float stands for.
+
+    That is its repr if this has at most 15 significant digits, and otherwise the simplest fraction within 4 ulps.
+    """
     number = float(value)
     written = as_written(value)
     if _NOT_FINITE.fullmatch(written):
@@ -123,7 +130,7 @@ def _from_float(value: Real) -> Fraction:
 
 
 def simplest(low: int, high: int, denominator: int) -> tuple[int, int]:
-    """The fraction with the least denominator in [low, high] / denominator, by continued fractions."""
+    """Return (p, q) for the fraction p/q of least q in [low, high] / denominator, found by continued fractions."""
     a, b = low, denominator  # What is left of the interval is [a / b, c / d].
     c, d = high, denominator
     p0, q0 = 0, 1  # The last two convergents.
@@ -138,7 +145,7 @@ def simplest(low: int, high: int, denominator: int) -> tuple[int, int]:
 
 
 class _Reduced(NamedTuple):
-    """Lowest terms, which `Fraction` copies without its own quadratic gcd."""
+    """This is a fraction in lowest terms, which `Fraction` copies without running its own quadratic-time gcd."""
 
     numerator: int
     denominator: int
@@ -152,6 +159,7 @@ def sign_of(number: int | Fraction) -> int:
 
 
 def ratio(numerator: int, denominator: int) -> Fraction:
+    """Return `Fraction(numerator, denominator)`, using FLINT's faster gcd if the denominator is long."""
     if denominator.bit_length() < _LONG_BITS:
         return Fraction(numerator, denominator)
     from flint import fmpq
@@ -161,7 +169,7 @@ def ratio(numerator: int, denominator: int) -> Fraction:
 
 
 def text(number: Fraction | int | Integral) -> str:
-    """A number as files hold it: "3" or "-1/7", at any length."""
+    """Return the number as files hold it, such as "3" or "-1/7", however long it is."""
     top = int(number.numerator)
     bottom = int(number.denominator)
     if max(top.bit_length(), bottom.bit_length()) < _LONG_BITS:
@@ -172,7 +180,7 @@ def text(number: Fraction | int | Integral) -> str:
 
 
 def brief(number: Fraction | int) -> str:
-    """A number for reading: exact while that is short, and otherwise marked as rounded."""
+    """Return the number as text for people: exact if that is short, and otherwise rounded and marked with "~"."""
     top = number.numerator
     bottom = number.denominator
     if bottom > 100 and 10**12 % bottom == 0 and abs(top) < 10**12:
@@ -186,7 +194,7 @@ def brief(number: Fraction | int) -> str:
 
 @lru_cache(maxsize=256)
 def powers(discount: Fraction, length: int) -> tuple[list[int], int]:
-    """discount**t for each t below `length`, over one denominator."""
+    """Return the numerators of discount**t for each t below `length`, and their common denominator."""
     p, q = discount.as_integer_ratio()
     denominator = q ** max(length - 1, 0)
     numerators = [denominator]

@@ -1,4 +1,4 @@
-"""Sparse rational vectors, fraction-free: integers over one positive denominator."""
+"""Sparse rational vectors are kept fraction-free, as integers over one positive denominator."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,17 +8,18 @@ from typing import NamedTuple
 from rewardsmith.core.exact.rationals import ZERO, ratio
 from rewardsmith.core.runtime.deadline import checkpoint
 
-_LONG_BITS = 4_000  # From here on, FLINT multiplies and divides faster than Python.
+_LONG_BITS = 4_000  # Bits from which FLINT multiplies and divides faster than Python.
 
 
 class Vector(NamedTuple):
-    """Zero entries are left out."""
+    """This is a sparse rational vector. `entries` maps keys to nonzero numerators over the common `denominator`."""
 
     entries: dict[int, int]
     denominator: int = 1
 
     @staticmethod
     def of(items: Iterable[tuple[int, Fraction | int]]) -> "Vector":
+        """Return the vector with these (key, value) pairs."""
         nonzero = [(key, value.numerator, value.denominator) for key, value in items if value]
         scale = lcm({bottom for _, _, bottom in nonzero})
         return Vector({key: top * (scale // bottom) for key, top, bottom in nonzero}, scale)
@@ -33,7 +34,7 @@ class Vector(NamedTuple):
         return weighted_sum(self.entries.values(), [values[key] for key in self.entries], self.denominator)
 
     def norm(self, kind: str) -> Fraction:
-        """The "l1" or the "max" norm."""
+        """Return the L1 norm if `kind` is "l1", and otherwise the maximum norm."""
         sizes = list(map(abs, self.entries.values()))
         return ratio(sum(sizes) if kind == "l1" else max(sizes, default=0), self.denominator)
 
@@ -41,6 +42,7 @@ class Vector(NamedTuple):
         return combine([(1, self), (-1, other)])
 
     def reduced(self) -> "Vector":
+        """Return the same vector in lowest terms."""
         common = gcd([self.denominator, *self.entries.values()])
         if common == 1:
             return self
@@ -48,7 +50,7 @@ class Vector(NamedTuple):
 
 
 def combine(terms: Sequence[tuple[int, Vector]], denominator: int = 1) -> Vector:
-    """The sum of weight * vector over `terms`, divided by `denominator`."""
+    """Return the sum of weight * vector over `terms`, divided by `denominator`."""
     if len(terms) == 1:
         ((weight, (entries, scale)),) = terms
         return Vector({key: weight * top for key, top in entries.items() if weight}, scale * denominator)
@@ -79,7 +81,7 @@ def _combine_long(terms: Sequence[tuple[int, Vector]], scale: int, denominator: 
 
 
 def weighted_sum(weights: Iterable[int], values: Sequence[Fraction], denominator: int = 1) -> Fraction:
-    """The sum of weight * value, divided by `denominator`, with one reduction to lowest terms."""
+    """Return the sum of weight * value, divided by `denominator`, reducing to lowest terms only once."""
     total = 0
     scale = 1
     for weight, value in zip(weights, values):
@@ -95,6 +97,7 @@ def weighted_sum(weights: Iterable[int], values: Sequence[Fraction], denominator
 
 
 def inner(terms: Mapping[int, int], entries: Mapping[int, int]) -> int:
+    """Return the inner product of two sparse integer vectors."""
     return sum([coefficient * entries[key] for key, coefficient in terms.items() if key in entries])
 
 
@@ -103,7 +106,7 @@ def without_zeros(entries: dict[int, int]) -> dict[int, int]:
 
 
 def primitive(entries: Mapping[int, int]) -> dict[int, int]:
-    """The same direction in the smallest integers."""
+    """Return the nonzero entries divided by their greatest common divisor."""
     common = gcd(list(entries.values())) or 1
     return {key: top // common for key, top in entries.items() if top}
 
@@ -133,6 +136,7 @@ def lcm(numbers: Collection[int]) -> int:
 
 
 def transposed(rows: Iterable[tuple[int, Mapping[int, int]]]) -> dict[int, dict[int, int]]:
+    """Return the columns of these (index, row) pairs, each as a mapping from row index to coefficient."""
     columns: dict[int, dict[int, int]] = {}
     for i, row in rows:
         for j, coefficient in row.items():

@@ -1,1 +1,1 @@
-"""What a running call needs: deadlines, progress, statistics, files and child processes."""
+"""This package gives a running call its deadlines, progress, statistics, files and child processes."""

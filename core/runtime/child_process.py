@@ -1,4 +1,4 @@
-"""One long native call in a child process, which the deadline and Ctrl-C can end."""
+"""A long native call runs in a child process, so that the deadline and Ctrl-C can end it."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ from rewardsmith.core.runtime.deadline import interruptible
 
 T = TypeVar("T")
 
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG = 1  # The Linux prctl option that sets the signal a process gets when its parent dies.
 
 
 class Crashed(InternalError):
@@ -22,7 +22,10 @@ class Crashed(InternalError):
 
 
 def apart(function: Callable[..., T], *arguments: Any) -> T:
-    """The function is one that a module exports, and it raises nothing."""
+    """Return `function(*arguments)`, computed in a child process.
+
+    The function must be importable from its module, and must not raise.
+    """
     command = [sys.executable, "-P", "-m", __name__, str(os.getpid())]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     request = pickle.dumps((function, arguments))
@@ -30,7 +33,7 @@ def apart(function: Callable[..., T], *arguments: Any) -> T:
     child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
     reply, complaint = interruptible(lambda: child.communicate(request), child.kill)
     if child.returncode:
-        fault = InternalError if child.returncode == 1 else Crashed  # Python's own status after an exception.
+        fault = InternalError if child.returncode == 1 else Crashed  # Python exits with 1 on an exception.
         raise fault(f"a native library ended with status {child.returncode}: {complaint[-200:]!r}")
     answer: T = pickle.loads(reply)
     return answer
@@ -47,6 +50,6 @@ def _die_with(parent: int) -> None:
 if __name__ == "__main__":
     _die_with(int(sys.argv[1]))
     with open(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)  # Libraries print.
+        os.dup2(2, 1)  # Whatever a library prints goes to stderr, so that it cannot corrupt the reply.
         called, given = pickle.load(sys.stdin.buffer)
         pickle.dump(called(*given), replies)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 class _Pauses:
-    """The collector belongs to the whole process, so it runs again only when the last thread's pause ends."""
+    """This counts the pauses of all threads. The collector is process-wide, so it resumes when the last one ends."""
 
     lock = threading.RLock()
     count = 0
@@ -16,6 +16,7 @@ class _Pauses:
 
 @contextmanager
 def paused_collection() -> Iterator[None]:
+    """Turn off the cycle collector for the length of the block."""
     with _Pauses.lock:
         if not _Pauses.count:
             _Pauses.was_enabled = gc.isenabled()

@@ -1,4 +1,4 @@
-"""Time limits. A deadline is ambient inside its `with` block, so that inner loops need only `checkpoint()`."""
+"""A deadline applies to all code inside its `with` block, so that inner loops need only call `checkpoint()`."""
 
 import math
 import threading
@@ -25,13 +25,13 @@ class TimeUp(Exception):
 
 @dataclass(frozen=True)
 class Deadline:
-    """A moment on the monotonic clock. `Deadline()` never comes."""
+    """A deadline is a moment on the monotonic clock. `Deadline()` never expires."""
 
     _at: float = math.inf
 
     @classmethod
     def after(cls, seconds: float | None) -> Self:
-        """So many seconds from now; None is never."""
+        """Return the deadline this many seconds from now, or one that never expires if `seconds` is None."""
         if seconds is None:
             return cls()
         if not isinstance(seconds, Real) or not seconds >= 0:
@@ -49,7 +49,7 @@ class Deadline:
         return time.monotonic() >= self._at
 
     def _end_now(self) -> None:
-        """From another thread, which has learnt that the work is no longer wanted."""
+        """Make the deadline expire at once. Another thread calls this when the work is no longer wanted."""
         vars(self)["_at"] = -math.inf
 
 
@@ -58,11 +58,13 @@ _current = ContextVar("deadline", default=_NEVER)
 
 
 def current() -> Deadline:
+    """Return the deadline in force, which never expires if none was set."""
     return _current.get()
 
 
 @contextmanager
 def within(deadline: Deadline) -> Iterator[None]:
+    """Apply the deadline inside the block, unless an earlier one is already in force."""
     outer = current()
     token = _current.set(deadline if outer is _NEVER or deadline._at < outer._at else outer)
     try:
@@ -72,17 +74,21 @@ def within(deadline: Deadline) -> Iterator[None]:
 
 
 def share_of_the_rest(share: float) -> Deadline:
-    """A deadline that leaves the other part of the time for what must follow."""
+    """Return the deadline at which this fraction of the remaining time will have passed."""
     return Deadline(time.monotonic() + share * current().remaining)
 
 
 def checkpoint() -> None:
+    """Raise `TimeUp` if the deadline in force has passed."""
     if time.monotonic() >= _current.get()._at:
         raise TimeUp
 
 
 def interruptible(work: Callable[[], T], cancel: Callable[[], object] | None = None) -> T:
-    """Run native code on a thread, so that Ctrl-C and the deadline reach this one. `cancel` asks it to stop."""
+    """Return `work()`, run on another thread so that Ctrl-C and the deadline still reach this one.
+
+    If either does, `cancel` is called to ask the native code to stop.
+    """
     future: Future[T] = Future()
 
     def run() -> None:
@@ -96,7 +102,7 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], object] | None = N
         while not wait([future], timeout=0.05).done:
             checkpoint()
     except BaseException:
-        for _ in range(8):  # Repeated, since an engine that has not yet started forgets the request.
+        for _ in range(8):  # Repeated, since a solver that has not yet started forgets the request.
             if cancel is None:
                 break
             cancel()

@@ -1,20 +1,20 @@
-"""What long work is doing. The command shows it on a terminal; advice goes to the `rewardsmith` logger."""
+"""Long work reports its stages, which the command shows on a terminal. Advice goes to the `rewardsmith` logger."""
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_stages: list["stage"] = []  # Of all threads.
+_stages: list["stage"] = []  # The open stages of all threads, oldest first.
 shown = threading.Event()  # Set while the command shows the stages.
 
 
 def doing() -> str | None:
-    """The outermost stage and the innermost, as any thread may ask."""
+    """Return the descriptions of the outermost and innermost open stages, or None. Any thread may call this."""
     return ": ".join(dict.fromkeys(each.description for each in _stages[:1] + _stages[-1:])) or None
 
 
 class stage:
-    """A `with` block that says what it does."""
+    """A stage is a `with` block whose description is reported as progress while it runs."""
 
     def __init__(self, description: str) -> None:
         self.description = description
@@ -28,7 +28,10 @@ class stage:
 
 @contextmanager
 def counting(description: str, unit: str) -> Iterator[Callable[[int], None]]:
-    """A stage that tells a growing count. If the command is not showing stages, it shows its own on a terminal."""
+    """Open a stage, and yield a function that sets its running count.
+
+    If the command is not showing stages, the count gets its own progress bar on a terminal.
+    """
     from tqdm import tqdm
 
     with tqdm(desc=description, unit=f" {unit}", disable=shown.is_set() or None, delay=1, leave=False) as bar:
@@ -44,7 +47,7 @@ def counting(description: str, unit: str) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def advising(seconds: float, advice: str) -> Iterator[None]:
-    """Give the advice if the block lasts this long."""
+    """Log the advice as a warning if the block is still running after this many seconds."""
     import logging
 
     timer = threading.Timer(seconds, logging.getLogger("rewardsmith").warning, [advice])

@@ -1,4 +1,4 @@
-"""Bytes in: bounded reads of files and of standard input."""
+"""Files and standard input are read here, up to a limit on their size."""
 
 import os
 import sys
@@ -11,11 +11,12 @@ Source = str | os.PathLike[str]
 
 
 def label(source: Source) -> str:
+    """Return the name by which messages refer to the source."""
     return "standard input" if source == "-" else os.fspath(source)
 
 
 def read_bytes(source: Source) -> bytes:
-    """The file, or standard input for "-"."""
+    """Return the contents of the file, or of standard input if `source` is "-"."""
     if source == "-" and sys.stdin is None:
         raise InputError("standard input is closed, so there is nothing to read; name a file")
     try:
@@ -28,6 +29,7 @@ def read_bytes(source: Source) -> bytes:
 
 
 def bounded(stream: IO[bytes], source: Source) -> bytes:
+    """Return the rest of the stream, or raise `InputError` once it exceeds `limits.FILE_BYTES`."""
     chunks = []
     size = 0
     while chunk := stream.read(1 << 20):
@@ -39,6 +41,7 @@ def bounded(stream: IO[bytes], source: Source) -> bytes:
 
 
 def read_text(source: Source) -> str:
+    """Return the contents of the source decoded as UTF-8, without any byte order mark."""
     try:
         return read_bytes(source).decode("utf-8-sig")
     except UnicodeDecodeError as error:

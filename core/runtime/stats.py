@@ -1,4 +1,4 @@
-"""Where the time of one call goes, and what it counts. Like a deadline, this is ambient inside its `with` block."""
+"""A tally records the timings and counters of one call. Like a deadline, it covers all code in its `with` block."""
 
 import time
 from collections import Counter
@@ -14,7 +14,11 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 
 
 class Tally:
-    """Each moment counts toward one phase: the innermost, except that a proof's own search is proving."""
+    """A tally holds the seconds per phase, the counters, the largest system's size and the strategies tried.
+
+    Each moment counts toward the innermost phase, except that everything but checking counts as proving while a proof
+    is being made.
+    """
 
     def __init__(self) -> None:
         self._seconds = dict.fromkeys(PHASES, 0.0)
@@ -25,12 +29,14 @@ class Tally:
         self.strategies: dict[str, dict[str, float]] = {}
 
     def settle(self) -> None:
+        """Charge the time since the last call to the current phase."""
         now = time.perf_counter()
         is_proof = "proving" in self.phases and self.phases[-1] != "checking"
         self._seconds["proving" if is_proof else self.phases[-1]] += now - self._since
         self._since = now
 
     def summary(self) -> Frozen[str, Any]:
+        """Return the statistics so far as an immutable mapping."""
         self.settle()
         seconds = Frozen({phase: round(spent, 6) for phase, spent in self._seconds.items()})
         tried = Frozen({name: Frozen(own, seconds=round(own["seconds"], 6)) for name, own in self.strategies.items()})
@@ -43,6 +49,7 @@ _current: ContextVar[Tally | None] = ContextVar("tally", default=None)
 
 @contextmanager
 def tallying() -> Iterator[Tally]:
+    """Yield a new tally, which records everything inside the block."""
     token = _current.set(tally := Tally())
     try:
         yield tally
@@ -51,7 +58,7 @@ def tallying() -> Iterator[Tally]:
 
 
 class phase:
-    """A `with` block whose time counts toward this phase."""
+    """A phase is a `with` block whose time is recorded under the given name."""
 
     def __init__(self, name: Phase) -> None:
         self._name = name
@@ -69,6 +76,7 @@ class phase:
 
 
 def count(counter: str, more: int = 1) -> None:
+    """Add to a counter of the current tally, if there is one."""
     if (tally := _current.get()) is not None:
         tally.counters[counter] += more
 
@@ -81,6 +89,6 @@ def note_strategy(name: str, has_won: bool, seconds: float) -> None:
 
 
 def note_size(rows: int, columns: int) -> None:
-    """The largest system counts."""
+    """Record the size of a system. The tally keeps the largest, comparing rows first."""
     if (tally := _current.get()) is not None:
         tally.size = max(tally.size, (rows, columns))

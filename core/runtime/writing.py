@@ -1,4 +1,4 @@
-"""Bytes out, with nothing lost: a file is replaced whole or not at all, and a stream is only added to."""
+"""Output is written without losing data: a file is replaced whole or not at all, and a stream is appended to."""
 
 import io
 import os
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def refuse_clashes(inputs: Iterable[str | None], outputs: Mapping[str, str | None]) -> None:
-    """Fail if an output, given by its option, is an input or another output under any spelling of its path."""
+    """Raise `InputError` if an output is the same file as an input or another output, however its path is spelled.
+
+    `outputs` maps each command-line option to its path.
+    """
     read = {_identity(sys.stdin if source == "-" else source): source for source in inputs if source is not None}
     written: dict[object, str] = {}
     for option, target in outputs.items():
@@ -36,7 +39,7 @@ def refuse_clashes(inputs: Iterable[str | None], outputs: Mapping[str, str | Non
 
 
 def _identity(file: Source | TextIO) -> object:
-    """What two names of one regular file share, whether it exists yet or not. None for a pipe or a device."""
+    """Return a key shared by all names of one regular file, existing or not, or None for a pipe or a device."""
     if (status := _status(file)) is not None:
         return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
     if not isinstance(file, str | os.PathLike):
@@ -56,6 +59,7 @@ def write_text(target: Source, content: str) -> None:
 
 
 def write_figure(target: Source, figure: "Figure", dpi: int) -> None:
+    """Save the figure in the format that the target's extension names."""
     picture = io.BytesIO()
     figure.savefig(picture, format=os.fspath(target).rpartition(".")[2].lower(), dpi=dpi)
     write_bytes(target, picture.getvalue())
@@ -82,7 +86,7 @@ def write_bytes(target: Source, content: bytes) -> None:
 
 
 def _standard_stream(target: Source) -> TextIO | None:
-    """Our own output or error stream, if the target is another name for it."""
+    """Return standard output or standard error if the target is a name for it, and otherwise None."""
     if target == "-":
         return sys.stdout
     if (status := _status(target)) is not None:
@@ -93,14 +97,17 @@ def _standard_stream(target: Source) -> TextIO | None:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe, a device, or a descriptor that the shell opened for us."""
+    """Return whether the path is a pipe, a device, or a descriptor that the shell opened for us."""
     is_descriptor = os.path.realpath(path.parent) == os.path.realpath("/dev/fd")
     return is_descriptor or (path.exists() and not path.is_file())
 
 
 @contextmanager
 def replacing(target: Source) -> Iterator[Path]:
-    """A path to write to. If the block ends well it takes the target's place, with the target's mode and owner."""
+    """Yield a temporary path to write to, which atomically replaces the target if the block succeeds.
+
+    The new file keeps the target's mode and, where that is permitted, its owner.
+    """
     path = Path(os.path.realpath(target))
     draft = path.parent / f".{secrets.token_hex(4)}{path.suffix}"
     old = _status(path)
