@@ -1,1 +1,1 @@
-"""From tasks to linear systems and back, and from 3-SAT to a task. Private: import from `rewardsmith`."""
+"""This private package reduces tasks to linear systems and back, and 3-SAT to a task. Import from `rewardsmith`."""

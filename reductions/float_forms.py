@@ -1,4 +1,7 @@
-"""Rows in floats. They only guide the search: a candidate goes to the checker, and a conflict is derived again."""
+"""This module computes linear forms in floats.
+
+They only guide the search: a candidate goes to the checker, and a conflict is derived again.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -16,6 +19,7 @@ from rewardsmith.rewards.space import RewardSpace
 
 
 def matrix(vectors: Sequence[Vector], width: int) -> csr_array:
+    """Return a sparse float matrix whose rows are these exact vectors, rounded."""
     entries = np.array([top / bottom for tops, bottom in vectors for top in tops.values()], dtype=float)
     columns = np.fromiter(chain.from_iterable(vector.entries for vector in vectors), np.int64)
     starts = np.cumsum([0, *(len(vector.entries) for vector in vectors)])
@@ -23,13 +27,13 @@ def matrix(vectors: Sequence[Vector], width: int) -> csr_array:
 
 
 def pair_forms(space: RewardSpace, mdp: Mdp) -> csr_array:
-    """The expected reward of each pair, as a form in the unknowns."""
+    """Return the expected reward of each state-action pair, as a linear form in the unknowns."""
     payers = space.floats.payers(mdp)
     return payers if space.floats.features is None else csr_array(payers @ space.floats.features)
 
 
 def trajectory_values(space: RewardSpace, discount: float, walks: Sequence[Sequence[int]]) -> csr_array:
-    """Each trajectory's return, as a form in the unknowns."""
+    """Return the discounted return of each trajectory, as a linear form in the unknowns."""
     lengths = np.fromiter(map(len, walks), np.int64)
     starts = np.concatenate([[0], np.cumsum(lengths)])
     times = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
@@ -40,7 +44,7 @@ def trajectory_values(space: RewardSpace, discount: float, walks: Sequence[Seque
 
 
 def action_gaps(space: RewardSpace, chain: Chain, pairs: Sequence[int]) -> Floats:
-    """V(s) - Q(s, a) under a deterministic policy, as dense forms in the unknowns."""
+    """Return V(s) - Q(s, a) for each pair under a deterministic policy, as dense linear forms in the unknowns."""
     mdp = chain.mdp
     paid = pair_forms(space, mdp)
     values = spread(mdp, chain.policy, chain.float_solver(paid[np.array(list(chain.policy.values()))].toarray(), False))
@@ -48,7 +52,7 @@ def action_gaps(space: RewardSpace, chain: Chain, pairs: Sequence[int]) -> Float
 
 
 def plan_flows(chain: Chain, deviations: Mapping[int, int]) -> Iterable[tuple[int, int]]:
-    """Whole weights on the gaps of a policy's own pairs that nearly cancel V in these weighted gaps."""
+    """Return integer multipliers on the gaps of a policy's own pairs that nearly cancel V in these weighted gaps."""
     origin = np.array(list(map(float, deviations.values()))) @ chain.mdp.derived(Flow).matrix[list(deviations)]
     flows = -chain.float_solver(origin[list(chain.policy)], True)
     return [(pair, round(flow)) for pair, flow in zip(chain.policy.values(), flows.tolist()) if isinstance(pair, int)]

@@ -1,4 +1,4 @@
-"""The float half of a reduction. It only guides a search: a candidate goes to the checker, and so does a conflict."""
+"""The float half of a reduction only guides a search. Both its candidates and its conflicts go to the checker."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ Weighted = Iterable[tuple[Fact, int | Fraction]]
 
 
 class Cost(Enum):
-    """The one answer to whether a reduction's exact rows are too expensive."""
+    """A cost says how expensive a reduction's exact rows are, and so when floats take their place."""
 
     CHEAP = auto()  # They are derived and solved exactly.
     LARGE = auto()  # Each is cheap, but together they are solved in floats first.
@@ -30,7 +30,7 @@ class Cost(Enum):
 
 
 class FloatRows(Generic[K]):
-    """By default these are the exact rows, rounded."""
+    """These are the rows of the reduction `exact` in floats. By default they are its exact rows, rounded."""
 
     has_weak_rows = False  # Whether so many rows are tight that the system has no interior to look for.
 
@@ -56,7 +56,7 @@ class FloatRows(Generic[K]):
         return matrix(list(map(self.exact.form, keys)), len(self.exact.domains))
 
     def _computed(self, keys: Sequence[K]) -> "csr_array":
-        """Return the rows, made with no exact arithmetic. Every kind whose cost can be more than cheap has this."""
+        """Return the rows, made with no exact arithmetic. A subclass whose cost can exceed CHEAP must define this."""
         raise NotImplementedError
 
     def leads(self, keys: Sequence[K]) -> "Floats | float":
@@ -86,12 +86,12 @@ class FloatRows(Generic[K]):
         return merged(self.facts(multipliers))
 
     def circuit(self, keys: Sequence[K]) -> Circuit | None:
-        """Return a certificate with no weights for rows that seem to conflict, if exact weights would be long."""
+        """Return a certificate without multipliers for rows that seem to conflict, if exact ones would be long."""
         return None
 
 
 def merged(facts: Weighted) -> FarkasCertificate:
-    """Return the certificate with one whole weight for each fact."""
+    """Return the Farkas certificate that sums each fact's multipliers, scaled to the smallest integers."""
     total: dict[Fact, int | Fraction] = {}
     for fact, weight in facts:
         total[fact] = total[fact] + weight if fact in total else weight

@@ -1,4 +1,4 @@
-"""A convex task as one system with all its rows, each under a name. A search holds only those that it needs."""
+"""This module writes a convex task as one system with all its rows named. A search holds only the rows it needs."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -36,7 +36,7 @@ class _Parts(NamedTuple):
 
 
 def whole_system(instance: Instance[MdpRule]) -> NamedSystem:
-    """Its variables begin with the reward's unknowns."""
+    """Return the full system of a convex instance. Its variables begin with the reward's unknowns."""
     rule = instance.rule
     if not rule.is_convex:
         raise InputError("task: a goal, or the criterion `only`, is not convex, so no one linear system stands for it")
@@ -128,7 +128,10 @@ def _too_large(choices: Choices, things: str) -> InputError:
 
 
 def _behaviours(mdp: Mdp, choices: Choices, origins: Sequence[int], things: str) -> list[Policy]:
-    """What the policies among the choices do from the origins, until they leave them."""
+    """Return the distinct behaviours of policies among `choices`, from the origins until they leave its states.
+
+    Raise InputError if there are too many. `things` is what the message calls them.
+    """
 
     def grown() -> Iterator[Policy]:
         waiting: list[tuple[dict[int, int], list[int]]] = [({}, list(origins))]
@@ -148,7 +151,11 @@ def _behaviours(mdp: Mdp, choices: Choices, origins: Sequence[int], things: str)
 
 
 def _counterexamples(good: Acceptable) -> list[frozenset[int]]:
-    """Every bad behaviour; or where good policies reach every choice, those that leave one in a single state."""
+    """Return every bad behaviour, as a set of pairs.
+
+    If good policies reach every choice and the discount is below 1, return only those that deviate from a good policy
+    in a single state.
+    """
     mdp = good.mdp
     if good.complete and mdp.discount < 1:
         others = ((key, pair) for key in good.distinct for pairs in mdp.reachable.values() for pair in pairs)
@@ -159,7 +166,7 @@ def _counterexamples(good: Acceptable) -> list[frozenset[int]]:
 
 
 def _continuations(rule: SoapRule, gap: Gap) -> Iterator[Policy]:
-    """Each way of going on after this pair, in the states that no good policy reaches."""
+    """Yield a policy for each way of going on after the gap's pair, in the states that no good policy reaches."""
     good = rule.sets[gap.environment]
     mdp = good.mdp
     usual = {s: good.reference.get(s, pairs[0]) for s, pairs in mdp.reachable.items()}
@@ -170,12 +177,16 @@ def _continuations(rule: SoapRule, gap: Gap) -> Iterator[Policy]:
 
 
 def _staying(rule: MdpRule, e: int) -> tuple[Mdp, Choices]:
+    """Return the undiscounted MDP, and the choices by which an agent can avoid terminal states for ever (Prob0E)."""
     world = rule.mdps[e].derived(undiscounted)
     return world, prob0_e(world, world.reachable)
 
 
 def _add_potential(parts: _Parts, rule: MdpRule, e: int) -> None:
-    """Every loop loses exactly when, under some potential h, every step by which an agent can stay for ever does."""
+    """Add rows that make every loop lose, with a potential h as new variables.
+
+    Every loop loses exactly when, shaped by some h, each step by which an agent can stay for ever has negative reward.
+    """
     world, staying = _staying(rule, e)
     column = {s: j for j, s in enumerate(staying, len(parts.domains))}
     parts.domains.extend([FREE] * len(column))
@@ -190,6 +201,7 @@ def _add_potential(parts: _Parts, rule: MdpRule, e: int) -> None:
 
 
 def _add_each_loop(parts: _Parts, rule: MdpRule, e: int) -> None:
+    """Add a row for each loop, saying that its mean reward is negative."""
     world, staying = _staying(rule, e)
     loops: dict[frozenset[int], Policy] = {}
     for s in staying:

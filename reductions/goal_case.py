@@ -1,4 +1,4 @@
-"""One case of a goal: a row for each behaviour that is not safe, whose value the anchor's must exceed."""
+"""One case of a goal fixes a safe behaviour, the anchor, whose value must exceed that of every unsafe behaviour."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class AnchoredReduction(Reduction[Anchored, Below]):
+    """This reduction has a row for each unsafe behaviour: the anchor's value minus its value is positive."""
+
     def seeds(self) -> list[Below]:
         return [Below(*counterexample) for counterexample in self.rule.counterexamples]
 

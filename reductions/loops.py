@@ -1,4 +1,4 @@
-"""Any reduction, with a row for each loop that the checker finds not to lose."""
+"""This module extends a reduction with a row for each loop whose mean reward the checker finds not to be negative."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class LoopReduction(Reduction[MdpRule, Any]):
-    """The task's own variables must begin with the reward."""
+    """This reduction adds rows for loops to `of_task`, whose variables must begin with the reward's unknowns."""
 
     def __init__(self, instance: Instance[MdpRule], of_task: Reduction[Rule, Any]) -> None:
         super().__init__(instance)
@@ -63,7 +63,7 @@ class LoopReduction(Reduction[MdpRule, Any]):
 
 
 class _LoopFloats(FloatRows[Any]):
-    """The task's own rows in floats, beside the loops' exact rows, rounded."""
+    """These are the task's own float rows, together with the loops' exact rows, rounded."""
 
     def __init__(self, exact: LoopReduction) -> None:
         super().__init__(exact)
@@ -100,6 +100,7 @@ class _LoopFloats(FloatRows[Any]):
 
 
 def _own(keys: Iterable[Any]) -> list[Any]:
+    """Return the keys that belong to the task's reduction, leaving out those of loops."""
     return [key for key in keys if not isinstance(key, Loop)]
 
 

@@ -1,4 +1,4 @@
-"""A reward with memory for an equal SOAP.
+"""This module builds a reward machine for an equal SOAP, by a subset construction followed by greedy state merging.
 
 The memory is the set of good policies that agree with the history so far, and the step that would empty it costs 1.
 That realizes the SOAP unless some bad policy never empties it, and then no reward over histories does.
@@ -16,7 +16,7 @@ from rewardsmith.reductions.soap.selection import penalized
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.tasks.soap.soap import SoapRule
 
-# For each memory and each state met with it before any penalty, the next memory after each free pair.
+# For each memory and each state met with it before any penalty, the next memory after each unpenalized pair.
 Table = list[dict[int, dict[int, int]]]
 
 
@@ -25,6 +25,7 @@ class OutOfReach(Exception):
 
 
 def impossibility(rule: SoapRule) -> Twin | Mimic | None:
+    """Return a bad policy that no reward over histories can tell from the good ones, or None if there is none."""
     for e, good in enumerate(rule.sets):
         for key, policy in good.twins():
             return Twin(e, key, policy)
@@ -39,12 +40,13 @@ def impossibility(rule: SoapRule) -> Twin | Mimic | None:
 
 
 def check_buildable(rule: SoapRule) -> None:
+    """Raise OutOfReach if the good policies are not listed and the environments call for different actions."""
     if not rule.sets[0].listed and penalized(rule) is None:
         raise OutOfReach("the environments call for different actions, and no machine is built to tell them apart")
 
 
 def machine_for(rule: SoapRule) -> RewardMachine:
-    """A machine that realizes the SOAP, given that there is no `impossibility`."""
+    """Return a machine that realizes the SOAP, which must have no `impossibility`. This may raise OutOfReach."""
     mdps = [good.mdp for good in rule.sets]
     if (forbidden := penalized(rule)) is not None and all(good.blend is None for good in rule.sets):
         options = enumerate(mdps[0].numbering.options)
@@ -54,7 +56,7 @@ def machine_for(rule: SoapRule) -> RewardMachine:
 
 
 def _takers(rule: SoapRule) -> dict[int, frozenset[str]]:
-    """The good policies that take each pair."""
+    """Return, for each pair, the names of the good policies that take it."""
     takers: dict[int, set[str]] = {}
     for good in rule.sets:
         for key, behaviour in good.behaviours.items():
@@ -64,6 +66,7 @@ def _takers(rule: SoapRule) -> dict[int, frozenset[str]]:
 
 
 def _agreement(rule: SoapRule) -> Table:
+    """Return the table whose memories are the reachable sets of good policies that agree with the history."""
     takers = _takers(rule)
     everyone = frozenset(rule.sets[0].listed)
     numbers = {everyone: 0}
@@ -89,7 +92,7 @@ def _agreement(rule: SoapRule) -> Table:
 
 
 def _merged(table: Table) -> Table:
-    """Merge memories that nothing tells apart in the states where both occur, greedily."""
+    """Return the table after greedily merging memories that behave alike in the states where both occur."""
     leader = list(range(len(table)))
     kept = [0]
 
@@ -131,7 +134,10 @@ def _merged(table: Table) -> Table:
 
 
 def _completed(mdps: Iterable[Mdp], table: Table) -> RewardMachine:
-    """After a penalty nothing more is at stake, so the memory stays, and a state new to it pays nothing."""
+    """Return the machine for the table, with a reward of -1 on each pair that the table leaves out.
+
+    After a penalty nothing more is at stake, so the memory stays, and a state that is new to it has reward 0.
+    """
     steps: dict[str, dict[str, dict[str, object]]] = {f"m{memory}": {} for memory in range(len(table))}
     for mdp in mdps:
         numbering = mdp.numbering

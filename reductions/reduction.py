@@ -1,6 +1,6 @@
-"""What every reduction offers: rows by key, and the ways back to a reward and to a certificate.
+"""A reduction gives a task's linear rows by key, and turns their solution into a reward or a certificate.
 
-Rows are made on demand, so a search can start from a few and add those that its candidates break.
+Rows are made on demand, so a search can start from a few and add those that its candidates violate.
 """
 
 from abc import ABC, abstractmethod
@@ -23,10 +23,13 @@ K = TypeVar("K", bound=Hashable)
 
 
 class Reduction(ABC, Generic[R, K]):
-    """Unless `weights` says otherwise, the variables are the reward's unknowns, followed by any that are added."""
+    """A reduction writes an instance as linear rows, each named by a key. `domains` has one entry for each variable.
 
-    cuts_per_round: int | None = None  # For where each breach is dear to find.
-    seeds_are_all = False  # Whether the seeds say all that the task does.
+    Unless `weights` is overridden, the variables are the reward's unknowns, followed by any that are added.
+    """
+
+    cuts_per_round: int | None = None  # The most violated facts to ask for, where each is expensive to find.
+    seeds_are_all = False  # Whether the seeds are all of the task's rows.
 
     def __init__(self, instance: Instance[R]) -> None:
         self.instance = instance
@@ -41,46 +44,48 @@ class Reduction(ABC, Generic[R, K]):
 
     @abstractmethod
     def seeds(self) -> list[K]:
-        """The rows to begin with."""
+        """Return the keys of the rows that a search begins with."""
 
     @abstractmethod
     def cuts(self, violated: ViolatedFact) -> list[K]:
-        """Rows, of which a candidate with this breach breaks one."""
+        """Return keys of rows, at least one of which is violated by any candidate that violates this fact."""
 
     @abstractmethod
     def relation(self, key: K) -> Relation: ...
 
     @abstractmethod
     def fact(self, key: K) -> Fact:
-        """What the row says, for telling the user."""
+        """Return the fact that the row states, in terms of the task."""
 
     @abstractmethod
     def _derive(self, key: K) -> Vector:
-        """The left side of the row. The right side is 0."""
+        """Return the left side of the row as a linear form. The right side is 0."""
 
     def facts(self, multipliers: Mapping[K, int]) -> Weighted:
-        """Facts that add up to these rows."""
+        """Return weighted facts with the same sum as these rows' forms times their multipliers."""
         return ((self.fact(key), y) for key, y in multipliers.items())
 
     def lead(self, key: K) -> Fraction:
-        """A strict row must hold by this multiple of the margin."""
+        """Return the multiple of the margin by which this strict row must hold."""
         return ONE
 
     def essential(self, key: K) -> bool:
-        """Whether a search must hold this row from the start, since no cut would bring it."""
+        """Return whether a search must always hold this row, because no cut would bring it back."""
         return False
 
     def weights(self, point: Point) -> Weights:
+        """Return the reward's weights for a solution of the rows."""
         return point[: self.instance.space.size]
 
     def form(self, key: K) -> Vector:
+        """Return the left side of the row, deriving it only once."""
         if key not in self._forms:
             checkpoint()
             self._forms[key] = self._derive(key)
         return self._forms[key]
 
     def row(self, key: K, margin: Margin | None = None) -> Row:
-        """The row, under the model's margin unless another is being tried."""
+        """Return the row in integers, under the instance's margin unless another is given."""
         margin = margin or self.instance.margin
         terms, denominator = self.form(key)
         relation = self.relation(key)
@@ -93,11 +98,11 @@ class Reduction(ABC, Generic[R, K]):
     def farkas_certificate(
         self, keys: Sequence[K], rows: Sequence[Row], multipliers: Mapping[int, int]
     ) -> FarkasCertificate:
-        """The certificate behind multipliers on the rows of these keys. Those on later rows are ignored."""
+        """Return the Farkas certificate given by multipliers on `rows`, ignoring any rows past those of `keys`."""
         on_forms = {keys[i]: y * self._scale(keys[i], rows[i]) for i, y in sorted(multipliers.items()) if i < len(keys)}
         return merged(self.facts(on_forms))
 
     def _scale(self, key: K, row: Row) -> int:
-        """The row is this multiple of the key's form."""
+        """Return the factor by which the row is a multiple of the key's form."""
         terms, denominator = self.form(key)
         return next((row.terms[j] // coefficient * denominator for j, coefficient in terms.items()), denominator)

@@ -1,4 +1,4 @@
-"""How each kind of task is reduced."""
+"""This module chooses the reduction for each kind of task."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -20,9 +20,10 @@ from rewardsmith.tasks.task import Rule
 
 
 class Method(NamedTuple):
-    """Before any system is made, an `obstruction` may refute the task, or one of the `guesses` realize it.
+    """A method is the `reduction` for one kind of task, with the shortcuts that may make it unnecessary.
 
-    A `cycle` refutes an order too, but is worth looking for only where its rows are not cheap.
+    Before any system is made, an `obstruction` may refute the task, or one of the `guesses` realize it. A `cycle`
+    refutes an order too, but is worth looking for only where its rows are not cheap.
     """
 
     reduction: Callable[[Instance[Any]], Reduction[Rule, Any]]
@@ -45,5 +46,6 @@ def method_for(instance: Instance[Rule]) -> Method:
 
 
 def reduction_for(instance: Instance[Any]) -> Reduction[Rule, Any]:
+    """Return the reduction that suits the instance, with rows for loops if they must lose."""
     of_task = method_for(instance).reduction(instance)
     return LoopReduction(instance, of_task) if instance.space.loops_lose else of_task

@@ -1,1 +1,1 @@
-"""The linear systems of an order."""
+"""This package reduces an order to a linear system."""

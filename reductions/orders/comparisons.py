@@ -46,7 +46,7 @@ class OrderReduction(Reduction[Order, Ordered]):
 
 
 def _distinct_environments(rule: Order) -> Sequence[int]:
-    """Return those that give different rows. A trajectory's return depends on an environment only by its discount."""
+    """Return the environments that give different rows. For trajectories, only their discounts matter."""
     if not isinstance(rule, TrajectoryRanking):
         return range(rule.environments)
     discounts = [mdp.discount for mdp in rule.mdps]
@@ -98,7 +98,10 @@ class _OrderFloats(FloatRows[Ordered]):
         return matrix([rule.form(environment, item) for item in items], rule.space.size)
 
     def circuit(self, keys: Sequence[Ordered]) -> Circuit | None:
-        """Exact weights on policies are determinants, as long as all the rows' values together."""
+        """Return a circuit if exact multipliers would be long, and otherwise None.
+
+        Exact multipliers on policies are determinants, with as many digits as all the rows' values together.
+        """
         if not isinstance(rule := self.exact.rule, PolicyRanking):
             return None
         mdp = rule.mdps[keys[0].environment]

@@ -1,6 +1,7 @@
-"""A cycle of comparisons with a strict one among them, which refutes an order with no numbers at all.
+"""A cycle of comparisons with a strict one among them refutes an order with no arithmetic at all.
 
-Items that every reward values alike, such as policies that agree wherever they go, count as one.
+Strongly connected components show which strict comparison lies on a cycle, and breadth-first search closes it. Items
+that every reward values alike, such as policies that agree wherever they go, count as one.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,10 @@ from rewardsmith.tasks.orders.order import Order
 
 
 class _Link(NamedTuple):
-    """A fact that puts its own item at or above `lower`. A tie is read in both directions, by its `weight`."""
+    """A link is an edge from an item to one that `fact` puts no higher, `lower`.
+
+    A tie gives a link in each direction, with a `weight` of 1 or -1 as its multiplier in the certificate.
+    """
 
     lower: str
     fact: Ordered
@@ -22,6 +26,7 @@ class _Link(NamedTuple):
 
 
 def cycle(instance: Instance[Order], environment: int) -> FarkasCertificate | None:
+    """Return a Farkas certificate from a cycle with a strict comparison in this environment, or None if none exists."""
     rule = instance.rule
     links: dict[str, list[_Link]] = {}
     for better, relation, worse in instance.first_lines:
@@ -39,7 +44,7 @@ def cycle(instance: Instance[Order], environment: int) -> FarkasCertificate | No
 
 
 def _suspects(links: Mapping[str, Sequence[_Link]]) -> Iterator[tuple[str, _Link]]:
-    """The strict links that lie on a cycle."""
+    """Yield each strict link that lies on a cycle, with the item that it starts from."""
     try:
         TopologicalSorter({item: [link.lower for link in own] for item, own in links.items()}).prepare()
     except CycleError:

@@ -1,1 +1,1 @@
-"""The reduction from 3-SAT to binary rewards, which shows that finite values are NP-hard."""
+"""This package reduces 3-SAT to binary rewards, which shows that deciding among finite values is NP-hard."""

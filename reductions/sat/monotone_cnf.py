@@ -1,4 +1,4 @@
-"""Formulas in conjunctive normal form, and their monotone versions with three literals a clause."""
+"""This module holds formulas in conjunctive normal form, and reduces them to monotone 3-SAT."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Assignment = Mapping[int, bool]
 
 @dataclass(frozen=True, init=False)
 class Formula:
-    """Clauses over the variables 1..variables, where -v is the negation of v."""
+    """A formula is a conjunction of clauses over the variables 1..variables, where -v is the negation of v."""
 
     clauses: tuple[Clause, ...]
     variables: int
@@ -30,7 +30,7 @@ class Formula:
         vars(self).update(clauses=tuple(tuple(map(int, clause)) for clause in given), variables=count)
 
     def satisfied_by(self, assignment: Assignment) -> bool:
-        """Whether each clause has a true literal."""
+        """Return whether each clause has a true literal."""
         return all(_true(clause, assignment) for clause in self.clauses)
 
 
@@ -39,11 +39,11 @@ def _true(clause: Clause, assignment: Assignment) -> bool:
 
 
 class Monotone:
-    """An equisatisfiable formula in which each clause has three different variables, all plain or all negated.
+    """This holds a monotone `formula` that is satisfiable exactly when the `original` is.
 
-    The original variables keep their numbers and their meaning. Long clauses are split; a negated literal in a
-    mixed clause gives way to a variable that is held opposite to it; short clauses are padded with variables that a
-    gadget forces.
+    Each clause has three different variables, all plain or all negated. The original variables keep their numbers and
+    their meaning. Long clauses are split; a negated literal in a mixed clause is replaced by a variable that is held
+    opposite to it; short clauses are padded with variables that a gadget forces.
     """
 
     def __init__(self, original: Formula) -> None:
@@ -61,7 +61,7 @@ class Monotone:
         self.formula = Formula(self._clauses, original.variables + len(self._meanings))
 
     def extend(self, assignment: Assignment) -> dict[int, bool]:
-        """An assignment to all variables, which satisfies the new formula if this one satisfies the original."""
+        """Return the assignment extended to the new variables. If it satisfies the original, it satisfies `formula`."""
         if missing := [v for v in range(1, self.original.variables + 1) if v not in assignment]:
             raise InputError(f"assignment: variable {missing[0]} has no value")
         whole = {v: bool(assignment[v]) for v in range(1, self.original.variables + 1)}
@@ -70,6 +70,7 @@ class Monotone:
         return whole
 
     def _fresh(self, *meaning: int) -> int:
+        """Return a new variable, which `extend` sets to the disjunction of these literals."""
         self._meanings.append(meaning)
         return self.original.variables + len(self._meanings)
 
@@ -93,7 +94,10 @@ class Monotone:
         return self._negations[variable]
 
     def _false(self, sign: int, at: int) -> int:
-        """A literal of this sign that must be false: else three of four helpers are false, which is forbidden."""
+        """Return padding literal number `at` of this sign, which a gadget forces to be false.
+
+        If it were true, three of four helper literals would be false, which the gadget's clauses forbid.
+        """
         padding = self._padding.setdefault(sign, [])
         if at == len(padding):
             never = self._fresh()

@@ -1,4 +1,4 @@
-"""Monotone 3-SAT as a policy order with rewards in {0, 1}: Theorem 4.5 of Abel et al., corrected.
+"""Monotone 3-SAT reduces to a policy order with rewards in {0, 1}. This is Theorem 4.5 of Abel et al., corrected.
 
 One state has all the choices, and each leads to terminal states, so a policy's value is an average of rewards.
 `zero < one` fixes two rewards. `zero < v < one` gives a variable's two states one of each. A plain clause averages
@@ -13,12 +13,12 @@ from rewardsmith.reductions.sat.monotone_cnf import Assignment, Monotone
 
 
 def variable_state(monotone: Monotone, variable: int) -> str:
-    """The original variables are x1, x2, ...; those added on the way to a monotone formula begin with y."""
+    """Return the name of a variable's state: x and its number if it is original, and y and its number if added."""
     return f"{'x' if variable <= monotone.original.variables else 'y'}{variable}"
 
 
 def policy_order(monotone: Monotone) -> dict[str, Any]:
-    """The problem, as a problem file holds it."""
+    """Return the problem that is realizable exactly when the formula is satisfiable, as a problem file holds it."""
     states = {v: variable_state(monotone, v) for v in range(1, monotone.formula.variables + 1)}
     choices: dict[str, Any] = {"zero": "low", "one": "high"}
     ends = ["low", "high"]
@@ -40,6 +40,7 @@ def policy_order(monotone: Monotone) -> dict[str, Any]:
 
 
 def reward_table(monotone: Monotone, assignment: Assignment) -> Mapping[str, int]:
+    """Return the reward of each terminal state that encodes this assignment to the original variables."""
     table = {"low": 0, "high": 1}
     for variable, true in monotone.extend(assignment).items():
         state = variable_state(monotone, variable)

@@ -1,1 +1,1 @@
-"""The linear systems of a set of acceptable policies."""
+"""This package reduces a set of acceptable policies (a SOAP) to a linear system."""

@@ -1,7 +1,8 @@
-"""The Bellman system with V eliminated, for finite values and for a few features.
+"""This reduction eliminates V from the Bellman system, which suits finite values and classes of a few features.
 
-V is the value of a reference policy. Where a deviation leaves the states that good policies reach, how it best goes
-on depends on the reward, so a row names its continuation, and the checker supplies those that matter.
+V is the value of a reference policy. Where a deviation leaves the states that good policies reach, how it best goes on
+depends on the reward. So each row names the policy that is followed afterwards, its *plan*, and the checker supplies
+the plans that matter.
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,8 +27,10 @@ if TYPE_CHECKING:
 
 
 class Deviation(NamedTuple):
+    """A deviation is the key of a row: take the pair of `gap` once, and then follow a plan."""
+
     gap: Gap
-    plan: int  # Which of the policies met so far is followed afterwards.
+    plan: int  # An index into `GapReduction.plans`.
 
 
 class _Planned(NamedTuple):
@@ -37,6 +40,8 @@ class _Planned(NamedTuple):
 
 
 class GapReduction(Reduction[SoapRule, Deviation]):
+    """This reduction has a row for each deviation: its gap V(s) - Q(s, a), as a form in the reward's unknowns alone."""
+
     def __init__(self, instance: Instance[SoapRule]) -> None:
         super().__init__(instance)
         self.by_feature = bool(self.rule.space.columns) and self.rule.space.size <= tuning().few_features
@@ -48,7 +53,8 @@ class GapReduction(Reduction[SoapRule, Deviation]):
             self._plan(e, {s: good.reference.get(s, pairs[0]) for s, pairs in good.mdp.reachable.items()})
 
     def _plan(self, e: int, policy: Policy) -> int:
-        if self._last.environment != e or self._last.policy is not policy:  # A round's breaches share theirs.
+        """Return the index of this policy in `plans`, adding it if it is new."""
+        if self._last.environment != e or self._last.policy is not policy:  # A round's violations share a plan.
             number = self._numbers.setdefault((e, frozenset(policy.values())), len(self.plans))
             if number == len(self.plans):
                 self.plans.append(Chain(self.rule.mdps[e], policy))
@@ -84,7 +90,7 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         return Vector.of(enumerate(values.gap(pair, pay[pair]).low for pay, values in self._features[key.plan]))
 
     def is_idle(self, chain: Chain, pair: int) -> bool:
-        """Whether the pair does and pays just what the plan's own does, as two ways of walking into a wall may."""
+        """Return whether the pair has the transitions and reward of the plan's own, as two moves into a wall may."""
         mdp = chain.mdp
         own = chain.policy[mdp.numbering.state_of[pair]]
         if not isinstance(own, int) or mdp.bellman(own) != mdp.bellman(pair):
@@ -92,7 +98,7 @@ class GapReduction(Reduction[SoapRule, Deviation]):
         return not self.rule.space.form(mdp, Vector({own: 1}).minus(Vector({pair: 1}))).entries
 
     def _saving(self, plan: int, deviations: Mapping[int, int]) -> Vector:
-        """The counts of pairs from keeping to the plan, less those from first taking these deviations."""
+        """Return the occupancy of keeping to the plan minus that of first deviating, summed with these weights."""
         chain = self.plans[plan]
         origin = combine([(weight, chain.mdp.bellman(pair)) for pair, weight in deviations.items()])
         return chain.occupancy(origin).minus(Vector(dict(deviations)))

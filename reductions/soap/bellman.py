@@ -1,7 +1,7 @@
-"""SOAPs whose good policies tie, by action gaps. No visit vectors are needed.
+"""The Bellman optimality conditions reduce a SOAP whose good policies tie, with no need for occupancies.
 
-Once no blend stands in the way, a reward realizes such a SOAP exactly when V(s) = Q(s, a) for the used actions,
-V(s) > Q(s, a) for the others beside them, and V(s) >= Q(s, a) in the states that no good policy reaches.
+If there is no blend, a reward realizes such a SOAP exactly when V(s) = Q(s, a) for the actions that good policies use,
+V(s) > Q(s, a) for the other actions in those states, and V(s) >= Q(s, a) in the states that no good policy reaches.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,11 +24,11 @@ from rewardsmith.tasks.soap.soap import SoapRule
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_LONG_BITS = 64
+_LONG_BITS = 64  # Bits from which transition probabilities count as long fractions, so that rewards are rounded.
 
 
 def alternatives(rule: SoapRule) -> list[Gap]:
-    """Every pair beside a reference pair."""
+    """Return a gap for every action other than the reference policy's, in the states that good policies reach."""
     return [
         Gap(e, pair)
         for e, good in enumerate(rule.sets)
@@ -40,7 +40,7 @@ def alternatives(rule: SoapRule) -> list[Gap]:
 
 class _GapRows(Reduction[SoapRule, Gap]):
     def cuts(self, violated: ViolatedFact) -> list[Gap]:
-        """The seeds say all that the task does."""
+        """Return no keys, since the seeds already state the whole task."""
         return []
 
     def relation(self, key: Gap) -> Relation:
@@ -51,7 +51,7 @@ class _GapRows(Reduction[SoapRule, Gap]):
 
 
 class BellmanReduction(_GapRows):
-    """The sparse system in the reward and each environment's V."""
+    """This is the sparse Bellman system, whose variables are the reward's unknowns and each environment's V."""
 
     def __init__(self, instance: Instance[SoapRule]) -> None:
         super().__init__(instance)
@@ -77,6 +77,8 @@ class BellmanReduction(_GapRows):
 
 
 class BellmanFloats(FloatRows[Gap]):
+    """These are the Bellman rows in floats, built directly from the sparse transition matrices."""
+
     exact: BellmanReduction
 
     has_weak_rows = True
@@ -107,8 +109,11 @@ class BellmanFloats(FloatRows[Gap]):
 
 
 class PotentialReduction(_GapRows):
-    """A free R(s') or R(s) in one environment. The variables are U = R + discount * V for the first, and V for the
-    second. Each row then holds only the difference of two rows of transition probabilities."""
+    """This reduction removes V by a change of variables, for a free R(s') or R(s) in one environment.
+
+    The variables are U = R + discount * V for R(s'), and U = V for R(s). Each row is then just the difference of two
+    rows of transition probabilities.
+    """
 
     def __init__(self, instance: Instance[SoapRule]) -> None:
         super().__init__(instance)
@@ -125,6 +130,7 @@ class PotentialReduction(_GapRows):
         return Vector({column[t]: weight for t, weight in zip(outcomes, weights) if t in column}, total)
 
     def first_pair(self, key: Gap) -> int:
+        """Return the reference policy's pair in the state of this gap."""
         return self.reference[self.mdp.numbering.state_of[key.pair]]
 
     def _derive(self, key: Gap) -> Vector:
@@ -135,7 +141,7 @@ class PotentialReduction(_GapRows):
             yield from ((key, y), (Gap(0, self.first_pair(key)), -y))
 
     def weights(self, point: Point) -> Weights:
-        """R(s) = U(s) - discount * E[U(s')], under the reference action, or the best one where no good policy goes."""
+        """Return R(s) = U(s) - discount * E[U(s')], under the reference action or, lacking one, the best action."""
         potential = Vector.of(enumerate(point))
         discount = self.mdp.discount
 
@@ -173,7 +179,7 @@ class _PotentialFloats(FloatRows[Gap]):
         return csr_array(rows[:, list(self.exact.column)])
 
     def weights(self, point: Point) -> Weights:
-        """Where probabilities are long fractions and nothing must tie, six decimals do instead."""
+        """Return the point's reward, to six decimals if probabilities are long fractions and nothing must tie."""
         if self.exact.mdp.row_size[1] < _LONG_BITS or any(
             len(pairs) > 1 for pairs in self.exact.rule.sets[0].used.values()
         ):

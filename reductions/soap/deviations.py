@@ -1,8 +1,8 @@
-"""The margin between start values, where all good policies are optimal and reach every choice. It needs no visit
-vectors.
+"""This reduction measures a margin between start values, if all good policies are optimal and reach every choice.
 
-The best bad policy is then a detour from a good one, and loses its visits there times that action's gap. So the rows
-are the sparse Bellman rows, in which each forbidden action must lose the margin divided by those visits.
+The best bad policy is then a detour, which deviates from a good one in a single state. By the performance difference
+lemma, it loses its discounted visits to that state times the action's gap. So the rows are the sparse Bellman rows, in
+which each forbidden action must lose the margin divided by those visits. No row holds an occupancy.
 """
 
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class DetourReduction(BellmanReduction):
+    """This is the Bellman system with each strict row repeated for each good policy, under its own margin."""
+
     def seeds(self) -> list[Any]:
         gaps = super().seeds()
         return [key for gap in gaps for key in (self._detours(gap) if self.relation(gap) == ">" else [gap])]

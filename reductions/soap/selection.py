@@ -1,4 +1,4 @@
-"""Which reduction suits a SOAP, and the answers that need none."""
+"""This module chooses the reduction that suits a SOAP, and finds the answers that need none."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -22,20 +22,20 @@ _OF_PAIRS = ("state_action", "transition")
 
 
 def reduction(instance: Instance[SoapRule]) -> Reduction[SoapRule, Any]:
-    """Where a margin is measured, the variables begin with the reward itself."""
+    """Return the reduction that suits the SOAP. If a margin is measured, its variables begin with the reward's own."""
     rule = instance.rule
     space = rule.space
     is_free = instance.margin.kind is None and not space.columns and instance.domains.count(FREE) == space.size
     is_free = is_free and not space.loops_lose
     if instance.margin.kind == "value" or not rule.all_optimal:  # Start values are compared.
-        if instance.finite:  # There can be no real threshold.
+        if instance.finite:  # A finite system cannot hold a real threshold variable.
             return PairReduction(instance)
         if rule.all_optimal and all(good.has_bounded_detours for good in rule.sets):  # The best bad policies are known.
             return DetourReduction(instance)
         return (is_free and tuning().blend_reduction and _blends_only(instance)) or ThresholdReduction(instance)
     if instance.finite or (
         space.columns and space.size <= tuning().few_features
-    ):  # V would be real, or most of the variables.
+    ):  # V would add real variables to a finite system, or far outnumber the features.
         return GapReduction(instance)
     has_potential = space.of == "next_state" or (space.of == "state" and rule.mdps[0].discount)
     if is_free and len(rule.mdps) == 1 and has_potential and tuning().potential_reduction:
@@ -44,7 +44,7 @@ def reduction(instance: Instance[SoapRule]) -> Reduction[SoapRule, Any]:
 
 
 def _blends_only(instance: Instance[SoapRule]) -> BlendReduction | None:
-    """Small problems do without it, since its penalty is no small number."""
+    """Return a BlendReduction if it applies, or None. Small problems do without it, since its penalty is large."""
     rule = instance.rule
     is_large = all(mdp.discount < 1 and mdp.wants_floats(len(mdp.reachable)) for mdp in rule.mdps)
     if not is_large or rule.space.of not in _OF_PAIRS or (forbidden := penalized(rule)) is None:
@@ -54,7 +54,7 @@ def _blends_only(instance: Instance[SoapRule]) -> BlendReduction | None:
 
 
 def obstruction(instance: Instance[SoapRule]) -> Twin | Blend | None:
-    """A bad policy that no Markov reward of any class can tell from the good ones."""
+    """Return a bad policy that no Markov reward of any class can tell from the good ones, or None."""
     for e, good in enumerate(instance.rule.sets):
         for key, policy in good.twins():
             return Twin(e, key, policy)
@@ -64,14 +64,14 @@ def obstruction(instance: Instance[SoapRule]) -> Twin | Blend | None:
 
 
 def penalized(rule: SoapRule) -> set[int] | None:
-    """The forbidden pairs, unless one of them is needed in another environment."""
+    """Return the pairs forbidden in any environment, or None if a good policy takes one of them in another."""
     forbidden = {pair for good in rule.sets for pair in good.forbidden}
     clash = len(rule.sets) > 1 and any(k in forbidden for good in rule.sets for ks in good.used.values() for k in ks)
     return None if clash else forbidden
 
 
 def guesses(instance: Instance[SoapRule]) -> Iterator[Weights]:
-    """Rewards worth a try before any system: -1 on each forbidden action, and the reward that defined the task."""
+    """Yield rewards to try before any system: -1 on each forbidden action, and the reward that defined the task."""
     rule = instance.rule
     space = rule.space
     tabular = not space.columns
@@ -94,7 +94,10 @@ def guesses(instance: Instance[SoapRule]) -> Iterator[Weights]:
 
 
 def _penalized_steps(rule: SoapRule) -> Iterator[Weights]:
-    """Where loops must lose: every step costs 1, and a forbidden one more than a good policy's whole run."""
+    """Yield guesses for when loops must lose: every step costs 1, and a forbidden one a growing power of ten.
+
+    The aim is for a forbidden step to cost more than a good policy's whole run.
+    """
     space = rule.space
     forbidden = space.paid_by(penalized(rule) or ())
     for power in (1, 2, 3, 4, 6, 12):
@@ -102,7 +105,11 @@ def _penalized_steps(rule: SoapRule) -> Iterator[Weights]:
 
 
 def _among_values(instance: Instance[SoapRule], penalties: Weights) -> Weights:
-    """In place of 0 and -1: those or the nearest below, and if the values lack them the greatest and the least."""
+    """Return a reward of 0 and -1 rewritten in the allowed values.
+
+    It stays if both are allowed. Otherwise it uses 0 and the next value below, or failing that the greatest and the
+    least value.
+    """
     values = (instance.domains[0].values if instance.domains else None) or (ZERO,)
     if ZERO in values and -ONE in values:
         return penalties
@@ -111,6 +118,7 @@ def _among_values(instance: Instance[SoapRule], penalties: Weights) -> Weights:
 
 
 def _penalties_in_arrays(rule: SoapRule) -> Weights:
+    """Return -1 on each forbidden pair and 0 elsewhere, computed with arrays for a large MDP."""
     import numpy as np
 
     forbidden = [good.used_mask.beside() & ~good.used_mask.flags for good in rule.sets]

@@ -1,6 +1,7 @@
-"""SOAPs by start values: the good policies lie at or above a threshold, and the bad ones below it.
+"""These reductions compare start values: the good policies lie at or above a threshold, and the bad ones below it.
 
-Blends of good policies, their closest rivals, come first. The checker supplies any others that matter.
+Blends of good policies are the likeliest counterexamples, so their rows come first. The checker supplies any others
+that matter.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,10 +28,12 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Side = Above | Below
-_SEEDS = 400
+_SEEDS = 400  # The most bad policies of each environment that a search begins with.
 
 
 class ThresholdReduction(Reduction[SoapRule, Side]):
+    """This reduction adds a threshold variable for each environment, and compares one policy with it in each row."""
+
     cuts_per_round = 200
 
     def __init__(self, instance: Instance[SoapRule]) -> None:
@@ -47,6 +50,7 @@ class ThresholdReduction(Reduction[SoapRule, Side]):
         return keys
 
     def _others(self, good: Acceptable) -> list[Policy]:
+        """Return the bad policies to seed with if there are no blends."""
         return list(islice(_fringe(good, blended=False), _SEEDS))
 
     def cuts(self, violated: ViolatedFact) -> list[Side]:
@@ -118,7 +122,10 @@ class _ThresholdFloats(FloatRows[Side]):
 
 
 def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
-    """Policies that leave a good one at one state; if `blended`, for an action that another good one takes."""
+    """Yield bad policies that deviate from a good one in one state.
+
+    The new action is one that another good policy takes if `blended` is set, and otherwise one that none takes.
+    """
     for fixed, s, leaving, _ in good.branches():
         if pairs := [pair for pair in leaving if (pair in good.used[s]) == blended]:
             nearest = next(policy for policy in good.distinct.values() if fixed.items() <= policy.items())
@@ -128,7 +135,7 @@ def _fringe(good: Acceptable, blended: bool) -> Iterable[Policy]:
 
 
 class BlendReduction(ThresholdReduction):
-    """For a free reward of each pair, only blends need rows: a large enough penalty rules out every other action."""
+    """This reduction suits a free reward of each pair. Only blends need rows, as a large penalty rules out the rest."""
 
     def __init__(self, instance: Instance[SoapRule], forbidden: Iterable[int], least_reach: Fraction) -> None:
         super().__init__(instance)
@@ -147,7 +154,10 @@ class BlendReduction(ThresholdReduction):
 
 
 class PairReduction(Reduction[SoapRule, tuple[Above, Side]]):
-    """The same with the threshold eliminated, for finite values: a good policy against a bad one, or its equal."""
+    """This is the threshold reduction with the threshold eliminated, for finite values.
+
+    Each row compares a good policy with a bad one, or with another good one that it must tie with.
+    """
 
     def __init__(self, instance: Instance[SoapRule]) -> None:
         super().__init__(instance)
@@ -196,4 +206,5 @@ class _PairFloats(FloatRows[tuple[Above, Side]]):
 
 
 def _signed(key: tuple[Above, Side]) -> list[tuple[Side, int]]:
+    """Return the two threshold rows of this key, with the signs that make the threshold cancel in their sum."""
     return [(key[0], 1), (key[1], 1 if isinstance(key[1], Below) else -1)]
