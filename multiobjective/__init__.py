@@ -1,1 +1,4 @@
-"""Several objectives with different discounts, after Pitis, Bailey and Ba. Private: import from `rewardsmith`."""
+"""This private package plans for several objectives with different discounts, after Pitis, Bailey and Ba.
+
+Import from `rewardsmith`.
+"""

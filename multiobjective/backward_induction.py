@@ -1,8 +1,9 @@
-"""The exact best plan for constant discounts.
+"""Backward induction finds the exact best plan for streams with constant discounts.
 
-The tail is optimal for the most patient stream, then among those policies for the next, and so on. Against it, a step
-at time t loses the sum over streams of discount**t * gap. From some time on that is positive for every other step,
-so the tail is optimal from there, and the steps before are found by backward induction on these losses.
+The plan ends in a stationary policy, its tail, which is lexicographically optimal: for the stream with the largest
+discount, then among those policies for the next, and so on. Against it, a step at time t loses the sum over streams of
+discount**t * gap. From some time on that is positive for every other step, so the tail is optimal from there, and the
+steps before are found by backward induction on these losses.
 """
 
 import math
@@ -19,21 +20,26 @@ from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.multiobjective.objectives import Stream
 
-_SHORTENING_STEPS = 300_000
+_SHORTENING_STEPS = 300_000  # Steps of backtracking allowed for each attempt to shorten the prefix.
 
 
 class TooLong(Exception):
-    """More work than a stated limit allows."""
+    """The plan needs more work than a stated limit allows."""
 
 
 class Schedule(NamedTuple):
+    """A schedule is a plan that follows each policy of `prefix` for one step, and then `tail` for ever."""
+
     prefix: list[Policy]
     tail: Policy
     naive: Policy  # In each state, how the best plan from there begins.
 
 
 def best_schedule(streams: Sequence[Stream]) -> Schedule:
-    """The streams are merged, the most patient first; unless there is only one, their discounts are constant."""
+    """Return the best plan for the sum of the streams, or raise TooLong.
+
+    The streams must be as `merged` returns them. Unless there is only one, their discounts must be constant.
+    """
     world = streams[0].world
     final = world.reachable
     for stream in [stream for stream in streams if stream.largest] or streams:
@@ -50,7 +56,7 @@ def best_schedule(streams: Sequence[Stream]) -> Schedule:
 
 
 def _losses(streams: Sequence[Stream], tail: Policy) -> tuple[dict[int, list[Any]], int]:
-    """Each pair's gap on each stream, as FLINT integers over one denominator."""
+    """Return each pair's gap on each stream as FLINT integers, and their common denominator."""
     from flint import fmpz
 
     pairs = [pair for pairs in streams[0].world.reachable.values() for pair in pairs]
@@ -63,13 +69,14 @@ def _losses(streams: Sequence[Stream], tail: Policy) -> tuple[dict[int, list[Any
 
 
 def _early_choices(streams: Sequence[Stream], tail: Policy) -> list[Choices]:
+    """Return the optimal choices at each time before the tail is sure to be optimal, by backward induction."""
     from flint import fmpz
 
     world = streams[0].world
     losses, unit = _losses(streams, tail)
     base = math.lcm(*(stream.largest.denominator for stream in streams))
     rates = [int(stream.largest * base) for stream in streams]
-    horizon = 0 if rates[-1] else 1  # A stream with discount 0 has its say in the first step, and none afterwards.
+    horizon = 0 if rates[-1] else 1  # A stream with discount 0 counts in the first step, and never afterwards.
     for loss in losses.values():
         horizon = _horizon([x for x, rate in zip(loss, rates) if rate], rates, horizon)
     common = math.lcm(*{move.total for move in world.moves})
@@ -104,7 +111,7 @@ def _early_choices(streams: Sequence[Stream], tail: Policy) -> list[Choices]:
 
 
 def _horizon(loss: list[Any], rates: list[int], earliest: int) -> int:
-    """A time from which the first nonzero loss, which is positive, outweighs all gains on less patient streams."""
+    """Return a time from which the first nonzero loss, which is positive, outweighs all gains on the later streams."""
     lead = next((i for i, x in enumerate(loss) if x), len(loss))
     counterexamples = [(rate, -x) for rate, x in zip(rates[lead + 1 :], loss[lead + 1 :]) if x < 0]
 
@@ -121,7 +128,7 @@ def _horizon(loss: list[Any], rates: list[int], earliest: int) -> int:
 
 
 def _settled(world: Mdp, steps: list[dict[int, int]]) -> tuple[list[Policy], Policy]:
-    """Fold the last steps into the tail for as long as no state is reached with two different choices."""
+    """Return a prefix and a tail, folding the last steps into the tail until a reached state would need two actions."""
     reached = [{s for s in world.origins if s in steps[0]}]
     for policy in steps[:-1]:
         reached.append({t for s in reached[-1] for t in world.successors[policy[s]] if t in policy})
@@ -135,7 +142,7 @@ def _settled(world: Mdp, steps: list[dict[int, int]]) -> tuple[list[Policy], Pol
 
 
 def _with_prefix(world: Mdp, best: Sequence[Choices], length: int, usual: Policy) -> tuple[list[Policy], Policy] | None:
-    """Among tied choices, an optimal plan with a prefix this short."""
+    """Return an optimal plan with a prefix of this length, found among the tied choices, or None if there is none."""
     budget = iter(range(_SHORTENING_STEPS))
 
     def step(time: int, pair: int) -> int | None:

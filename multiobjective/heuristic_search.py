@@ -1,9 +1,10 @@
-"""A plan within a proved error, for discounts that depend on the state and action.
+"""Heuristic search finds a plan within a proved error, for discounts that depend on the state and action.
 
-The best action then depends on the weights that the history has left. A search over (step, state, weights) keeps two
-bounds at its frontier: following a stationary tail, and letting every stream have its own optimum. It deepens the
-most promising path until they meet (Smith and Simmons, "Heuristic Search Value Iteration for POMDPs").
-Bounds are integers in fixed point, and the upper one is rounded outward.
+The best action then depends on the weights, which are each stream's product of discounts so far. A search over (step,
+state, weights) keeps two bounds at its frontier: a lower one from following a stationary tail, and an upper one from
+letting every stream have its own optimum. It deepens the most promising path until they meet (Smith and Simmons,
+"Heuristic Search Value Iteration for POMDPs"). Unlike there, bounds are kept for each node as integers in fixed point,
+and the upper one is rounded outward.
 """
 
 import math
@@ -19,14 +20,18 @@ from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.values.policy_iteration import optimum
 from rewardsmith.multiobjective.objectives import Stream
 
-_BITS = 96
-_VISITS = 400_000  # For each tail that is tried.
+_BITS = 96  # Bits after the binary point in the fixed-point bounds.
+_VISITS = 400_000  # The budget of node visits for each tail that is tried. A first visit counts as ten or more.
 
 Place = tuple[int, int, tuple[Fraction, ...]]  # The step, the state, and how far each stream has been discounted.
 
 
 class Found(NamedTuple):
-    """`decisions` holds each place that the plan may reach before it turns to the tail, with its probability."""
+    """This is a plan with its exact `value`, and a bound `upper` on the value of any plan.
+
+    `decisions` maps each place that the plan may reach before it turns to `tail` to the pair taken there and the
+    probability of reaching it.
+    """
 
     decisions: dict[Place, tuple[int, Fraction]]
     tail: Policy
@@ -39,11 +44,13 @@ class _Node:
     place: Place
     low: int
     high: int
-    edges: list[tuple[int, int, list["_Node"]]] = field(default_factory=list)  # A pair, its reward, what follows.
+    edges: list[tuple[int, int, list["_Node"]]] = field(default_factory=list)  # (pair, reward, children)
     choice: int | None = None  # The edge behind `low`, if one beats the tail.
 
 
 class Lookahead:
+    """This is the search for one tail. `ceilings` holds each stream's own optimal value in each state."""
+
     def __init__(self, streams: Sequence[Stream], tail: Policy, ceilings: Sequence[Sequence[Fraction]]) -> None:
         self.streams = streams
         self.world = streams[0].world
@@ -55,6 +62,7 @@ class Lookahead:
         self._nodes: dict[Place, _Node] = {}
 
     def search(self, origin: Distribution, tolerance: Fraction, visits: int, stop: Deadline) -> Found:
+        """Return the best plan from `origin` once the bounds are within the tolerance, or visits or time run out."""
         fresh = (ONE,) * len(self.streams)
         target = _fixed(tolerance) // 2
         roots = [self._node((0, s, fresh)) for s in origin.outcomes]
@@ -78,7 +86,9 @@ class Lookahead:
         return node
 
     def _update(self, node: _Node) -> int:
-        """Back both bounds up, and return the most promising edge."""
+        """Expand the node if it is new, back up both bounds, and return the index of the edge with the best upper
+        bound.
+        """
         time, s, weights = node.place
         for pair in () if node.edges else self.world.numbering.options[s]:
             after = tuple([weight * stream.discounts[pair] for weight, stream in zip(weights, self.streams)])
@@ -98,6 +108,7 @@ class Lookahead:
     def _extract(
         self, roots: list[_Node], origin: Distribution
     ) -> tuple[dict[Place, tuple[int, Fraction]], Policy, Fraction]:
+        """Return the decisions, the tail and the exact value of the plan behind the lower bounds."""
         layer = {n: p for n, (_, p) in zip(roots, origin.probabilities())}
         decisions = {}
         value = ZERO
@@ -119,7 +130,10 @@ class Lookahead:
 
 
 def near_best(streams: Sequence[Stream], tolerance: Fraction) -> tuple[Found, Policy]:
-    """The best plan found with the tightest upper bound, and the first action found from each state."""
+    """Return the best plan found, with the tightest upper bound, and the naive policy.
+
+    In each state that it reaches, the naive policy takes the first action of a plan searched for afresh from there.
+    """
     world = streams[0].world
     optima = [optimum(stream.mdp, stream.pay, world.reachable) for stream in streams]
     ceilings = [[values.at(s) for s in range(len(world.numbering.states))] for values, _ in optima]
@@ -144,7 +158,7 @@ def near_best(streams: Sequence[Stream], tolerance: Fraction) -> tuple[Found, Po
 
 
 def _widest(nodes: list[_Node], chances: Distribution, target: int) -> _Node | None:
-    """The node that adds most to the gap between the bounds, unless the gap is within the target."""
+    """Return the node that adds most to the gap between the bounds, or None if the mean gap is within the target."""
     excess = [weight * (node.high - node.low - target) for weight, node in zip(chances.weights, nodes)]
     return nodes[excess.index(max(excess))] if sum(excess) > 0 else None
 

@@ -1,8 +1,8 @@
-"""Theorem 4: does the weighted sum have one reward and one state-action discount?
+"""This module tests whether a weighted sum has a Markov form: one reward and one state-action discount (Theorem 4).
 
 Take the differences between two plans' values after a step, with one coordinate for each stream. The sum has a Markov
-form if each step scales the total of every such difference by one factor: that is its discount. It has none if two
-plans change places as time passes. Floats look for such plans, and exact values confirm them.
+form if each step scales the total of every such difference by one factor: that is its discount. It has none if the
+preference between two plans reverses as time passes. Floats look for such plans, and exact values confirm them.
 """
 
 import random
@@ -21,16 +21,19 @@ from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.multiobjective.objectives import Stream
 
-Steps = tuple[list[Policy], Policy]
-Span = list[list[Fraction]]  # In echelon form.
+Steps = tuple[list[Policy], Policy]  # A plan: one policy for each early step, and then a stationary tail.
+Span = list[list[Fraction]]  # A basis in echelon form.
 
-_PLANS = 24
-_WALKS = 40
-_LENGTH = 300
+_PLANS = 24  # Random plans drawn for each tail in the search for a flip, and also the most restarts tried.
+_WALKS = 40  # Random histories along which those plans are compared.
+_LENGTH = 300  # The most steps in each of those histories.
 
 
 class Flip(NamedTuple):
-    """After the `history` of pairs, which ends in `state`, the start prefers `early` and a fresh look `late`."""
+    """A flip is a preference reversal between two plans from `state`, which the `history` of pairs leads to.
+
+    Discounted from the start, `early` is the better plan. Valued afresh from `state`, `late` is.
+    """
 
     history: list[int]
     state: int
@@ -39,7 +42,7 @@ class Flip(NamedTuple):
 
 
 def markov_form(streams: Sequence[Stream], reference: Policy) -> Stream | None:
-    """A single stream that gives every plan the same value as the sum."""
+    """Return a single stream that gives every plan the same value as the sum, or None if none is found."""
     if len(streams) == 1:
         return streams[0]
     world = streams[0].world
@@ -66,7 +69,10 @@ def _dot(left: Sequence[Fraction], right: Sequence[Fraction]) -> Fraction:
 
 
 def _spans(streams: Sequence[Stream], reference: Policy) -> dict[int, Span]:
-    """The differences between plans from each state: one departure from the reference, now or after some steps."""
+    """Return, for each state, a basis of the differences between plans' values, with one coordinate for each stream.
+
+    They are spanned by single deviations from the reference policy, made now or after some steps.
+    """
     world = streams[0].world
     gaps = [stream.gaps(reference) for stream in streams]
     spans: dict[int, Span] = {s: [] for s in world.reachable}
@@ -93,7 +99,7 @@ def _spans(streams: Sequence[Stream], reference: Policy) -> dict[int, Span]:
 
 
 def find_flip(streams: Sequence[Stream], best: Steps) -> Flip | None:
-    """`best` is the best plan if that is known, and otherwise any policy."""
+    """Return an exactly confirmed flip, or None if none is found. `best` is the best plan if known, or any policy."""
     with suppress(*FLOAT_FAILURES):
         for flip in chain(_suspects(streams, best[1]), _restarts(streams[0].world, best)):
             origin = Distribution.certain(flip.state)
@@ -105,7 +111,7 @@ def find_flip(streams: Sequence[Stream], best: Steps) -> Flip | None:
 
 
 def _restarts(world: Mdp, best: Steps) -> Iterator[Flip]:
-    """The best plan some steps on, against beginning it again."""
+    """Yield candidate flips that compare going on with the best plan after some steps against beginning it again."""
     prefix, tail = best
     history: list[int] = []
     s = world.origins[0]
@@ -117,7 +123,7 @@ def _restarts(world: Mdp, best: Steps) -> Iterator[Flip]:
 
 
 def _suspects(streams: Sequence[Stream], reference: Policy) -> Iterator[Flip]:
-    """Seeded random plans and histories, the simplest first."""
+    """Yield flips that seem to hold in floats, among seeded random plans and histories, the simplest first."""
     import numpy as np
 
     from rewardsmith.mdp.floats.float_mdp import FloatMdp

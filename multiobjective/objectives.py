@@ -1,7 +1,7 @@
-"""Objectives by index. A *stream* is a reward with its own discount for each pair.
+"""This module holds objectives by index. A *stream* is a reward with its own discount for each state-action pair.
 
-A discount that depends on the pair is the largest one, together with a chance that the episode ends. So each stream
-is an ordinary MDP, and everything that evaluates those serves here too.
+A discount that depends on the pair equals the largest discount combined with a probability that the episode ends. So
+each stream is an ordinary MDP, and everything that evaluates those serves here too.
 """
 
 import math
@@ -20,8 +20,13 @@ from rewardsmith.mdp.values.values import Pay, Values
 
 
 class Stream:
+    """A stream is one objective: an expected reward (`pay`) and a discount for each pair of `world`.
+
+    `largest` is the largest discount of a reachable pair, and `constant` says whether all of those are equal.
+    """
+
     def __init__(self, world: Mdp, pay: Pay, discounts: Sequence[Fraction]) -> None:
-        """`world` is undiscounted, so that its reachable states are all that any stream reaches."""
+        """Make a stream. `world` must be undiscounted, so that its reachable states are all that any stream reaches."""
         self.world = world
         self.pay = pay
         self.discounts = discounts
@@ -32,6 +37,7 @@ class Stream:
 
     @cached_property
     def mdp(self) -> Mdp:
+        """The equivalent MDP with the largest discount, in which smaller discounts lead to an added terminal state."""
         if self.constant:
             return self.world.with_discount(self.largest)
         numbering = self.world.numbering
@@ -44,10 +50,11 @@ class Stream:
         return Mdp(Numbering(ended), moves, self.world.start, self.largest)
 
     def endless_loop(self) -> str | None:
+        """Return a description of a loop in which an agent can stay for ever undiscounted, or None if there is none."""
         return endless_loop(self.mdp, self.world.reachable) if self.largest == 1 else None
 
     def values(self, policy: Policy) -> Values:
-        """Exact values of a policy, on every reachable state."""
+        """Return the exact values of a policy in every reachable state."""
         whole = {s: policy[s] for s in self.world.reachable}
         if (key := frozenset(whole.values())) not in self._values:
             chain = Chain(self.mdp, whole)
@@ -55,12 +62,15 @@ class Stream:
         return self._values[key]
 
     def gaps(self, policy: Policy) -> dict[int, Fraction]:
-        """What each reachable pair loses against the policy's own choice."""
+        """Return V(s) - Q(s, a) under the policy, for each reachable pair."""
         values = self.values(policy)
         return {k: values.gap(k, self.pay[k]).low for pairs in self.world.reachable.values() for k in pairs}
 
     def worth(self, prefix: Sequence[Policy], tail: Policy, origin: Distribution) -> Fraction:
-        """The value of a plan: that of its tail, less the gap of each early step that departs from it."""
+        """Return the value from `origin` of following each policy of `prefix` for one step, and then `tail`.
+
+        It is the tail's value, less the expected discounted gap of each early step that departs from the tail.
+        """
         values = self.values(tail)
         mdp = self.mdp
         p, q = mdp.discount.as_integer_ratio()
@@ -89,7 +99,10 @@ class Stream:
 
 
 def merged(streams: Sequence[Stream], weights: Sequence[Fraction]) -> list[Stream]:
-    """One weighted stream for each discount that counts, the most patient first."""
+    """Return the weighted streams with those of equal discounts added up, the largest discount first.
+
+    Streams whose rewards are all 0 are left out, though one is kept if no other remains.
+    """
     world = streams[0].world
     pairs = [pair for pairs in world.reachable.values() for pair in pairs]
     groups: dict[object, Stream] = {}

@@ -1,4 +1,4 @@
-"""The best plan for a weighted sum of streams: exact where the sum allows it, and otherwise within a proved error."""
+"""This module finds the best plan for a weighted sum of streams: exactly if it can, or else within a proved error."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +23,11 @@ class _Planned(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """No plan is worth more than `value` + `error`. Any `decisions` come before the schedule's tail."""
+    """A solution is a plan with its `value`. No plan is worth more than `value` + `error`.
+
+    Any `decisions` are followed before the schedule's tail. `naive_value` is the value of the schedule's naive policy.
+    `markov_form` is one stream equivalent to the sum, and `flip` shows that there is none; either may be None.
+    """
 
     schedule: Schedule
     value: Fraction
@@ -35,7 +39,7 @@ class Solution(NamedTuple):
 
 
 def plan_sum(streams: Sequence[Stream], tolerance: Fraction) -> Solution:
-    """The streams are merged, the most patient first."""
+    """Return the best plan for the sum of the streams, which must be as `merged` returns them."""
     world = streams[0].world
     schedule = None
     if all(stream.constant for stream in streams):
@@ -55,7 +59,10 @@ def plan_sum(streams: Sequence[Stream], tolerance: Fraction) -> Solution:
 
 
 def _form_or_flip(streams: Sequence[Stream], best: Steps) -> tuple[Stream | None, Flip | None]:
-    """At most one exists. The form takes exact values, so in a large world a flip is looked for first."""
+    """Return the sum's Markov form and a flip, of which at most one exists.
+
+    The form needs exact values, so in a large MDP a flip is looked for first.
+    """
     world = streams[0].world
     if len(streams) == 1 or not world.wants_floats(len(world.reachable)):
         form = markov_form(streams, best[1])
@@ -69,11 +76,14 @@ def _worth(streams: Sequence[Stream], steps: Steps) -> Fraction:
 
 
 def _within_error(streams: Sequence[Stream], tolerance: Fraction) -> _Planned:
-    """A plan by the clock alone if one is good enough, and otherwise decisions by the running weights."""
+    """Return a plan with a proved error, found by heuristic search.
+
+    It depends only on time and state if that is good enough, and otherwise also on each stream's discount so far.
+    """
     found, naive = near_best(streams, tolerance)
     prefix = [dict(found.tail) for _ in {time for time, _, _ in found.decisions}]
     for (time, s, _), (pair, _) in sorted(found.decisions.items(), key=lambda item: item[1][1]):
-        prefix[time][s] = pair  # The likeliest history's choice comes last, and stays.
+        prefix[time][s] = pair  # The likeliest history comes last, so its choice overwrites the others.
     while prefix and prefix[-1] == found.tail:
         prefix.pop()
     plans: list[Steps] = [([], naive), (list(prefix), found.tail)]
