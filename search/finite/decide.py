@@ -21,7 +21,9 @@ from rewardsmith.solvers.system import Capability, Unknown
 if TYPE_CHECKING:
     from rewardsmith.search.finite.tree_search import TreeSearch
 
-_WIDE_BITS = 30  # Bits of a coefficient past which rows are rounded: CP-SAT needs limbs, and a MIP solver fails.
+# Bits of a coefficient past which rows are rounded. Wider ones are added up limb by limb in CP-SAT, and are beyond a
+# MIP solver.
+_WIDE_BITS = 30
 _SMALL_BITS = 50_000  # Total bits of coefficients up to which a short turn of clause learning is cheap.
 _SHORT_TURN = 10_000  # Conflicts allowed to the SAT solver in that short turn.
 
