@@ -16,7 +16,7 @@ Indices = NDArray[np.intp]
 
 
 class GridNumbering(Numbering):
-    """Action a is offered in state s if `offered[s, a]`. Names and lists are made only if they are asked for."""
+    """A numbering in which action a is available in state s if `offered[s, a]`. Names and lists are built lazily."""
 
     def __init__(self, offered: Flags, states: Sequence[str] | None, actions: Sequence[str]) -> None:
         self.offered = offered
@@ -66,7 +66,7 @@ class GridNumbering(Numbering):
 
 
 def action_places(numbering: Numbering) -> Indices:
-    """Each pair's action, as an index into `numbering.actions`."""
+    """Return each pair's action, as an index into `numbering.actions`."""
     place = {action: a for a, action in enumerate(numbering.actions)}
     if isinstance(numbering, GridNumbering):
         return np.array([place.get(action, 0) for action in numbering.axis or ()])[np.nonzero(numbering.offered)[1]]
@@ -74,11 +74,15 @@ def action_places(numbering: Numbering) -> Indices:
 
 
 def state_places(numbering: Numbering) -> Indices:
+    """Return the index of each pair's state."""
     return np.repeat(np.arange(numbering.count), numbering.widths())
 
 
 def require_plain_axis(numbering: Numbering, where: str) -> None:
-    """An array that a user gives has its actions in one order only if the two that they have seen agree."""
+    """Raise `InputError` if the order of actions in a user's array is ambiguous.
+
+    It is so when the order given to `from_arrays` differs from that of the environment's `actions`.
+    """
     if numbering.axis is not None and numbering.axis != numbering.actions:
         raise InputError(
             f"{where}: this array's actions could be in the order given to from_arrays ({listing(numbering.axis)}) "

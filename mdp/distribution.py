@@ -1,4 +1,4 @@
-"""Probability distributions as integer weights, and the mending of rows that were rounded when saved."""
+"""Probability distributions as integer weights, and the renormalization of rows that were rounded when saved."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,13 +9,14 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import ZERO, brief, exact, simplest, written_places
 from rewardsmith.core.exact.vector import Vector
 
-_NEGLIGIBLE = Fraction(1, 10**6)
-_WORST_ROUNDING = Fraction(1, 200)  # `rows` counts on a miss below a hundredth.
-_LEAST_PLACES = 4
+_NEGLIGIBLE = Fraction(1, 10**6)  # A probability. A row whose sum misses 1 by no more is always renormalized.
+# A probability. Rounding explains only smaller misses; `sparse_rows` relies on a miss below a hundredth.
+_WORST_ROUNDING = Fraction(1, 200)
+_LEAST_PLACES = 4  # Decimal places. A row with no entry this long is not taken to have been rounded.
 
 
 class Distribution(NamedTuple):
-    """Outcome i has probability weights[i] / total, which is above zero."""
+    """An exact distribution, in which `outcomes[i]` has the positive probability `weights[i] / total`."""
 
     outcomes: tuple[int, ...]
     weights: tuple[int, ...]
@@ -33,13 +34,14 @@ class Distribution(NamedTuple):
 
 
 class Shares(NamedTuple):
-    """A row of probabilities that sums to 1, zeros included."""
+    """A row of probabilities `weights[i] / total`, zeros included. It is `renormalized` if its given sum was not 1."""
 
     weights: tuple[int, ...]
     total: int
     renormalized: bool
 
     def over(self, outcomes: tuple[int, ...]) -> Distribution:
+        """Return the distribution that gives these outcomes the row's probabilities, leaving out those with 0."""
         if all(self.weights):
             return Distribution(outcomes, self.weights, self.total)
         possible = tuple(outcome for outcome, weight in zip(outcomes, self.weights) if weight)
@@ -47,7 +49,7 @@ class Shares(NamedTuple):
 
 
 def shares(row: Mapping[str, object], where: str) -> Shares:
-    """Read a row of probabilities. One that misses 1 is mended if the miss is tiny, or if rounding explains it."""
+    """Read a row of probabilities, renormalizing it if its sum misses 1 by a tiny amount or by rounding."""
     ratios = [exact(value, f"{where}.{key}").as_integer_ratio() for key, value in row.items()]
     scale = math.lcm(*[bottom for _, bottom in ratios])
     weights = tuple([top * (scale // bottom) for top, bottom in ratios])
@@ -74,7 +76,10 @@ def shares(row: Mapping[str, object], where: str) -> Shares:
 
 
 def _roundings(written: Iterable[object], weights: Sequence[int]) -> list[Fraction]:
-    """How far each entry may have been rounded. A short one among long ones has only lost its trailing zeros."""
+    """Return how far each entry may have been moved by rounding to its decimal places.
+
+    A short entry among long ones is taken to have lost only its trailing zeros.
+    """
     places = [written_places(value) if weight else None for value, weight in zip(written, weights)]
     if (most := max(filter(None, places), default=0)) < _LEAST_PLACES:
         return [ZERO] * len(places)
@@ -82,7 +87,10 @@ def _roundings(written: Iterable[object], weights: Sequence[int]) -> list[Fracti
 
 
 def _unrounded(weights: Sequence[int], scale: int, slacks: Sequence[Fraction]) -> tuple[int, ...] | None:
-    """The simple fractions that the row was rounded from, if some sum to 1. A tiny entry is never rounded away."""
+    """Return the weights of the simplest fractions within `slacks` of the row, or None unless they sum to 1.
+
+    They must have small denominators. A tiny entry is never rounded away.
+    """
     fractions = []
     for weight, (slack, unit) in zip(weights, map(Fraction.as_integer_ratio, slacks)):
         top, bottom = simplest(weight * unit - slack * scale, weight * unit + slack * scale, scale * unit)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Mdp:
-    """`moves` has the next state of each pair."""
+    """An MDP without a reward. `moves[pair]` is the distribution of the next state, and `start` that of the first."""
 
     is_endless = False  # See `with_ending_choices`.
 
@@ -31,15 +31,18 @@ class Mdp:
         return other
 
     def with_ending_choices(self, choices: Choices) -> Self:
-        """At discount 1, where some policies never end and so have no value. Then only the pairs that let an episode
-        surely end count as `reachable`, and the first of each state make a policy that does."""
+        """Return a copy that `is_endless`: at discount 1, some of its policies never end and so have no value.
+
+        Only the `choices`, which are the pairs that let an episode surely end, count as `reachable` in it. The first
+        pairs of the states make a policy that does end.
+        """
         other = copy(self)
         other.is_endless = True
         other.reachable = {s: choices[s] for s in self.reachable_states(choices.__getitem__)}
         return other
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy leaves behind all that was derived."""
+        """Return the attributes to copy or pickle, which leave out the derived ones in `_DERIVED`."""
         return {key: part for key, part in vars(self).items() if key not in _DERIVED}
 
     @cached_property
@@ -53,37 +56,41 @@ class Mdp:
         return self.start.outcomes
 
     def arrivals(self) -> Iterable[int]:
-        """The states that some step leads to."""
+        """Return the states that some step leads to."""
         return {t for outcomes in self.successors for t in outcomes}
 
     @cached_property
     def row_size(self) -> tuple[int, int]:
-        """The most outcomes of a row, and about the most bits of its denominator."""
+        """The greatest number of outcomes in a row, and roughly the greatest bit length of a row's denominator."""
         longest = max(map(len, self.successors), default=0)
         return longest, max([move.total for move in self.moves], default=0).bit_length()
 
     def value_bits(self, states: int) -> int:
-        """About the length of an exact value of a policy on this many states."""
+        """Estimate the length in bits of an exact value of a policy on this many states."""
         return states * (self.row_size[1] + self.discount.denominator.bit_length())
 
     def wants_floats(self, states: int) -> bool:
-        """Whether a policy on this many states is best valued within bounds first."""
+        """Return whether a policy on this many states is best evaluated in floats, with proved bounds, first."""
         return states >= tuning().floats_from or (states >= 8 and self.value_bits(states) >= tuning().floats_from_bits)
 
     def is_affordable(self, states: int) -> bool:
-        """Whether its exact values are worth waiting for, where no verdict needs them."""
+        """Return whether exact values on this many states are cheap enough to compute when no verdict needs them."""
         longest = self.row_size[0]
         work = states * self.value_bits(states) * (1 + longest / 10)
-        return work <= tuning().exact_report_up_to * (50 if longest == 1 else 1)  # Certain steps need no solve.
+        return work <= tuning().exact_report_up_to * (50 if longest == 1 else 1)  # Deterministic: no solve.
 
     @property
     def is_large(self) -> bool:
+        """Whether there are so many pairs that arrays are used in place of Python loops."""
         return self.numbering.size >= tuning().arrays_from
 
     def reachable_states(
         self, pairs_in: Callable[[int], Iterable[int]], origins: Iterable[int] | None = None
     ) -> list[int]:
-        """The states with actions and a discounted visit count above zero, nearest first."""
+        """Return the non-terminal states that the pairs `pairs_in(s)` reach from the origins, nearest first.
+
+        Only states with a discounted visit count above zero count, so at discount 0 these are just the origins.
+        """
         options = self.numbering.options
         successors = self.successors
         order = [s for s in dict.fromkeys(self.origins if origins is None else origins) if options[s]]
@@ -105,13 +112,13 @@ class Mdp:
         return {s: options[s] for s in self.reachable_states(options.__getitem__)}
 
     def behaviour(self, policy: Policy, origins: Iterable[int] | None = None) -> dict[int, int]:
-        """A policy on the states it reaches. Where it is silent it takes the first action."""
+        """Return the policy on the states that it reaches. Where it names no action, it takes the first."""
         options = self.numbering.options
         reached = self.reachable_states(lambda s: (policy.get(s, options[s][0]),), origins)
         return {s: policy.get(s, options[s][0]) for s in reached}
 
     def bellman(self, pair: int) -> Vector:
-        """V(s) - discount * E[V(s')] as a linear form in V, which is zero where the episode ends."""
+        """Return the pair's V(s) - discount * E[V(s')] as a linear form in V, where V is 0 in terminal states."""
         if (known := self._bellman.get(pair)) is None:
             p, q = self.discount.as_integer_ratio()
             options = self.numbering.options
@@ -127,7 +134,7 @@ class Mdp:
         return {}
 
     def derived(self, make: Callable[["Mdp"], T]) -> T:
-        """Another form of this environment, such as that in floats, which is made once."""
+        """Return `make(self)`, computed once and cached. It is another form of this MDP, such as that in floats."""
         forms: dict[object, T] = vars(self).setdefault("_derived", {})
         if make not in forms:
             forms[make] = make(self)
@@ -135,7 +142,7 @@ class Mdp:
 
 
 def undiscounted(mdp: Mdp) -> Mdp:
-    """For `Mdp.derived`: where an agent can go and what happens, apart from what counts toward a value."""
+    """Return the MDP at discount 1, for questions of where an agent can go. Pass this to `Mdp.derived`."""
     return mdp.with_discount(Fraction(1))
 
 

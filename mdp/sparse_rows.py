@@ -1,7 +1,8 @@
 """Rows of probabilities that came as floats. They stay a sparse matrix, and an exact row is made when it is asked for.
 
-An exact row is what `shares` reads from its floats. That differs from them by what a float may stand for, and by the
-mending of a row that misses 1: a normalization, or a move of each entry by at most the miss.
+An exact row is what `shares` reads from its floats. It differs from them for two reasons: a float stands for any number
+that rounds to it, and a row whose sum misses 1 is renormalized, by scaling it or by moving each entry by at most the
+miss.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,14 +21,18 @@ from rewardsmith.mdp.distribution import Distribution, Shares, shares
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 
-_CLEAN = 1e-13  # A row that misses 1 by less is as good as its floats.
-_PATTERNS = 20_000  # Of the other rows, up to this many different ones are read exactly, for a tighter bound.
-_SAMPLE = 4
-_FLOAT_BITS = 27  # In the denominator of a float that is no short decimal.
+_CLEAN = 1e-13  # A probability. If a row's sum misses 1 by less, its floats serve as they are.
+# Distinct rows, at four entries each. Up to this many that miss 1 by more are read exactly, for a tighter bound.
+_PATTERNS = 20_000
+_SAMPLE = 4  # Rows that are read exactly to estimate denominators, or to notice renormalization.
+_FLOAT_BITS = 27  # Bits assumed in the denominator of a float that is not a short decimal.
 
 
 class FloatRows(Sequence[Distribution]):
-    """`given` holds no zeros. The `known` rows are exact already, and their floats are rounded from them."""
+    """A sequence of exact distributions, read lazily from the rows of the matrix `given`, which stores no zeros.
+
+    The `known` rows are exact already, and their floats were rounded from them.
+    """
 
     def __init__(self, given: csr_array, known: Mapping[int, Distribution] | None = None) -> None:
         self.given = given
@@ -56,7 +61,7 @@ class FloatRows(Sequence[Distribution]):
 
     @cached_property
     def _misses(self) -> NDArray[np.float64]:
-        """How far the floats of each row sum from 1. Their leading bits are added apart, which is exact."""
+        """The distance from 1 of each row's sum. The floats' leading bits are summed separately, which is exact."""
         floats = self.given.data.astype(float, copy=False)
         leading = floats + 4096.0
         leading -= 4096.0
@@ -65,7 +70,10 @@ class FloatRows(Sequence[Distribution]):
         return np.asarray(np.abs(whole + np.add.reduceat(np.subtract(floats, leading, out=leading), starts)))
 
     def vet(self, place: Callable[[int], str], states: Callable[[], Sequence[str]]) -> list[int]:
-        """Refuse a row that is no distribution, as `shares` does. Returns those that are seen to be mended."""
+        """Raise `InputError` if a row is not a distribution, as `shares` does; return the rows seen to be renormalized.
+
+        `place` and `states` give the names of a row and of the columns, for the message.
+        """
         given = self.given
         with np.errstate(all="ignore"):
             suspect = ~(self._misses < 0.8e-6) | (np.minimum.reduceat(given.data, given.indptr[:-1]) < 0)
@@ -82,7 +90,7 @@ class FloatRows(Sequence[Distribution]):
 
     @cached_property
     def approximation(self) -> tuple[csr_array, float]:
-        """The rows in float64, and a bound on the sum of the errors within any one."""
+        """The rows in float64, and a bound on the sum of the absolute errors within any one row."""
         given = self.given
         relative, absolute = spacing(given.dtype)
         meaning = 1.01 * relative + self.lengths * absolute
@@ -98,7 +106,7 @@ class FloatRows(Sequence[Distribution]):
         return csr_array((floats, given.indices, given.indptr), shape=given.shape), float(errors.max(initial=ULP))
 
     def _alike(self, rows: NDArray[np.intp]) -> list[NDArray[np.intp]] | None:
-        """These rows, grouped by their numbers; unless there are too many groups."""
+        """Return these rows in groups that have the same probabilities, or None if there are too many groups."""
         groups: list[NDArray[np.intp]] = []
         for length in np.unique(self.lengths[rows]).tolist():
             own = rows[self.lengths[rows] == length]
@@ -112,14 +120,14 @@ class FloatRows(Sequence[Distribution]):
         return groups
 
     def denominator_bits(self) -> int:
-        """An estimate, from a few rows."""
+        """Estimate the greatest bit length of an exact row's denominator, from a few rows."""
         if (longest := int(self.lengths.max(initial=0))) > 64:
             return longest * _FLOAT_BITS
         return max((self[i].total.bit_length() for i in range(0, len(self), len(self) // _SAMPLE + 1)), default=1)
 
 
 class FloatBackedMdp(Mdp):
-    """`first` is the start, as one row."""
+    """An MDP whose probabilities came as floats. `rows` has the transitions, and `first` the start as a single row."""
 
     rows: FloatRows
 
@@ -152,7 +160,7 @@ class FloatBackedMdp(Mdp):
 
 
 def stacked(rows: Sequence[Distribution | Mapping[int, float]], states: int) -> FloatRows:
-    """From rows of which some are exact, and the others floats by next state."""
+    """Return `FloatRows` made of these rows, each an exact distribution or a mapping from next states to floats."""
     known = {i: row for i, row in enumerate(rows) if isinstance(row, Distribution)}
     columns: list[int] = []
     floats: list[float] = []

@@ -25,7 +25,7 @@ def read_discount(value: object, where: str) -> Fraction:
 
 
 def read_mdp(transitions: object, start: object, discount: object, where: str) -> tuple[Mdp, list[str]]:
-    """The environment, and a note if rows were mended."""
+    """Return the MDP that the table describes, and a list that holds a note if rows were renormalized."""
     place = f"{where}.transitions"
     table = {
         state: named(actions, f"{place}.{state}", "actions; write {} where the episode ends")
@@ -72,13 +72,16 @@ def read_mdp(transitions: object, start: object, discount: object, where: str) -
 
 
 def _are_plain_floats(numbers: tuple[Any, ...]) -> bool:
-    """Whether they are floats that surely make a distribution."""
+    """Return whether the numbers are all floats, and surely make a distribution."""
     are_floats = all(issubclass(kind, float) for kind in set(map(type, numbers)))
     return are_floats and min(numbers) >= 0 and max(numbers) <= 1 and abs(math.fsum(numbers) - 1) < 1e-7
 
 
 def vetted(mdp: "FloatBackedMdp", where: str, renormalized: Sequence[str] = ()) -> list[str]:
-    """Refuse a row that is no distribution. Returns a note if rows are mended, besides those that are known to be."""
+    """Raise `InputError` if a row is not a distribution, and return a list that holds a note if any is renormalized.
+
+    `renormalized` has the places of the rows that are already known to be.
+    """
     numbering = mdp.numbering
 
     def place(pair: int) -> str:
@@ -91,12 +94,13 @@ def vetted(mdp: "FloatBackedMdp", where: str, renormalized: Sequence[str] = ()) 
 
 
 def renormalized_note(places: Sequence[str], others: int = 0) -> str:
+    """Return the note that the rows at these places, and `others` more, were renormalized."""
     others += len(places[3:])
     return f"mended rounded probabilities to sum to 1 in {listing(places[:3])}" + f" and {others} more" * (others > 0)
 
 
 def aligned(mdp: Mdp, numbering: Numbering, where: str) -> Mdp:
-    """The same environment, numbered as `numbering` is."""
+    """Return the MDP renumbered by `numbering`, which must have the same states and actions."""
     own = mdp.numbering
     if own.is_like(numbering):
         alike = copy(mdp)

@@ -1,4 +1,4 @@
-"""Sets of pairs as arrays of flags, for environments too large to walk in Python."""
+"""Sets of pairs as Boolean arrays, for environments too large to traverse in Python."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -16,7 +16,7 @@ from rewardsmith.mdp.mdp import Mdp
 
 
 class PairMask(Mapping[int, Sequence[int]]):
-    """Choices that are the flagged pairs. They become lists only for code that reads them state by state."""
+    """Choices held as one flag for each pair. They become lists only for code that reads them state by state."""
 
     def __init__(self, mdp: Mdp, flags: Flags) -> None:
         self.mdp = mdp
@@ -36,7 +36,7 @@ class PairMask(Mapping[int, Sequence[int]]):
 
     @cached_property
     def starts(self) -> Indices:
-        """Where in `pairs` each state's begin."""
+        """The index in `pairs` at which each state's pairs begin."""
         return np.flatnonzero(np.diff(self.mdp.derived(FloatMdp).state_of[self.pairs], prepend=-1))
 
     @cached_property
@@ -44,7 +44,7 @@ class PairMask(Mapping[int, Sequence[int]]):
         return self.mdp.derived(FloatMdp).state_of[self.pairs[self.starts]]
 
     def beside(self) -> Flags:
-        """Every pair of the states that have a flagged one."""
+        """Return flags for all pairs of the states that have a flagged pair."""
         return self._pairs_in(self.states)
 
     def _pairs_in(self, states: Indices) -> Flags:
@@ -53,7 +53,7 @@ class PairMask(Mapping[int, Sequence[int]]):
         return chosen[self.mdp.derived(FloatMdp).state_of]
 
     def reached(self) -> "PairMask":
-        """Those in the states that they lead to from the start."""
+        """Return the flagged pairs in the states that flagged pairs reach from the start, by breadth-first search."""
         checkpoint()
         floats = self.mdp.derived(FloatMdp)
         count = self.mdp.numbering.count
@@ -83,5 +83,5 @@ class PairMask(Mapping[int, Sequence[int]]):
 
 
 def reachable_pairs(mdp: Mdp) -> PairMask:
-    """For `Mdp.derived`."""
+    """Return all pairs of the states that some policy reaches. Pass this to `Mdp.derived`."""
     return PairMask(mdp, np.ones(mdp.numbering.size, dtype=bool)).reached()

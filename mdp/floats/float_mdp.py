@@ -1,4 +1,7 @@
-"""Floating-point evaluation. No solution found here is trusted: `enclosure` and `occupancy` bound its error."""
+"""Policy evaluation and modified policy iteration in floats.
+
+No solution found here is trusted: `value_bounds` and `occupancy_bounds` bound its error.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -19,14 +22,17 @@ from rewardsmith.mdp.sparse_rows import FloatBackedMdp
 Floats = NDArray[np.float64]
 Solver = Callable[[Floats, bool], Floats]  # Solves (I - discount * P) x = b, or its transpose.
 
-_DENSE_UP_TO = 300
-_KEPT_ENTRIES = 8_000_000
-_THREAD_FROM = 5_000  # States. A smaller factorization ends before anyone could press Ctrl-C.
+_DENSE_UP_TO = 300  # States. Up to this many, a policy's matrix is always factored as a dense one.
+_KEPT_ENTRIES = 8_000_000  # Matrix entries, estimated. Past this many, the cache of factorizations is emptied.
+# States. From this many, a factorization is made interruptible; a smaller one ends before anyone could press Ctrl-C.
+_THREAD_FROM = 5_000
 
 
 class FloatMdp:
-    """A row of `chances` differs from the exact one, and a row of `ahead` from the discounted one, by at most
-    `row_error` in all."""
+    """An MDP as sparse float matrices [pair, next state]: `chances` is P, and `ahead` is discount * P.
+
+    The absolute errors within a row of either sum to at most `row_error`. No row has more than `longest` entries.
+    """
 
     def __init__(self, mdp: Mdp) -> None:
         self._mdp = mdp
@@ -40,7 +46,8 @@ class FloatMdp:
         self.longest = int(np.diff(self.ahead.indptr).max(initial=0))
         pairs, states = self.ahead.shape
         self._dense = self.ahead.toarray() if states <= _DENSE_UP_TO and pairs <= 10**4 else None
-        self._recent: dict[tuple[int, ...], Solver] = {}  # A policy that was sketched is soon checked, and the reverse.
+        # The float search and the checker tend to evaluate the same policies, one soon after the other.
+        self._recent: dict[tuple[int, ...], Solver] = {}
 
     @cached_property
     def start(self) -> Floats:
@@ -51,7 +58,7 @@ class FloatMdp:
 
     @cached_property
     def prefers_sweeps(self) -> bool:
-        """Whether value iteration beats a factorization, which fills in the cube of the graph's width."""
+        """Whether value iteration should beat an LU factorization, whose cost is cubic in the graph's bandwidth."""
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
         pairs, states = self.ahead.shape
@@ -68,7 +75,7 @@ class FloatMdp:
         return bool(3 * width**3 + 600 * states > sweeps * (steps.nnz * states / pairs + 4_000))
 
     def mixing(self, policy: Mapping[int, int | Distribution]) -> csr_array:
-        """The probability of each pair, a row for each of the policy's states."""
+        """Return the probability that the policy gives each pair, with a row for each of the policy's states."""
         rows = [Distribution.certain(choice) if isinstance(choice, int) else choice for choice in policy.values()]
         shares = [weight / row.total for row in rows for weight in row.weights]
         pairs = [pair for row in rows for pair in row.outcomes]
@@ -76,11 +83,15 @@ class FloatMdp:
         return csr_array((np.array(shares), np.array(pairs), starts), shape=(len(rows), self.ahead.shape[0]))
 
     def expected(self, policy: Mapping[int, int | Distribution], of_pairs: Floats) -> Floats:
+        """Return, for each of the policy's states, the mean of `of_pairs` over the policy's choice there."""
         pairs = [choice for choice in policy.values() if type(choice) is int]
         return of_pairs.take(pairs) if len(pairs) == len(policy) else np.asarray(self.mixing(policy) @ of_pairs)
 
     def factor(self, policy: Mapping[int, int | Distribution]) -> Solver:
-        """Raises FloatingPointError if floats cannot tell the matrix from a singular one."""
+        """Return a solver for the policy's matrix I - discount * P, over its states in their order.
+
+        This or the solver raises `FloatingPointError` if floats cannot tell the matrix from a singular one.
+        """
         checkpoint()
         pairs = tuple([choice for choice in policy.values() if type(choice) is int])
         if len(pairs) < len(policy):
@@ -103,9 +114,10 @@ class FloatMdp:
         return _sweeping_solver(block) if self.prefers_sweeps else _sparse_solver(block)
 
     def optimize(self, pay: Floats, pairs: Indices, starts: Indices) -> tuple[Indices, Floats]:
-        """A nearly optimal choice among the pairs of each state, which begin at `starts`; and all states' values.
+        """Return a nearly optimal pair for each state that has some of the `pairs`, and the values of all states.
 
-        This is modified policy iteration. Its sweeps carry news along corridors faster than new factorizations would.
+        `starts` has the index in `pairs` at which each state's pairs begin. This is policy iteration with sweeps of
+        value iteration between evaluations, which carry values along corridors faster than new factorizations would.
         """
         states = self.state_of[pairs[starts]]
         ahead = self.ahead if np.array_equal(pairs, np.arange(self.ahead.shape[0])) else self.ahead[pairs]
@@ -142,12 +154,13 @@ def _rounded_rows(mdp: Mdp) -> csr_array:
 
 
 def _first_best(worth: Floats, best: Floats, starts: Indices) -> Indices:
+    """Return, for each state, the index of its first pair whose `worth` is the state's `best`."""
     attaining = np.flatnonzero(worth == np.repeat(best, np.diff(starts, append=len(worth))))
     return attaining[np.searchsorted(attaining, starts)]
 
 
 def _iterate(ahead: csr_array, reward: Floats, starts: Indices, states: Indices) -> tuple[Indices, Floats]:
-    """Optimistic policy iteration: a greedy step, then some sweeps of that policy, until floats gain no more."""
+    """Run modified policy iteration: a greedy step, then some sweeps of that policy, until floats gain no more."""
     values = np.zeros(ahead.shape[1])
     place = slice(None) if len(states) == len(values) else states
     chosen = starts
@@ -171,6 +184,8 @@ def _iterate(ahead: csr_array, reward: Floats, starts: Indices, states: Indices)
 
 
 def _sweeping_solver(block: csr_array) -> Solver:
+    """Return a solver for I - block that sums the Neumann series."""
+
     def solve(b: Floats, transpose: bool) -> Floats:
         steps = block.T if transpose else block
         x = np.array(b, dtype=float)

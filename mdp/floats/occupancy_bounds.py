@@ -1,7 +1,7 @@
-"""Discounted visit counts in floats, with a proved bound on the sum of their errors.
+"""Occupancies (discounted visit counts) in floats, with a proved bound on the sum of their errors.
 
-Visits d obey d = start + discount * d P. If floats leave a residual in that equation, the sizes of their errors sum to
-at most that of the residual, times the horizon. Rounding is counted as in `enclosure`.
+Visits d obey d = start + discount * d P. If floats leave a residual in that equation, the L1 norm of their error is at
+most that of the residual, times the horizon. Rounding is counted as in `value_bounds`.
 """
 
 from collections.abc import Sequence
@@ -18,14 +18,17 @@ from rewardsmith.mdp.mdp import Mdp
 
 
 class Occupancies(NamedTuple):
-    """A row of `counts` for each policy, and a column for each pair."""
+    """Float occupancies. `counts` is a matrix [policy, pair], and `errors` bounds the L1 error of each row."""
 
     counts: csr_array
     errors: Floats
 
 
 class Flow:
-    """`matrix` takes counts of pairs to the visits that leave each live state, less those that arrive, discounted."""
+    """The flow equations that occupancies obey in the non-terminal states, which `is_live` flags.
+
+    `matrix` maps counts of pairs to the visits that leave each such state, minus the discounted visits that arrive.
+    """
 
     def __init__(self, mdp: Mdp) -> None:
         floats = mdp.derived(FloatMdp)
@@ -41,7 +44,10 @@ class Flow:
 
 
 def occupancies(mdp: Mdp, policies: Sequence[MixedPolicy]) -> Occupancies:
-    """Each policy is on the states that it reaches. Raises `FloatingPointError` or `OverflowError` if floats fail."""
+    """Return the occupancies of the policies, each of which must be given on the states that it reaches.
+
+    Raises `FloatingPointError` or `OverflowError` if floats fail.
+    """
     floats = mdp.derived(FloatMdp)
     flow = mdp.derived(Flow)
     horizons = np.full(len(policies), discounted_horizon(mdp) if mdp.discount < 1 else 1.0)

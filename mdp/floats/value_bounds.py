@@ -19,20 +19,24 @@ from rewardsmith.mdp.floats.float_mdp import FloatMdp, Floats, Solver
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.mdp import Mdp
 
-UPWARD = 1 + 16 * ULP  # Turns the result of a few operations on positive floats into an upper bound.
+UPWARD = 1 + 16 * ULP  # A factor that turns the result of a few operations on positive floats into an upper bound.
 
 
 def above(number: Fraction) -> float:
+    """Return a float that is just above the number."""
     return math.nextafter(float(number), math.inf)
 
 
 def discounted_horizon(mdp: Mdp) -> float:
-    """For a discount below 1. Raises `OverflowError` if floats cannot hold it."""
+    """Return an upper bound on 1 / (1 - discount), for a discount below 1. It may raise `OverflowError`."""
     return above(1 / (1 - mdp.discount))
 
 
 def policy_horizon(mdp: Mdp, policy: Mapping[int, int | Distribution], solver: Solver) -> float:
-    """At discount 1, any h >= 0 with h - P h >= c > 0 shows that no more than max h / c steps are expected."""
+    """Return an upper bound on the policy's expected discounted number of steps, from any state.
+
+    At discount 1, any h >= 0 with h - P h >= c > 0 shows that no more than max h / c steps are expected.
+    """
     if mdp.discount < 1:
         return discounted_horizon(mdp)
     steps = spread(mdp, policy, np.abs(solver(np.ones(len(policy)), False)))
@@ -43,20 +47,24 @@ def policy_horizon(mdp: Mdp, policy: Mapping[int, int | Distribution], solver: S
 
 
 def spread(mdp: Mdp, policy: Mapping[int, object], values: Floats) -> Floats:
-    """From values in the order of a policy's states, to those of all states."""
+    """Return values that are in the order of a policy's states as an array over all states, with 0 elsewhere."""
     everywhere = np.zeros((mdp.numbering.count, *values.shape[1:]))
     everywhere[np.fromiter(policy, np.intp, len(policy))] = values
     return everywhere
 
 
 def rounding_error(mdp: Mdp, size: float) -> float:
-    """The most by which V(s) - r - discount * P V is off in floats, if |r| + 2 |V| is at most `size`."""
+    """Return a bound on the float error of V(s) - r - discount * P V, given that |r| + 2 |V| is at most `size`."""
     floats = mdp.derived(FloatMdp)
     return (floats.row_error + (floats.longest + 4) * ULP) * size + UNDERFLOW
 
 
 class Enclosure:
-    """`gaps` is V(s) - Q(s, a) at `values`, to within `noise`. Once bounded, the true values are within `error`."""
+    """Float state `values` with a proved bound on their error.
+
+    `gaps` has each pair's V(s) - Q(s, a) at `values`, to within `noise`. The true values are within `error` of
+    `values`; it is infinite until `of_policy` or `of_optimum` sets it.
+    """
 
     def __init__(self, mdp: Mdp, pay: Approximation, values: Floats) -> None:
         floats = mdp.derived(FloatMdp)
@@ -67,6 +75,7 @@ class Enclosure:
         self.error = math.inf
 
     def residual_of(self, policy: Mapping[int, int | Distribution]) -> float:
+        """Return an upper bound on the policy's largest Bellman residual at `values`."""
         pairs = [choice for choice in policy.values() if type(choice) is int]
         if len(pairs) == len(policy):
             return float(np.abs(self.gaps.take(pairs)).max()) + self.noise
@@ -75,10 +84,14 @@ class Enclosure:
         return float((np.abs(mixing @ self.gaps) + rounding).max()) + self.noise
 
     def of_policy(self, policy: Mapping[int, int | Distribution], horizon: float) -> "Enclosure":
+        """Set `error` to bound the distance to the policy's true values, and return this enclosure."""
         return self._bounded(self.residual_of(policy) * horizon)
 
     def of_optimum(self, pairs: Indices, starts: Indices, chosen: Indices) -> "Enclosure":
-        """Over these pairs, of which each state's begin at one of the `starts`. It holds of the `chosen` policy too."""
+        """Set `error` to bound the distance to the optimal values over `pairs`, and return this enclosure.
+
+        The bound holds for the `chosen` policy's values too. `starts` has the index at which each state's pairs begin.
+        """
         least = np.minimum.reduceat(self.gaps[pairs], starts)
         residual = float(max(np.abs(least).max(), np.abs(self.gaps[chosen]).max())) + self.noise
         return self._bounded(residual * discounted_horizon(self.mdp))
@@ -91,19 +104,23 @@ class Enclosure:
 
     @property
     def gap_error(self) -> float:
+        """A bound on the distance between `gaps` and the true action gaps."""
         return (2 * self.error + self.noise) * UPWARD
 
     def surely_above(self, size: Fraction, factors: Sequence[float] | float = 1.0) -> Flags:
-        """For each pair, whether its factor times the true V(s) - Q(s, a) is certain to exceed `size`. None is below
-        0."""
+        """Return, for each pair, whether its factor times the true V(s) - Q(s, a) is certain to exceed `size`.
+
+        The factors must not be negative.
+        """
         bar = above(min(size, Fraction(10) ** 300)) * UPWARD + UNDERFLOW
         return np.asarray((self.gaps - self.gap_error) * factors > bar)
 
 
 def detour_visits(mdp: Mdp, policy: Policy, solver: Solver) -> tuple[Floats, Floats]:
-    """For each pair, bounds on the visits to its state by the policy, if it took that pair there.
+    """Return lower and upper bounds, for each pair, on the visits to its state if the policy took that pair there.
 
-    With N the inverse of I - discount * P, they are (start N)[s] / (N[s, s] - discount * P[pair] N[:, s]).
+    With N the inverse of I - discount * P, the visits are (start N)[s] / (N[s, s] - discount * P[pair] N[:, s]), by the
+    Sherman-Morrison formula.
     """
     floats = mdp.derived(FloatMdp)
     states = np.fromiter(policy, np.intp)

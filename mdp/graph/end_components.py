@@ -1,4 +1,7 @@
-"""Loops in which an episode never ends, and which discount 1 therefore gives no value."""
+"""End components, in which an episode can go on for ever. At discount 1, a policy that stays in one has no value.
+
+They are detected by Prob0E, and no decomposition into maximal end components is made.
+"""
 
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.mdp.graph.qualitative import prob0_e, prob1_e, prob_greater0_e
@@ -7,7 +10,10 @@ from rewardsmith.mdp.mdp import Mdp
 
 
 def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | None:
-    """A loop in which some policy over `choices` stays for ever; `together`, the policy that mixes them all."""
+    """Describe a cycle within an end component of `choices`, or return None if every policy surely leaves them.
+
+    With `together`, only the one policy that mixes all of the choices is considered.
+    """
     if together:
         leaving = prob_greater0_e(mdp, choices)
         staying: Choices = {s: pairs for s, pairs in choices.items() if s not in leaving}
@@ -24,7 +30,10 @@ def endless_loop(mdp: Mdp, choices: Choices, together: bool = False) -> str | No
 
 
 def with_endless_policies_set_aside(mdp: Mdp) -> Mdp:
-    """For a task that weighs every policy. Those that never end are worse than any that does."""
+    """Return the MDP with only the pairs that let an episode surely end, if at discount 1 some policy never ends.
+
+    This is for tasks that compare all policies: those that never end count as worse than any that does.
+    """
     if mdp.discount < 1 or (loop := endless_loop(mdp, mdp.reachable)) is None:
         return mdp
     ending = prob1_e(mdp, mdp.reachable)

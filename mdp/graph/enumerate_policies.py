@@ -1,4 +1,4 @@
-"""Policies with little or no memory that keep within the steps which a watcher with memory permits."""
+"""Backtracking search for policies with little or no memory that take only the steps which a monitor permits."""
 
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
@@ -12,10 +12,11 @@ M = TypeVar("M", bound=Hashable)
 def permitted_behaviours(
     mdp: Mdp, start: M, step: Callable[[M, int], M | None], slot: Callable[[M, int], Any] = lambda _, s: s
 ) -> Iterator[dict[Any, int]]:
-    """Each way to fill the slots that are reached with pairs, so that `step` never returns None.
+    """Yield each assignment of pairs to the slots that are reached, under which `step` never returns None.
 
-    `step` gives the watcher's memory after a pair. By default each state is one slot, so policies are memoryless.
-    Forced choices are made first, and the search branches only when there are none.
+    The monitor is an automaton whose memory begins as `start`. `step` gives its memory after a pair, or None to forbid
+    the pair. A *slot* is what the policy can tell apart, given that memory and the state; by default it is the state
+    alone, so policies are memoryless. Forced choices are made first, and the search branches only when there are none.
     """
     options = mdp.numbering.options
     origins = [(start, s) for s in mdp.origins if options[s]]

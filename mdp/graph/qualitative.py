@@ -1,7 +1,8 @@
-"""What policies can and must do, whatever the probabilities are (Baier and Katoen, *Principles of Model Checking*,
-10.6).
+"""What policies can and must do, whatever the probabilities are: the graph algorithms Prob>0E, Prob1E and Prob0E.
 
-Choices here may be left: a state that is not among them is *outside*, and there a run stops.
+See Baier and Katoen, *Principles of Model Checking*, 10.6. Here each returns the pairs that witness its answer, and not
+only the states. Each works on `choices` that may cover only some states: any other state is *outside*, and there a run
+stops. Targets are always outside.
 """
 
 from collections.abc import Callable, Iterable
@@ -10,7 +11,7 @@ from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 
-Outside = Callable[[int], bool]  # Which of the states outside count.
+Outside = Callable[[int], bool]  # Tells which of the outside states are targets, or are harmless.
 
 
 def anywhere(_: int) -> bool:
@@ -22,10 +23,12 @@ def nowhere(_: int) -> bool:
 
 
 def single(policy: Policy) -> dict[int, list[int]]:
+    """Return the policy as choices, with one pair in each state."""
     return {s: [pair] for s, pair in policy.items()}
 
 
 def _entering(mdp: Mdp, choices: Choices) -> dict[int, list[int]]:
+    """Return, for each state, the pairs among the choices that may lead to it."""
     checkpoint()
     entering: dict[int, list[int]] = {}
     for pairs in choices.values():
@@ -36,7 +39,7 @@ def _entering(mdp: Mdp, choices: Choices) -> dict[int, list[int]]:
 
 
 def prob_greater0_e(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[int, int]:
-    """For each state that can reach a target, a pair that may lead one step nearer."""
+    """Return, for each state that can reach a target, a pair that may lead one step nearer (Prob>0E)."""
     entering = _entering(mdp, choices)
     order = [t for t in entering if t not in choices and is_target(t)]
     policy: dict[int, int] = {}
@@ -49,8 +52,10 @@ def prob_greater0_e(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -
 
 
 def prob1_e(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[int, list[int]]:
-    """The pairs that keep a target within reach with chance 1. The first of each state make a policy that gets
-    there."""
+    """Return, by state, the pairs after which a target can still be reached with probability 1 (Prob1E).
+
+    The first pairs of the states make a policy that reaches one.
+    """
     kept = {s: list(pairs) for s, pairs in choices.items()}
     while True:
         policy = prob_greater0_e(mdp, kept, lambda t: t not in choices and is_target(t))
@@ -67,7 +72,7 @@ def prob1_e(mdp: Mdp, choices: Choices, is_target: Outside = anywhere) -> dict[i
 
 
 def prob0_e(mdp: Mdp, choices: Choices, is_harmless: Outside = nowhere) -> dict[int, list[int]]:
-    """The pairs by which a run can stay among the choices for ever, or leave them only for harmless states."""
+    """Return, by state, the pairs by which a run can surely avoid all outside states but harmless ones (Prob0E)."""
     entering = _entering(mdp, choices)
     staying = {s: dict.fromkeys(pairs) for s, pairs in choices.items()}
     lost = [t for t in entering if t not in choices and not is_harmless(t)] + [s for s in choices if not staying[s]]
@@ -80,7 +85,7 @@ def prob0_e(mdp: Mdp, choices: Choices, is_harmless: Outside = nowhere) -> dict[
 
 
 def followed_from(mdp: Mdp, choices: Choices, origins: Iterable[int]) -> dict[int, int | None]:
-    """Each state that the choices lead to, nearest first, with the pair by which it is first reached."""
+    """Map each state that the choices lead to, nearest first, to the pair that first reaches it (None at an origin)."""
     came_by: dict[int, int | None] = dict.fromkeys(origins)
     order = list(came_by)
     for s in order:
@@ -93,7 +98,10 @@ def followed_from(mdp: Mdp, choices: Choices, origins: Iterable[int]) -> dict[in
 
 
 def path_to(mdp: Mdp, came_by: dict[int, int | None], last: int) -> dict[int, int]:
-    """The pairs that lead from an origin to the state of this one, and then it."""
+    """Return, by state, the pairs of a path that begins at an origin and ends with the pair `last`.
+
+    `came_by` is the result of `followed_from`.
+    """
     path = {}
     pair: int | None = last
     while pair is not None:
@@ -104,7 +112,7 @@ def path_to(mdp: Mdp, came_by: dict[int, int | None], last: int) -> dict[int, in
 
 
 def recurrent_class(mdp: Mdp, policy: Policy) -> dict[int, int]:
-    """Of a policy that never leaves its states, some that all lead to each other."""
+    """Return the policy on one of its recurrent classes. It must never leave the states on which it is defined."""
     choices = single(policy)
     s = next(iter(policy))
     while True:

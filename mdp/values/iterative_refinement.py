@@ -1,4 +1,7 @@
-"""Iterative refinement: each round gains some forty bits on an enclosure, from an exact residual and a float solve."""
+"""Iterative refinement: each round gains some forty bits on an enclosure, from an exact residual and a float solve.
+
+Unlike the textbook method, each round also picks a greedy policy, which makes it policy iteration in long integers.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,17 +18,18 @@ from rewardsmith.mdp.values.values import Pay, Values
 
 Choice = int | Distribution
 
-_GAIN = 48
-_SHOWN = (1, 3, 7, 15)  # The rounds whose values are offered.
-_EXACT_BITS = 1_500  # An exact solve costs about one round for each so many bits of its values.
+_GAIN = 48  # Bits by which each round lengthens the values, to hold its correction.
+_SHOWN = (1, 3, 7, 15)  # The numbers of rounds after which values are yielded.
+_EXACT_BITS = 1_500  # Bits. An exact solve costs about one round for every this many bits in its values.
 
 
 def refinements(
     first: Values, pay: Pay, choices: Mapping[int, Sequence[Choice]], horizon: float
 ) -> Iterator[tuple[Values, dict[int, Choice]]]:
-    """Ever better optimal values over the choices, each with a greedy policy. It is policy iteration in long integers.
+    """Yield ever more precise optimal values over the choices, starting from `first`, each with a greedy policy.
 
-    With one choice in each state, they are that policy's values. It stops before it costs more than exact ones would.
+    With one choice in each state, they are that policy's values. `horizon` turns a residual into an error bound. The
+    rounds stop before they cost more than exact values would.
     """
     if not tuning().refinement:
         return
@@ -50,7 +54,7 @@ def refinements(
 
 
 def _shortfall(values: Values, pay: Pay, choice: Choice) -> int:
-    """V(s) - Q(s, a) in the values' own units, rounded down by less than 2."""
+    """Return V(s) - Q(s, a) in units of 1 / `values.denominator`, rounded down by less than 2."""
     if isinstance(choice, int):
         top, scale = values.shortfall(choice, pay[choice])
         return top // scale

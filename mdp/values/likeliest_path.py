@@ -1,4 +1,4 @@
-"""What runs look like, for telling people. These are floats, and decide nothing."""
+"""Likely paths and step-bounded reachability probabilities, for reports. They are floats, and no verdict uses them."""
 
 import heapq
 import math
@@ -11,7 +11,10 @@ from rewardsmith.mdp.mdp import Mdp
 
 
 def likeliest_run(mdp: Mdp, policy: Policy, is_wanted: Callable[[int], bool]) -> list[int]:
-    """The states of the likeliest way to a wanted one, by Dijkstra's method. It is empty if there is no way."""
+    """Return the states of the policy's likeliest path to a wanted state, or an empty list if there is no path.
+
+    This is Dijkstra's algorithm on negative log probabilities.
+    """
 
     def surprises(outcomes: Collection[int], weights: Collection[int], total: int) -> list[tuple[float, int]]:
         return [(math.log(total) - math.log(weight) + 1e-9, t) for t, weight in zip(outcomes, weights)]
@@ -34,7 +37,7 @@ def likeliest_run(mdp: Mdp, policy: Policy, is_wanted: Callable[[int], bool]) ->
 
 
 def float_chance_within(mdp: Mdp, choices: Choices, targets: Collection[int], steps: int, best: bool) -> float:
-    """As `chances.chance_within`, for any number of steps."""
+    """Return the probability of `reachability.chance_within` in floats, which can afford any number of steps."""
     import numpy as np
 
     from rewardsmith.mdp.floats.float_mdp import FloatMdp

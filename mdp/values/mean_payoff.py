@@ -1,8 +1,9 @@
-"""Loops that an agent can stay in for ever, and their mean reward for a step.
+"""Loops that an agent can stay in for ever, and their mean payoff, which is the long-run reward per step.
 
-A *loop* is a deterministic policy on states that all lead to each other, and to no other. To find one that gains, let
-every state quit for nothing, and improve on that: a policy that comes to stay for ever has found such a loop. If none
-does, the values are a potential under which no step gains, and a loop breaks even only by steps that are tight.
+A *loop* is an end component of a deterministic policy: its states all lead to each other, and to no other. To find one
+with a positive mean, let every state quit with reward 0, and run policy iteration from there: a policy that comes to
+stay for ever has found such a loop. If none does, the final values are a potential under which no step gains, and a
+loop has mean 0 only if all its steps are tight, that is, have an action gap of 0.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,10 @@ from rewardsmith.mdp.values.values import Pay
 
 
 def loops_above(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction, or_at: bool) -> Iterator[dict[int, int]]:
-    """Some loops among the choices whose mean is above the bar, `or_at` it; none only if there is none."""
+    """Yield some loops among the choices whose mean reward is above `bar`, or with `or_at` at least `bar`.
+
+    If there is any such loop, at least one is yielded.
+    """
     world = mdp.derived(undiscounted)
     if all(pay[pair] < bar if or_at else pay[pair] <= bar for pairs in choices.values() for pair in pairs):
         return
@@ -34,6 +38,7 @@ def loops_above(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction, or_at: bool
 
 
 def _one_loop(world: Mdp, pay: Pay, choices: Choices, or_even: bool) -> dict[int, int] | None:
+    """Return a loop whose mean reward is above 0, or with `or_even` at least 0. Return None if there is none."""
     policy: dict[int, int] = {}
     while better := improvements(values := Chain(world, policy).values(pay), pay, choices):
         policy |= better
@@ -48,7 +53,7 @@ def _one_loop(world: Mdp, pay: Pay, choices: Choices, or_even: bool) -> dict[int
 
 
 def is_loop(mdp: Mdp, policy: Policy) -> bool:
-    """Whether it is one, and some policy reaches it."""
+    """Return whether the policy is a loop, and some policy reaches its states from the start."""
     world = mdp.derived(undiscounted)
     if not policy or (first := next(iter(policy))) not in world.reachable:
         return False
@@ -58,7 +63,7 @@ def is_loop(mdp: Mdp, policy: Policy) -> bool:
 
 
 def frequencies(mdp: Mdp, loop: Policy) -> Vector:
-    """The share of its steps that a loop spends on each pair: their counts between two visits to one state."""
+    """Return the loop's stationary distribution over pairs, from their expected counts between visits to one state."""
     world = mdp.derived(undiscounted)
     (_, first), *others = loop.items()
     counts = Chain(world, dict(others)).occupancy(world.moves[first].vector())

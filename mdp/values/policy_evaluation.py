@@ -1,4 +1,7 @@
-"""The values and visit counts of one policy: first within proved bounds, and exactly only for ties and near ties."""
+"""Policy evaluation: the values and occupancies of one policy, by solving its Bellman equations.
+
+Values are first found in floats within proved bounds, and exactly only for ties and near ties.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Chain:
-    """A policy on a set of states. A run that leaves them earns no more."""
+    """The Markov chain of a policy on the states where it is defined. A run that leaves them earns no more reward."""
 
     def __init__(self, mdp: Mdp, policy: MixedPolicy) -> None:
         self.mdp = mdp
@@ -29,6 +32,7 @@ class Chain:
 
     @cached_property
     def _rows(self) -> list[Vector]:
+        """The rows of I - discount * P, restricted to the policy's states."""
         bellman = self.mdp.bellman
         rows = [
             bellman(choice)
@@ -51,6 +55,7 @@ class Chain:
         return self.mdp.derived(FloatMdp).factor(self.policy)
 
     def values(self, pay: Pay) -> Values:
+        """Return the policy's exact state values."""
         rows = self._rows
         rewards = (
             pay[choice]
@@ -62,7 +67,7 @@ class Chain:
         return Values(self.mdp, _solved([row.entries for row in rows], right))
 
     def estimates(self, pay: Pay) -> Iterator[Values]:
-        """Ever better values, of which the last is exact."""
+        """Yield ever more precise state values, of which the last are exact."""
         mdp = self.mdp
         if mdp.wants_floats(len(self.policy)):
             from rewardsmith.mdp.floats.float_mdp import FloatMdp
@@ -80,7 +85,7 @@ class Chain:
         yield self.values(pay)
 
     def occupancy(self, origin: Vector | None = None) -> Vector:
-        """The discounted count of each pair, from the start or from a signed weighting of states."""
+        """Return the discounted count of each pair, from the start or from `origin`, a signed vector over states."""
         origin = self.mdp.start.vector() if origin is None else origin
         rows = self._rows
         columns = transposed(enumerate(row.entries for row in rows))
@@ -95,7 +100,7 @@ class Chain:
 
 
 def _solved(rows: Sequence[Mapping[int, int]], right: Sequence[Fraction | int]) -> Vector:
-    """An exact solution, checked against its equations so that no verdict rests on the solve."""
+    """Return an exact solution, checked against its equations so that no verdict rests on the linear solver."""
     found = solve(rows, right)
     for row, b in zip(rows, right):
         checkpoint()
@@ -105,14 +110,14 @@ def _solved(rows: Sequence[Mapping[int, int]], right: Sequence[Fraction | int]) 
 
 
 class Difference(NamedTuple):
-    """A number that is off by at most `error`."""
+    """A difference of two start values, which is within `error` of `value`."""
 
     value: Fraction
     error: Fraction = ZERO
 
 
 class StartValue:
-    """The value from the start, sharpened only when a comparison needs it."""
+    """A policy's value from the start, held as an `interval` that is narrowed only when a comparison needs it."""
 
     def __init__(self, estimates: Iterator[Values]) -> None:
         self._intervals = (values.from_start() for values in estimates)
@@ -123,6 +128,7 @@ class StartValue:
         return StartValue(Chain(mdp, policy).estimates(pay))
 
     def sharpen(self) -> None:
+        """Move on to the next, more precise estimate, unless the value is exact already."""
         if self.interval.error:
             self.interval = next(self._intervals)
 
@@ -132,14 +138,14 @@ class StartValue:
         return self.interval.low
 
     def compare(self, other: "StartValue", margin: Fraction | None = None) -> int:
-        """The sign of self - other - margin."""
+        """Return the exact sign of self - other - margin."""
         while (sign := self.interval.minus(other.interval).sign(margin)) is None:
             self.sharpen()
             other.sharpen()
         return sign
 
     def minus(self, other: "StartValue", exactly: bool) -> Difference:
-        """Otherwise with the right sign, and as sharp as the values are by then."""
+        """Return self - other. Unless `exactly`, it has the right sign but is only as precise as the values so far."""
         if exactly:
             return Difference(self.exact() - other.exact())
         self.compare(other)

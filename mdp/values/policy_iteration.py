@@ -1,4 +1,8 @@
-"""Optimal values, by policy iteration: in floats with the bound of `enclosure`, refined, and at last exactly."""
+"""Optimal values, by policy iteration.
+
+It runs in floats with the error bound of `value_bounds`, then with iterative refinement, and at last exactly. Pairs
+that the bound shows to be suboptimal are dropped on the way (action elimination).
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -22,14 +26,17 @@ if TYPE_CHECKING:
 
 
 class Optimum(NamedTuple):
-    """The policy's own values are within the same error, so it is optimal if that is 0."""
+    """Optimal values, and a policy whose own values are within the same error. It is optimal if that error is 0."""
 
     values: Values
     policy: dict[int, int]
 
 
 def enclosed_optimum(mdp: Mdp, pay: Pay, pairs: "Indices", starts: "Indices") -> tuple["Enclosure", "Indices"]:
-    """Over these pairs, of which each state's begin at one of the `starts`. The discount is below 1."""
+    """Return an enclosure of the optimal values over `pairs`, and the pair chosen in each state.
+
+    `starts` has the index in `pairs` at which each state's pairs begin. The discount must be below 1.
+    """
     from rewardsmith.mdp.floats.float_mdp import FloatMdp
     from rewardsmith.mdp.floats.value_bounds import Enclosure
 
@@ -39,9 +46,9 @@ def enclosed_optimum(mdp: Mdp, pay: Pay, pairs: "Indices", starts: "Indices") ->
 
 
 def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices, refine: bool = True) -> Iterator[Optimum]:
-    """Ever better optimal values over `choices`, which no step may leave; the last is exact.
+    """Yield ever more precise optimal values over `choices`, which no step may leave. The last are exact.
 
-    Whoever must prove a tie has no use for values that are only better, and says so with `refine`.
+    `refine=False` skips iterative refinement, which is of no use to a caller that must prove a tie.
     """
     if (free := _costless(pay, choices)) is not None:
         yield Optimum(Values(mdp, Vector({})), free)
@@ -71,17 +78,21 @@ def optimum_estimates(mdp: Mdp, pay: Pay, choices: Choices, refine: bool = True)
 
 
 def optimum(mdp: Mdp, pay: Pay, choices: Choices) -> Optimum:
+    """Return the exact optimal values over `choices`, with an optimal policy."""
     return next(found for found in optimum_estimates(mdp, pay, choices, refine=False) if not found.values.error)
 
 
 def optimal_pairs(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, list[int]]:
-    """The exactly optimal pairs of each state."""
+    """Return the exactly optimal pairs of each state."""
     *_, best = close_pairs(mdp, pay, choices, ZERO, or_at=True)
     return best
 
 
 def close_pairs(mdp: Mdp, pay: Pay, choices: Choices, size: Fraction, or_at: bool) -> Iterator[dict[int, list[int]]]:
-    """The pairs whose gap is below the size, `or_at` it. They come last, after ever fewer that include them."""
+    """Yield ever smaller supersets of the pairs whose action gap is below `size`, or with `or_at` at most `size`.
+
+    The last one yielded holds exactly those pairs.
+    """
     kept = {s: list(pairs) for s, pairs in choices.items()}
     is_first = True
     for values, _ in optimum_estimates(mdp, pay, choices):
@@ -90,7 +101,7 @@ def close_pairs(mdp: Mdp, pay: Pay, choices: Choices, size: Fraction, or_at: boo
         is_settled = True
         kept = {s: [pair for pair in pairs if pair in doubtful] for s, pairs in kept.items()}
         for s, pairs in kept.items():
-            if len(pairs) > 1:  # One is optimal.
+            if len(pairs) > 1:  # A lone pair is the optimal one, and needs no test.
                 checkpoint()
                 signs = [values.gap(pair, pay[pair]).sign(size) for pair in pairs]
                 kept[s] = [pair for pair, sign in zip(pairs, signs) if sign != 1 and (or_at or sign != 0)]
@@ -103,12 +114,12 @@ def close_pairs(mdp: Mdp, pay: Pay, choices: Choices, size: Fraction, or_at: boo
 
 
 def are_alike(mdp: Mdp, pay: Pay, pairs: Sequence[int]) -> bool:
-    """Whether these pairs do and pay the same, so that they tie whatever the values are."""
+    """Return whether these pairs have the same Bellman row and reward, so that they tie whatever the values are."""
     return all(mdp.bellman(pair) == mdp.bellman(pairs[0]) and pay[pair] == pay[pairs[0]] for pair in pairs[1:])
 
 
 def _costless(pay: Pay, choices: Choices) -> dict[int, int] | None:
-    """A policy that pays nothing, if no action pays more: then every optimal value is 0."""
+    """Return a policy whose rewards are all 0, if there is one and no reward is positive. Optimal values are then 0."""
     policy = {}
     for s, pairs in choices.items():
         signs = [pay[pair].numerator for pair in pairs]

@@ -1,4 +1,7 @@
-"""The chance of coming to a target, at best and at worst. The graph settles the chances 0 and 1."""
+"""Maximum and minimum reachability probabilities, exactly.
+
+Graph analysis (Prob0 and Prob1) settles the states with probability 0 or 1, and policy iteration solves the rest.
+"""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -17,7 +20,7 @@ from rewardsmith.mdp.values.values import Values
 
 
 class Chances(NamedTuple):
-    """`values` has the chance from each state, targets included. The policy attains them."""
+    """Reachability probabilities. `values` has that of each state, targets included, and `policy` attains them."""
 
     values: Values
     policy: dict[int, int]
@@ -28,7 +31,10 @@ class Chances(NamedTuple):
 
 
 def best_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
-    """The discount is 1. A run fails if it leaves the choices for any other state, or never leaves."""
+    """Return the maximum probabilities of reaching a target. The discount must be 1.
+
+    A run fails if it leaves the choices for a state that is not a target, or never leaves them.
+    """
     toward = prob_greater0_e(mdp, choices, is_target)
     sure = prob1_e(mdp, choices, is_target)
     open_choices = {s: [first, *(k for k in choices[s] if k != first)] for s, first in toward.items() if s not in sure}
@@ -37,6 +43,7 @@ def best_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
 
 
 def worst_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
+    """Return the minimum probabilities of reaching a target, on the same terms as `best_chances`."""
     shunning = prob0_e(mdp, choices, lambda t: not is_target(t))
     others = {s: pairs for s, pairs in choices.items() if s not in shunning}
     at_risk = prob_greater0_e(mdp, others, lambda t: t in shunning or not is_target(t))
@@ -51,6 +58,10 @@ def worst_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
 def _solved(
     mdp: Mdp, choices: Choices, open_choices: Choices, is_certain: Outside, settled: dict[int, int], sign: int
 ) -> Chances:
+    """Solve for the states of `open_choices` as a total-reward problem: the maximum if `sign` is 1, the minimum if -1.
+
+    `is_certain` tells the states with probability 1, and `settled` has the policy in the states that are not open.
+    """
     pay = [ZERO] * mdp.numbering.size
     for pair in (pair for pairs in open_choices.values() for pair in pairs):
         outcomes, weights, total = mdp.moves[pair]
@@ -64,8 +75,10 @@ def _solved(
 def chance_within(
     mdp: Mdp, choices: Choices, is_target: Outside, steps: int, best: bool
 ) -> tuple[Fraction, Mapping[int, Mapping[int, int]]]:
-    """By backward induction, where the choice may depend on the step. With it come the policies for a few of the
-    numbers of steps that may be left."""
+    """Return the `best` or else the worst probability of reaching a target within `steps`, by backward induction.
+
+    The choice may depend on the step. Also return the policies for a few numbers of steps left, keyed by that number.
+    """
     rows = {pair: mdp.moves[pair] for pairs in choices.values() for pair in pairs}
     scale = lcm(*{row.total for row in rows.values()})
     weights = {pair: [weight * (scale // row.total) for weight in row.weights] for pair, row in rows.items()}

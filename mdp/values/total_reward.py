@@ -1,6 +1,7 @@
-"""The greatest undiscounted total until a run leaves some states, exactly, by policy iteration.
+"""The maximum expected total reward until a run leaves some states, exactly, by policy iteration.
 
-From a policy that surely leaves, strict improvements keep that so, unless some loop gains.
+This is a stochastic shortest path problem. The iteration starts from a proper policy, one that surely leaves the
+states. Strict improvements keep it proper, unless some loop has a positive mean reward.
 """
 
 from contextlib import suppress
@@ -17,13 +18,15 @@ from rewardsmith.mdp.values.values import Pay, Values
 
 
 def best_totals(mdp: Mdp, pay: Pay, choices: Choices) -> tuple[Values, dict[int, int]]:
-    """The discount is 1, no loop gains, and the first pairs of the states make a policy that surely leaves them."""
+    """Return the maximum expected total rewards, and a policy that attains them.
+
+    The discount must be 1, no loop may gain, and the first pairs of the states must make a proper policy.
+    """
     return improved(mdp, pay, choices, likely_best(mdp, pay, choices))
 
 
 def likely_best(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, int]:
-    """For the same choices, a policy that surely leaves them. Among many states, it is the best that floats can
-    find."""
+    """Return a proper policy for choices such as `best_totals` takes. With many states, it is the best in floats."""
     policy = {s: pairs[0] for s, pairs in choices.items()}
     if mdp.wants_floats(len(choices)) and any(len(pairs) > 1 for pairs in choices.values()):
         with suppress(*FLOAT_FAILURES):
@@ -32,14 +35,14 @@ def likely_best(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, int]:
 
 
 def improved(mdp: Mdp, pay: Pay, choices: Choices, policy: dict[int, int]) -> tuple[Values, dict[int, int]]:
-    """Exact policy iteration, at any discount."""
+    """Return optimal values and an optimal policy, by exact policy iteration from `policy`, at any discount."""
     while better := improvements(values := Chain(mdp, policy).values(pay), pay, choices):
         policy = policy | better
     return values, policy
 
 
 def improvements(values: Values, pay: Pay, choices: Choices) -> dict[int, int]:
-    """The best pair of each state in which some pair is worth more than the state's value."""
+    """Return the best pair of each state in which some pair's Q-value exceeds the state's value."""
     better = {}
     for s, pairs in choices.items():
         checkpoint()
@@ -64,11 +67,11 @@ def _guess(mdp: Mdp, pay: Pay, choices: Choices) -> Policy:
 
 
 def _nearly(mdp: Mdp) -> Mdp:
-    """With a trace of discount, so that floats can value a policy that stalls."""
+    """Return the MDP with a discount just below 1, so that floats can evaluate a policy that never leaves."""
     return mdp.with_discount(1 - mdp.discount / 10**11)
 
 
 def _leaving(mdp: Mdp, wanted: Policy, fallback: Policy) -> dict[int, int]:
-    """The wanted policy in the states from which it can leave, and the fallback elsewhere."""
+    """Return the wanted policy in the states from which it can leave, and the fallback elsewhere."""
     able = prob_greater0_e(mdp, single(wanted))
     return {s: able.get(s, pair) for s, pair in fallback.items()}

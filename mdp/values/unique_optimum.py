@@ -1,5 +1,7 @@
-"""Which actions are optimal, settled in arrays alone where bounds are enough. Otherwise `optimal` goes state by
-state."""
+"""Shortcuts that tell which actions are optimal from float bounds, using only array operations.
+
+Where the bounds are not enough, callers fall back on `policy_iteration`, which goes state by state.
+"""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -16,7 +18,7 @@ from rewardsmith.mdp.values.values import Pay
 
 
 def unique_optimum(mdp: Mdp, pay: Pay) -> PairMask | None:
-    """The optimal pair of each reachable state, if bounds show that each has only one."""
+    """Return the optimal pair of each reachable state, or None unless bounds show that each has only one."""
     every = mdp.derived(reachable_pairs)
     with suppress(*FLOAT_FAILURES):
         if mdp.discount < 1 and every:
@@ -27,7 +29,7 @@ def unique_optimum(mdp: Mdp, pay: Pay) -> PairMask | None:
 
 
 def surely_just_these(used: PairMask, pay: Pay, lead: Fraction) -> bool:
-    """Whether it is certain that in their states these pairs are optimal, and all others lose more than `lead`."""
+    """Return whether floats prove that `used` is optimal, and that its states' other pairs have gaps above `lead`."""
     mdp = used.mdp
     beside = used.beside()
     others = beside & ~used.flags
@@ -35,7 +37,7 @@ def surely_just_these(used: PairMask, pay: Pay, lead: Fraction) -> bool:
     with suppress(*FLOAT_FAILURES):
         paid = rounded(pay).approximation
         if not paid.error and not paid.floats[used.flags].any() and not (paid.floats[elsewhere] > 0).any():
-            # The used pairs are worth 0, and no state is worth more.
+            # The used pairs have reward 0, and no state has a value above 0.
             losses = -paid.floats[others]
             if not len(losses) or Fraction(float(np.min(losses))) > lead:
                 return True

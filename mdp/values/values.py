@@ -40,7 +40,7 @@ class Interval(NamedTuple):
         return Interval(self.middle * a - other.middle * b, self.error * a + other.error * b, a * b)
 
     def sign(self, beyond: Fraction | None = None) -> int | None:
-        """The sign of the number less `beyond`, if the interval settles it."""
+        """Return the sign of the number minus `beyond`, or None if the interval is too wide to tell."""
         middle = self.middle
         error = self.error
         if beyond:
@@ -60,6 +60,7 @@ class Values:
         self._discount = mdp.discount.as_integer_ratio()
 
     def expected(self, states: Distribution) -> Interval:
+        """Return the expected value of a state drawn from this distribution."""
         outcomes, weights, total = states
         middle = sum(map(mul, weights, map(self.numerators.__getitem__, outcomes)))
         return Interval(middle, self.error * total, self.denominator * total)
@@ -68,7 +69,7 @@ class Values:
         return ratio(self.numerators[s], self.denominator)
 
     def shortfall(self, pair: int, reward: Fraction) -> tuple[int, int]:
-        """V(s) - Q(s, a) as a numerator and a scale, in units of 1 / denominator."""
+        """Return V(s) - Q(s, a) as (top, scale), which stands for top / (scale * denominator). It ignores `error`."""
         p, q = self._discount
         top, bottom = reward.as_integer_ratio()
         values = self.numerators
@@ -80,7 +81,7 @@ class Values:
         return drop * bottom - top * scale * self.denominator, scale * bottom
 
     def gap(self, pair: int, reward: Fraction) -> Interval:
-        """The action gap V(s) - Q(s, a)."""
+        """Return an interval that holds the action gap V(s) - Q(s, a)."""
         middle, scale = self.shortfall(pair, reward)
         return Interval(middle, 2 * self.error * scale, scale * self.denominator)
 
@@ -88,16 +89,16 @@ class Values:
         return self.expected(self.mdp.start)
 
     def doubtful(self, pairs: Iterable[int], size: Fraction) -> Iterable[int]:
-        """These pairs, less some whose gap is certain to exceed `size`."""
+        """Return the pairs whose action gap may be at most `size`. Some with a larger gap may be kept too."""
         return pairs
 
     def costing_at_most(self, pairs: Iterable[int], visits: Sequence[float], size: Fraction) -> Iterable[int]:
-        """These pairs, less some whose gap times their `visits` is certain to exceed `size`."""
+        """Return the pairs whose action gap times `visits[pair]` may be at most `size`. Others may be kept too."""
         return pairs
 
 
 class Estimate(Values):
-    """The floats of an enclosure, in units so small that rounding to them adds 1 to the error."""
+    """The float values of an enclosure as integers, in units so small that rounding to them adds 1 to the error."""
 
     def __init__(self, enclosure: "Enclosure") -> None:
         self.mdp = enclosure.mdp
