@@ -1,1 +1,1 @@
-"""Linear systems and the engines that solve them. Knows no MDP. Private: import from `rewardsmith`."""
+"""This package holds linear systems and their solvers, and knows no MDP. Private: import from `rewardsmith`."""

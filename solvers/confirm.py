@@ -1,4 +1,4 @@
-"""From a backend's claim to an outcome that can be relied on."""
+"""A backend's claim is confirmed here before anything relies on it."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -11,10 +11,11 @@ from rewardsmith.solvers.system import Backend, Feasible, Infeasible, Outcome, S
 
 
 def confirmed(backend: Backend, system: System) -> Outcome:
-    """A point that obeys the system, a refutation, or `Unknown`. A continuous refutation has multipliers.
+    """Return the backend's outcome once it is confirmed, and otherwise `Unknown`.
 
-    Our own backends work in integers, and the checker rederives what they return from the problem. A "no" from
-    any other backend is taken only once one of ours agrees, which also makes its conflict irreducible.
+    Our own backends work in integers, and the checker rederives what they return from the problem. Any other backend's
+    point must satisfy the system exactly. Its "no" is taken only once one of ours agrees, which also makes its conflict
+    irreducible. The refutation of a continuous system always has multipliers.
     """
     outcome = backend.solve(system, current())
     if is_ours(backend):

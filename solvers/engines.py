@@ -1,4 +1,4 @@
-"""Single backends by name: ours, and those that other packages offer as `rewardsmith.backends` entry points."""
+"""Single backends are looked up by name, among ours and other packages' `rewardsmith.backends` entry points."""
 
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
@@ -18,12 +18,15 @@ if TYPE_CHECKING:
 
 
 class BuiltIn(NamedTuple):
+    """This describes a built-in backend: how to `make` it, what it `handles`, and the `packages` that it needs."""
+
     make: Callable[[], Backend]
     handles: str
-    packages: Mapping[str, str]  # By the module that each provides.
+    packages: Mapping[str, str]  # Package names, keyed by the module that each provides.
 
     @property
     def missing(self) -> str | None:
+        """The command that installs the missing packages, or None if none is missing."""
         absent = [package for module, package in self.packages.items() if find_spec(module) is None]
         return f"pip install {' '.join(absent)}" if absent else None
 
@@ -38,11 +41,12 @@ BUILT_IN = {
 
 
 def is_ours(backend: Backend) -> bool:
-    """A subclass is not: it may have changed anything."""
+    """Return whether the backend is built in. A subclass does not count, since it may have changed anything."""
     return any(type(backend) is entry.make for entry in BUILT_IN.values())
 
 
 def single(backend: str | Backend) -> Backend:
+    """Return the built-in or plug-in backend with this name, or the given object if it has a backend's members."""
     if not isinstance(backend, str):
         if isinstance(backend, type) or not all(hasattr(backend, part) for part in ("name", "refuses", "solve")):
             raise InputError(
@@ -63,6 +67,7 @@ def single(backend: str | Backend) -> Backend:
 
 
 def plug_ins() -> dict[str, "EntryPoint"]:
+    """Return the entry points of other packages' backends by name, leaving out names that we reserve."""
     from importlib.metadata import entry_points
 
     offered = entry_points(group="rewardsmith.backends")

@@ -1,4 +1,4 @@
-"""A system in the files that other solvers read. Comments give the names of its variables and rows."""
+"""A system is written as SMT-LIB, LP, OPB or CNF for other solvers, with its names in comments."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,9 +12,11 @@ from rewardsmith.core.exact.rationals import text
 from rewardsmith.solvers.boolean.pseudo_boolean import BooleanForm, Sum
 from rewardsmith.solvers.system import NamedSystem, Row, bound_rows
 
-_FLOAT_BITS = 24  # From here on, a float solver's tolerance may hide the difference of 1.
-_ROW_WEIGHT = 50_000  # GLPK lets each 0 or 1 be off by 1e-5, so a row this heavy may be off by a half.
-_LINE = 200  # Readers of LP files limit their lines.
+_FLOAT_BITS = 24  # Bits of a coefficient past which a float solver's tolerance may hide a difference of 1.
+# Sum of a row's absolute coefficients from which an LP file gets a warning. GLPK lets each binary variable be off by
+# 1e-5, so such a row may be off by a half.
+_ROW_WEIGHT = 50_000
+_LINE = 200  # Characters at which a line is wrapped, since readers of LP files limit the length of lines.
 
 
 def _comment(mark: str, words: str) -> str:
@@ -41,6 +43,7 @@ def _smt_domain(j: int, domain: Domain) -> Iterator[str]:
 
 
 def smt2(named: NamedSystem) -> Iterator[str]:
+    """Yield the lines of an SMT-LIB file for the system, in the logic QF_LRA."""
     yield from ("; sat exactly when the task is realizable.", "(set-option :produce-models true)", "(set-logic QF_LRA)")
     for j, (name, domain) in enumerate(zip(named.variables, named.system.domains)):
         yield f"(declare-const x{j} Real) {_comment(';', name)}"
@@ -52,7 +55,7 @@ def smt2(named: NamedSystem) -> Iterator[str]:
 
 
 class _Booleans:
-    """A finite system over variables that are 0 or 1, of which there is one at least."""
+    """This is a finite system encoded over at least one 0-1 variable, with a name for each constraint."""
 
     def __init__(self, named: NamedSystem, form: str) -> None:
         if not named.system.finite:
@@ -64,6 +67,7 @@ class _Booleans:
         self.names = ["the bits stand for one of the values"] * (len(self.sums) - len(named.rows)) + list(named.rows)
 
     def legend(self, mark: str, prefix: str) -> Iterator[str]:
+        """Yield comment lines that express each original variable in the 0-1 variables."""
         for j, name in enumerate(self._named.variables):
             least, steps = self._form.meaning(j)
             parts = [f"+ {text(step)} * {prefix}{literal}" for literal, step in steps.items()]
@@ -71,7 +75,7 @@ class _Booleans:
 
 
 def _linear(given: Sum) -> Row:
-    """With no negated literals, and with a term even if that takes one."""
+    """Return the constraint as a row with no negated literals. An empty one gets a dummy term."""
     if not given.weights:
         return Row({1: 1}, ">=", 2 if given.bound else 0)
     terms = {abs(literal): weight if literal > 0 else -weight for literal, weight in given.weights.items()}
@@ -79,6 +83,7 @@ def _linear(given: Sum) -> Row:
 
 
 def opb(named: NamedSystem) -> Iterator[str]:
+    """Yield the lines of a pseudo-Boolean OPB file for a finite system."""
     booleans = _Booleans(named, "opb")
     yield f"* #variable= {booleans.count} #constraint= {len(booleans.sums)}"
     yield from ("* Satisfiable exactly when the task is realizable.", *booleans.legend("*", "x"))
@@ -88,7 +93,7 @@ def opb(named: NamedSystem) -> Iterator[str]:
 
 
 def cnf(named: NamedSystem) -> Iterator[str]:
-    """Some readers take comments only above the header."""
+    """Yield the lines of a DIMACS file for a finite system. Comments precede the header, as some readers require."""
     from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
 
     booleans = _Booleans(named, "cnf")
@@ -107,6 +112,7 @@ def cnf(named: NamedSystem) -> Iterator[str]:
 
 
 def lp(named: NamedSystem) -> Iterator[str]:
+    """Yield the lines of an LP file for the system, and warn if its coefficients are too large for a float solver."""
     if named.system.finite:
         booleans = _Booleans(named, "lp")
         legend = [
@@ -133,8 +139,11 @@ def lp(named: NamedSystem) -> Iterator[str]:
 
 
 def _homogeneous(named: NamedSystem) -> tuple[list[str], list[tuple[str, Row]], list[str]]:
-    """A cone has a point with strict rows above 0 exactly when it has one with them at least 1. Bounds make a cone once
-    they are multiplied by one more variable."""
+    """Return the legend, the named rows and the Bounds section for a real system, with no row left strict.
+
+    A cone has a point with its strict rows above 0 exactly when it has one with them at least 1. Bounds make a cone
+    once they are multiplied by one more variable.
+    """
     system = named.system
     scale = len(system.domains)
     bounds = [
@@ -155,8 +164,10 @@ def _homogeneous(named: NamedSystem) -> tuple[list[str], list[tuple[str, Row]], 
 
 
 def _lp_terms(row: Row) -> Iterator[str]:
-    """A row that is too wide for a float solver's reader is divided by a power of ten, which changes none of its
-    digits."""
+    """Yield the terms of the row, and then its relation and constant.
+
+    A row that is too wide for a float solver's reader is divided by a power of ten, which changes none of its digits.
+    """
     digits = max((len(text(abs(c))) for c in row.terms.values()), default=0)
     shift = f"e-{digits - 1}" if digits > 14 else ""
     yield from (f"{'+' if c > 0 else '-'} {text(abs(c))}{shift} x{j}" for j, c in (row.terms or {0: 0}).items())

@@ -1,7 +1,7 @@
-"""A refutation of clauses from CaDiCaL's LRAT trace, trimmed backward from the empty clause.
+"""Clauses are refuted by reading CaDiCaL's LRAT trace, which is trimmed backward from the empty clause.
 
-CaDiCaL numbers the clauses that it derives while reading units in among those that it is given. So units are propagated
-here first, and the clauses that it gets keep the numbers 1, 2, 3...
+When its input has unit clauses, CaDiCaL derives clauses as it reads, and numbers them in among the given ones. So units
+are propagated here first, and the clauses that it gets keep the numbers 1, 2, 3...
 """
 
 import os
@@ -14,11 +14,11 @@ from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.backends.sat import Sat
 from rewardsmith.solvers.boolean.proof_log import Derivation, Lemma, R, TooLarge
 
-_TRACE_BYTES = 20 * limits.CERTIFICATE_NUMBERS
+_TRACE_BYTES = 20 * limits.CERTIFICATE_NUMBERS  # Bytes of trace past which the proof is given up as too large.
 
 
 def refutation(derivation: Derivation[R]) -> list[Lemma[R]] | None:
-    """From the derivation's lemmas to the empty clause; None if they can all hold."""
+    """Return lemmas that lead from the derivation's own to the empty clause, or None if those are satisfiable."""
     given = _without_units(derivation)
     if given and not derivation.lemmas[given[0]].literals:
         return derivation.trimmed(given[0])
@@ -27,7 +27,10 @@ def refutation(derivation: Derivation[R]) -> list[Lemma[R]] | None:
 
 
 def _without_units(derivation: Derivation[R]) -> list[int]:
-    """Lemmas of two literals or more that say the same; or the empty clause alone."""
+    """Propagate unit clauses, and return the indices of the remaining lemmas, each of two literals or more.
+
+    If propagation derives the empty clause, return only its index.
+    """
     lemmas = derivation.lemmas
     holding: dict[int, list[int]] = {}
     for at, lemma in enumerate(lemmas):
@@ -54,8 +57,11 @@ def _without_units(derivation: Derivation[R]) -> list[int]:
 
 
 def _trace(clauses: Sequence[Sequence[int]]) -> bytes | None:
-    """None if the clauses can all hold. python-sat has no public way to an LRAT trace, so this does what it does for
-    other proofs. The solver owns the file, and closes it when it goes."""
+    """Return CaDiCaL's LRAT trace for the clauses, or None if they are satisfiable. python-sat has no public way to an
+    LRAT trace, so this imitates its code for other proofs.
+
+    The solver owns the file, and closes it when it is deleted.
+    """
     import pysolvers
     from pysat.solvers import Cadical195
 
@@ -77,7 +83,10 @@ def _trace(clauses: Sequence[Sequence[int]]) -> bytes | None:
 
 
 def _replayed(lines: Sequence[bytes], given: Sequence[int], derivation: Derivation[R]) -> int:
-    """A line is a number, literals, 0, hints, 0. Returns the empty clause's lemma."""
+    """Add the trace's needed steps to the derivation, and return the index of the empty clause.
+
+    A line of the trace holds a clause number, literals, 0, hints and 0.
+    """
     needed: set[bytes] = set()
     steps: list[tuple[bytes, list[bytes], list[bytes]]] = []
     for at, line in enumerate(reversed(lines)):

@@ -1,6 +1,6 @@
-"""The `portfolio` backend: several others side by side.
+"""The `portfolio` backend runs several others side by side.
 
-Each runs in a forked process, since an engine may hold the interpreter's lock and a plug-in may not stop when asked. A
+Each runs in a forked process, since a solver may hold the interpreter's lock and a plug-in may not stop when asked. A
 racer leads a process group of its own, so that whatever it starts ends with it.
 """
 
@@ -28,8 +28,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, init=False)
 class Portfolio:
-    """Backends, or their names, of which the first answer that is confirmed counts. By default, all the built-in
-    ones."""
+    """This backend races several `backends`, given as objects or names, and takes the first confirmed answer.
+
+    By default it races all the built-in ones that are installed.
+    """
 
     backends: tuple[Backend, ...]
     name: ClassVar[str] = "portfolio"
@@ -42,13 +44,13 @@ class Portfolio:
         vars(self).update(backends=tuple(map(single, given)))
 
     def refuses(self, system: System) -> str | None:
-        """It takes what any of its backends does, on a platform that can fork."""
+        """Return a reason if the platform cannot fork or none of the backends takes the system, and otherwise None."""
         if not hasattr(os, "fork"):
             return "it needs a platform that can fork a process"
         return "none of its backends takes this" if all(each.refuses(system) for each in self.backends) else None
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """The others are stopped before it returns."""
+        """Return the first confirmed answer, or `Unknown`. All the backends are stopped before it returns."""
         with within(deadline), ExitStack() as racers:
             able = [backend for backend in self.backends if not backend.refuses(system)]
             lines = {racers.enter_context(_racer(backend, system)): backend.name for backend in able}
@@ -75,16 +77,16 @@ def _first_answer(lines: dict["Connection", str], deadline: Deadline) -> Outcome
 
 @contextmanager
 def _racer(backend: Backend, system: System) -> Iterator["Connection"]:
+    """Start the backend in a forked process and yield the pipe for its outcome. The process is killed on exit."""
     from multiprocessing import Pipe
 
     ours, theirs = Pipe()
     pid = None
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore", DeprecationWarning
-            )  # Of other threads. One that holds a lock costs a racer.
-            held = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Until we know whom to stop.
+            # Python warns of forking beside other threads. If one of them holds a lock, we lose only that racer.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            held = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until we have the pid.
             try:
                 if not (pid := os.fork()):
                     _race(backend, system, theirs)
@@ -104,7 +106,10 @@ def _racer(backend: Backend, system: System) -> Iterator["Connection"]:
 
 
 def _race(backend: Backend, system: System, line: "Connection") -> NoReturn:
-    """The work is on a new thread, for which HiGHS makes a new pool: the parent's did not come along."""
+    """Solve the system in the forked process, send the outcome, and kill the process group.
+
+    The work runs on a new thread, for which HiGHS makes a new pool, since the parent's does not survive the fork.
+    """
 
     def work() -> None:
         try:

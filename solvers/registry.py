@@ -1,4 +1,4 @@
-"""Every backend that has a name, and what each can do."""
+"""The registry lists every backend that has a name, and what each can do."""
 
 from typing import NamedTuple, Self
 
@@ -22,10 +22,10 @@ class _Listed(NamedTuple):
 
 
 class BackendInfo(_Listed):
-    """`missing` says how to get the backend working, and is None if it is.
+    """This describes one backend. `missing` says how to get it working, and is None if it works already.
 
     Beside the three fields of the tuple: it `takes` "real" or "finite" unknowns, or both; `proves` says whether its own
-    work is the proof of a "no", which otherwise another backend writes; and `version` is that of its engine.
+    work is the proof of a "no", which otherwise another backend writes; and `version` is that of its solver.
     """
 
     takes: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class BackendInfo(_Listed):
 
 
 def backends() -> list[BackendInfo]:
-    """Every backend that `design` knows by name, besides `auto`."""
+    """Return a description of every backend that `design` knows by name, besides `auto`."""
     from importlib.metadata import version
 
     ours = f"rewardsmith {VERSION}"
@@ -66,11 +66,12 @@ def backends() -> list[BackendInfo]:
 
 
 def resolve(backend: str | Backend) -> Backend:
+    """Return the backend that a name or an object stands for, which may be the portfolio."""
     return Portfolio() if isinstance(backend, str) and folded(backend) == "portfolio" else single(backend)
 
 
 def require_support(backend: Backend, system: System) -> None:
-    """Fail unless the backend takes the system, and say which do."""
+    """Raise `InputError`, naming the backends that would do, unless this one takes the system."""
     if reason := backend.refuses(system):
         names = (info.name for info in backends() if not info.missing and info.name != "portfolio")
         able = [name for name in names if not single(name).refuses(system)]

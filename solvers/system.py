@@ -1,6 +1,6 @@
-"""The linear system: the one place where tasks and engines meet.
+"""The linear system is the one place where tasks and backends meet.
 
-Strictness and each variable's domain are part of the system, so no engine invents an epsilon or a bound.
+Strictness and each variable's domain are part of the system, so no backend invents an epsilon or a bound.
 An outcome is only a claim; `System.admits` and `System.refuted_by` check it in integers.
 """
 
@@ -16,24 +16,27 @@ from rewardsmith.core.exact.vector import Vector, combine, inner
 from rewardsmith.core.runtime.deadline import Deadline
 
 Point = Sequence[Fraction]
-_SHOWN = 5_000  # Numbers.
+_SHOWN = 5_000  # Variables plus row numbers from which a system's repr is only a summary.
 
 
 class Row(NamedTuple):
-    """The sum of terms[j] * x[j], related to a constant. All are integers, of any width, and no term is 0."""
+    """A row states that the sum of terms[j] * x[j] stands in `relation` to `constant`.
+
+    The coefficients and the constant are integers of any size, and no coefficient is 0.
+    """
 
     terms: Mapping[int, int]
     relation: Relation
     constant: int = 0
 
     def slack(self, point: Vector) -> int:
-        """The left side less the right, times the point's denominator."""
+        """Return the left side minus the right side at the point, times the point's denominator."""
         return inner(self.terms, point.entries) - self.constant * point.denominator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class System:
-    """Is there a point, with x[j] in domains[j], that obeys every row?"""
+    """A system asks whether some point, with each x[j] in domains[j], satisfies every row."""
 
     domains: Sequence[Domain]
     rows: Sequence[Row]
@@ -45,14 +48,14 @@ class System:
         return hash((len(self.domains), len(self.rows)))
 
     def __repr__(self) -> str:
-        """A small one evaluates back to itself."""
+        """Return an expression that rebuilds the system if it is small, and otherwise a summary."""
         numbers = [number for row in self.rows[:_SHOWN] for number in (*row.terms.values(), row.constant)]
         if len(self.domains) + len(numbers) >= _SHOWN or any(number.bit_length() > 2_000 for number in numbers):
             return f"<System: {len(self.domains)} variables, {len(self.rows)} rows>"
         return f"System({[*self.domains]!r}, {[*self.rows]!r})"
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        """Hypothesis and IPython would list a dataclass's fields."""
+        """Print the repr, where Hypothesis and IPython would otherwise list the dataclass's fields."""
         printer.text(repr(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,7 +72,7 @@ class System:
         return all(domain.values is not None for domain in self.domains)
 
     def admits(self, point: Point) -> bool:
-        """Whether the point is of exact numbers, within the domains, and obeys every row."""
+        """Return whether the point consists of exact numbers, lies within the domains, and satisfies every row."""
         if len(point) != len(self.domains) or not all(type(x) is Fraction or isinstance(x, Rational) for x in point):
             return False
         if not all(domain.admits(x) for domain, x in zip(self.domains, point)):
@@ -78,7 +81,10 @@ class System:
         return all(holds(row.relation, row.slack(vector)) for row in self.rows)
 
     def refuted_by(self, multipliers: Mapping[int, int]) -> bool:
-        """Whether these rows, so weighted, add up to one that no point within the bounds obeys."""
+        """Return whether the multipliers, keyed by row index, are a Farkas certificate for the system.
+
+        They are one if the rows, so weighted, add up to a row that no point within the bounds satisfies.
+        """
         if not all(type(y) is int and i in range(len(self.rows)) for i, y in multipliers.items()):
             return False
         used = [(y, self.rows[i]) for i, y in multipliers.items() if y]
@@ -90,7 +96,7 @@ class System:
 
 
 class NamedSystem(NamedTuple):
-    """With a name, for people, for each variable and each row. Its constants are 0."""
+    """This is a system with a readable name for each variable and each row. The constants of its rows are 0."""
 
     system: System
     variables: Sequence[str]
@@ -99,16 +105,17 @@ class NamedSystem(NamedTuple):
 
 @dataclass(frozen=True)
 class Feasible:
-    """A claimed solution: an exact number for each variable."""
+    """This is a claim that `point`, which has an exact number for each variable, solves the system."""
 
     point: Point
 
 
 @dataclass(frozen=True)
 class Infeasible:
-    """A claim that there is no solution, with integer multipliers by row index if the engine has them.
+    """This is a claim that the system has no solution.
 
-    `by` names the exact engine behind the claim, where that is not the backend itself.
+    `multipliers` is a Farkas certificate, as integers by row index, if the backend has one. `by` names the exact
+    backend behind the claim, where that is not the one that was asked.
     """
 
     multipliers: Mapping[int, int] | None = None
@@ -117,7 +124,7 @@ class Infeasible:
 
 @dataclass(frozen=True)
 class Unknown:
-    """No claim, with the reason."""
+    """This outcome makes no claim, and `reason` says why."""
 
     reason: str
 
@@ -126,7 +133,7 @@ Outcome = Feasible | Infeasible | Unknown
 
 
 class Capability(Enum):
-    """What a built-in backend lets a search do with it, beyond `solve`."""
+    """A capability is something that a built-in backend lets a search do with it, beyond `solve`."""
 
     LAZY_ROWS = auto()  # Its search can run on float rows that the checker adds to.
     CLAUSES = auto()  # It is at its best on a system of clauses.
@@ -134,26 +141,29 @@ class Capability(Enum):
 
 
 def can(backend: object, capability: Capability) -> bool:
-    """Return whether the backend's own class declares this. A subclass may have changed anything, so it does not."""
+    """Return whether the backend's own class declares the capability.
+
+    A subclass does not inherit capabilities, since it may have changed anything.
+    """
     return capability in vars(type(backend)).get("_capabilities", ())
 
 
 class Backend(Protocol):
-    """An engine. Whatever it claims is checked before it becomes a verdict."""
+    """A backend is a solver of systems. Whatever it claims is checked before it becomes a verdict."""
 
     @property
     def name(self) -> str:
-        """What results call it."""
+        """The name by which results refer to the backend."""
 
     def refuses(self, system: System) -> str | None:
-        """Why this backend cannot take the system, or None if it can."""
+        """Return the reason why this backend cannot take the system, or None if it can."""
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """Past the deadline, return `Unknown`."""
+        """Return a claim about the system, or `Unknown` once the deadline has passed."""
 
 
 def bound_rows(domains: Sequence[Domain]) -> list[Row]:
-    """The bounds, as rows."""
+    """Return the domains' bounds as rows. Equal lower and upper bounds give one equality."""
     rows = []
     for j, (low, high, _) in enumerate(domains):
         if low is not None:

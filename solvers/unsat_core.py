@@ -1,7 +1,7 @@
-"""A few groups of rows that already have no finite solution.
+"""A small unsatisfiable core of a finite system is found by deletion, though it need not be minimal.
 
-Groups are deleted in halving chunks while the rest stays unsolvable. The work is counted in terms and conflicts,
-not seconds, so that the answer does not depend on the machine.
+Groups of rows are deleted in halving chunks while the rest stays infeasible. The work is counted in terms and
+conflicts, not seconds, so that the answer does not depend on the machine.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -14,11 +14,14 @@ from rewardsmith.solvers.system import Infeasible, Row, System
 
 G = TypeVar("G", bound=Hashable)
 
-_LARGEST = 100_000  # Terms, with a wide one counting as several.
+_LARGEST = 100_000  # Terms in the largest system that is tried. A long coefficient counts as several.
 
 
 def small_conflict(domains: Sequence[Domain], groups: Mapping[G, Sequence[Row]]) -> list[G] | None:
-    """`groups` has no solution as a whole. None if even that is hard to show again."""
+    """Return the keys of a few groups that are infeasible together, given that all of `groups` are.
+
+    Return None if even the whole is too large or too hard to refute again within the budget.
+    """
     sizes = {g: sum(1 + c.bit_length() // 8 for row in rows for c in row.terms.values()) for g, rows in groups.items()}
     total = sum(sizes.values()) + 1
     if total > _LARGEST:

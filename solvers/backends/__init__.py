@@ -1,1 +1,1 @@
-"""One adapter for each solver that a user can name."""
+"""This package has one adapter for each solver that a user can name."""

@@ -1,4 +1,4 @@
-"""The `cpsat` backend: OR-Tools CP-SAT.
+"""The `cpsat` backend runs CP-SAT from OR-Tools.
 
 CP-SAT wraps around int64 silently, so a wide sum is added up as on paper, limb by limb with carries. Its presolve
 has called feasible systems with coefficients of 31 to 34 bits infeasible (compare or-tools issue 5293), so it is off.
@@ -19,16 +19,17 @@ from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Sys
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, IntVar
 
-_LIMB = 22
-_SLACK = 16  # The steps in which room is asked for.
-_INTEGER_BITS = 31  # With counts of 12 bits, a sum of a million such terms fits a word.
+_LIMB = 22  # Bits in one limb of a wide sum.
+_SLACK = 16  # Number of steps into which the slack asked of an inequality is divided.
+# Most bits in a coefficient of the integer form. With counts of 12 bits, a sum of a million such terms fits a word.
+_INTEGER_BITS = 31
 
-PointReader = Callable[[Callable[[Any], int]], Point]  # From the value of each of the model's variables.
+PointReader = Callable[[Callable[[Any], int]], Point]  # Builds the point from the values of CP-SAT's variables.
 
 
 @dataclass(frozen=True)
 class CpSat:
-    """Finite values, at any coefficient width."""
+    """This backend solves finite values with coefficients of any size, by CP-SAT."""
 
     threads: int = 1
     seed: int = 0
@@ -40,11 +41,11 @@ class CpSat:
         check_option("seed", self.seed, range(-(2**31), 2**31))
 
     def refuses(self, system: System) -> str | None:
-        """It takes finite values only."""
+        """Return a reason unless every variable has finite values."""
         return None if system.finite else "it needs a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """Its "no" has no multipliers."""
+        """Return a claim about the system. An `Infeasible` has no multipliers."""
         from ortools.sat.python import cp_model
 
         model = cp_model.CpModel()
@@ -77,7 +78,7 @@ class CpSat:
 
 
 class BriefCpSat(CpSat):
-    """CP-SAT with a short budget of work, for an early turn."""
+    """This is CP-SAT with a small budget of work, for a quick try early in a search."""
 
     _most_work = 1.0
 
@@ -86,7 +87,7 @@ def _in_integers(model: "CpModel", form: IntegerForm) -> PointReader:
     from ortools.sat.python.cp_model import Domain, LinearExpr
 
     variables = [model.new_int_var_from_domain(Domain.from_values(each.counts), "") for each in form.variables]
-    # Asking for room puts the relaxation's point where rounding it may do. The first solution ends the search.
+    # Asking for slack puts the relaxation's point where rounding it may do. The first solution ends the search.
     slack = model.new_int_var(0, _SLACK, "")
     model.maximize(slack)
     for terms, relation, constant in form.rows:
@@ -106,6 +107,7 @@ def _in_booleans(model: "CpModel", form: BooleanForm) -> PointReader:
 
 
 def _add(model: "CpModel", variables: Mapping[int, "IntVar"], given: Sum) -> None:
+    """Add the sum to CP-SAT's constraints, splitting long weights into limbs with carries."""
     from ortools.sat.python.cp_model import LinearExpr
 
     weights, bound, equal = given

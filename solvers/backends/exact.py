@@ -1,7 +1,8 @@
-"""The `exact` backend: floats find answers, integers confirm them, and the simplex method settles the rest.
+"""In the `exact` backend, floats find answers, integers confirm them, and the simplex method settles the rest.
 
-Strict rows are decided by one program: maximize t <= 1, where each strict row must hold with room t. If the
-optimum is not positive, its multipliers refute the system. They come from a basis, so no row among them is spare.
+Strict rows are decided by one linear program: maximize t <= 1, where each strict row must hold with slack t. If the
+optimum is not positive, its multipliers are a Farkas certificate. They come from a basis, so none of the certificate's
+rows is redundant.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,13 +24,20 @@ from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, Point, Row
 if TYPE_CHECKING:
     from rewardsmith.solvers.lp.cone import Cone, Hint
 
-_TALL_UP_TO = 50_000  # Nonzeros. Twice as many rows as columns often conflict, and only HiGHS can say which.
-_TINY = 8  # Rows. Pivoting refutes these in less time than floats take to start; solutions still come from floats.
+# Nonzeros below which a tall system goes straight to HiGHS. With twice as many rows as columns, the rows often
+# conflict, and only HiGHS can say which.
+_TALL_UP_TO = 50_000
+# Rows up to which exact pivoting refutes a system in less time than floats take to start. Solutions still come from
+# floats.
+_TINY = 8
 
 
 @dataclass(frozen=True)
 class Exact:
-    """Real variables, in rational arithmetic. Without `guidance` no float is used at all, which is slow."""
+    """This backend solves real variables in rational arithmetic.
+
+    Without `guidance` it uses no floats, which is slow.
+    """
 
     guidance: bool = True
     name: ClassVar[str] = "exact"
@@ -39,11 +47,11 @@ class Exact:
             raise InputError(f"guidance: expected True or False, not {self.guidance!r}")
 
     def refuses(self, system: System) -> str | None:
-        """It takes real variables only."""
+        """Return a reason unless every variable is real."""
         return None if system.continuous else "it searches real numbers, not a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """Only the deadline makes it `Unknown`."""
+        """Return a solution or a Farkas certificate. Only the deadline makes the outcome `Unknown`."""
         try:
             with within(deadline):
                 is_tiny = len(system.rows) <= _TINY
@@ -59,7 +67,10 @@ class Exact:
             return Unknown(str(late))
 
     def maximize(self, system: System, objective: Mapping[int, int]) -> Optimal | Contradiction:
-        """The optimum over a system with no strict row. Multipliers cover its rows; the bounds make up the rest."""
+        """Return the objective's optimum over a system with no strict row, or a `Contradiction` if it is infeasible.
+
+        Only the multipliers of the system's rows are returned, and those of the bounds are left implicit.
+        """
         rows = [*system.rows, *bound_rows(system.domains)]
         found = _maximize(rows, objective, len(system.domains), self.guidance)
         kept = {i: y for i, y in found.multipliers.entries.items() if i < len(system.rows)}
@@ -67,11 +78,12 @@ class Exact:
 
 
 def _is_free(system: System) -> bool:
-    """Bounds might conflict with fewer rows."""
+    """Return whether every variable is free. With bounds, fewer rows than a circuit's might already conflict."""
     return system.domains.count(FREE) == len(system.domains)
 
 
 def hint(cone: "Cone") -> "Hint":
+    """Return a float guess at a point inside the cone or at the rows that block one, or None if floats fail."""
     import numpy as np
 
     with np.errstate(all="ignore"):
@@ -87,7 +99,7 @@ def hint(cone: "Cone") -> "Hint":
 
 
 def candidates(cone: "Cone", found: "Hint") -> Iterator[Point]:
-    """A few exact points that floats believe in."""
+    """Return up to three exact roundings of the hint's point, which still need an exact check."""
     from rewardsmith.solvers.lp.cone import Inside
     from rewardsmith.solvers.lp.rationalize import roundings
 
@@ -95,7 +107,7 @@ def candidates(cone: "Cone", found: "Hint") -> Iterator[Point]:
 
 
 def guided(system: System, guide: Callable[["Cone"], "Hint"]) -> Feasible | Infeasible:
-    """The exact answer, whatever the guide says."""
+    """Return the exact answer, trying the guide's hint first. A wrong hint costs only time."""
     from rewardsmith.solvers.lp.cone import Blocked, Cone
 
     cone = Cone(system)
@@ -113,7 +125,10 @@ def guided(system: System, guide: Callable[["Cone"], "Hint"]) -> Feasible | Infe
 
 
 def _decide(system: System, guidance: bool) -> Feasible | Infeasible:
-    """Variables that no row mentions are left out, and come back at the bound nearest to 0."""
+    """Return the exact answer by the simplex method.
+
+    Variables that no row mentions are left out, and then given their allowed value nearest to 0.
+    """
     kept = {j: at for at, j in enumerate(sorted({j for row in system.rows for j in row.terms}))}
     if len(kept) == len(system.domains) or any(domain.empty for domain in system.domains):
         return _with_slack(system, guidance)
@@ -125,6 +140,7 @@ def _decide(system: System, guidance: bool) -> Feasible | Infeasible:
 
 
 def _with_slack(system: System, guidance: bool) -> Feasible | Infeasible:
+    """Return the exact answer by maximizing a slack that all the strict rows share."""
     slack = len(system.domains)
     rows = [
         Row({**row.terms, slack: -max(map(abs, row.terms.values()), default=1)}, ">=", row.constant)

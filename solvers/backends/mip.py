@@ -1,7 +1,7 @@
-"""The `mip` backend: any PuLP solver, HiGHS by default.
+"""The `mip` backend runs any PuLP solver, which is HiGHS by default.
 
 A float solver only proposes. It sees wide finite rows rounded outward to a few bits; each point it returns is checked
-exactly and cut off if wrong. When it finds none, or too many wrong ones, an exact engine has the last word.
+exactly and cut off if wrong. When it finds none, or too many wrong ones, an exact backend decides.
 """
 
 import math
@@ -24,14 +24,17 @@ from rewardsmith.solvers.system import Feasible, Infeasible, Outcome, System, Un
 if TYPE_CHECKING:
     from rewardsmith.solvers.lp.cone import Cone, Hint
 
-_BITS = 16  # HiGHS errs from 24.
-_INTEGER_BITS = 20
-_ROUNDS = 50
+_BITS = 16  # Bits to which the weights of a Boolean row are rounded. HiGHS errs from 24.
+_INTEGER_BITS = 20  # Most bits in a coefficient of the integer form, whose rows are not rounded.
+_ROUNDS = 50  # Most rounds of solving and cutting off a wrong point before an exact backend takes over.
 
 
 @dataclass(frozen=True)
 class Mip:
-    """Finite values or real ones. `solver` is a PuLP solver object; `threads` and `seed` set up the default one."""
+    """This backend solves finite or real values through PuLP.
+
+    `solver` is a PuLP solver object; `threads` and `seed` set up the default one.
+    """
 
     solver: Any = None
     threads: int | None = None
@@ -45,11 +48,14 @@ class Mip:
         check_option("seed", self.seed, range(2**31))
 
     def refuses(self, system: System) -> str | None:
-        """It takes real or finite variables, but no mixture."""
+        """Return a reason if the system mixes real and finite variables."""
         return None if system.finite or system.continuous else "it takes real or finite variables, but not both"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """Its points are exact, and its "no" names the exact engine that agrees."""
+        """Return a claim about the system.
+
+        A point is exact, and an `Infeasible` names the exact backend that agrees.
+        """
         if self.solver is not None and not self.solver.available():
             raise InputError(f"backend mip: PuLP cannot run {self.solver.name}; install it, or leave `solver` out")
         outcome: Outcome
@@ -73,7 +79,10 @@ class Mip:
             return self._finite(system)
 
     def _finite(self, system: System) -> Feasible | None:
-        """Evenly spaced values are one integer variable, if the rows are narrow enough to be taken as they are."""
+        """Return an exactly checked solution of a finite system, or None if the float solver finds none.
+
+        Evenly spaced values become one integer variable, if the rows are narrow enough to be taken as they are.
+        """
         import pulp
 
         form = integer_form(system, _INTEGER_BITS)
@@ -83,7 +92,7 @@ class Mip:
         variables = [
             problem.add_variable(f"n{j}", 0, each.counts[-1], "Integer") for j, each in enumerate(form.variables)
         ]
-        # Asking for room puts the relaxation's point where rounding it may do. The first solution ends the search.
+        # Asking for slack puts the relaxation's point where rounding it may do. The first solution ends the search.
         slack = problem.add_variable("room", 0, 1)
         problem += pulp.lpSum([-slack if self.solver is None else 0 * slack])
         for terms, relation, constant in form.rows:
@@ -97,6 +106,7 @@ class Mip:
         return Feasible(point) if system.admits(point) else None
 
     def _search(self, form: BooleanForm) -> Feasible | None:
+        """Return a solution, or None, by solving the rounded sums and cutting off each wrong point with clauses."""
         import pulp
 
         halves = [half for given in form.sums for half in given.halves() if half.bound > 0]
@@ -141,7 +151,10 @@ class Mip:
         return Inside(np.array(point)) if most > 0 else None
 
     def _run(self, problem: Any, variables: Sequence[Any]) -> list[float]:
-        """Whatever values the solver leaves. Its status is not read: some report a time-out as infeasible."""
+        """Solve the problem, and return whatever values the solver leaves in the variables.
+
+        Its status is not read, since some solvers report a time-out as infeasible.
+        """
         import pulp
 
         stopping: list[bool] = []
@@ -179,6 +192,6 @@ def _linear(variables: Sequence[Any], terms: Mapping[int, float]) -> Any:
 
 
 def _outward(given: Sum) -> Sum:
-    """A narrow sum that holds whenever this one does."""
+    """Return a relaxation of the sum with short weights, which holds whenever the sum does."""
     shift = max(0, max(given.weights.values(), default=0).bit_length() - _BITS)
     return Sum({literal: -(-weight >> shift) for literal, weight in given.weights.items()}, -(-given.bound >> shift))

@@ -1,4 +1,4 @@
-"""The `sat` backend: CaDiCaL, through python-sat.
+"""The `sat` backend runs CaDiCaL through python-sat.
 
 CaDiCaL cannot be interrupted, so it runs in slices of conflicts with the clock read in between. It runs off the
 main thread, where python-sat would answer Ctrl-C with a jump out of the solver.
@@ -20,12 +20,12 @@ from rewardsmith.solvers.system import Capability, Feasible, Infeasible, Outcome
 if TYPE_CHECKING:
     from pysat.solvers import Solver
 
-_SLICE_SECONDS = 0.35
+_SLICE_SECONDS = 0.35  # Seconds that one slice of conflicts should take, between looks at the deadline.
 
 
 @dataclass(frozen=True)
 class Sat:
-    """Finite values, as clauses. With `conflicts`, the search gives up after that many."""
+    """This backend solves finite values as clauses. With `conflicts`, the search gives up after that many."""
 
     seed: int = 0
     conflicts: int | None = None
@@ -37,11 +37,11 @@ class Sat:
         check_option("conflicts", self.conflicts, range(2**63), may_be_none=True)
 
     def refuses(self, system: System) -> str | None:
-        """It takes finite values only."""
+        """Return a reason unless every variable has finite values."""
         return None if system.finite else "it needs a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """It is `Unknown` past the deadline, or the budget of conflicts."""
+        """Return a claim about the system, or `Unknown` once the deadline or the budget of conflicts is passed."""
         from pysat.solvers import Cadical195
 
         from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
@@ -69,6 +69,7 @@ class Sat:
         return interruptible(lambda: self._search(solver, lambda: stop.is_set() or is_over()), stop.set)
 
     def _search(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
+        """Return whether the clauses are satisfiable, or None if `is_over` or the budget ends the search first."""
         size = 1_000
         spent = 0
         while not is_over() and (self.conflicts is None or spent < self.conflicts):

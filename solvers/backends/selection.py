@@ -1,4 +1,4 @@
-"""Which exact engine suits a system."""
+"""An exact backend is chosen from the shape of the system."""
 
 from rewardsmith.core.tuning import tuning
 from rewardsmith.solvers.backends.exact import Exact
@@ -11,7 +11,7 @@ WEIGHTED = "the rows are weighted sums of finite values"
 
 
 def by_shape(system: System) -> tuple[Backend, str]:
-    """A backend, and the reason for it."""
+    """Return the exact backend that suits the system, and the reason for choosing it."""
     if system.continuous:
         return Exact(), "the unknowns are real numbers"
     few = tuning().sat_up_to

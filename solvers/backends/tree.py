@@ -1,4 +1,4 @@
-"""The `tree` backend: local search for a point, and an exact branch and bound that writes its proof as it goes."""
+"""The `tree` backend alternates local search with an exact branch and bound that writes its proof as it goes."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -24,17 +24,17 @@ TOO_LARGE = f"the proof would pass the limit of {limits.CERTIFICATE_NUMBERS:,} n
 
 @dataclass(frozen=True)
 class Tree:
-    """Finite values, at any coefficient width. Every branch that it closes is closed in integers."""
+    """This backend solves finite values with coefficients of any size. It refutes every branch in integers."""
 
     name: ClassVar[str] = "tree"
     _capabilities: ClassVar = (Capability.LAZY_ROWS,)
 
     def refuses(self, system: System) -> str | None:
-        """It takes finite values only."""
+        """Return a reason unless every variable has finite values."""
         return None if system.finite else "it needs a finite set of values"
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """Its "no" means that every branch was refuted exactly."""
+        """Return a claim about the system. `Infeasible` means that every branch was refuted exactly."""
         from rewardsmith.solvers.integer.branch_and_bound import Accepted
         from rewardsmith.solvers.integer.interleave import first_program, race, walk, within_budget
         from rewardsmith.solvers.integer.value_grid import ValueGrid
@@ -57,7 +57,10 @@ class Tree:
 
 
 def exact_multipliers(rows: Sequence[Row], grid: "ValueGrid", box: "Box") -> tuple["Box", Mapping[int, int]] | None:
-    """If no real point of the box obeys the rows: the box less the bounds that play no part, and the multipliers."""
+    """Return a box and a Farkas certificate for it, or None if some real point of `box` satisfies the rows.
+
+    The returned box is `box` without the bounds that the certificate does not use.
+    """
     import numpy as np
 
     outcome = Exact().solve(System(grid.box(*box), rows), current())
@@ -73,7 +76,7 @@ def exact_multipliers(rows: Sequence[Row], grid: "ValueGrid", box: "Box") -> tup
 
 
 class _SystemOracle:
-    """Its reasons are multipliers on the system's own rows."""
+    """This is the `Oracle` for a fully listed system. Its reasons are Farkas multipliers on the system's rows."""
 
     def __init__(self, system: System, grid: "ValueGrid") -> None:
         import numpy as np

@@ -1,1 +1,1 @@
-"""Encodings of finite systems as pseudo-Boolean constraints and as clauses."""
+"""This package encodes finite systems as pseudo-Boolean constraints and as clauses."""

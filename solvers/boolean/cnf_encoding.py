@@ -1,7 +1,8 @@
-"""Weighted sums of literals as clauses, exactly, at any width.
+"""Pseudo-Boolean constraints are encoded exactly as clauses, however large their weights.
 
-A clause stays one, and a count uses a totalizer. Other sums use a decision diagram while that is small, since it
-propagates best (Abio et al., "A New Look at BDDs for Pseudo-Boolean Constraints"), and a network of adders otherwise.
+A clause stays a clause, and a cardinality constraint uses a modulo totalizer. Other sums use a binary decision diagram
+while that is small, since it propagates best (Abio et al., "A New Look at BDDs for Pseudo-Boolean Constraints"), and a
+network of adders otherwise.
 """
 
 from collections import defaultdict, deque
@@ -13,8 +14,8 @@ from pysat.card import CardEnc, EncType
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.boolean.pseudo_boolean import Sum
 
-_DIAGRAM_LITERALS = 200
-_DIAGRAM_NODES = 3_000
+_DIAGRAM_LITERALS = 200  # Most literals in a sum for which a decision diagram is tried.
+_DIAGRAM_NODES = 3_000  # Most nodes in one decision diagram, past which adders are used.
 
 
 class _TooLarge(Exception):
@@ -22,7 +23,10 @@ class _TooLarge(Exception):
 
 
 class CnfEncoder:
-    """Over so many `variables`, and more of their own. The clauses of each sum begin at one of the `starts`."""
+    """This encodes sums over the variables 1 to `variables` as `clauses`, adding auxiliary variables after those.
+
+    The clauses of sum i begin at index `starts[i]`.
+    """
 
     def __init__(self, variables: int, sums: Iterable[Sum]) -> None:
         self._true = self._top = variables + 1
@@ -46,6 +50,7 @@ class CnfEncoder:
 
     @property
     def variables(self) -> int:
+        """The number of variables, auxiliary ones included."""
         return self._top
 
     def _fresh(self) -> int:
@@ -70,7 +75,10 @@ class CnfEncoder:
         last = self._top + _DIAGRAM_NODES
 
         def node(at: int, need: int) -> tuple[int, int, int]:
-            """A literal that implies that terms[at:] reach `need`, after the range of needs that it serves."""
+            """Return (low, high, literal), where the literal implies that terms[at:] reach `need`.
+
+            The same literal serves every need from low to high.
+            """
             if need <= 0:
                 return -far, 0, self._true
             if need > rests[at]:
@@ -92,7 +100,7 @@ class CnfEncoder:
         self.clauses.append([node(0, given.bound)[2]])
 
     def _add_up(self, weights: dict[int, int]) -> list[int]:
-        """The bits of the sum, lowest first."""
+        """Encode a network of adders, and return the literals for the bits of the sum, lowest first."""
         columns: defaultdict[int, deque[int]] = defaultdict(deque)
         for literal, weight in weights.items():
             for bit in range(weight.bit_length()):
@@ -120,6 +128,7 @@ class CnfEncoder:
         return digit, carry
 
     def _compare(self, bits: list[int], given: Sum) -> None:
+        """Add clauses that make the binary number `bits` reach the sum's bound, or equal it for an equality."""
         bits += [-self._true] * (given.bound.bit_length() - len(bits))
         reached = self._true  # Implies that the bits so far reach those of the bound.
         for at, bit in enumerate(bits):

@@ -1,4 +1,4 @@
-"""Short rows as the clauses that each implies by itself, which together say all that it does."""
+"""A short row is replaced by clauses that it implies on its own, and that together are equivalent to it."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -10,10 +10,11 @@ from rewardsmith.solvers.boolean.proof_log import Derivation, Lemma
 from rewardsmith.solvers.system import Row, System
 
 Reason = dict[int, int]  # A multiplier for one row, or for none if the clause only says that values are in order.
-_Drops = Sequence[tuple[int, int]]  # For a variable: literals, each with what the row loses at least if it is false.
+# The literals of one variable, each with the least by which the row falls below its maximum if the literal is false.
+_Drops = Sequence[tuple[int, int]]
 
-_CLAUSES = 100  # For one row.
-_TRIES = 2_000
+_CLAUSES = 100  # Most clauses for one row, or for each direction of an equality.
+_TRIES = 2_000  # Most search nodes spent on listing those clauses.
 
 
 class _TooMany(Exception):
@@ -21,7 +22,7 @@ class _TooMany(Exception):
 
 
 def clausal_form(system: System) -> Derivation[Reason] | None:
-    """Different clauses with no repeated literal; None if a row has too many."""
+    """Return the system as distinct clauses with no repeated literal, or None if a row needs too many."""
     derivation: Derivation[Reason] = Derivation()
     values, scale = whole_values(system.domains)
     clauses: dict[frozenset[int], Reason] = {}
@@ -64,7 +65,7 @@ def _implicates(
 
 
 def _covers(drops: Sequence[_Drops], spare: int, tries: Iterator[int]) -> Iterator[frozenset[int]]:
-    """Literals, at most one for each variable, whose drops together exceed what the row can spare."""
+    """Yield sets of literals, at most one for each variable, whose drops together exceed what the row can spare."""
     rests = [0]
     for own in reversed(drops):
         rests.append(rests[-1] + own[-1][1])

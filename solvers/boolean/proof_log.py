@@ -1,4 +1,4 @@
-"""A proof that no choice of finite values will do: clauses, each from the rows or from earlier clauses."""
+"""A finite system is refuted by a list of clauses, each of which follows from the rows or from earlier clauses."""
 
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -13,7 +13,11 @@ class TooLarge(Exception):
 
 
 class Lemma(NamedTuple, Generic[R]):
-    """One of the `literals` holds: for a `reason` in the rows, or by unit propagation over the lemmas in `hints`."""
+    """A lemma is a clause with its justification.
+
+    One of the `literals` holds, either for a `reason` in the rows or by unit propagation over the earlier lemmas whose
+    indices are `hints`.
+    """
 
     literals: Sequence[int]
     reason: R | None = None
@@ -21,8 +25,11 @@ class Lemma(NamedTuple, Generic[R]):
 
 
 class Derivation(Generic[R]):
-    """Literal n says that variable j is at least its value number k, where `thresholds[n - 1]` is (j, k); -n denies
-    it."""
+    """A derivation is a growing list of lemmas, with the meaning of their literals.
+
+    Literal n says that variable j is at least its value number k, where `thresholds[n - 1]` is (j, k). Literal -n is
+    its negation.
+    """
 
     def __init__(self) -> None:
         self.thresholds: list[tuple[int, int]] = []
@@ -31,12 +38,14 @@ class Derivation(Generic[R]):
         self._size = 0
 
     def at_least(self, j: int, k: int) -> int:
+        """Return the literal that says that variable j is at least its value number k, creating it if it is new."""
         if (j, k) not in self._numbers:
             self.thresholds.append((j, k))
             self._numbers[j, k] = len(self.thresholds)
         return self._numbers[j, k]
 
     def add(self, lemma: Lemma[R], reason_size: int = 0) -> int:
+        """Append the lemma and return its index, or raise `TooLarge`. Its reason counts as `reason_size` numbers."""
         self._size += len(lemma.literals) + len(lemma.hints) + reason_size
         if self._size > limits.CERTIFICATE_NUMBERS:
             raise TooLarge
@@ -44,7 +53,7 @@ class Derivation(Generic[R]):
         return len(self.lemmas) - 1
 
     def trimmed(self, last: int) -> list[Lemma[R]]:
-        """The lemmas that this one rests on, ending with it."""
+        """Return the lemmas that lemma `last` depends on, ending with itself, with their hints renumbered."""
         needed = {last}
         for at in range(last, -1, -1):
             if at in needed:

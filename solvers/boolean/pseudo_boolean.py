@@ -1,8 +1,9 @@
-"""A finite system over Boolean literals, which all three finite backends start from.
+"""A finite system is rewritten as pseudo-Boolean constraints, for the `sat`, `cpsat` and `mip` backends.
 
-A variable with values v0 < v1 < ... is v0 plus one step for each literal that holds, and each literal implies the
-one before; many evenly spaced values are counted in binary instead. Rows become sums with positive weights. Literals
-that a row forces are then taken out of the others, which is what turns the rows of a reduced formula back into clauses.
+In the order encoding, a variable with values v0 < v1 < ... is v0 plus one step for each literal that holds, and each
+literal implies the one before; many evenly spaced values are counted in binary instead. Rows become sums with positive
+weights. Literals that a row forces are then taken out of the others, which is what turns the rows of a reduced formula
+back into clauses.
 """
 
 from collections.abc import Container, Iterable
@@ -17,11 +18,14 @@ from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.core.runtime.stats import phase
 from rewardsmith.solvers.system import Point, System
 
-_BINARY_FROM = 9
+_BINARY_FROM = 9  # Number of evenly spaced values from which a variable is encoded in binary.
 
 
 class Sum(NamedTuple):
-    """The weights of the true literals reach `bound`, or equal it. Literals are numbered as in DIMACS."""
+    """A sum is a pseudo-Boolean constraint: the weights of the true literals add up to at least `bound`.
+
+    With `equal` they add up to exactly that. Literals are numbered as in DIMACS.
+    """
 
     weights: dict[int, int]
     bound: int
@@ -33,13 +37,14 @@ class Sum(NamedTuple):
         return sum(self.weights.values()) == len(self.weights)
 
     def halves(self) -> list["Sum"]:
-        """The same, with no equality."""
+        """Return equivalent inequalities: two for an equality, and otherwise the sum itself."""
         if not self.equal:
             return [self]
         opposite = {-literal: weight for literal, weight in self.weights.items()}
         return [Sum(self.weights, self.bound), Sum(opposite, sum(opposite.values()) - self.bound)]
 
     def holds(self, true: Container[int]) -> bool:
+        """Return whether the constraint is satisfied when exactly these literals are true."""
         total = sum(weight for literal, weight in self.weights.items() if literal in true)
         return total == self.bound if self.equal else total >= self.bound
 
@@ -48,11 +53,14 @@ _FALSE = Sum({}, 1)
 
 
 class BooleanForm:
-    """Unless it is `simplified`, the last sums are the system's rows, one for one."""
+    """This is a finite system as `sums` over `count` Boolean variables.
+
+    Unless it is `simplified`, the last sums are the system's rows, one for one.
+    """
 
     @classmethod
     def of(cls, system: System) -> "BooleanForm":
-        """Built once, though a system is first looked at to choose its engine."""
+        """Return the system's simplified form, cached on the system because choosing a backend needs it too."""
         if (form := vars(system).get("_booleans")) is None:
             with phase("encoding"), paused_collection():
                 form = vars(system)["_booleans"] = cls(system)
@@ -78,7 +86,7 @@ class BooleanForm:
         self.sums = _simplified(sums) if simplified else list(map(_on_its_own, sums))
 
     def _encode(self, values: list[int], sums: list[Sum]) -> tuple[int, dict[int, int]]:
-        """The least value, and what each literal adds to it."""
+        """Return a variable's least value and what each new literal adds. Their constraints are added to `sums`."""
         if not values:
             sums.append(_FALSE)
             return 0, {}
@@ -95,15 +103,16 @@ class BooleanForm:
 
     @property
     def are_clauses(self) -> bool:
-        """Or equations of two literals, which are two clauses."""
+        """Whether every sum is a clause, or an equation of two literals, which is two clauses."""
         return all(bound == 1 and (not equal or len(weights) == 2) for weights, bound, equal in self.sums)
 
     def meaning(self, j: int) -> tuple[Fraction, dict[int, Fraction]]:
-        """A variable is the first number, plus that of each literal that holds."""
+        """Return the least value of variable j, and what each literal adds to it when true."""
         least, steps = self._variables[j]
         return Fraction(least, self._scale), {literal: Fraction(step, self._scale) for literal, step in steps.items()}
 
     def point(self, true: Container[int]) -> Point:
+        """Return the point of the original system that these true literals stand for."""
         return [
             Fraction(least + sum(step for literal, step in steps.items() if literal in true), self._scale)
             for least, steps in self._variables
@@ -111,6 +120,7 @@ class BooleanForm:
 
 
 def _on_its_own(given: Sum) -> Sum:
+    """Return the sum simplified without reference to any other."""
     weights, bound, equal = given
     if bound > sum(weights.values()) or (equal and bound < 0):
         return _FALSE
@@ -118,9 +128,10 @@ def _on_its_own(given: Sum) -> Sum:
 
 
 def _simplified(sums: list[Sum]) -> list[Sum]:
+    """Return equivalent sums, after a few rounds of propagating the literals that single sums force."""
     true: set[int] = set()
     settled: set[int] = set()
-    for _ in range(4):  # Longer chains of forced literals are left to the engine.
+    for _ in range(4):  # Longer chains of forced literals are left to the solver.
         known = len(true)
         kept = []
         for given in sums:
@@ -149,6 +160,7 @@ def _forced(weights: dict[int, int], spare: int, ceiling: int | None) -> Iterabl
 
 
 def _tightened(given: Sum) -> Sum:
+    """Return an equivalent sum with smaller weights, by saturation and division by their gcd."""
     weights, bound, equal = given
     if not equal and 0 < bound <= min(weights.values(), default=0):
         return Sum(dict.fromkeys(weights, 1), 1)

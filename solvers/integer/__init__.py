@@ -1,1 +1,1 @@
-"""Search among finite values: local search, and branch and bound with proofs."""
+"""This package searches among finite values, by local search and by branch and bound with proofs."""

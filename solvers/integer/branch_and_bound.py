@@ -1,8 +1,9 @@
-"""Branch and bound on a linear program in floats, which writes its proof as it goes.
+"""This is depth-first branch and bound on a linear relaxation in floats, which writes its proof as it goes.
 
-The program finds the point of a box with the most room. If that is below 0, its duals are a weighting of the rows that
-is false within the box, and so prove a clause: one of the bounds fails. An inner node resolves its children's clauses.
-Floats only propose. A `Oracle` rules on points and on weightings, and has exact multipliers where rounded ones fail.
+The linear program finds the point of a box with the most slack. If that is below 0, its duals are a Farkas certificate
+for the box, and so prove a clause: one of the bounds fails. An inner node resolves its children's clauses, and skips
+the second child if the first one's clause does not use the split. Floats only propose. An `Oracle` checks points and
+certificates, and finds exact multipliers where rounded ones fail.
 """
 
 from collections.abc import Generator, Sequence
@@ -22,53 +23,67 @@ from rewardsmith.solvers.lp.cone import Floats
 A = TypeVar("A")
 R = TypeVar("R")
 
-_FAR = 1e9  # Well beyond the box. HiGHS takes 1e20 for infinity, and then refuses the rows.
-_PENALTY = 1e3  # On the most by which a weak row or a tie is broken.
-_CLEAR = 1e-6  # Room below minus this, as a share of the duals, is far more than rounding can hide.
-# Boxes with no room to spare are split this often, and all the way down twice, before dear exact multipliers are tried.
+# Cap on the size of a row's constant, in grid units, well beyond the box. HiGHS takes 1e20 for infinity, and then
+# refuses the rows.
+_FAR = 1e9
+_PENALTY = 1e3  # Objective cost per unit of the largest violation of a weak row or an equality.
+_CLEAR = 1e-6  # A slack below minus this, relative to the duals' size, is far more than rounding can hide.
+# Nodes with no slack to spare that are split before expensive exact multipliers are tried. Enough more are allowed to
+# go all the way down the tree twice.
 _FLAT_NODES = 150
-_NODE_WORK = 200_000  # What a node costs besides its pivots, in entries.
+_NODE_WORK = 200_000  # Work charged for a node besides its pivots, in matrix entries.
 
 
 @dataclass(frozen=True)
 class Accepted(Generic[A]):
+    """This holds the oracle's answer for a point that it accepted."""
+
     answer: A
 
 
 @dataclass(frozen=True)
 class Proved(Generic[R]):
-    """The last lemma is the empty clause."""
+    """This is a proof of infeasibility, whose last lemma is the empty clause. The fields are as in `Derivation`."""
 
     thresholds: Sequence[tuple[int, int]]
     lemmas: Sequence[Lemma[R]]
 
 
 class Box(NamedTuple):
+    """A box gives each variable its lowest and highest rank, both inclusive."""
+
     lows: Ranks
     highs: Ranks
 
 
 class Oracle(Protocol[A, R]):
-    """`rows` may grow as points are judged. Exact multipliers `has_expensive_rows` if branching is the better way round them."""
+    """An oracle checks exactly what the search proposes in floats.
+
+    `rows` is the float relaxation, which may be replaced by a larger one as points are checked. `has_expensive_rows`
+    says that exact multipliers cost so much that branching should be tried first.
+    """
 
     rows: Rows
     has_expensive_rows: bool
     origin: Floats  # Where a local search may begin.
 
     def of_point(self, ranks: Ranks) -> Accepted[A] | Sequence[int]:
-        """Or some rows, of which it breaks one."""
+        """Return the accepted answer, or else the indices of rows of which the point violates at least one."""
 
     def of_duals(self, duals: Floats, box: Box, is_clear: bool) -> R | None:
-        """The reason why the box holds no point, if these duals give one."""
+        """Return the reason why the box holds no solution, or None if these duals give none.
+
+        `is_clear` says that the infeasibility is far larger than rounding error.
+        """
 
     def exactly(self, rows: Sequence[int], box: Box) -> tuple[Box, R] | None:
-        """If these rows have no real point in the box: it or a wider one, and the reason."""
+        """Return this box or a wider one in which the rows have no real solution, with the reason, or else None."""
 
-    def size(self, reason: R) -> int: ...
+    def size(self, reason: R) -> int: ...  # How many numbers the reason adds to the certificate.
 
 
 class _Split(NamedTuple):
-    """Variable j is at least its value number k, or is not."""
+    """A split branches on whether variable j has rank at least k. `upper_first` tries that side first."""
 
     j: int
     k: int
@@ -76,6 +91,11 @@ class _Split(NamedTuple):
 
 
 class BranchAndBound(Generic[A, R]):
+    """This searches the grid for a point that the oracle accepts, or for a proof that there is none.
+
+    If `near` is given, the search is for a point in that neighbourhood.
+    """
+
     def __init__(self, oracle: Oracle[A, R], grid: ValueGrid, near: Neighbourhood | None = None) -> None:
         self._oracle = oracle
         self._grid = grid
@@ -86,7 +106,7 @@ class BranchAndBound(Generic[A, R]):
         self._flat_nodes = 0
 
     def search(self) -> Generator[int, None, Accepted[A] | Proved[R]]:
-        """Depth first. It yields the work that each node took."""
+        """Search depth first, yielding the work of each node, and return the accepted answer or the proof."""
         box = self._whole
         path: list[tuple[Box, _Split, int | None]] = []  # With the lemma of the first child, once that is done.
         while True:
@@ -115,7 +135,7 @@ class BranchAndBound(Generic[A, R]):
                 return Proved(self._derivation.thresholds, self._derivation.trimmed(found))
 
     def _visit(self, box: Box) -> Accepted[A] | _Split | int:
-        """An answer, a split, or the lemma that closes the box."""
+        """Return an accepted answer, a split of the box, or the index of the lemma that refutes the box."""
         oracle = self._oracle
         grid = self._grid
         while True:
@@ -151,7 +171,10 @@ class BranchAndBound(Generic[A, R]):
         return self._near is None or bool(np.abs(point - self._near.centre).sum() <= self._near.radius + NOISE)
 
     def _by_duals(self, box: Box, duals: Floats, slack: float) -> int | None:
-        """The bounds that add least to the contradiction are left out of its clause."""
+        """Return the index of a lemma that refutes the box by these duals, or None if the oracle rejects them.
+
+        The bounds that add least to the contradiction are left out of its clause.
+        """
         wider = box
         if self._near is None:
             slopes = duals @ self._oracle.rows.matrix
@@ -166,19 +189,24 @@ class BranchAndBound(Generic[A, R]):
         return None if reason is None else self._closed(wider, reason)
 
     def _closed(self, box: Box, reason: R) -> int:
+        """Add the lemma that every solution lies outside the box, and return its index."""
         at_least = self._derivation.at_least
         literals = [-at_least(j, int(box.lows[j])) for j in np.flatnonzero(box.lows).tolist()]
         literals += [at_least(j, int(box.highs[j]) + 1) for j in np.flatnonzero(box.highs < self._whole.highs).tolist()]
         return self._derivation.add(Lemma(literals, reason), self._oracle.size(reason))
 
     def _split_at(self, ranks: Ranks, offsets: Floats, duals: Floats) -> _Split:
-        """The variable whose rounding would disturb the tight rows most."""
+        """Return a split on the variable whose rounding would disturb the tight rows most."""
         weight = np.abs(duals) @ self._program.sizes
         j = int(np.argmax(np.abs(offsets) * (np.abs(offsets) > 1e-7) * (weight + 1e-6 * weight.max() + 1e-300)))
         return _Split(j, int(ranks[j]) + int(offsets[j] > 0), upper_first=bool(offsets[j] < 0))
 
     def _split_off(self, box: Box, ranks: Ranks, broken: Sequence[int]) -> _Split | int:
-        """Around a point that the program cannot tell from a solution, until the first row that it breaks is fixed."""
+        """Return a split around a rejected point that the linear program cannot tell from a solution.
+
+        It splits on the variables of the first violated row. Once those are all fixed, it returns the index of a lemma
+        that refutes the box.
+        """
         weight = np.where(box.lows < box.highs, self._program.sizes[list(broken[:1])].sum(axis=0) + 1e-300, 0.0)
         if weight.max(initial=0) <= 1e-300 and (closed := self._oracle.exactly(broken[:1], box)) is not None:
             return self._closed(*closed)
@@ -198,10 +226,10 @@ def _child(box: Box, split: _Split, upper: bool) -> Box:
 
 
 class _Program:
-    """Maximize the room of the strict rows, less a penalty on the most by which another is broken. It is never
-    infeasible.
+    """This is the linear program of a node, which is never infeasible.
 
-    The columns are the point, the room, that breach, and with a neighbourhood each variable's distance.
+    It maximizes the slack of the strict rows, less a penalty on the largest violation of any other row. The columns are
+    the point, the slack, that violation and, with a neighbourhood, each variable's distance from the centre.
     """
 
     def __init__(self, rows: Rows, near: Neighbourhood | None) -> None:
@@ -234,7 +262,10 @@ class _Program:
         )
 
     def solve(self, lows: Floats, tops: Floats) -> tuple[Floats, Floats, float]:
-        """A point, the rows' duals and the room. If the solver fails, the middle of the box and no claim."""
+        """Return the best point within these bounds, the rows' duals and the penalized slack.
+
+        If HiGHS fails, return the middle of the box, zero duals and a slack of 1, which claims nothing.
+        """
         engine = self._engine
         engine.changeColsBounds(self._width, self._columns, lows, tops)
         highs.run(engine)

@@ -1,4 +1,4 @@
-"""A finite system over whole numbers, for engines that have integer variables."""
+"""A finite system is rewritten over integer variables, for solvers that have them."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -13,7 +13,10 @@ from rewardsmith.solvers.system import Point, Row, System
 
 
 class Steps(NamedTuple):
-    """A variable is least + step * n, for one of these `counts` n. Evenly spaced values have every count from 0."""
+    """This encodes a variable as least + step * n, where n is one of `counts`.
+
+    Evenly spaced values have every count from 0 up.
+    """
 
     least: Fraction
     step: Fraction
@@ -21,27 +24,33 @@ class Steps(NamedTuple):
 
     @staticmethod
     def of(values: Sequence[Fraction]) -> "Steps":
+        """Return the encoding of these sorted values with the largest possible step."""
         scale = lcm(*(value.denominator for value in values))
         step = Fraction(gcd([int((high - low) * scale) for low, high in pairwise(values)]) or 1, scale)
         return Steps(values[0], step, [int((value - values[0]) / step) for value in values])
 
     @property
     def are_even(self) -> bool:
+        """Whether the values are evenly spaced."""
         return self.counts[-1] == len(self.counts) - 1
 
 
 class IntegerForm(NamedTuple):
-    """The rows are over the counts, and none is strict."""
+    """This is a system over the counts of its `variables`. None of its `rows` is strict."""
 
     variables: Sequence[Steps]
     rows: Sequence[Row]
 
     def point(self, counts: Sequence[int]) -> Point:
+        """Return the point of the original system that these counts stand for."""
         return [least + step * count for (least, step, _), count in zip(self.variables, counts)]
 
 
 def integer_form(system: System, bits: int) -> IntegerForm | None:
-    """None if Booleans suit the system better, or if a coefficient or a count needs more than this many bits."""
+    """Return the system over integer variables, or None if Booleans suit it better or its numbers are too long.
+
+    A coefficient may have at most `bits` bits, and a count at most 12.
+    """
     distinct = value_lists(system.domains)
     if not all(distinct.values()) or max(map(len, distinct.values()), default=0) <= 2:
         return None

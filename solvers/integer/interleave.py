@@ -1,4 +1,4 @@
-"""Local search and branch and bound in turns.
+"""Local search and branch and bound take turns on one system.
 
 Work is counted, not timed, so that the answer does not depend on the machine.
 """
@@ -11,14 +11,14 @@ from rewardsmith.solvers.integer.local_search import ENTRIES, LocalSearch
 from rewardsmith.solvers.integer.value_grid import Neighbourhood, Ranks, ValueGrid
 
 T = TypeVar("T")
-Task = Generator[int, None, T]  # It yields the work that it has done, in entries of a matrix.
+Task = Generator[int, None, T]  # A search that can be paused. It yields the work done, in matrix entries.
 
-_HEAD_START = 1_000_000
-_TREE_SHARE = 3  # The walk mostly succeeds early or not at all.
+_HEAD_START = 1_000_000  # Work in one turn of local search, in matrix entries.
+_TREE_SHARE = 3  # Ratio of branch and bound's work to that of local search, which mostly succeeds early or never.
 
 
 def within_budget(task: Task[T], work: float) -> T | None:
-    """Its result, or None if it needs more. It can then be taken up again."""
+    """Run the task for about this much work, and return its result, or None if it is paused and can be resumed."""
     try:
         while work > 0:
             work -= next(task)
@@ -29,7 +29,10 @@ def within_budget(task: Task[T], work: float) -> T | None:
 
 
 def walk(oracle: Oracle[A, R], grid: ValueGrid, start: Ranks | None = None) -> Task[Accepted[A] | None]:
-    """It ends with nothing if floats cannot see what the judge objects to."""
+    """Run local search until the oracle accepts a point, and return its answer.
+
+    Return None if the matrix is empty or too large, or if the oracle rejects a point without giving new float rows.
+    """
     while 0 < oracle.rows.matrix.shape[0] * oracle.rows.matrix.shape[1] <= ENTRIES:
         rows = oracle.rows
         walker = LocalSearch(rows, grid)
@@ -44,13 +47,14 @@ def walk(oracle: Oracle[A, R], grid: ValueGrid, start: Ranks | None = None) -> T
 
 
 def first_program(oracle: Oracle[A, R]) -> int:
-    """About the work of the tree's first linear program, which cannot be paused."""
+    """Return an estimate of the work of branch and bound's first linear program, which cannot be paused."""
     return 3 * _HEAD_START + oracle.rows.matrix.nnz * min(oracle.rows.matrix.shape)
 
 
 def race(
     oracle: Oracle[A, R], grid: ValueGrid, walking: Task[Accepted[A] | None] | None, near: Neighbourhood | None = None
 ) -> Task[Accepted[A] | Proved[R]]:
+    """Alternate branch and bound with the local search `walking`, if any, and return the first answer or proof."""
     tree = BranchAndBound(oracle, grid, near).search()
     while (found := within_budget(tree, _TREE_SHARE * _HEAD_START)) is None:
         yield _TREE_SHARE * _HEAD_START

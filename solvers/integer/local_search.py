@@ -1,7 +1,8 @@
-"""A point among finite values, by local search: round a point deep inside the rows, then mend what fails.
+"""Local search looks for a solution among finite values: it rounds a point deep inside the rows, then repairs it.
 
-One variable moves by one value at a time, to cut the weighted shortfall. Where no move helps, the rows that fail gain
-weight, as in Luteberget and Sartor, "Feasibility Jump".
+Each move cuts the weighted violation. Where no move helps, the violated rows gain weight, as in Luteberget and Sartor,
+"Feasibility Jump". Unlike there, a variable moves only to a neighbouring value, and undoing a move is briefly
+forbidden, as in tabu search.
 """
 
 from collections.abc import Iterator
@@ -15,20 +16,22 @@ from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.integer.value_grid import NOISE, Ranks, Rows, ValueGrid
 from rewardsmith.solvers.lp.cone import Floats
 
-ENTRIES = 20_000_000  # The rows are held as a dense matrix.
-_CENTRING_STEPS = 100
-_STEP_WORK = 60_000  # What a step costs besides its arithmetic, in entries.
-_TABU_STEPS = 3
-_LOOKS = 100
+ENTRIES = 20_000_000  # Most entries (rows times columns) for local search, which holds the rows as a dense matrix.
+_CENTRING_STEPS = 100  # Most L-BFGS-B iterations in each pass of `centre`.
+_STEP_WORK = 60_000  # Work charged for a step besides its arithmetic, in matrix entries.
+_TABU_STEPS = 3  # Steps until a move may be undone.
+_LOOKS = 100  # Most candidate moves that one step evaluates in full.
 
 
 class LocalSearch:
+    """This searches the grid for a point that satisfies the rows in floats. Its points still need an exact check."""
+
     def __init__(self, rows: Rows, grid: ValueGrid) -> None:
         self._grid = grid
         matrix = rows.matrix.toarray()
         norms = np.maximum(np.linalg.norm(matrix, axis=1), 1e-3)
         needs = rows.needs + np.where(rows.strict, NOISE, -NOISE)
-        # A tie is two rows.
+        # An equality becomes two inequalities.
         self._matrix = np.vstack([matrix / norms[:, None], -(matrix / norms[:, None])[rows.equal]])
         self._columns = np.ascontiguousarray(self._matrix.T)
         self._needs = np.concatenate([needs / norms, ((-rows.needs - NOISE) / norms)[rows.equal]])
@@ -37,7 +40,7 @@ class LocalSearch:
         self._reaches = np.abs(self._matrix).max(axis=1, initial=0) * self._step
 
     def centre(self, origin: Floats) -> Floats:
-        """A point with some room for rounding in as many rows as can have it: least squares of the shortfalls."""
+        """Return a real point with slack for rounding in as many rows as possible, by least squares on shortfalls."""
         point = np.clip(origin, self._grid.table[:, 0], self._grid.table[:, -1])
         used = np.flatnonzero(self._matrix.any(axis=0))
         if not len(used):
@@ -60,7 +63,10 @@ class LocalSearch:
         return point
 
     def walk(self, start: Ranks) -> Iterator[Ranks | int]:
-        """Without end: each point that seems to obey every row, and between those the work that each step took."""
+        """Yield the work of each step until a point seems to satisfy every row, then yield that point and stop.
+
+        If there is no such point, it never stops.
+        """
         ranks = start.copy()
         weights = np.ones(len(self._needs))
         slacks = self._matrix @ self._grid.floats(ranks) - self._needs
@@ -84,12 +90,12 @@ class LocalSearch:
             yield _STEP_WORK + len(near) * min(len(ranks), _LOOKS)
 
     def _changes(self, ranks: Ranks, near: Ranks, slacks: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """For a move up and a move down of each variable: the change in the weighted shortfall, and the move."""
+        """Return the change in the weighted violation, and the change in value, for each move up and each move down."""
         grid = self._grid
         here = grid.floats(ranks)
         moves = np.array([grid.floats(np.minimum(ranks + 1, grid.last)), grid.floats(np.maximum(ranks - 1, 0))])
         moves -= here
-        # A move is worth a full look only if it helps the failing rows, and the most helpful come first.
+        # A move is worth a full look only if it helps the violated rows, and the most helpful come first.
         failing = slacks < 0
         gains = moves * (weights[failing] @ self._matrix[failing])
         chosen = np.argsort(-gains, axis=None, kind="stable")[: min(_LOOKS, np.count_nonzero(gains > 0))]
@@ -100,12 +106,15 @@ class LocalSearch:
         return changes, moves
 
     def _shortfall(self, slacks: Floats) -> Floats:
-        """A row that fails by a hair still counts for something. Overwrites its argument."""
+        """Return each row's violation plus a small charge, so that even a slight one counts.
+
+        This overwrites `slacks`.
+        """
         np.minimum(slacks, 0, out=slacks)
         return np.asarray(np.minimum(slacks * -1e6, self._step / 20) - slacks)
 
     def drawn_toward(self, start: Ranks, centre: Floats) -> Ranks:
-        """From a point that obeys the rows, move variables toward the centre for as long as it still does."""
+        """Return the solution `start` with its variables moved toward `centre` for as long as the rows still hold."""
         grid = self._grid
         ranks = start.copy()
         goal = grid.nearest(centre)

@@ -1,1 +1,1 @@
-"""Linear programming over the reals: floats propose, and exact arithmetic confirms."""
+"""This package solves linear programs over the reals: floats propose, and exact arithmetic confirms."""

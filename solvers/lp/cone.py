@@ -1,7 +1,7 @@
-"""A system in floats, as a cone: is there a z with above @ z > 0 and level @ z = 0?
+"""A system is homogenized into a cone in floats, which asks for a z with above @ z > 0 and level @ z = 0.
 
 Constants and bounds become multiples of one more variable, which must be positive. Weak rows are asked to hold
-strictly too, since only a point with room around it survives rounding. Nothing here decides anything.
+strictly too, since only a point with slack survives rounding. No verdict rests on anything here.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,12 +19,14 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Inside:
+    """This hint is a float point that seems to lie inside the cone."""
+
     point: Floats
 
 
 @dataclass(frozen=True)
 class Blocked:
-    """These rows of `above` seem to leave no room."""
+    """This hint lists rows of `above` that together seem to leave no slack."""
 
     rows: Sequence[int]
 
@@ -33,6 +35,13 @@ Hint = Inside | Blocked | None
 
 
 class Cone:
+    """This is the cone of a system with `size` variables, in `width` columns.
+
+    If it is `scaled`, the last column is the variable that multiplies the constants. `equalities` are the exact forms
+    of the rows of `level`. `origins` maps the system's rows in `above` to their indices, counting the bounds after the
+    rows.
+    """
+
     def __init__(self, system: System, float_matrix: csr_array | None = None) -> None:
         """`float_matrix` holds more rows that should be positive, known only in floats. They come first in `above`."""
         rows = [*system.rows, *bound_rows(system.domains)]

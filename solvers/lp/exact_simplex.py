@@ -1,4 +1,4 @@
-"""The revised simplex method in integers, from any starting basis.
+"""This is the revised simplex method in integers, which can start from any basis.
 
 A basis is one tight row for each variable. Where rows run short, a *placeholder* holds a variable at 0; it may
 leave in either direction and never returns. The dual method reaches a feasible point under costs shifted to suit
@@ -20,14 +20,18 @@ _PATIENCE = 12  # Pivots without progress before Bland's rule takes over.
 
 
 class Optimal(NamedTuple):
-    """objective + sum of multipliers[i] * rows[i].terms = 0, which bounds the objective by its value at `point`."""
+    """This is an optimal `point` with its dual `multipliers`.
+
+    They satisfy objective + sum of multipliers[i] * rows[i].terms = 0, which bounds the objective by its value at
+    `point`.
+    """
 
     point: Vector
     multipliers: Vector
 
 
 class Contradiction(NamedTuple):
-    """The rows, so weighted, contradict each other; or with the objective they show that it is at most `floor`."""
+    """These multipliers are a Farkas certificate for the rows, or prove that the objective is at most `floor`."""
 
     multipliers: Vector
 
@@ -35,8 +39,9 @@ class Contradiction(NamedTuple):
 def maximize(
     rows: Sequence[Row], objective: Mapping[int, int], width: int, basis: Sequence[int] = (), floor: int | None = None
 ) -> Optimal | Contradiction:
-    """Maximize over free variables, reading strict rows as weak. In `basis`, ~j is the placeholder of variable j.
+    """Return the objective's maximum over `width` free variables, or a `Contradiction`. Strict rows are read as weak.
 
+    In the starting `basis`, ~j is the placeholder of variable j.
     With a `floor`, stop as soon as the optimum is known to be above it or not; a point above it need not be optimal.
     """
     try:
@@ -96,27 +101,30 @@ class _Simplex:
         return solve(self._matrix(), [self.rows[i].constant if i >= 0 else 0 for i in self.basis])
 
     def _express(self, terms: Mapping[int, int]) -> Vector:
-        """A form as a combination of the rows in the basis."""
+        """Return the multipliers that express a linear form as a combination of the rows in the basis."""
         columns = transposed(zip(self.basis, self._matrix()))
         if len(columns) < self.width:
             raise Singular
         return solve(list(columns.values()), [terms.get(j, 0) for j in columns])
 
     def _priced(self, i: int, price: int) -> bool:
+        """Return whether this nonzero multiplier is dual feasible for member i of the basis."""
         return i >= 0 and (price > 0 or self.rows[i].relation == "=")
 
     def _mispriced(self, prices: Vector) -> list[int]:
         return [i for i, price in prices.entries.items() if not self._priced(i, price)]
 
     def _settled(self, prices: Vector) -> bool:
+        """Return whether these dual feasible multipliers prove that the objective is at most `floor`."""
         bound = -sum(price * self.rows[i].constant for i, price in prices.entries.items())
         return self.floor is not None and bound <= self.floor * prices.denominator
 
     def _choose(self, merits: Mapping[int, int | Fraction]) -> int:
+        """Return the index with the greatest merit, or after too many stalls the least index (Bland's rule)."""
         return min(merits) if self.stalls >= _PATIENCE else max(merits, key=merits.__getitem__)
 
     def _violated(self, point: Vector) -> tuple[int, int] | None:
-        """A row that the point breaks, and the sign that turns it into a broken >=."""
+        """Return a row that the point violates and the sign that makes it a violated >=, or None if all rows hold."""
         tight = set(self.basis)
         slacks = {i: row.slack(point) for i, row in enumerate(self.rows) if i not in tight}
         broken = {i: s for i, s in slacks.items() if s < 0 or (s and self.rows[i].relation == "=")}
@@ -126,14 +134,18 @@ class _Simplex:
         return i, 1 if broken[i] < 0 else -1
 
     def _dual_ratio(self, prices: Vector, parts: Vector) -> int | None:
-        """The first row whose price falls to 0 as the entering row's rises."""
+        """Return the member that leaves the basis by the dual ratio test, or None if the rows are infeasible.
+
+        It is a placeholder if possible, and otherwise the first row whose multiplier falls to 0 as the entering row's
+        rises.
+        """
         if (first := min(parts.entries, default=0)) < 0:
             return first
         falling = {i: part for i, part in parts.entries.items() if part > 0 and self.rows[i].relation != "="}
         return self._least_ratio({i: (prices.entries.get(i, 0), part) for i, part in falling.items()})
 
     def _primal_ratio(self, point: Vector, direction: Vector) -> tuple[int, bool]:
-        """The first row in the way, and whether the point moves before it."""
+        """Return the first row that blocks the direction (the primal ratio test), and whether the step is positive."""
         tight = set(self.basis)
         blocking = {}
         for i, row in enumerate(self.rows):

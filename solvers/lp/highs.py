@@ -1,4 +1,4 @@
-"""HiGHS as a guide: it proposes a point inside a cone, or a basis for the exact simplex."""
+"""HiGHS serves as a guide in floats: it proposes an optimum, a point in a cone, or a basis for the exact simplex."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,19 +11,22 @@ from rewardsmith.core.runtime.deadline import checkpoint, current, interruptible
 from rewardsmith.solvers.lp.cone import Blocked, Cone, Floats, Hint, Inside, float_rows
 from rewardsmith.solvers.system import Row
 
-_BARRIER_FROM = 2_500  # Rows. On a maze of 900 states the barrier method takes half the time of the simplex method.
-_MAGNIFIED = 1024
-_THREAD_FROM = 20_000  # Nonzeros. A smaller program ends before anyone could press Ctrl-C.
+# Rows from which a first solve uses the barrier method. On a maze of 900 states it takes half the time of the simplex
+# method.
+_BARRIER_FROM = 2_500
+_MAGNIFIED = 1024  # Factor on the objective in the second solve, which sharpens the duals.
+# Nonzeros from which HiGHS runs on a thread. A smaller program ends before anyone could press Ctrl-C.
+_THREAD_FROM = 20_000
 
 
 class _Solved(NamedTuple):
     engine: highspy.Highs
-    rows: np.ndarray  # The rows that the engine holds, in its order.
+    rows: np.ndarray  # The rows that HiGHS holds, in its order.
     optimal: bool
 
 
 class Solution(NamedTuple):
-    """The duals of inequalities are at least 0."""
+    """This is a float optimum: its point, the rows' duals and its value. The duals of inequalities are at least 0."""
 
     point: Floats
     duals: Floats
@@ -33,7 +36,10 @@ class Solution(NamedTuple):
 def optimum(
     matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, lows: Floats, highs: Floats
 ) -> Solution | None:
-    """The most of gains @ x within the bounds, with matrix @ x at least the constants, or equal to them."""
+    """Return the maximum of gains @ x within the bounds, or None if HiGHS finds none.
+
+    The rows are matrix @ x >= constants, with equality where `equal` is set.
+    """
     engine, held, optimal = _maximize(matrix, constants, equal, gains, lows, highs)
     if not optimal:
         return None
@@ -51,7 +57,7 @@ def optimum(
 
 
 def interior(cone: Cone) -> Hint:
-    """The point of the unit box with the most room."""
+    """Return the cone's point with the most slack in the unit box, or the rows that block any, or None on failure."""
     count = cone.above.shape[0]
     ties = cone.level.shape[0]
     slack = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
@@ -72,7 +78,10 @@ def interior(cone: Cone) -> Hint:
 
 
 def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list[int]:
-    """The rows that seem tight at the optimum, with ~j for each variable that stays at 0."""
+    """Return a starting basis for the exact simplex, which is empty if HiGHS has none.
+
+    It lists the rows that seem tight at the optimum, and ~j for each variable j that stays at 0.
+    """
     norms = [max(map(abs, row.terms.values()), default=1) for row in rows]
     constants = [max(-norm << 60, min(row.constant, norm << 60)) / norm for row, norm in zip(rows, norms)]
     equal = np.array([row.relation == "=" for row in rows], dtype=bool)
@@ -91,7 +100,7 @@ def basis(rows: Sequence[Row], objective: Mapping[int, int], width: int) -> list
 def _maximize(
     matrix: csr_array, constants: Floats, equal: np.ndarray, gains: Floats, lows: Floats, highs: Floats
 ) -> _Solved:
-    """A program with far more rows than columns gets only the rows that turn out to matter."""
+    """Solve the linear program. If it has far more rows than columns, rows are added only as they are violated."""
     count, width = matrix.shape
     engine = program(gains, lows, highs)
     batch = 4 * width + 200
@@ -121,7 +130,7 @@ def _maximize(
 
 
 def program(gains: Floats, lows: Floats, highs: Floats) -> highspy.Highs:
-    """An engine that will maximize the gains, with no rows yet."""
+    """Return a HiGHS solver that is set up to maximize gains @ x within the bounds, with no rows yet."""
     engine = highspy.Highs()
     engine.setOptionValue("output_flag", False)
     engine.setOptionValue("presolve", "off")
@@ -134,8 +143,10 @@ def program(gains: Floats, lows: Floats, highs: Floats) -> highspy.Highs:
 
 
 def _run_here(engine: highspy.Highs) -> None:
-    """HiGHS sizes a thread's pool at its first run, and then refuses any other size. So we leave none behind, unless
-    the user has made one."""
+    """Run HiGHS on this thread, leaving no thread pool behind unless the user has made one.
+
+    HiGHS sizes a thread's pool at its first run, and then refuses any other size.
+    """
     engine.setOptionValue("threads", 1)
     if engine.run() == highspy.HighsStatus.kError:
         engine.setOptionValue("threads", 0)
@@ -145,6 +156,7 @@ def _run_here(engine: highspy.Highs) -> None:
 
 
 def run(engine: highspy.Highs) -> None:
+    """Run HiGHS, and raise `TimeUp` if the deadline passes. A large program can also be stopped by Ctrl-C."""
     engine.setOptionValue("time_limit", engine.getRunTime() + current().remaining)
     if engine.getNumNz() < _THREAD_FROM and engine.getNumRow() < 1_000:
         _run_here(engine)

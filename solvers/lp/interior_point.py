@@ -1,4 +1,4 @@
-"""A point inside a large cone. Any will do, so both methods stop long before a linear program would.
+"""Two methods find a point inside a large cone. Any will do, so both stop long before a linear program would.
 
 L-BFGS on the squared hinge loss costs only products with the matrix, and settles most systems in a hundred steps.
 The others get Mehrotra's predictor-corrector method on min |z|^2 with above @ z >= 1, and stiff penalties for
@@ -16,12 +16,12 @@ from scipy.sparse.linalg import splu
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.lp.cone import Cone, Floats, Inside
 
-_SLACK = 0.25
-_CHEAP_STEPS = 150
-_EXPENSIVE_STEPS = 60
-_RIDGE = 1e-6
-_STIFF = 1e6
-_NARROW = 300  # Columns. Up to here a factorization costs less than the cheap steps.
+_SLACK = 0.25  # A point is accepted once every row exceeds this value, although the methods aim for 1.
+_CHEAP_STEPS = 150  # Most iterations of L-BFGS.
+_EXPENSIVE_STEPS = 60  # Most predictor-corrector iterations, each of which factors a matrix.
+_RIDGE = 1e-6  # Weight of |z|^2 in the objective, which keeps the normal equations positive definite.
+_STIFF = 1e6  # Weight of the quadratic penalty on each equality.
+_NARROW = 300  # Columns up to which a factorization costs less than L-BFGS, which is then skipped.
 
 
 class _Arrived(Exception):
@@ -29,6 +29,7 @@ class _Arrived(Exception):
 
 
 def interior(cone: Cone) -> Inside | None:
+    """Return a float point inside the cone, or None if none is found, which proves nothing."""
     if cone.width > _NARROW and not cone.level.shape[0] and (found := _hinge_descent(cone.above)):
         return found
     try:
@@ -70,7 +71,7 @@ def _predictor_corrector(cone: Cone) -> Inside | None:
         heights = rows @ z
         if heights.min() > _SLACK:
             return Inside(z)
-        if not price.mean() < 1e9:  # Prices grow without bound when there is no such point.
+        if not price.mean() < 1e9:  # The duals grow without bound when there is no such point.
             break
         solve = factor(np.concatenate([price / slack, penalties]))
         lag = 1 + slack - heights
@@ -92,7 +93,7 @@ def _predictor_corrector(cone: Cone) -> Inside | None:
 
 
 def _normal_equations(rows: csr_array) -> Callable[[Floats], Callable[[Floats], Floats]]:
-    """For weights on the rows, a solver of (rows.T @ weights @ rows + ridge) x = b."""
+    """Return a function that takes row weights and returns a solver of (rows.T @ weights @ rows + ridge) x = b."""
     count, width = rows.shape
     dense = rows.toarray() if rows.nnz * 10 > count * width else None
 

@@ -1,4 +1,4 @@
-"""A point that obeys most rows of a system that has no solution. Only a guess: its user counts the rows exactly."""
+"""This heuristic for the maximum feasible subsystem only guesses a point. Its caller counts the rows exactly."""
 
 from fractions import Fraction
 
@@ -13,7 +13,10 @@ from rewardsmith.solvers.system import Point, System
 
 
 def majority_point(system: System, float_matrix: csr_array) -> Point:
-    """Minimize a smoothed count of broken rows, ever less smoothed."""
+    """Return a point that tries to make most rows of `float_matrix` positive while keeping to the system.
+
+    It minimizes a sigmoid count of the violated rows by L-BFGS, with ever less smoothing.
+    """
     cone = Cone(system, float_matrix)
     rows = cone.above
     is_bound = np.arange(rows.shape[0]) >= float_matrix.shape[0]

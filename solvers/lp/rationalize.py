@@ -1,4 +1,4 @@
-"""From a float point inside a cone to exact points, the simplest first.
+"""A float point inside a cone is rounded to exact points, the simplest first.
 
 The equalities fix some variables in terms of the others. Those others are rounded to integers at growing scales,
 and where floats say that the inequalities survive, the fixed ones are solved for exactly.
@@ -19,11 +19,14 @@ from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.solvers.lp.cone import Cone, Floats, float_rows
 from rewardsmith.solvers.system import Point
 
+# Sizes to which the point's largest coordinate is scaled before rounding, in the order tried.
 _SCALES = (1, 2, 3, 4, 5, 7, 10, 20, 50, 100, 200, 500, *(10**power for power in range(3, 16)))
+# Bits of a common denominator past which the point keeps fractions instead of being scaled to integers.
 _SHORT_BITS = 30
 
 
 def roundings(cone: Cone, point: Floats) -> Iterator[Point]:
+    """Yield exact points near the ray through `point` that seem to lie in the cone, the coarsest first."""
     if not 0 < (size := np.abs(point).max(initial=0)) < np.inf:
         return
     pivots = _pivots(cone.level, [0] * cone.size + [1] * cone.scaled)
@@ -50,6 +53,7 @@ def roundings(cone: Cone, point: Floats) -> Iterator[Point]:
 
 
 def _completed(cone: Cone, whole: list[int], pivots: dict[int, int]) -> Point:
+    """Return the system's point for these rounded coordinates, with the pivot variables solved for exactly."""
     if pivots:
         forms = [cone.equalities[i] for i in pivots]
         fixed = set(pivots.values())
@@ -68,7 +72,10 @@ def _completed(cone: Cone, whole: list[int], pivots: dict[int, int]) -> Point:
 def with_ties_exact(
     ties: Sequence[Mapping[int, int]], point: Sequence[Fraction], reluctance: Sequence[int]
 ) -> list[Fraction] | None:
-    """The point, with a few of the least reluctant variables moved so that each of these forms is exactly 0."""
+    """Return the point with a few variables moved so that each form in `ties` is exactly 0, or None on failure.
+
+    Variables with a lower `reluctance` are moved in preference.
+    """
     pivots = _pivots(float_rows(ties, len(point)), reluctance)
     fixed = set(pivots.values())
     known, denominator = Vector.of((j, x) for j, x in enumerate(point) if j not in fixed)
@@ -81,7 +88,7 @@ def with_ties_exact(
 
 
 def _pivots(level: csr_array, reluctance: Sequence[int]) -> dict[int, int]:
-    """A variable for each independent equality, by Gaussian elimination with threshold pivoting."""
+    """Return a pivot variable for each independent row, by Gaussian elimination with threshold pivoting."""
     crowding = np.bincount(level.indices, minlength=level.shape[1]).tolist()
     columns = level.indices.tolist()
     entries = level.data.tolist()

@@ -1,4 +1,4 @@
-"""Refuting a few rows with no constants, straight from their linear dependencies.
+"""A few rows with no constants are refuted straight from their linear dependencies.
 
 If such rows conflict, a *circuit* does: rows with just one dependency. Each circuit is what is left of the kernel once
 all but one of its dimensions have been used to cancel rows.
@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from rewardsmith.core.exact.vector import primitive
 from rewardsmith.solvers.system import Row
 
-_DIMENSIONS = 3  # With more there are too many circuits to try.
+_DIMENSIONS = 3  # Largest dimension of the kernel that is searched. With more there are too many circuits to try.
 
-Dependency = list[int]  # A weight for each row.
+Dependency = list[int]  # A multiplier for each row.
 
 
 def conflicting_circuit(rows: Sequence[Row]) -> dict[int, int] | None:
-    """Multipliers that refute the rows whatever the variables may be, if some are found."""
+    """Return a Farkas certificate that refutes the rows whatever the variables' domains, or None if none is found."""
     columns = {j for row in rows for j in row.terms}
     if not columns or any(row.constant for row in rows):
         return None
@@ -33,6 +33,7 @@ def conflicting_circuit(rows: Sequence[Row]) -> dict[int, int] | None:
 
 
 def _circuits(basis: list[Dependency], first: int) -> Iterator[Dependency]:
+    """Yield the dependencies left by cancelling rows, from index `first` on, until one basis vector remains."""
     if len(basis) == 1:
         yield basis[0]
         return
