@@ -1,4 +1,4 @@
-"""The question that a search answers and the checker judges: a rule, under conditions."""
+"""The question that a search answers and the checker judges: a task's `Rule`, with conditions such as a margin."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,10 @@ _Own = TypeVar("_Own", bound=Rule)
 
 
 class Margin(NamedTuple):
-    """How far every strict demand must hold: by `size` at least, or if `exceeded` by more."""
+    """The amount by which every strict inequality must hold: at least `size`, or if `exceeded` more than `size`.
+
+    `kind` says whether it is measured between start values or between the actions of a state.
+    """
 
     kind: MarginKind | None
     size: Fraction
@@ -29,7 +32,7 @@ class Margin(NamedTuple):
         return ">" if self.exceeded else ">="
 
     def clears(self, sign: int) -> bool:
-        """Whether a strict demand holds, given the sign of its lead less `size`."""
+        """Return whether a strict inequality meets the margin, given the sign of its gap minus `size`."""
         return sign > 0 or (sign == 0 and not self.exceeded)
 
 
@@ -39,7 +42,7 @@ Norm = Literal["l1", "max"]
 
 
 class Target(NamedTuple):
-    """Weights to stay near, and how distance is measured."""
+    """The weights that a repair should stay near, and the norm in which distance from them is measured."""
 
     weights: Weights
     norm: Norm
@@ -58,9 +61,11 @@ class Ball(NamedTuple):
 
 @dataclass(frozen=True)
 class Instance(Generic[R]):
-    """The conditions are the `margin`, the `pins`, the `dropped` lines, and a `ball` that the reward must lie in.
+    """A task by index, with its reward class and the conditions that a reward must meet.
 
-    The `domains` already hold the pins, and the box around the ball.
+    `domains` has what each unknown may be, and `finite` says whether those are finite values. The conditions are the
+    `margin`, the `pins` that fix unknowns, the `dropped` lines of an order, and a `ball` that the reward must lie in.
+    The `domains` already reflect the pins, and the box around the ball.
     """
 
     rule: R
@@ -77,21 +82,22 @@ class Instance(Generic[R]):
 
     @cached_property
     def comparisons(self) -> Sequence[Comparison]:
-        """Those of the lines that are kept."""
+        """The comparisons of the lines that are not dropped."""
         every = self.rule.comparisons
         return [each for each in every if each.line not in self.dropped] if self.dropped else every
 
     @cached_property
     def first_lines(self) -> dict[tuple[str, Relation, str], int]:
-        """Where each comparison is first stated."""
+        """The first kept line that states each comparison, keyed by (better, relation, worse)."""
         return {comparison[:3]: comparison.line for comparison in reversed(self.comparisons)}
 
     @cached_property
     def entry_bound(self) -> Fraction | None:
-        """No step pays more in size, if the domains limit that."""
+        """A bound on the absolute reward of any step, or None if the domains give none."""
         return self.space.entry_bound(self.domains)
 
     def admits(self, weights: Weights) -> bool:
+        """Return whether the weights lie within the domains and the ball. The task itself is not checked."""
         is_near = self.ball is None or self.ball.target.distance(weights) < self.ball.radius
         return is_near and len(weights) == len(self.domains) and next(outside(self.domains, weights), None) is None
 
@@ -101,6 +107,7 @@ class Instance(Generic[R]):
         return replace(self, margin=margin)
 
     def without(self, lines: Iterable[int]) -> Self:
+        """Return the instance with these lines dropped as well."""
         return replace(self, dropped=self.dropped.union(lines))
 
     def pinned(self, values: Mapping[int, Fraction]) -> Self:
@@ -114,10 +121,11 @@ class Instance(Generic[R]):
         return replace(self, domains=domains, pins={**self.pins, **values})
 
     def confined(self, domains: Sequence[Domain]) -> Self:
-        """The same question, within narrower domains."""
+        """Return the instance with these narrower domains."""
         return replace(self, domains=domains)
 
     def nearer_than(self, target: Target, radius: Fraction) -> Self:
+        """Return the instance restricted to weights that are strictly within `radius` of the target."""
         domains = []
         for domain, x in zip(self.domains, target.weights):
             near = domain.within(x - radius, x + radius)
@@ -126,7 +134,7 @@ class Instance(Generic[R]):
         return replace(self, domains=domains, ball=Ball(target, radius))
 
     def within_unit_box(self) -> Self:
-        """Where a margin is widened. Finite values are a bound of their own."""
+        """Return the instance within [-1, 1], where margins are maximized. Finite values are left as they are."""
         if self.finite:
             return self
         boxes = {domain: domain.within(-ONE, ONE) for domain in set(self.domains)}
@@ -135,10 +143,10 @@ class Instance(Generic[R]):
         return self.confined([boxes[domain] for domain in self.domains])
 
     def relaxed(self) -> Self:
-        """The same question, with any real number within the bounds for each unknown."""
+        """Return the real relaxation, in which each unknown may be any real number within its bounds."""
         return replace(self, domains=[Domain(domain.low, domain.high) for domain in self.domains], finite=False)
 
 
 def instance_of(rule: _Own) -> Instance[_Own]:
-    """The rule, with no conditions."""
+    """Return the instance of the rule that has no conditions."""
     return Instance(rule, rule.space.domains, rule.space.finite)

@@ -33,6 +33,7 @@ def _given(policy: object, where: str) -> GivenPolicy:
 
 
 def in_names(policies: Mapping[str, GivenPolicy], numbering: Numbering) -> dict[str, NamedPolicy]:
+    """Return the policies with each array replaced by a mapping from state names to action names."""
     return {
         key: numbering.names(deterministic(index_policy(each, numbering, key, []), numbering, key))
         if isinstance(each, Cells)
@@ -51,22 +52,24 @@ def _choice(choice: object, where: str) -> str | Mapping[str, Fraction]:
 
 
 def index_policy(policy: GivenPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
+    """Return the policy by index. A note is added to `notes` for each distribution that is renormalized."""
     if isinstance(policy, Cells):
         from rewardsmith.rewards.arrays import policy_pairs
 
         return policy_pairs(policy, numbering, where)
-    try:  # Most policies are plain, and an order may have hundreds.
+    try:  # A fast path: most policies are deterministic and valid, and an order may have hundreds.
         return {(s := numbering.index[state]): numbering.pairs[s][choice] for state, choice in policy.items()}  # type: ignore[index]
     except (KeyError, TypeError):
         return _index_with_care(policy, numbering, where, notes)
 
 
 def _index_with_care(policy: NamedPolicy, numbering: Numbering, where: str, notes: list[str]) -> MixedPolicy:
+    """Index a policy state by state, which handles distributions and terminal states and can locate an error."""
     choices: dict[int, int | Distribution] = {}
     for state, choice in policy.items():
         s = numbering.state(state, where)
         if not numbering.options[s] and all(map(numbering.has_action, [choice] if isinstance(choice, str) else choice)):
-            continue  # A learner's policy has an action even where the episode has ended.
+            continue  # A learner's policy has an action even in terminal states.
         if isinstance(choice, str):
             choices[s] = numbering.pair(s, choice, f"{where}.{state}")
             continue
@@ -79,6 +82,7 @@ def _index_with_care(policy: NamedPolicy, numbering: Numbering, where: str, note
 
 
 def deterministic(policy: MixedPolicy, numbering: Numbering, where: str) -> dict[int, int]:
+    """Return the policy as one pair for each state, or raise `InputError` if it mixes actions anywhere."""
     pure = {s: choice for s, choice in policy.items() if isinstance(choice, int)}
     if mixed := policy.keys() - pure.keys():
         raise InputError(f"{where}.{numbering.states[min(mixed)]}: this policy must be deterministic; name one action")
@@ -86,7 +90,10 @@ def deterministic(policy: MixedPolicy, numbering: Numbering, where: str) -> dict
 
 
 def behaviour_of(mdp: Mdp, policy: Mapping[int, Any]) -> dict[int, int] | None:
-    """The quick way to the states that a policy reaches, if it is deterministic and is silent in none."""
+    """Return the policy on the states that it reaches, by a fast path.
+
+    Return None unless it is deterministic and has an action for every non-terminal state.
+    """
     if len(policy) < mdp.numbering.choosers or set(map(type, policy.values())) != {int}:
         return None
     if mdp.is_large and 8 * len(policy) >= mdp.numbering.count:
@@ -104,7 +111,10 @@ def behaviour_of(mdp: Mdp, policy: Mapping[int, Any]) -> dict[int, int] | None:
 
 
 def followed(mdp: Mdp, policy: MixedPolicy, where: str, must_end: bool) -> MixedPolicy:
-    """The policy on the states that it reaches, all of which it must cover."""
+    """Return the policy on the states that it reaches, or raise `InputError` if it leaves a choice open in one.
+
+    With `must_end`, a policy that may never end is an error at discount 1.
+    """
     if mdp.discount < 1 and (plain := behaviour_of(mdp, policy)) is not None:
         return plain
     options = mdp.numbering.options

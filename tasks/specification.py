@@ -1,8 +1,8 @@
 """Tasks that ask only that every optimal policy be acceptable: goals, and SOAPs with `criterion: only`.
 
-The rewards that realize one are no convex set, since any of the acceptable policies may be the one that wins. A
-*behaviour* is what a policy does in the states that count toward its value. It is *safe* if every policy with it is
-acceptable.
+The rewards that realize one do not form a convex set, since any of the acceptable policies may be the one that wins. A
+*behaviour* is what a policy does in the states that count toward its value. It is *safe* if every policy with that
+behaviour is acceptable.
 """
 
 from abc import ABC, abstractmethod
@@ -20,7 +20,10 @@ from rewardsmith.tasks.task import MarginKind, MdpRule
 
 
 class Specification(ABC):
-    """Which policies of one environment are acceptable. Where choices are silent, they allow every action."""
+    """A test of which policies of one environment are acceptable.
+
+    In the `choices` that its methods take, a state that is left out allows every action.
+    """
 
     def __init__(self, mdp: Mdp) -> None:
         self.mdp = mdp
@@ -34,28 +37,32 @@ class Specification(ABC):
 
     @abstractmethod
     def counterexample(self, choices: Choices) -> Policy | None:
-        """A policy among the choices whose behaviour is not safe, if one can be named."""
+        """Return a policy among the choices whose behaviour is not safe, or None if none can be named."""
 
     def fails(self, choices: Choices) -> bool:
-        """Whether an agent that keeps to the choices may yet fall short."""
+        """Return whether an agent that keeps to the choices may still fail the task."""
         return self.counterexample(choices) is not None
 
     @abstractmethod
     def could_accept(self, choices: Choices) -> bool:
-        """False only if no policy among the choices is acceptable."""
+        """Return False only if no policy among the choices is acceptable. True promises nothing."""
 
     @abstractmethod
     def exemplars(self) -> Iterator[Policy]:
-        """A few policies that are likely to be acceptable, and easy to reward."""
+        """Yield a few policies that are likely to be acceptable, and easy to make optimal."""
 
     def is_safe(self, policy: Policy) -> bool:
+        """Return whether every policy that has this one's behaviour is acceptable."""
         behaviour = self.mdp.behaviour(policy)
         if (key := frozenset(behaviour.values())) not in self._safety:
             self._safety[key] = not self.fails(single(behaviour))
         return self._safety[key]
 
     def safe_behaviours(self) -> Iterator[dict[int, int] | None]:
-        """Each that has a value, and a None for each dead end, so that a caller can limit the work."""
+        """Yield each safe behaviour that has a value, by backtracking.
+
+        A None is yielded for each dead end, so that a caller can limit the work.
+        """
         mdp = self.mdp
         waiting: list[dict[int, int]] = [{}]
         while waiting:
@@ -73,12 +80,15 @@ class Specification(ABC):
 
 
 def has_value(mdp: Mdp, behaviour: Policy) -> bool:
-    """At discount 1, a policy that may never end has none."""
+    """Return whether the behaviour has a value. At discount 1, one that may never end has none."""
     return not mdp.is_endless or len(prob_greater0_e(mdp, single(behaviour))) == len(behaviour)
 
 
 class SpecificationRule(MdpRule):
-    """Under a margin, an action that loses less than the margin counts as optimal."""
+    """A rule that asks that every optimal policy meet the specification of its environment.
+
+    Under a margin, an action whose gap is less than the margin counts as optimal.
+    """
 
     is_convex = False
 
@@ -93,11 +103,12 @@ class SpecificationRule(MdpRule):
 
 @dataclass(frozen=True, eq=False)
 class Anchored(MdpRule):
-    """One case of such a task: in each environment, this behaviour must beat every one that is not safe."""
+    """One convex case of a `SpecificationRule`: in environment e, `anchors[e]` must beat every unsafe behaviour.
+
+    `counterexamples` holds unsafe behaviours for a search to begin with, each as its environment and its pairs.
+    """
 
     space: RewardSpace
     specifications: Sequence[Specification]
     anchors: Sequence[Policy]
-    counterexamples: Sequence[
-        tuple[int, frozenset[int]]
-    ] = ()  # Behaviours that are not safe, for a search to begin with.
+    counterexamples: Sequence[tuple[int, frozenset[int]]] = ()

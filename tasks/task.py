@@ -17,7 +17,7 @@ MarginKind = Literal["value", "action"]  # A gap between start values, or betwee
 
 
 class Comparison(NamedTuple):
-    """One link of an order line, turned so that the better side comes first."""
+    """One comparison of two items, with the better side first. `line` is the index of the order line that states it."""
 
     better: str
     relation: Relation
@@ -32,7 +32,7 @@ class Rule(ABC):
     """A task as the search and the checker see it. The defaults are those of a task without lines."""
 
     space: Unknowns
-    droppable: ClassVar[bool] = False  # Whether it is made of lines, which may be given up.
+    droppable: ClassVar[bool] = False  # Whether it is made of lines, which may be dropped.
     is_convex: ClassVar[bool] = True  # Whether the rewards that realize it are the points of one linear system.
     lines: Sequence[str] = ()
     comparisons: Sequence[Comparison] = ()
@@ -40,7 +40,7 @@ class Rule(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """Roughly what one check of a reward costs, in pairs."""
+        """The rough cost of checking one reward, in pairs."""
 
     @property
     def environments(self) -> int:
@@ -52,17 +52,17 @@ class Rule(ABC):
 
     @property
     def margin_kinds(self) -> Sequence[MarginKind]:
-        """The margins that have a meaning. The first is the one that a repair must meet."""
+        """The kinds of margin that have a meaning for this task. The first is the one that a repair must meet."""
         return ("value",)
 
     @property
     def is_equal_soap(self) -> bool:
-        """Only such a task has a use for a reward machine, or for the widest action gap."""
+        """Whether this is a SOAP under `equal`, the only task that can use a reward machine or a widest action gap."""
         return False
 
 
 class MdpRule(Rule):
-    """A task within environments, as every problem's is."""
+    """A rule that is posed in one or more environments, as that of every `Problem` is."""
 
     space: RewardSpace
 
@@ -90,7 +90,10 @@ class MdpRule(Rule):
 
 @dataclass(frozen=True)
 class Setting:
-    """Where a task is posed. `space` is searched or audited; `home` has the features that the task may name."""
+    """The reward spaces in which a task is posed.
+
+    `space` is the one that is searched or audited, and `home` has the features that the task may name.
+    """
 
     space: RewardSpace
     home: RewardSpace
@@ -100,17 +103,18 @@ class Setting:
 class Task(ABC):
     """What a reward must achieve."""
 
-    _weighs_endless_policies: ClassVar[bool] = False  # At discount 1 they then count as worse than any that ends.
+    # Whether policies that never end are allowed at discount 1, where they count as worse than any that ends.
+    _weighs_endless_policies: ClassVar[bool] = False
 
     @property
     def _words(self) -> set[str]:
-        """The labels and terms that it uses."""
+        """The labels and terms that the task names."""
         return set()
 
     @abstractmethod
     def _rule(self, setting: Setting) -> MdpRule:
-        """The task by index, checked against the environments."""
+        """Return the task by index, checked against the environments."""
 
     def _in_names(self, home: RewardSpace) -> "Task":
-        """The same task, with tables by name in place of any arrays."""
+        """Return the same task, with tables by name in place of any arrays."""
         return self

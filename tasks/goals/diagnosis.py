@@ -1,4 +1,4 @@
-"""What comes of a reward: the loops that it lets an agent farm, and how an optimal agent fares at a goal."""
+"""Diagnosis of a reward: the loops that it lets an agent farm, and how an optimal agent fares at a goal."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -17,7 +17,7 @@ from rewardsmith.tasks.goals.reach_avoid import GoalSpecification
 
 
 class Farm(NamedTuple):
-    """A loop, and its mean reward for a step."""
+    """A loop, given as the `policy` on its states, and its mean `reward` per step."""
 
     policy: Policy
     reward: Fraction
@@ -29,22 +29,25 @@ def _farm(mdp: Mdp, pay: Pay, choices: Choices, or_even: bool) -> Farm | None:
 
 
 def unlosing_loop(mdp: Mdp, pay: Pay) -> Farm | None:
-    """One that any policy can reach."""
+    """Return a loop that some policy reaches and whose mean reward is at least 0, or None if there is none."""
     return _farm(mdp, pay, mdp.derived(undiscounted).reachable, or_even=True)
 
 
 def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices) -> Farm | None:
-    """One that an optimal policy can reach and stay in."""
+    """Return a loop with a positive mean reward that an optimal policy can reach and stay in, or None."""
     options = mdp.numbering.options
     reached = mdp.derived(undiscounted).reachable_states(lambda s: optimal.get(s, options[s]))
     return _farm(mdp, pay, {s: optimal.get(s, options[s]) for s in reached}, or_even=False)
 
 
 class Outcome:
-    """The worst that an optimal agent does at a goal. At discount 1, every loop must lose.
+    """The worst that an optimal agent does at a goal. At discount 1, every loop must have a negative mean reward.
 
-    Bounds give a few more pairs than the optimal ones. If even those give no chance away and hold no loop that gains,
-    or leave no choice where the agent goes, they serve as `optimal`, and no exact value is needed.
+    `chance` is its least probability of success, and `fails` says whether it may fail the goal.
+
+    Float bounds give a superset of the optimal pairs. If even that keeps the best probability and holds no loop that
+    gains, or leaves no real choice in the states that the agent reaches, it serves as `optimal`, and no exact value is
+    needed.
     """
 
     def __init__(self, specification: GoalSpecification, pay: Pay) -> None:
@@ -65,7 +68,7 @@ class Outcome:
 
     @cached_property
     def loop(self) -> Farm | None:
-        """Of several, one that keeps an agent from the goal."""
+        """A loop that an optimal agent can farm, or None. One that keeps the agent from the goal is preferred."""
         mdp = self.specification.mdp
         return _farm(mdp, self._pay, self._running, or_even=False) or gaining_loop(mdp, self._pay, self.optimal)
 
@@ -81,14 +84,14 @@ class Outcome:
 
     @cached_property
     def stall(self) -> Policy:
-        """A loop in which that policy stays for ever, though there is still a chance. It may be empty."""
+        """A loop in which `policy` stays for ever although success is still possible. It is empty if there is none."""
         hopeful = {s: pair for s, pair in self.policy.items() if s in self.specification.value_preserving}
         stuck = prob0_e(self.specification.world, single(hopeful))
         return recurrent_class(self.specification.world, {s: hopeful[s] for s in stuck}) if stuck else {}
 
     @cached_property
     def missteps(self) -> Mapping[int, Sequence[int]]:
-        """Where that policy gives chance away, or else loses time; with the pairs that would not."""
+        """The states where `policy` lowers the probability of success, or else loses time, each with better pairs."""
         if not self.fails:
             return {}
         specification = self.specification
@@ -102,7 +105,7 @@ class Outcome:
 
     @cached_property
     def run(self) -> list[int]:
-        """The states of its likeliest way to fail, or if it cannot fail, to succeed."""
+        """The states of the likeliest path on which `policy` fails, or if it cannot fail, on which it succeeds."""
         specification = self.specification
         able = prob_greater0_e(specification.world, single(self.policy), specification.reach.__contains__)
 
@@ -115,7 +118,7 @@ class Outcome:
         return failure or likeliest_run(specification.world, self.policy, specification.reach.__contains__)
 
     def in_time(self, steps: int) -> tuple[float, float]:
-        """Roughly, the least chance within so many steps, and the best that any agent has."""
+        """Return, in floats, an optimal agent's least probability of success within `steps`, and any agent's best."""
         specification = self.specification
         least = float_chance_within(specification.world, self._running, specification.reach, steps, best=False)
         return least, float_chance_within(

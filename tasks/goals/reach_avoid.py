@@ -1,4 +1,4 @@
-"""A goal: what should happen, with no word of which policy does it."""
+"""Reach-avoid goals, which say what should happen and not which policy does it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,8 +22,8 @@ from rewardsmith.tasks.task import Setting, Task
 
 Place = str | tuple[str, ...]  # A label, or states.
 
-_ENDING_TRIES = 5_000
-_EXACT_PACE = 500  # States.
+_ENDING_TRIES = 5_000  # Behaviours and dead ends to try, at most, in search of an acceptable policy that ends.
+_EXACT_PACE = 500  # States. Up to this many, `near_fastest` is exact even if the goal does not ask for speed.
 
 
 @dataclass(frozen=True, init=False)
@@ -82,7 +82,7 @@ def _place(given: object, where: str) -> Place:
 
 
 def _states(place: Place, vocabulary: Vocabulary, numbering: Numbering, where: str) -> frozenset[int]:
-    """A bare name is a label, or else a state."""
+    """Return the indices of a place's states. A single name is read as a label, or else as a state."""
     if isinstance(place, str) and place not in vocabulary.labels and place not in numbering.index:
         raise unknown(where, "label", place, vocabulary.labels or numbering.states)
     states = vocabulary.labels.get(place, (place,)) if isinstance(place, str) else place
@@ -90,6 +90,8 @@ def _states(place: Place, vocabulary: Vocabulary, numbering: Numbering, where: s
 
 
 class GoalRule(SpecificationRule):
+    """A `Goal` by index, with one specification for each environment."""
+
     def __init__(self, setting: Setting, task: Goal) -> None:
         self.space = setting.space
         self.task = task
@@ -115,7 +117,7 @@ class GoalRule(SpecificationRule):
 
 
 class GoalSpecification(Specification):
-    """Chances are not discounted, so they are those of the `world`."""
+    """A goal in one environment. Probabilities are not discounted, so they come from `world`, the MDP at discount 1."""
 
     def __init__(self, mdp: Mdp, reach: frozenset[int], avoid: frozenset[int], task: Goal) -> None:
         super().__init__(mdp)
@@ -126,7 +128,7 @@ class GoalSpecification(Specification):
         self._worst: tuple[Choices, Chances] | None = None
 
     def running(self, choices: Choices) -> dict[int, Sequence[int]]:
-        """The choices in the states that a run can be in before it has succeeded or failed."""
+        """Return the choices in the states that a run can be in before it has succeeded or failed."""
         options = self.mdp.numbering.options
 
         def open_in(s: int) -> Sequence[int]:
@@ -136,23 +138,28 @@ class GoalSpecification(Specification):
 
     @property
     def is_possible(self) -> bool:
+        """Whether some policy succeeds with a probability above 0, given enough steps."""
         options = self.mdp.numbering.options
         arrivals = (t for s in self.running({}) for pair in options[s] for t in self.mdp.successors[pair])
         return not self.reach.isdisjoint(chain(self.mdp.origins, arrivals))
 
     @cached_property
     def best(self) -> Chances:
-        """With no limit on the steps."""
+        """The maximum probabilities of success, with no limit on the steps."""
         return best_chances(self.world, self.running({}), self.reach.__contains__)
 
     def worst(self, choices: Choices) -> Chances:
-        """The last answer is kept, since a verdict and its witness both ask."""
+        """Return the minimum probabilities of success among the choices, with no limit on the steps.
+
+        The last answer is cached, since a verdict and its witness both ask for it.
+        """
         running = self.running(choices)
         if self._worst is None or self._worst[0] != running:
             self._worst = running, worst_chances(self.world, running, self.reach.__contains__)
         return self._worst[1]
 
     def chance_within(self, choices: Choices, steps: int, best: bool = False) -> tuple[Fraction, list[Policy]]:
+        """Return the worst or `best` probability of success within `steps`, and the policies of a few steps."""
         chance, policies = chance_within(self.world, self.running(choices), self.reach.__contains__, steps, best)
         return chance, list(policies.values())[::-1]
 
@@ -162,12 +169,16 @@ class GoalSpecification(Specification):
         return self.best.from_start if steps is None else self.chance_within({}, steps, best=True)[0]
 
     def least_chance(self, choices: Choices) -> Fraction:
+        """Return the minimum probability of success among the choices, within the goal's step limit if it has one."""
         if (steps := self.task.within) is not None:
             return self.chance_within(choices, steps)[0]
         return self.best_chance if self.keeps_the_best(choices) else self.worst(choices).from_start
 
     def keeps_the_best(self, choices: Choices) -> bool:
-        """Whether every policy among them has the best chance in the long run: it gives none away, and cannot stall."""
+        """Return whether every policy among the choices has the maximum probability of success, in the long run.
+
+        That is so if it takes only value-preserving pairs, and cannot stay for ever where success is still possible.
+        """
         hopeful = {s: pairs for s, pairs in self.running(choices).items() if s in self.value_preserving}
         return all({*pairs} <= {*self.value_preserving[s]} for s, pairs in hopeful.items()) and not prob0_e(
             self.world, hopeful
@@ -175,11 +186,15 @@ class GoalSpecification(Specification):
 
     @property
     def needed(self) -> Fraction:
+        """The probability of success that an acceptable policy must have."""
         return self.best_chance if self.task.chance is None else self.task.chance
 
     @cached_property
     def value_preserving(self) -> dict[int, list[int]]:
-        """Where there is still a chance, the pairs that give none of it away. The first of each state get somewhere."""
+        """The pairs that preserve the maximum probability of success, in the states where it is above 0.
+
+        The first pairs of the states make a policy that surely leaves those states.
+        """
         values = self.best.values
         hopeful = {s: pairs for s, pairs in self.running({}).items() if values.numerators[s]}
         kept = {s: [k for k in own if len(own) == 1 or not values.shortfall(k, ZERO)[0]] for s, own in hopeful.items()}
@@ -189,7 +204,7 @@ class GoalSpecification(Specification):
 
     @cached_property
     def fastest(self) -> dict[int, list[int]]:
-        """Of those, the pairs of the policies that take the fewest steps until no more is to be won or lost."""
+        """The value-preserving pairs that minimize the expected steps until a run succeeds or no longer can."""
         cost = [-ONE] * self.mdp.numbering.size
         steps, _ = best_totals(self.world, cost, self.value_preserving)
         return {
@@ -198,7 +213,10 @@ class GoalSpecification(Specification):
 
     @cached_property
     def near_fastest(self) -> Choices:
-        """`fastest`; or where that is dear and is not asked for, one policy with the best chance that seems as fast."""
+        """The `fastest` pairs, or a stand-in where those are expensive and the goal does not ask for them.
+
+        The stand-in is one policy with the maximum probability of success that seems fastest in floats.
+        """
         if self.task.prefer or len(self.value_preserving) <= _EXACT_PACE:
             return self.fastest
         return single(likely_best(self.world, [-ONE] * self.mdp.numbering.size, self.value_preserving))
@@ -211,6 +229,7 @@ class GoalSpecification(Specification):
         )
 
     def _slower_policy(self, choices: Choices) -> Policy | None:
+        """Return a path among the choices whose last pair is not `fastest`, or None if there is none."""
         running = {s: pairs for s, pairs in self.running(choices).items() if s in self.fastest}
         came_by = followed_from(self.world, running, self.world.origins)
         slow = (pair for s in came_by for pair in running.get(s, ()) if pair not in self.fastest[s])
@@ -250,7 +269,10 @@ class GoalSpecification(Specification):
             )
 
     def _ending(self, wanted: Choices) -> Policy | None:
-        """A policy among the wanted pairs. At discount 1 it must also end, whatever has become of the goal."""
+        """Return a policy that takes the wanted pairs where there are any, or None if none will do.
+
+        At discount 1 it must also end the episode, whether or not the goal is reached.
+        """
         choices = {s: wanted.get(s, pairs) for s, pairs in self.world.reachable.items()}
         if self.mdp.is_endless:
             choices = dict(prob1_e(self.world, choices))
@@ -258,6 +280,7 @@ class GoalSpecification(Specification):
         return {s: pairs[0] for s, pairs in choices.items()} if is_whole else None
 
     def require_an_ending(self) -> None:
+        """Raise `InputError` if a bounded search shows that, at discount 1, no acceptable policy ends the episode."""
         if not self.mdp.is_endless or self.best_chance < self.needed:
             return
         if any(has_value(self.mdp, self.mdp.behaviour(each)) and self.is_safe(each) for each in self.exemplars()):

@@ -1,4 +1,4 @@
-"""Where among a few weights a policy is optimal, and convex pieces of their space.
+"""Polyhedra in the space of a few weights: the region where a policy is optimal, and convex pieces of the space.
 
 A point is in homogeneous coordinates: the weights' numerators, and then their denominator, which is 0 for a ray. A
 piece is the cone of its generators, kept by the double description method (Motzkin; Fukuda and Prodon, "Double
@@ -24,10 +24,11 @@ from rewardsmith.rewards.space import RewardSpace
 Plane = tuple[int, ...]  # A coefficient for each weight. It passes through 0.
 Point = tuple[int, ...]
 
-MOST_WEIGHTS = 3
+MOST_WEIGHTS = 3  # Weights. Up to this many, their space may be searched completely by cutting it into pieces.
 
 
 def side(plane: Sequence[int], point: Point) -> int:
+    """Return the value of the plane's linear form at the point. Its sign tells on which side the point lies."""
     return sum(map(mul, plane, point))
 
 
@@ -47,7 +48,10 @@ def _reduced(numbers: Sequence[int]) -> tuple[int, ...]:
 
 
 def optimality_planes(space: RewardSpace, environment: int, policy: Policy) -> list[Plane]:
-    """A policy on all reachable states is optimal in them all exactly where none of these is below 0."""
+    """Return planes that are all at least 0 at exactly the weights under which the policy is optimal.
+
+    The policy must cover all reachable states, and optimal means optimal in each of them.
+    """
     mdp = space.mdps[environment]
     chain = Chain(mdp, policy)
     pays = space.unit_pays(environment)
@@ -58,14 +62,17 @@ def optimality_planes(space: RewardSpace, environment: int, policy: Policy) -> l
 
 
 def loop_plane(space: RewardSpace, environment: int, loop: Policy) -> Plane:
-    """The loop fails to lose exactly where this is not below 0."""
+    """Return the plane that is at least 0 at exactly the weights under which the loop's mean reward is at least 0."""
     mdp = space.mdps[environment]
     return _plane(space.form(mdp, frequencies(mdp, loop)).dense(space.size))
 
 
 class Piece(NamedTuple):
-    """Each generator has the numbers of the `bounds` on which it lies. The piece itself lies strictly below the planes
-    in `below`, and not below those in `above`; its cone is closed."""
+    """A convex piece of the space of weights, in which the planes `above` are at least 0 and those `below` negative.
+
+    `generators` span its closed cone. `bounds` counts the half-spaces that define the cone, and each generator comes
+    with the indices of those on whose boundary it lies.
+    """
 
     generators: Sequence[tuple[Point, frozenset[int]]]
     bounds: int
@@ -73,7 +80,7 @@ class Piece(NamedTuple):
     below: tuple[Plane, ...] = ()
 
     def cut(self, plane: Sequence[int]) -> "Piece":
-        """The part of the cone where this is not below 0."""
+        """Return the part of the cone where the plane is at least 0, by one step of the double description method."""
         checkpoint()
         sides = [(side(plane, point), point, on) for point, on in self.generators]
         kept = [(point, on if height else on | {self.bounds}) for height, point, on in sides if height >= 0]
@@ -84,19 +91,22 @@ class Piece(NamedTuple):
         return self._replace(generators=kept, bounds=self.bounds + 1)
 
     def halves(self, plane: Plane) -> tuple["Piece", "Piece"]:
+        """Return the part of the piece where the plane is at least 0, and the part where it is negative."""
         upper = self.cut(plane)._replace(above=(*self.above, plane))
         return upper, self.cut([-c for c in plane])._replace(below=(*self.below, plane))
 
     def lies_above(self, plane: Plane) -> bool:
+        """Return whether the plane is at least 0 on the whole cone."""
         return all(side(plane, point) >= 0 for point, _ in self.generators)
 
     def holds(self, point: Point) -> bool:
+        """Return whether the point is on the piece's side of each plane in `above` and `below`."""
         return all(side(plane, point) >= 0 for plane in self.above) and all(
             side(plane, point) < 0 for plane in self.below
         )
 
     def choices(self, domains: Sequence[Domain]) -> Iterator[list[Fraction]]:
-        """Its points among finite values."""
+        """Yield the points of the piece whose coordinates are all among the domains' finite values."""
         corners = [point for point, _ in self.generators]
         spans = [[Fraction(point[j], point[-1]) for point in corners] for j in range(len(domains))]
         near = [domain.within(min(span), max(span)).values or () for domain, span in zip(domains, spans) if span]
@@ -108,7 +118,10 @@ class Piece(NamedTuple):
 
 
 def first_pieces(domains: Sequence[Domain], order: Sequence[int]) -> list[Piece]:
-    """The box of the domains. A weight with no bound at all splits it at 0, the upper half first."""
+    """Return pieces that cover the box of the domains.
+
+    Each weight with no bound at all splits the box at 0, the upper half first. `order` is the order of the splits.
+    """
     limits = map(ends, domains)
     halved = [[(ZERO, None), (None, ZERO)] if own == (None, None) else [own] for own in limits]
     boxes = (dict(zip(order, sides)) for sides in product(*(halved[j] for j in order)))
@@ -116,7 +129,7 @@ def first_pieces(domains: Sequence[Domain], order: Sequence[int]) -> list[Piece]
 
 
 def _box(limits: Sequence[tuple[Fraction | None, Fraction | None]]) -> Piece:
-    """A corner and the rays from it are a simplicial cone, which the far sides then cut."""
+    """Return the box as a piece. A corner and the rays from it are a simplicial cone, which the far sides then cut."""
     count = len(limits)
     corner = _plane([*(high or ZERO if low is None else low for low, high in limits), ONE])
     rays = [tuple((-1 if low is None else 1) * (k == j) for k in range(count + 1)) for j, (low, _) in enumerate(limits)]
@@ -129,4 +142,5 @@ def _box(limits: Sequence[tuple[Fraction | None, Fraction | None]]) -> Piece:
 
 
 def homogeneous(weights: Sequence[Fraction]) -> Point:
+    """Return the weights as a point in homogeneous integer coordinates."""
     return _plane([*weights, ONE])

@@ -17,10 +17,13 @@ from rewardsmith.core.tuning import tuning
 
 
 class Totals:
-    """`known[name]` is within `errors[k]` of the true total of term k, and equal to it unless the name is `estimated`."""
+    """The discounted totals of logged trajectories, each a vector over the terms.
+
+    Term k of `known[name]` is within `errors[k]` of the true total, and equal to it unless the name is in `estimated`.
+    """
 
     def __init__(self, logs: Mapping[str, Any], width: int, discount: Fraction) -> None:
-        """Each log is an array [step, term]."""
+        """Sum the logs, each of which is an array [step, term] with `width` terms."""
         self._logs = logs
         self._discount = discount
         self.known: dict[str, Vector] = {}
@@ -33,6 +36,7 @@ class Totals:
             self.exact(name)
 
     def exact(self, name: str) -> Vector:
+        """Return the trajectory's exact totals, which then replace any estimate in `known`."""
         if name in self.estimated:
             checkpoint()
             log = self._logs[name]
@@ -43,14 +47,15 @@ class Totals:
         return self.known[name]
 
     def idle_terms(self, names: Collection[str]) -> list[int]:
-        """Those that seem to total 0 in all of these trajectories."""
+        """Return the terms whose `known` total, which may be an estimate, is 0 in all of these trajectories."""
         return sorted(set(range(len(self.errors))).difference(*(self.known[name].entries for name in names)))
 
     def _estimate(self, arrays: Mapping[str, Any]) -> None:
+        """Sum the arrays in 64-bit fixed point, and set `errors` to bounds on what that loses."""
         longest = max(map(len, arrays.values()))
         largest = np.max([np.abs(log.astype(float)).max(axis=0) for log in arrays.values()], axis=0)
         if not np.isfinite(largest).all():
-            return  # The exact reader names the place.
+            return  # Reading exactly then reports where the non-finite number is.
         bits = min(44, 62 - longest.bit_length())
         shifts = bits - np.frexp(largest)[1]
         whole, scale = powers(self._discount, longest)

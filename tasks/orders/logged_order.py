@@ -13,6 +13,8 @@ if TYPE_CHECKING:  # It needs NumPy, which a small problem does without.
 
 
 class LogRanking(Order):
+    """An order on logged trajectories, with one unknown weight for each term and one line for each comparison."""
+
     def __init__(self, terms: Sequence[str], totals: "Totals", comparisons: Sequence[Comparison]) -> None:
         super().__init__(list(map(str, comparisons)), comparisons)
         self.space = Unknowns(terms)

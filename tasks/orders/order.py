@@ -11,7 +11,8 @@ from rewardsmith.core.parsing import listed
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.tasks.task import Comparison, Rule
 
-_OPERATORS: dict[str, tuple[Relation, bool]] = {  # Each with its relation, and whether its better side is the right.
+# Each operator's relation, and whether the better item is on its right.
+_OPERATORS: dict[str, tuple[Relation, bool]] = {
     ">": (">", False),
     "<": (">", True),
     ">=": (">=", False),
@@ -25,6 +26,8 @@ _SPLIT = re.compile(rf"(?<=\s)({'|'.join(_OPERATORS)})(?=\s)")
 
 
 class Order(Rule):
+    """A rule made of lines that compare named items, which are policies or trajectories."""
+
     droppable = True
 
     def __init__(self, lines: Sequence[str], comparisons: Sequence[Comparison]) -> None:
@@ -35,21 +38,22 @@ class Order(Rule):
         self._by_essence: dict[Hashable, str] = {}
 
     def form(self, environment: int, item: str) -> Vector:
-        """An item's exact value, as a form in the unknowns."""
+        """Return an item's exact value, as a linear form in the unknowns."""
         if (environment, item) not in self._forms:
             checkpoint()
             self._forms[environment, item] = self._derive(environment, item)
         return self._forms[environment, item]
 
     def has_form(self, environment: int, item: str) -> bool:
+        """Return whether the item's form has been computed already."""
         return (environment, item) in self._forms
 
     def essence(self, environment: int, item: str) -> Hashable:
-        """Items that are alike in this have one value under every reward."""
+        """Return a key such that items with equal keys have equal values under every reward."""
         return item
 
     def representative(self, environment: int, item: str) -> str:
-        """One of the items that are alike, and always the same one."""
+        """Return one fixed item from among those that have this item's `essence`."""
         if (environment, item) not in self._representatives:
             first = self._by_essence.setdefault((environment, self.essence(environment, item)), item)
             self._representatives[environment, item] = first
@@ -68,6 +72,7 @@ def read_lines(order: object) -> tuple[str, ...]:
 
 
 def read_link(left: str, operator: str, right: str, line: int, where: str) -> Comparison:
+    """Return the comparison `left operator right`, turned so that the better side comes first."""
     if operator not in _OPERATORS:
         raise InputError(f"{where}: expected one of >, <, =, >= and <= in the middle, not {excerpt(operator)}")
     relation, turned = _OPERATORS[operator]
@@ -75,6 +80,7 @@ def read_link(left: str, operator: str, right: str, line: int, where: str) -> Co
 
 
 def read_comparisons(lines: Sequence[str], names: Collection[str], kind: str) -> list[Comparison]:
+    """Parse lines such as "a > b = c" into comparisons. `kind` is what an error calls an item not in `names`."""
     comparisons = []
     for i, line in enumerate(lines):
         parts = [part.strip() for part in _SPLIT.split(line)]

@@ -37,7 +37,7 @@ class PolicyOrder(Task):
 
 
 class PolicyRanking(Order, MdpRule):
-    """`policies[e][name]` is a policy on the states that it reaches in environment e."""
+    """A `PolicyOrder` by index. `policies[e][name]` is a policy on the states that it reaches in environment e."""
 
     space: RewardSpace
 
@@ -65,7 +65,10 @@ class PolicyRanking(Order, MdpRule):
         return frozenset(self.policies[environment][item].values())
 
     def float_forms(self, environment: int, items: Sequence[str]) -> "FloatForms":
-        """The values of policies in floats. Raises `FloatingPointError` or `OverflowError` if those fail."""
+        """Return the policies' values as linear forms in floats, with error bounds.
+
+        Raises `FloatingPointError` or `OverflowError` if floats fail.
+        """
         from rewardsmith.mdp.floats.occupancy_bounds import occupancies
         from rewardsmith.rewards.float_forms import FloatForms
 

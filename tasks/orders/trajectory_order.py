@@ -30,7 +30,7 @@ class TrajectoryOrder(Task):
 
 
 class TrajectoryRanking(Order, MdpRule):
-    """`steps[name]` holds the reward entry that each step of a trajectory pays."""
+    """A `TrajectoryOrder` by index. `steps[name]` holds the index of the reward entry of each step of a trajectory."""
 
     space: RewardSpace
 
@@ -54,7 +54,7 @@ class TrajectoryRanking(Order, MdpRule):
 
 
 def read_steps(walk: Sequence[str], space: RewardSpace, where: str) -> list[tuple[int, int]]:
-    """Each step's pair and next state; that is -1 for a last step that does not say."""
+    """Return each step's pair and next state. The next state is -1 if the trajectory ends with an action."""
     numbering = space.numbering
     first, *others = space.mdps
     if not walk:

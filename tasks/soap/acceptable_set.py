@@ -1,7 +1,7 @@
 """A SOAP within one environment.
 
-A policy's value depends only on its *behaviour*: what it does in the states it reaches. Two things can stop a
-SOAP before any number is looked at. A *twin* is an unlisted policy with a good one's behaviour. A *blend* is a
+A policy's value depends only on its *behaviour*: what it does in the states it reaches. Two things can make a SOAP
+unrealizable before any number is looked at. A *twin* is an unlisted policy with a good one's behaviour. A *blend* is a
 bad behaviour made wholly of actions that good ones use; it is optimal whenever they all are.
 """
 
@@ -23,13 +23,13 @@ from rewardsmith.tasks.soap.deviations import Detours, can_bound_visits
 if TYPE_CHECKING:
     from rewardsmith.mdp.floats.choice_masks import PairMask
 
-_UNIT = 1 << 60
+_UNIT = 1 << 60  # The fixed-point denominator of the lower bounds on visits in `branches`.
 
 
 class Branch(NamedTuple):
-    """The policies that agree with `fixed` and take one of `leaving` in `state`, which they all reach.
+    """The policies that agree with `fixed` and take one of the pairs `leaving` in `state`, which they all reach.
 
-    Their discounted visits to it are at least `reach`, which may have been rounded down to 0.
+    Their discounted visits to that state are at least `reach`, which may have been rounded down to 0.
     """
 
     fixed: Policy
@@ -39,7 +39,11 @@ class Branch(NamedTuple):
 
 
 class Acceptable:
-    """The good policies: those `listed`, or else all that keep to the `allowed` pairs wherever they go."""
+    """The good policies of one environment: those `listed`, or else all that take only `allowed` pairs where they go.
+
+    If `literal`, policies that differ only in states that neither reaches count as different. `behaviours` has each
+    listed policy on the states that it reaches.
+    """
 
     def __init__(self, mdp: Mdp, listed: Mapping[str, Policy], allowed: Choices | None, literal: bool) -> None:
         self.mdp = mdp
@@ -79,7 +83,7 @@ class Acceptable:
 
     @cached_property
     def used_mask(self) -> "PairMask":
-        """The same, without a walk in Python."""
+        """The `used` pairs as a mask, computed without a graph traversal in Python."""
         from rewardsmith.mdp.floats.choice_masks import PairMask
 
         if self._allowed is None:
@@ -88,13 +92,13 @@ class Acceptable:
         return PairMask(self.mdp, given.flags | ~given.beside()).reached()
 
     def occupancy(self, behaviour: Policy) -> Vector:
-        """A search derives it for a row, and the checker again for a certificate."""
+        """Return the behaviour's exact occupancy, cached since a search and the checker both ask for it."""
         if (key := frozenset(behaviour.values())) not in self._occupancies:
             self._occupancies[key] = Chain(self.mdp, behaviour).occupancy()
         return self._occupancies[key]
 
     def detours(self, key: str) -> Detours:
-        """For a `complete` set."""
+        """Return the one-state deviations from the named good policy. The set must be `complete`."""
         if key not in self._detours:
             self._detours[key] = Detours(self.mdp, self.behaviours[key])
         return self._detours[key]
@@ -122,7 +126,7 @@ class Acceptable:
         return self.mdp.wants_floats(len(self.mdp.reachable)) and can_bound_visits(self.mdp) and self.complete
 
     def gap_relation(self, pair: int) -> Relation:
-        """How V(s) - Q(s, a) stands to 0, if exactly the good policies are optimal."""
+        """Return the relation of the pair's V(s) - Q(s, a) to 0 that holds if exactly the good policies are optimal."""
         used = self.used.get(self.mdp.numbering.state_of[pair])
         return ">=" if used is None else "=" if pair in used else ">"
 
@@ -132,7 +136,7 @@ class Acceptable:
         return all(pair in self.used.get(s, ()) for s, pair in behaviour.items())
 
     def twins(self) -> Iterator[tuple[str, dict[int, int]]]:
-        """Good policies, each with a whole unlisted one that differs from it only where neither goes."""
+        """Yield the name of each distinct good behaviour that has a twin, with that twin as a whole policy."""
         if not self.literal:
             return
         options = self.mdp.numbering.options
@@ -148,7 +152,7 @@ class Acceptable:
                     break
 
     def branches(self) -> Iterator[Branch]:
-        """Split the bad behaviours by where they first leave the tree of good ones.
+        """Yield a partition of the bad behaviours, by where they first leave the decision tree of the listed ones.
 
         Each branch's `fixed` is valid only until the next branch is drawn.
         """
@@ -176,7 +180,7 @@ class Acceptable:
                 self._fix(good[0][s], fixed, waiting)
 
     def _fix(self, pair: int, fixed: dict[int, int], waiting: dict[int, int]) -> None:
-        """Settle a state's choice, and pass the visits that wait there on to the states still open."""
+        """Fix the pair as its state's choice, and pass the visits waiting there on to the states not yet fixed."""
         mdp = self.mdp
         s = self.mdp.numbering.state_of[pair]
         p, q = mdp.discount.as_integer_ratio()
@@ -189,7 +193,7 @@ class Acceptable:
 
     @cached_property
     def blend(self) -> dict[int, int] | None:
-        """A bad behaviour that takes only used actions."""
+        """A bad behaviour that takes only `used` pairs, or None if there is none."""
         if len(self.distinct) > 1:
             for fixed, s, leaving, _ in self.branches():
                 for pair in leaving:

@@ -1,6 +1,7 @@
-"""Policies that leave a good one in a single state, where good policies reach every state that has a choice.
+"""Detours: policies that deviate from a good one in a single state, when good policies reach every state with a choice.
 
-Such a detour gains its own visits to that state times the action's advantage over the good policy's.
+By the performance difference lemma, a detour's start value exceeds the good policy's by its own discounted visits to
+that state, times its action's advantage under the good policy.
 """
 
 from fractions import Fraction
@@ -16,11 +17,16 @@ if TYPE_CHECKING:
 
 
 def can_bound_visits(mdp: Mdp) -> bool:
-    """Return whether `Detours.visit_bounds` applies. It takes a dense inverse, and needs a discount."""
+    """Return whether `Detours.visit_bounds` applies. It takes a dense inverse, and needs a discount below 1."""
     return len(mdp.reachable) <= tuning().deviations_up_to and mdp.discount < 1
 
 
 class Detours:
+    """The detours from one good behaviour, each named by the pair that it takes instead.
+
+    `policy` is that behaviour, extended to all reachable states.
+    """
+
     def __init__(self, mdp: Mdp, behaviour: Policy) -> None:
         self.mdp = mdp
         self.policy = {s: behaviour.get(s, pairs[0]) for s, pairs in mdp.reachable.items()}
@@ -29,15 +35,17 @@ class Detours:
         self._bounds: tuple[Floats, Floats] | None = None
 
     def behaviour(self, pair: int) -> dict[int, int]:
+        """Return the behaviour of the detour that takes this pair."""
         return self.mdp.behaviour({**self.policy, self.mdp.numbering.state_of[pair]: pair})
 
     def visits(self, pair: int) -> Fraction:
+        """Return the exact discounted number of times that the pair's detour takes the pair."""
         if pair not in self._visits:
             self._visits[pair] = Chain(self.mdp, self.behaviour(pair)).occupancy().at(pair)
         return self._visits[pair]
 
     def visit_bounds(self) -> tuple["Floats", "Floats"]:
-        """For every pair at once, from below and above. Raises `FloatingPointError` or `OverflowError`."""
+        """Return lower and upper bounds on `visits` for every pair. Raises `FloatingPointError` or `OverflowError`."""
         from rewardsmith.mdp.floats.value_bounds import detour_visits
 
         if self._bounds is None:

@@ -9,6 +9,8 @@ from rewardsmith.tasks.specification import Specification
 
 
 class SoapSpecification(Specification):
+    """The specification that accepts the `good` policies of a SOAP in one environment."""
+
     def __init__(self, good: Acceptable) -> None:
         super().__init__(good.mdp)
         self.good = good
@@ -35,6 +37,7 @@ class SoapSpecification(Specification):
         return None
 
     def _is_open(self, choices: Choices, policy: Policy) -> bool:
+        """Return whether the policy takes only pairs that the choices allow."""
         return all(pair in self._open(choices, s) for s, pair in policy.items())
 
     def could_accept(self, choices: Choices) -> bool:

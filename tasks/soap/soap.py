@@ -108,9 +108,10 @@ class Soap(Task):
 
 
 class SoapRule(MdpRule):
-    """`sources` has, for `optimal_for`, the reward that defines the good policies of each environment.
+    """A SOAP by index, under the `equal` or the `range` criterion.
 
-    In a `literal` SOAP, policies that differ only where neither goes are different policies.
+    `sources` has, for `optimal_for`, the reward that defines the good policies of each environment. In a `literal`
+    SOAP, policies that differ only in states that neither reaches are different policies.
     """
 
     def __init__(self, setting: Setting, task: Soap) -> None:
@@ -134,6 +135,7 @@ class SoapRule(MdpRule):
                 self._require_endings(e)
 
     def _require_endings(self, e: int) -> None:
+        """Raise `InputError` if a good policy of environment e may never end, and so has no value at discount 1."""
         mdp = self.mdps[e]
         for own, weights in self._defining[e : e + 1]:
             for loop in loops_above(mdp, own.paid(e, weights), mdp.derived(undiscounted).reachable, ZERO, or_at=True):
@@ -152,7 +154,7 @@ class SoapRule(MdpRule):
 
     @cached_property
     def sets(self) -> list[Acceptable]:
-        """The good policies of each environment. A reward's optimal ones are found only now, under the time limit."""
+        """The good policies of each environment. Those of `optimal_for` are found lazily, so the time limit applies."""
         if self._at_home is not None:
             return self._at_home.sets
         allowed = [_optimal(own.mdps[e], own.paid(e, weights)) for e, (own, weights) in enumerate(self._defining)]
@@ -161,7 +163,7 @@ class SoapRule(MdpRule):
 
     @cached_property
     def all_optimal(self) -> bool:
-        """Whether the good policies must all be optimal. With one behaviour, range asks no less than equal."""
+        """Whether the good policies must all be optimal. With one good behaviour, `range` asks as much as `equal`."""
         return self.equal or all(len(good.distinct) == 1 for good in self.sets)
 
     @property
@@ -170,7 +172,7 @@ class SoapRule(MdpRule):
 
     @classmethod
     def allowing(cls, space: RewardSpace, choices: Sequence[Choices]) -> "SoapRule":
-        """With other allowed pairs in each environment. Every policy among them must end."""
+        """Return the equal SOAP that allows the pairs `choices[e]` in environment e. All its policies must end."""
         rule = cls.__new__(cls)
         sets = [Acceptable(mdp, {}, own, literal=False) for mdp, own in zip(space.mdps, choices)]
         vars(rule).update(space=space, equal=True, literal=False, is_listed=False, sources=[], sets=sets)
@@ -187,6 +189,8 @@ class SoapRule(MdpRule):
 
 
 class SoapOnlyRule(SpecificationRule):
+    """A SOAP by index, under the `only` criterion. `soap` holds its good policies."""
+
     def __init__(self, setting: Setting, task: Soap) -> None:
         self.space = setting.space
         at_home = setting.at_home.soap if isinstance(setting.at_home, SoapOnlyRule) else None
@@ -198,6 +202,7 @@ class SoapOnlyRule(SpecificationRule):
 
 
 def _sources(task: Soap, home: RewardSpace) -> list[Reward]:
+    """Return the reward that `optimal_for` names in each environment, or an empty list if it is not given."""
     if not isinstance(task.optimal_for, str):
         return [] if task.optimal_for is None else [task.optimal_for] * len(home.mdps)
     return [vocabulary.reward(task.optimal_for, "task.optimal_for") for vocabulary in home.vocabularies]
@@ -213,6 +218,7 @@ def _optimal(mdp: Mdp, pay: Pay) -> Choices:
 
 
 def _listed(space: RewardSpace, policy: GivenPolicy, where: str, literal: bool) -> Policy:
+    """Return a listed policy by index. It must make every choice, or unless `literal` every one that it reaches."""
     numbering = space.numbering
     pure = deterministic(index_policy(policy, numbering, where, space.notes), numbering, where)
     if len(pure) == numbering.choosers:
