@@ -1,1 +1,1 @@
-"""Deciding and repairing a goal, whose realizing rewards are no convex set."""
+"""Deciding and repairing a goal, whose realizing rewards do not form a convex set."""

@@ -1,7 +1,8 @@
-"""A reward under which every optimal policy is acceptable.
+"""The search for a reward under which every optimal policy is acceptable.
 
-First a likely policy is made the best. If that cannot be done, a few weights are searched completely, and so are a few
-safe behaviours. Beyond those the search may end without an answer.
+It first tries the usual weights, and then to make a likely policy optimal. If that fails, the search is complete when
+there are few weights, by partitioning their space, or few safe behaviours, by one convex case for each. Otherwise it
+may end without an answer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,14 +34,14 @@ from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule, has_value
 from rewardsmith.tasks.task import Rule
 
-_EXEMPLARS = 8
-_DEAD_ENDS = 20  # For each safe behaviour that may be listed.
-_COUNTEREXAMPLES = 4  # Those that refuted the last cases are tried first on the next.
+_EXEMPLARS = 8  # Likely policies to try, at most: in each environment, and as combinations across them.
+_DEAD_ENDS = 20  # Dead ends to tolerate for each safe behaviour that may be listed.
+_COUNTEREXAMPLES = 4  # Counterexamples from the latest refuted cases that are tried first on the next case.
 _ONLY_STATIONARY = "the rewards that were found fail only by changing among optimal actions from step to step"
 
 
 def allowing(instance: Instance[SpecificationRule], choices: Sequence[Choices]) -> Instance[Rule]:
-    """The convex task in which exactly these pairs are optimal, under the same conditions."""
+    """Return the convex instance in which exactly these pairs must be optimal, under the same conditions."""
     return replace(instance, rule=SoapRule.allowing(instance.rule.space, choices))  # type: ignore[arg-type]
 
 
@@ -50,10 +51,12 @@ class _Search(NamedTuple):
 
 
 def search_behaviours(instance: Instance[SpecificationRule], session: Session) -> Verdict:
+    """Return the verdict on a goal or an `only` SOAP, from the first strategy that reaches one."""
     return first_verdict(_STRATEGIES, _Search(instance, session))
 
 
 def _unattainable(search: _Search) -> Refuted | None:
+    """Return a refutation if no policy has the probability of success that the goal needs."""
     rule = search.instance.rule
     for e, specification in enumerate(rule.specifications if isinstance(rule, GoalRule) else ()):
         if specification.best_chance < specification.needed:
@@ -75,7 +78,10 @@ def _likely_policies(search: _Search) -> CheckedReward | None:
 def _likely_weights(
     instance: Instance[SpecificationRule], exemplars: Sequence[Sequence[Policy]], session: Session
 ) -> Iterator[Weights | None]:
-    """Those with natural signs come first, down to a prize for success and nothing else."""
+    """Yield candidate weights that favour the exemplars, with a None for each attempt that finds none.
+
+    Those with natural signs come first, down to a reward for success and nothing else.
+    """
     for natural in with_natural_signs(instance):
         yield from (_around(natural, anchors, session) for anchors in exemplars)
         yield [domain.closest(ZERO) for domain in natural.domains]
@@ -89,8 +95,11 @@ def _safe_exemplars(specification: Specification) -> Iterator[Policy]:
 
 
 def _around(instance: Instance[SpecificationRule], anchors: Sequence[Policy], session: Session) -> Weights | None:
-    """A few weights need only put the anchors above what is not safe. A table can make them the only optimal
-    policies."""
+    """Return weights that favour the anchors, one behaviour for each environment, or None if none are found.
+
+    With a few features, the anchors need only beat every unsafe behaviour. Otherwise, as with a table, they must be the
+    only optimal policies.
+    """
     rule = instance.rule
     if 0 < len(rule.space.columns) <= tuning().few_features:
         counterexamples = [
@@ -105,6 +114,7 @@ def _around(instance: Instance[SpecificationRule], anchors: Sequence[Policy], se
 
 
 def _first_counterexample(specification: Specification) -> list[frozenset[int]]:
+    """Return a list that holds the pairs of one unsafe behaviour with a value, or is empty if none is found."""
     counterexample = specification.counterexample(specification.mdp.reachable)
     behaviour = None if counterexample is None else specification.mdp.behaviour(counterexample)
     return [frozenset(behaviour.values())] if behaviour is not None and has_value(specification.mdp, behaviour) else []
@@ -115,10 +125,12 @@ def _case(
     anchors: Sequence[Policy],
     counterexamples: Sequence[tuple[int, frozenset[int]]],
 ) -> Instance[Rule]:
+    """Return the convex instance in which the anchors must beat every unsafe behaviour."""
     return replace(instance, rule=Anchored(instance.rule.space, instance.rule.specifications, anchors, counterexamples))  # type: ignore[arg-type]
 
 
 def _by_cases(instance: Instance[SpecificationRule], session: Session) -> Verdict:
+    """Decide the instance by one convex case for each way to pick a safe behaviour in every environment."""
     safe = []
     for specification in instance.rule.specifications:
         with stage("listing the acceptable behaviours"):
@@ -155,6 +167,7 @@ def _by_cases(instance: Instance[SpecificationRule], session: Session) -> Verdic
 
 
 def _few_safe(specification: Specification) -> list[dict[int, int]] | None:
+    """Return all the safe behaviours, or None if there are too many of them or too many dead ends."""
     found = []
     for tried, behaviour in enumerate(specification.safe_behaviours()):
         found += [] if behaviour is None else [behaviour]

@@ -1,4 +1,4 @@
-"""What a person would try first for a goal: the usual sizes and signs, and then one weight at a time."""
+"""What a person would try first for a goal: rewards of the usual sizes and signs."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -10,12 +10,13 @@ from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance, R
 from rewardsmith.tasks.specification import SpecificationRule
 
+# Rewards for success, for failure and for any other step, in the order in which they are tried.
 _USUAL = [(1, -1, 0), (1, -10, 0), (10, -10, -1), (1, -1000, 0), (10, -1000, -1)]
-FEW_WEIGHTS = 12
+FEW_WEIGHTS = 12  # Weights. Up to this many are given natural signs, and are simplified one at a time.
 
 
 def usual_tables(instance: Instance[SpecificationRule]) -> Iterator[Weights]:
-    """For a table that pays on arrival: so much for success, for failure and for any other step."""
+    """Yield the usual rewards for success, failure and other steps, if the class is a table over next states."""
     rule = instance.rule
     space = rule.space
     if isinstance(rule, GoalRule) and space.on_arrival and not space.columns:
@@ -27,15 +28,18 @@ def usual_tables(instance: Instance[SpecificationRule]) -> Iterator[Weights]:
 
 
 def scaled_to_fit(weights: Weights, domains: Sequence[Domain]) -> Weights:
-    """Return the largest multiple of the weights that no bound cuts off. Every positive multiple has their policies."""
+    """Return the largest multiple of the weights that no bound cuts off. Positive scaling keeps optimal policies."""
     limits = ((domain.high if x > 0 else domain.low, x) for x, domain in zip(weights, domains) if x)
     factor = min((limit / x for limit, x in limits if limit is not None), default=ONE)
     return [factor * x for x in weights] if factor > 0 else weights
 
 
 def with_natural_signs(instance: Instance[R]) -> list[Instance[R]]:
-    """The model, if that narrows it, where what comes only with success is a gain, and what comes only with failure
-    or with every step is no gain. A reward for staying alive may work too, but only within a narrow band."""
+    """Return a list of the instance with its weights held to natural signs, or an empty list if nothing narrows.
+
+    A feature that occurs only on success must give a gain, and one that occurs only on failure, or on every step, must
+    not. A reward for staying alive may work too, but only within a narrow band.
+    """
     rule = instance.rule
     if not isinstance(rule, GoalRule) or not 0 < len(rule.space.columns) <= FEW_WEIGHTS:
         return []
@@ -60,4 +64,5 @@ def with_natural_signs(instance: Instance[R]) -> list[Instance[R]]:
 
 
 def with_weight(weights: Weights, j: int, value: Fraction) -> list[Fraction]:
+    """Return a copy of the weights in which weight j is `value`."""
     return [value if k == j else weight for k, weight in enumerate(weights)]

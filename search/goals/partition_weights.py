@@ -1,5 +1,8 @@
-"""A complete search of a few weights. Audit a point of a piece. If it fails, cut away all that fails in the same
-way."""
+"""A complete search over a few weights, by a binary space partition that counterexamples guide.
+
+One point of a piece is checked. If it fails, the whole region that fails for the same reason is cut away, and what
+remains is searched in turn. If nothing remains, the tree of cuts is a certificate that no reward realizes the task.
+"""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -19,7 +22,10 @@ Fault = Below | Loop
 
 
 def cover(instance: Instance[SpecificationRule]) -> CheckedReward | Refuted | None:
-    """None if some reward fails only by changing its action with the step."""
+    """Return a realizing reward, or a refutation that covers all weights with regions that fail.
+
+    Return None if some reward fails only for an agent that changes its action from step to step.
+    """
     known: dict[Fault, Sequence[Plane]] = {}
     nodes: list[Node] = []
     order = range(instance.space.size)
@@ -49,7 +55,7 @@ def _holds(planes: Sequence[Plane], weights: Weights) -> bool:
 
 
 def _deepest(piece: Piece, planes: Sequence[Plane]) -> Plane | None:
-    """The plane that cuts deepest into the piece, which spares most of the others."""
+    """Return the plane that cuts deepest into the piece, which makes most others needless, or None if none cuts it."""
     depths = {}
     for plane in planes:
         heights = [(side(plane, point), point) for point, _ in piece.generators]
@@ -59,6 +65,7 @@ def _deepest(piece: Piece, planes: Sequence[Plane]) -> Plane | None:
 
 
 def _fault(instance: Instance[SpecificationRule], weights: Weights) -> CheckedReward | Fault | None:
+    """Return the checked reward, or else the loop or unsafe policy that makes it fail, or None if none can be named."""
     found = examine(instance, weights, most=1)
     if isinstance(found, CheckedReward):
         return found
@@ -73,7 +80,10 @@ def _fault(instance: Instance[SpecificationRule], weights: Weights) -> CheckedRe
 
 
 def _points(instance: Instance[SpecificationRule], piece: Piece) -> Iterator[Weights]:
-    """Among finite values, the piece's own, the smallest first. Otherwise one within it, in few digits."""
+    """Yield one point of the piece, or none if it holds no choice of the finite values.
+
+    Among finite values it is the smallest in L1 norm. Otherwise it is an inner point with few digits.
+    """
     if instance.finite:
         yield from sorted(piece.choices(instance.domains), key=lambda point: sum(map(abs, point)))[:1]
         return
@@ -87,7 +97,7 @@ def _points(instance: Instance[SpecificationRule], piece: Piece) -> Iterator[Wei
 
 
 def _place(instance: Instance[SpecificationRule], piece: Piece, weights: Weights) -> list[int]:
-    """On which side of each of the piece's walls the weights lie."""
+    """Return on which side the weights lie of each of the piece's planes, of each bound, and of 0 on each axis."""
     point = homogeneous(weights)
     offsets = [
         x - end for x, domain in zip(weights, instance.domains) for end in (ZERO, *domain[:2]) if end is not None

@@ -1,8 +1,8 @@
-"""A reward near a given one under which every optimal policy is acceptable.
+"""The search for a reward, near a given one, under which every optimal policy is acceptable.
 
-Those rewards are many convex cells, one for each set of optimal actions. A few cells on the way from the given reward
-to a known one are searched, so the result is near, but not shown to be the nearest. Few choices of values are all
-tried.
+Such rewards form a union of many convex cells, one for each set of optimal actions. A few cells on the segment from the
+given reward to a known realizing one are searched, so the result is near, but not proved to be the nearest. If finite
+values allow only a few rewards, all of them are tried.
 """
 
 from collections.abc import Iterator
@@ -29,14 +29,19 @@ from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.task import Rule
 
-_POINTS = 10_000
+_POINTS = 10_000  # Rewards. A class of finite values with up to this many is searched exhaustively.
+# The fractions of the way from the given reward to the known one at which cells are sampled.
 _STEPS = [Fraction(0), *(Fraction(1, 2**power) for power in (12, 9, 6, 4, 2, 1)), Fraction(3, 4), Fraction(15, 16)]
-_CELLS = 3
-_TOLERANCE = Fraction(1, 10**4)  # The cell is only a guess, so its exact optimum would be wasted.
+_CELLS = 3  # Cells to search, at most, besides that of the known reward.
+# The default tolerance on the distance within a cell. The cell is only a guess, so its exact optimum would be wasted.
+_TOLERANCE = Fraction(1, 10**4)
 
 
 def nearest_nonconvex(search: NearestSearch, size: Fraction, may_shrink: bool) -> tuple[Instance[Rule], Best | Unknown]:
-    """At a margin of this size; or if it `may_shrink` and none is found, at one that the known reward meets."""
+    """Return the instance with a margin of this size, and the nearest realizing reward found for it, or `Unknown`.
+
+    If none is found and the margin `may_shrink`, the search is repeated at one that the known reward meets.
+    """
     instance = with_usual_margin(search.known.instance, size)
     found: list[Best] = []
     with suppress(TimeUp), within(share_of_the_rest(0.9)):
@@ -77,6 +82,7 @@ def _candidates(instance: Instance[SpecificationRule], search: NearestSearch) ->
 
 
 def _nearest_in(cell: Instance[Rule], search: NearestSearch, instance: Instance[SpecificationRule]) -> Nearest | None:
+    """Return the result of the search for the nearest reward within one cell, or None if no reward is found in it."""
     if not isinstance(inside := decide(cell, search.session), CheckedReward):
         return None
     tolerance = search.tolerance or (None if instance.rule.size < 100 else _TOLERANCE)
@@ -84,7 +90,7 @@ def _nearest_in(cell: Instance[Rule], search: NearestSearch, instance: Instance[
 
 
 def _shortened(weights: Weights, given: Weights) -> Iterator[Weights]:
-    """With each change rounded up to a few digits, and at last as they are."""
+    """Yield the weights with each change from `given` rounded away from 0 to a few digits, and then unrounded."""
     for digits in (3, 4):
         up = Context(digits, ROUND_UP)
         changes = (x - old for x, old in zip(weights, given))
@@ -93,7 +99,10 @@ def _shortened(weights: Weights, given: Weights) -> Iterator[Weights]:
 
 
 def _cells(known: CheckedReward, given: Weights) -> Iterator[list[Choices]]:
-    """The optimal actions at the first few points on the way where they are acceptable, and at its end."""
+    """Yield the optimal pairs, by environment, at points on the segment from `given` to the known reward.
+
+    Only distinct acceptable sets are yielded: the first few, and that at the segment's end.
+    """
     rule = known.instance.rule
     assert isinstance(rule, SpecificationRule)
     factor = (max(map(abs, given), default=ZERO) or ONE) / (max(map(abs, known.weights), default=ZERO) or ONE)
@@ -115,4 +124,5 @@ def _cells(known: CheckedReward, given: Weights) -> Iterator[list[Choices]]:
 
 
 def _free(instance: Instance[Rule]) -> Instance[Rule]:
+    """Return the instance with no bounds or finite values on its unknowns."""
     return instance.confined([FREE] * instance.space.size)

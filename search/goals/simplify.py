@@ -1,4 +1,4 @@
-"""Weights for a goal that a person would write: small, whole, and with room around them."""
+"""Weights for a goal that a person would write: small, whole, and with slack around them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,13 +11,16 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.goals.initial_guesses import FEW_WEIGHTS, with_natural_signs, with_weight
 
-_LADDER = [lead * 10**power for power in range(13) for lead in (1, 2, 5)]
-_NUDGE = Fraction(1, 10)
-_HUGE = 10_000
+_LADDER = [lead * 10**power for power in range(13) for lead in (1, 2, 5)]  # The round sizes that a weight may take.
+_NUDGE = Fraction(1, 10)  # The relative change that each weight should tolerate.
+_HUGE = 10_000  # The ratio of the largest weight to the least nonzero one from which the user is warned.
 
 
 def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
-    """The reward itself, unless it has a few real weights."""
+    """Return a realizing reward with simpler weights, or the reward itself unless it has a few real weights.
+
+    A warning is added to `notes` if the weights differ hugely, or if a small change would break them.
+    """
     instance = reward.instance
     if not 0 < len(instance.space.feature_names) <= FEW_WEIGHTS or instance.finite:
         return reward
@@ -35,6 +38,8 @@ def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
 
 
 class _Simplifier:
+    """A greedy search for simpler weights. `best` always realizes the task, and `is_narrow` if it has little slack."""
+
     def __init__(self, reward: CheckedReward) -> None:
         self.best = reward
         self.is_narrow = False
@@ -47,13 +52,14 @@ class _Simplifier:
         return self._tried[key]
 
     def _take(self, weights: Sequence[Fraction | int]) -> bool:
+        """Make the weights the `best` if they realize the task and keep any natural signs; return whether they do."""
         is_natural = all(instance.admits(list(map(Fraction, weights))) for instance in self._natural)
         found = self._check(weights) if is_natural else None
         self.best = found or self.best
         return found is not None
 
     def _has_room(self, weights: Weights) -> bool:
-        """Whether each weight may be a tenth larger or smaller, as far as the bounds let it."""
+        """Return whether the task stays realized when any one weight grows or shrinks by a tenth, within the bounds."""
         instance = self.best.instance
         nudged = (with_weight(weights, j, x * (1 + way * _NUDGE)) for j, x in enumerate(weights) for way in (1, -1))
         return all(self._check(each) for each in nudged if instance.admits(each))
@@ -74,7 +80,7 @@ class _Simplifier:
         self._take(next(roomy, self.best.weights))
 
     def _shrink(self, j: int) -> None:
-        """By bisection on the ladder of round numbers."""
+        """Move weight j toward 0 while the task stays realized, by bisection on the ladder of round numbers."""
         sign = sign_of(self.best.weights[j])
         rungs = [rung for rung in _LADDER if rung < abs(self.best.weights[j])]
         while rungs:
@@ -84,7 +90,7 @@ class _Simplifier:
 
 
 def _roundings(weights: Weights) -> Iterator[list[int]]:
-    """Whole multiples, in which the least weight has ever more digits."""
+    """Yield multiples of the weights rounded to integers, ever more finely, and at last an exact multiple."""
     least = min((abs(weight) for weight in weights if weight), default=Fraction(1))
     for scale in (1, 2, 3, 5, 10, 30, 100, 1000, 10**6):
         yield [round(weight / least * scale) for weight in weights]
@@ -93,7 +99,7 @@ def _roundings(weights: Weights) -> Iterator[list[int]]:
 
 
 def _neighbours(weights: Weights) -> Iterator[Weights]:
-    """The weights, and then each of them a rung or two larger."""
+    """Yield the weights, and then copies in which one weight is a rung or two of the ladder further from 0."""
     yield weights
     for skip in (0, 1):
         for j in sorted(range(len(weights)), key=lambda j: -abs(weights[j])):

@@ -1,4 +1,7 @@
-"""How far each weight can move while no preference is reversed."""
+"""How far each fitted weight can move, with the others free to move too, while no preference is reversed.
+
+Each end of a range is a linear program, solved exactly by the cutting-plane method over the preferences.
+"""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -16,14 +19,17 @@ from rewardsmith.solvers.lp.exact_simplex import Optimal
 from rewardsmith.solvers.system import Row, System
 from rewardsmith.tasks.task import Comparison
 
-_BATCH = 60
-_NEAREST = 12  # For each weight: preferences that the fitted weights barely meet, which bound most ranges.
+_BATCH = 60  # Reversed preferences to add as rows in one round, at most.
+_NEAREST = 12  # Preferences per weight to begin with. Those with the least slack at the fit bound most ranges.
 
 
 def weight_ranges(
     totals: Mapping[str, Vector], comparisons: Sequence[Comparison], weights: Sequence[Fraction]
 ) -> list[tuple[Fraction, Fraction]]:
-    """With the largest weight held at 1 or -1, and the others no larger."""
+    """Return the least and the greatest value of each weight at which no comparison is reversed.
+
+    To fix the scale, the weight of largest magnitude is held at 1 or -1, and the others stay within [-1, 1].
+    """
     anchor = max(range(len(weights)), key=lambda j: abs(weights[j]))
     sign = ONE if weights[anchor] > 0 else -ONE
     domains = [Domain(sign, sign) if j == anchor else Domain(-ONE, ONE) for j in range(len(weights))]
@@ -49,7 +55,7 @@ def weight_ranges(
 
 
 class _Preferences:
-    """Finds preferences that a point reverses: by floats while they see any, and then in integers."""
+    """The preferences as linear rows in the weights, held both in floats and in integers."""
 
     def __init__(self, totals: Mapping[str, Vector], comparisons: Sequence[Comparison], width: int) -> None:
         place = {name: at for at, name in enumerate(totals)}
@@ -72,12 +78,17 @@ class _Preferences:
         return self._rows[i]
 
     def slacks(self, point: Vector) -> Floats:
+        """Return each preference's slack at the point in floats, with the rows and the point normalized."""
         size = max(map(abs, point.entries.values()))
         direction = [point.entries.get(j, 0) / size for j in range(self._width)]
         found: Floats = np.einsum("ij,j", self._directions, direction)  # BLAS threads stall on a busy machine.
         return found
 
     def reversed_by(self, point: Vector, known: set[int]) -> list[int]:
+        """Return a batch of preferences that the point reverses, which is empty only if there are none.
+
+        Floats are used while they find any that are not `known`, and then integers.
+        """
         slacks = self.slacks(point)
         suspects = np.flatnonzero(slacks < -1e-9)
         if fresh := [i for i in suspects[np.argsort(slacks[suspects])[:_BATCH]].tolist() if i not in known]:

@@ -15,13 +15,16 @@ from rewardsmith.tasks.instance import ANY_LEAD, Instance, Margin
 from rewardsmith.tasks.specification import Anchored, SpecificationRule
 from rewardsmith.tasks.task import Rule
 
-End = Fraction | None  # None where there is no end.
+End = Fraction | None  # None stands for an unbounded range.
 
-_TIES_PASS = Margin(None, Fraction(0))  # At an end some row is tight, and that must not hide one that is broken.
+_TIES_PASS = Margin(None, Fraction(0))  # At an end some row is tight, and that must not hide a violated one.
 
 
 def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
-    """The task holds strictly between the ends, within the bounds. Finite values and any margin play no part."""
+    """Return the two ends of each weight's range, with the others fixed and within the bounds.
+
+    The task is realized strictly between the ends. Finite values and any margin play no part.
+    """
     instance = replace(reward.instance, domains=[FREE] * len(reward.weights), finite=False, margin=ANY_LEAD, ball=None)
     found = []
     for j, domain in enumerate(reward.instance.domains):
@@ -31,7 +34,7 @@ def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
 
 
 class _Line:
-    """The weights that are t further along one axis, for t from 0 up."""
+    """The ray of weights in which weight j has moved by t >= 0, upward if `way` is 1 and downward if it is -1."""
 
     def __init__(self, instance: Instance[Rule], weights: Weights, j: int, way: int) -> None:
         self._instance = instance
@@ -43,23 +46,27 @@ class _Line:
         return [x + self._way * t * (k == self._j) for k, x in enumerate(self._weights)]
 
     def end(self, bound: End) -> End:
+        """Return the value of weight j at which the task stops being realized, going no further than `bound`."""
         limit = None if bound is None else abs(bound - self._weights[self._j])
         rule = self._instance.rule
         if not isinstance(rule, SpecificationRule):
             t = self._convex_end(self._instance, limit)
-        else:  # A case with no standards to meet asks only that loops lose.
+        else:  # A case with no specifications to meet asks only that loops lose.
             limit = self._convex_end(replace(self._instance, rule=Anchored(rule.space, [], [])), limit)
             t = self._last_cell(rule, limit)
         return None if t is None else self.at(t)[self._j]
 
     def _crossings(self, planes: Iterable[Sequence[Fraction | int]], falling: bool) -> list[Fraction]:
-        """The t at which each form that falls along the line, or else rises, is 0."""
+        """Return the t at which each linear form is 0, for those `falling` along the ray, or else those rising."""
         slopes = ((plane, self._way * plane[self._j]) for plane in planes)
         moving = ((plane, slope) for plane, slope in slopes if (slope < 0 if falling else slope > 0))
         return [-sum((c * x for c, x in zip(plane, self._weights)), Fraction(0)) / slope for plane, slope in moving]
 
     def _convex_end(self, instance: Instance[Rule], limit: End) -> End:
-        """Go as far as there is, and come back to the nearest row that is broken there, until none is."""
+        """Return the greatest t up to `limit` at which a convex task's rows hold, ties allowed.
+
+        It starts at the far end, and moves back to where the nearest violated row is tight, until none is violated.
+        """
         reduction = reduction_for(replace(instance, finite=True))  # Its rows are in the weights alone.
         t = limit
         direction = [Fraction(self._way * (k == self._j)) for k in range(len(self._weights))]
@@ -77,7 +84,10 @@ class _Line:
         return t
 
     def _last_cell(self, rule: SpecificationRule, limit: End) -> End:
-        """The optimal actions stay the same within each cell along the line, so one point tells for it all."""
+        """Return the t up to `limit` at which a non-convex task first fails, by walking from cell to cell.
+
+        A cell is a stretch of the ray on which the optimal actions stay the same, so one point decides all of it.
+        """
         t = Fraction(0)
         while t != limit and (t == 0 or check_reward(self._instance, self.at(t))):
             beyond = self._cell_after(rule, t, limit)
@@ -89,7 +99,7 @@ class _Line:
         return t
 
     def _cell_after(self, rule: SpecificationRule, t: Fraction, limit: End) -> End:
-        """Where the cell that begins at t ends."""
+        """Return the end of the cell that begins at t, going no further than `limit`."""
         probe = 2 * t + 1 if limit is None else (t + limit) / 2
         while True:
             planes = []
