@@ -34,6 +34,12 @@ def read_arrays(
     matrix, shape = _matrix(transitions, keyword(first_axis, "first_axis", ("state", "action")) == "state")
     state_names = None if states is None else _names(states, shape[0], "states")
     action_names = _names(range(shape[1]) if actions is None else actions, shape[1], "actions")
+    if (
+        available is not None
+        and np.asarray(available).dtype.kind in "fO"
+        and np.isnan(np.asarray(available, float)).any()
+    ):
+        raise InputError("available: expected only True and False; a missing value is neither")
     mask = np.ones(shape, dtype=bool) if available is None else np.asarray(available, dtype=bool)
     if mask.shape != shape:
         raise InputError(f"available: expected the shape (states, actions) = {shape}, not {mask.shape}")

@@ -1,9 +1,11 @@
 """A Gymnasium environment with no table, as an exact model: explored, probed for hidden state, and then replayed."""
 
 import math
+from collections import deque
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -17,7 +19,6 @@ from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.core.runtime.progress import counting
 from rewardsmith.importers.environment import EnvironmentParts
-from rewardsmith.importers.layers import time_limit
 from rewardsmith.importers.minigrid_keys import is_minigrid
 from rewardsmith.importers.randomness.branching import Refused
 from rewardsmith.importers.simulator.clocks import probe_counters, require_no_clock_in_key
@@ -26,7 +27,7 @@ from rewardsmith.importers.simulator.minigrid import MiniGridSimulator, with_min
 from rewardsmith.importers.simulator.observed import Arrival, Cuts, Outcome
 from rewardsmith.importers.simulator.replaying import Differs, Replay
 from rewardsmith.importers.simulator.snapshots import Stale
-from rewardsmith.importers.simulator.starts import Start, find_start
+from rewardsmith.importers.simulator.starts import Start, find_start, require_same_start
 from rewardsmith.importers.simulator.stepping import OLD_INTERFACE, Simulator
 from rewardsmith.importers.simulator.variants import differing
 from rewardsmith.importers.state_keys import Key
@@ -76,7 +77,7 @@ def simulated(
         parts, marked = _as_parts(found, start, discount, where)
     if key is None and all(map(str.isdecimal, found.table)):
         parts = with_toy_words(core, parts)
-    limit = min(time_limit(env) or math.inf, found.cuts.time_limit)
+    limit = min(simulator.stated_limit, found.cuts.time_limit)
     parts = parts.with_words(marked, None, None if limit == math.inf else int(limit), where)
     return with_minigrid_words(core, parts) if is_minigrid(core) else parts
 
@@ -136,6 +137,8 @@ def _explored(simulator: Simulator, most_states: int, where: str) -> tuple[Explo
             statistics = probe_counters(exploration)
             randomness.branching.has_retried |= reset_has_retried
             _replay(exploration, start)
+            require_same_start(exploration, start)
+            deque(exploration.run(), maxlen=0)  # What play has left behind may be new to the search.
             if exploration.latest_truncation < (limit := exploration.cuts.time_limit):
                 return exploration, start._replace(notes=[*start.notes, *_notes(exploration, statistics)])
             # Steps at the time limit were taken for endings, so the search begins again and goes on past them.
@@ -148,11 +151,11 @@ def _replay(exploration: Exploration, start: Start) -> None:
 
     def reset(episode: int) -> str:
         seeds = simulator.seeds
-        return exploration.names.get(simulator.reset(seeds[episode % len(seeds)] if seeds else None), "")
+        return exploration.known_name(simulator.reset(seeds[episode % len(seeds)] if seeds else None))
 
     def step(action: int) -> Outcome:
         key, rewards, terminated, truncated = simulator.step(action)
-        outcome = Outcome(exploration.names.get(key, ""), rewards, terminated, truncated)
+        outcome = Outcome(exploration.known_name(key), rewards, terminated, truncated)
         if not truncated and outcome.arrival in exploration.labels:
             exploration.require_labels(outcome.arrival)
         return outcome
@@ -161,10 +164,13 @@ def _replay(exploration: Exploration, start: Start) -> None:
         paid = tuple(map(Fraction.as_integer_ratio, outcome.rewards))  # A fraction is slow to hash.
         return (paid, outcome[2:], exploration.labels.get(outcome.arrival)) if outcome.is_final else paid
 
-    replay = Replay(exploration.table, start.chances, reset, step, exploration.cuts)
+    has_drawn = simulator.randomness.branching.has_drawn
+    exact_row = partial(simulator.exact_row, name=exploration.known_name) if has_drawn else None
+    replay = Replay(exploration.table, start.chances, reset, step, exact_row, exploration.cuts)
     try:
         replay.follow_plans(kind_of)
         replay.wander(simulator.aimless_episodes)
+        simulator.randomness.is_genuine = False
     except Differs as difference:
         exploration.place = difference.place
         if difference.seen is not None:
@@ -185,12 +191,12 @@ def _notes(exploration: Exploration, statistics: list[str]) -> Iterator[str]:
     if simulator.randomness.was_reseeded and not simulator.seeds and any(len(row) > 1 for row in rows):
         yield "the simulator chooses its own seed, so its episodes repeat; the draws of its steps are taken as random"
     if exploration.latest_truncation:
-        yield "some steps always truncate the episode, so they end it"
+        yield "some steps truncate the episode, however early they come, so they end it"
     if not cuts.is_regular:
         yield "some episodes are cut short (truncated) sooner than others, which is no part of the model"
-    elif cuts.time_limit < simulator.own_limit:
+    elif cuts.time_limit < min(simulator.own_limit, simulator.stated_limit):
         yield f"the simulator truncates episodes itself at step {cuts.time_limit:,}, which is taken as its time limit"
-    if statistics and cuts.earliest == math.inf:
+    if statistics and min(cuts.earliest, cuts.foreseen) == math.inf:
         yield f"{listing(statistics, 3)} is taken for a statistic, since no step was seen to depend on it"
 
 

@@ -56,6 +56,8 @@ def hashable(value: Any) -> Hashable:
         return value  # type: ignore[no-any-return]
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if type(value) is float:
+        return value + 0.0  # -0.0 is the same key as 0.0, so it must have the same name.
     if isinstance(value, Mapping):
         value = tuple(value.items())
     if isinstance(value, set | frozenset):

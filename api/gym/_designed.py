@@ -60,9 +60,12 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._own = isinstance(core, TabularEnv)
         self._key = StateKey(layers_of(env), key)
         self._names = _names(env) if key is None and not is_minigrid(core) else None
-        model = _model(env) if self._names is not None else None
+        is_encoded = self._names == {} and isinstance(core.observation_space, spaces.Discrete)
+        model = _model(env) if self._names is not None and not is_encoded else None
         reward = _read(reward, model)
         self._payer, self.discount = payer_of(reward, discount)
+        if is_encoded and not all(state.startswith("(") for state in self._payer.states):
+            raise InputError("env: its observations are no longer Discrete; apply this wrapper before any other")
         if self._names:
             for state in self._payer.states - {*self._names.values(), *map(ended, self._names), *map(won, self._names)}:
                 raise unknown("reward", "state", state, self._names.values())
@@ -156,8 +159,6 @@ def _names(env: gymnasium.Env[Any, Any]) -> dict[int, str]:
     if isinstance(space, spaces.Discrete):
         numbers = range(int(space.start), int(space.start + space.n))
         return dict(zip(numbers, core.states if isinstance(core, TabularEnv) else map(str, numbers)))
-    if isinstance(core.observation_space, spaces.Discrete):
-        raise InputError("env: its observations are no longer Discrete; apply this wrapper before any other")
     if isinstance(space, spaces.Box) and space.dtype.kind == "f" and not space.is_bounded():
         raise InputError("env: its observations are not Discrete but continuous; give a `key`, or see WeightedTerms")
     return {}

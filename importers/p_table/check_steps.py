@@ -2,6 +2,7 @@
 replayed."""
 
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -9,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.exact.rationals import exact
+from rewardsmith.core.exact.rationals import brief, exact
 from rewardsmith.importers.p_table.reading import Entry, Table
 from rewardsmith.importers.randomness.branching import Refused
 from rewardsmith.importers.simulator.observed import Cuts, Outcome, Row
@@ -33,12 +34,21 @@ def replay_table(table: Table, where: str) -> list[str]:
         key, rewards, terminated, truncated = simulator.step(action)
         return Outcome(str(key), _rounded(rewards), terminated, truncated)
 
-    replay = Replay(rows, set(map(str, table.start)), lambda _: str(simulator.reset(None)), step, cuts)
+    def exact_row(action: Any) -> Row:
+        with suppress(Refused):  # Draws that cannot be listed can still be sampled.
+            return [(p, each._replace(rewards=_rounded(each.rewards))) for p, each in simulator.exact_row(action, str)]
+        return []
+
+    start = {str(state): exact(chance, where) for state, chance in table.start.items()}
+    replay = Replay(rows, start, lambda _: str(simulator.reset(None)), step, exact_row, cuts)
     try:
         with simulator.borrowed():
             simulator.randomness.is_genuine = True
             replay.follow_plans(_kind_of)
             replay.wander(LONG_EPISODES)
+            for state, chance in simulator.exact_start(str).items():
+                if chance - start.get(state, 0) > 1e-6:
+                    raise Differs([], state, f"leads to {state} with probability {brief(chance)}")
     except Differs as difference:
         if difference.seen is None and difference.state not in rows:
             return [_UNCHECKED]  # Its observations are not the table's states.

@@ -52,6 +52,7 @@ class Branching:
     """The source of a program's draws. `has_retried` tells whether rejection sampling has been met."""
 
     def __init__(self) -> None:
+        self.has_drawn = False
         self.has_retried = False
         self.runs = 0
         self.draws: list[Draw] = []
@@ -66,6 +67,7 @@ class Branching:
         at = len(self.draws)
         if count > limits.BRANCHES or at == self._most_draws:
             raise TooWide
+        self.has_drawn = True
         self.draws.append(Draw(count, chances))
         return self._path[at] % count if at < len(self._path) else self._beyond(count)
 

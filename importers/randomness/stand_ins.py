@@ -147,12 +147,16 @@ class Randomness:
         yield np.random, "default_rng", self._unless_seeded(np.random.default_rng, lambda: self._own)
         yield np.random, "RandomState", self._random_state_class()
         yield seeding, "np_random", self._unless_seeded(seeding.np_random, lambda: (self._own, -1))
-        # Every other new generator with no seed asks one of these for entropy.
+        # Every other new generator with no seed asks this for entropy.
         yield random, "_urandom", self._refusing(random._urandom)  # type: ignore[attr-defined]
         seed = random.Random.seed
 
         def seeded(own: random.Random, a: Any = None, version: int = 2) -> None:
-            (self._refusing(seed) if a is None else seed)(own, a, version)
+            if a is None and threading.get_ident() == self._thread and _is_simulator_asking():
+                stand_in = StandIn(self, self._genuine[random.Random])
+                vars(own).update({name: partial(_call, stand_in, name) for name in random.__all__ if name.islower()})
+            else:
+                seed(own, a, version)
 
         yield random.Random, "seed", seeded
 

@@ -4,14 +4,15 @@ A counter outside the key is a statistic, a time limit, or hidden state. One ins
 """
 
 import random
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.importers.simulator.exploring import Exploration, Visit, hidden_state, too_many_states
 from rewardsmith.importers.simulator.object_graph import put_back
-from rewardsmith.importers.simulator.observed import Outcome, Row
+from rewardsmith.importers.simulator.observed import Cuts, Outcome, Row
+from rewardsmith.importers.simulator.replaying import LONG_EPISODES
 
 _FAR = 10**9  # Steps.
 _DEAD_ENDS = 20  # Tries in a row, after which a run that looks for new keys gives up.
@@ -19,7 +20,7 @@ _DEAD_ENDS = 20  # Tries in a row, after which a run that looks for new keys giv
 
 def probe_counters(exploration: Exploration) -> list[str]:
     """Refuse a counter that changes a step, record one that cuts episodes, and return the names of all tried."""
-    if clock := exploration.simulator.clock:
+    for clock in exploration.simulator.clocks:
         _Leaps(exploration, clock, tick=1, is_clock=True, period=1).probe(exploration.kept.values())
     directions = exploration.counters.directions
     hidden = [] if exploration.is_exhaustive else [name for name in directions if name in exploration.variants.hidden]
@@ -60,24 +61,38 @@ class _Leaps:
         self._last_uncut = _FAR
 
     def probe(self, visits: Iterable[Visit]) -> None:
-        for visit in visits:
+        for at, visit in enumerate(visits):
             checkpoint()
             with suppress(Exception):  # A simulator that fails here cannot count so far.
-                self._compare(visit)
+                for ticks in self._leaps(visit, is_first=not at):
+                    if ticks > 0 and not ticks % self._period:
+                        self._compare(visit, ticks)
 
-    def _compare(self, visit: Visit) -> None:
-        exploration = self._exploration
+    def _leaps(self, visit: Visit, is_first: bool) -> Iterator[int]:
+        """Yield a leap as far as an episode can go. A clock also leaps to its limit, which may be a test of equality
+        with one of the simulator's own numbers."""
         ticks = self._last_uncut - visit.depth - 1
+        if self._is_clock and is_first and isinstance(now := visit.traits.get(self._name), int | float):
+            marks = sorted(round((number - now) / self._tick) for number in self._exploration.simulator.numbers())
+            for near in (mark + step for mark in marks for step in (-1, 0) if LONG_EPISODES[0] < mark < _FAR):
+                if self._is_cut(visit, near):
+                    ticks = near
+                    break
+                yield near
         if self._is_clock and ticks > 0 and self._is_cut(visit, ticks):
             ticks = self._find_limit(visit, ticks)
-        if (ticks := ticks // self._period * self._period) <= 0:
-            return
+            yield ticks + 1
+        yield ticks // self._period * self._period
+
+    def _compare(self, visit: Visit, ticks: int) -> None:
+        exploration = self._exploration
+        cuts = Cuts() if self._is_clock else exploration.cuts  # Only another counter's cuts tell of no time limit.
         rows = {action: self._row(visit, action, ticks) for action in exploration.simulator.actions}
         if not any(outcome.target for row in rows.values() for _, outcome in row):
             return  # The key shows the leap, so it does hold the counter.
         for action, row in rows.items():
             exploration.place = f"action {action} in state {visit.state}"
-            if not exploration.cuts.agree(exploration.table[visit.state][action], row, visit.depth + 1):
+            if not cuts.agree(exploration.table[visit.state][action], row, visit.depth + 1):
                 raise hidden_state([self._name], "goes differently late in an episode")
 
     def _is_cut(self, visit: Visit, ticks: int) -> bool:
@@ -93,7 +108,7 @@ class _Leaps:
             middle = (uncut + cut) // 2
             uncut, cut = (uncut, middle) if self._is_cut(visit, middle) else (middle, cut)
         self._last_uncut = visit.depth + 1 + uncut
-        self._exploration.cuts.cut(self._last_uncut + 1)
+        self._exploration.cuts.foreseen = min(self._exploration.cuts.foreseen, self._last_uncut + 1)
         return uncut
 
     def _row(self, visit: Visit, action: int, ticks: int) -> Row:
@@ -102,8 +117,8 @@ class _Leaps:
         def step() -> Outcome:
             put_back(visit.snapshot)
             simulator.snapshots.advance(self._name, ticks * self._tick)
-            key, *rest = simulator.step(action)
-            return Outcome(self._exploration.names.get(key, ""), *rest)  # type: ignore[arg-type]
+            key, rewards, terminated, truncated = simulator.step(action)
+            return Outcome(self._exploration.known_name(key), rewards, terminated, truncated)
 
         return simulator.randomness.branching.distribution(step)
 

@@ -155,10 +155,13 @@ class Exploration:
                 "give a `key` that holds all that the labels read"
             )
 
+    def known_name(self, key: Hashable) -> str:
+        """Return the name of a key, which is empty if the search has not met it."""
+        return self.names.get(key, "")
+
     def suspects(self) -> list[str]:
         """Return the attributes that may hide state, where no two visits can be compared."""
-        clock = self.simulator.clock
-        return [*self.variants.hidden, *([clock] if clock else []), *self.simulator.snapshots.opaque_attributes()]
+        return [*self.variants.hidden, *self.simulator.clocks, *self.simulator.snapshots.opaque_attributes()]
 
 
 def hidden_state(attributes: Iterable[str], seen: str = "goes differently on another visit") -> Refused:

@@ -44,7 +44,7 @@ class MiniGridSimulator(Simulator):
         if all(type(layer).__module__.startswith("minigrid.envs") for layer in self._layers):
             self.aimless_episodes = (60, 60)  # MiniGrid's own levels use the step count only for their time limit.
         else:
-            self.clock = f"{type(self.core).__name__}.step_count"
+            self.clocks.append(f"{type(self.core).__name__}.step_count")
 
     def _prepare(self) -> None:
         core = self.core

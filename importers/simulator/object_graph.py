@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rewardsmith.importers.randomness.stand_ins import GENERATORS, StandIn
-from rewardsmith.importers.randomness.uniforms import Uniform, refuse_continuous
+from rewardsmith.importers.randomness.uniforms import Uniform
 
 Saved = list[tuple[Callable[[Any, Any], None], Any, Any]]  # How to put each container back, it, and its contents.
 
@@ -152,7 +152,7 @@ def _parts(value: Any, kind: Kind) -> tuple[Iterable[Any], Hashable, Iterable[An
         case Kind.METHOD:
             return (), value.__func__, [value.__self__]
         case _:
-            return (), (refuse_continuous() if type(value) is Uniform else type(value).__name__), ()
+            return (), type(value).__name__, ()
 
 
 class Watch:

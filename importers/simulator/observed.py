@@ -47,11 +47,15 @@ Table = Mapping[str, Mapping[int, Row]]  # By state and action.
 
 
 class Cuts:
-    """The evidence for a time limit. Steps are counted from 1, and `limit` is one that is already known."""
+    """The evidence for a time limit. Steps are counted from 1, and `limit` is one that is already known.
+
+    `earliest` is the first step at which a cut was seen in real play, and `foreseen` that which a probe found.
+    """
 
     def __init__(self, limit: float = math.inf) -> None:
         self.limit = limit
         self.earliest = math.inf
+        self.foreseen = math.inf
         self._latest_uncut = 0
 
     def uncut(self, step: int) -> None:
@@ -84,4 +88,5 @@ class Cuts:
 
     @property
     def time_limit(self) -> float:
-        return min(self.limit, self.earliest if self.is_regular else math.inf)
+        found = self.foreseen if self.earliest == math.inf else self.earliest
+        return min(self.limit, found if self.is_regular else math.inf)

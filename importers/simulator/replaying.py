@@ -2,20 +2,27 @@
 and each step must be one that the model has.
 
 Random play almost never wins, so the model plans the episodes: to each kind of ending and to each distinct reward,
-and twice more round any loop that pays. Long aimless episodes follow, for what matters only late.
+and twice more round any loop that pays. Long aimless episodes follow, for what matters only late. A sample shows that
+an outcome is possible but not how likely it is, so at some steps on the way the exact probabilities are compared too.
 """
 
 import random
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from rewardsmith.core.exact.rationals import brief
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.importers.simulator.observed import Cuts, Outcome, Table
+from rewardsmith.importers.simulator.observed import Cuts, Outcome, Row, Table
 
 # The steps of the aimless episodes. The first go past the limits that simulators tend to have.
 LONG_EPISODES = (1_100, 1_100, 250, 250, *[60] * 8)
 _TRIES = 4  # Episodes for one aim, where chance can spoil a plan.
 _LEAST_WORK = 2_000  # Steps that plans may take, or an eighth of the model's if that is more.
+_EXACT_FIRST = 40  # Steps whose exact probabilities are compared,
+_EXACT_EVERY = (
+    23  # and after those, one in so many. That is prime, so as not to keep time with a simulator's own period.
+)
+_ROUNDING = 1e-6  # A table's probabilities may be rounded by this much.
 _SEARCH_PACE = 100  # Transitions that the search for a plan gets through in the time of one step.
 
 
@@ -28,7 +35,7 @@ class Move(NamedTuple):
 class Differs(BaseException):
     """The simulator did something that the model lacks, at the last of these actions or else at its reset."""
 
-    def __init__(self, actions: Sequence[int], state: str, seen: Outcome | None) -> None:
+    def __init__(self, actions: Sequence[int], state: str, seen: Outcome | str | None) -> None:
         self.state = state
         self.seen = seen
         before = " ".join(map(str, actions[:-1]))
@@ -37,7 +44,8 @@ class Differs(BaseException):
 
 
 class Replay:
-    """`reset` is given the number of the episode, and returns a state."""
+    """`reset` is given the number of the episode, and returns a state. `exact_row` returns all the ways in which
+    the next step could go, and is None for a simulator that has made no draw."""
 
     def __init__(
         self,
@@ -45,13 +53,16 @@ class Replay:
         starts: Collection[str],
         reset: Callable[[int], str],
         step: Callable[[int], Outcome],
+        exact_row: Callable[[int], Row] | None,
         cuts: Cuts,
     ) -> None:
         self._table = table
         self._starts = starts
         self._reset = reset
         self._step = step
+        self._exact_row = exact_row
         self._cuts = cuts
+        self._steps = 0
         self._sampler = random.Random(0)
         self._episodes = 0
         self._work = 0
@@ -130,13 +141,22 @@ class Replay:
             raise Differs([], state, None)
         self._state = state if self._table[state] else None
 
+    def _require_chances(self, state: str, known: Row, row: Row) -> None:
+        for chance, outcome in row:
+            expected = sum(share for share, own in known if own == outcome)
+            if chance - expected > _ROUNDING and not self._cuts.explains(known, outcome, len(self._actions)):
+                raise Differs(self._actions, state, f"{outcome}, with probability {brief(chance)}")
+
     def _take(self, action: int) -> Move:
         state = self._state
         assert state is not None
         self._actions.append(action)
         self._work += 1
-        outcome = self._step(action)
+        self._steps += 1
         row = self._table[state][action]
+        if self._exact_row is not None and (self._steps < _EXACT_FIRST or not self._steps % _EXACT_EVERY):
+            self._require_chances(state, row, self._exact_row(action))
+        outcome = self._step(action)
         if not any(outcome == own for _, own in row) and not self._cuts.explains(row, outcome, len(self._actions)):
             raise Differs(self._actions, state, outcome)
         if not outcome.is_final:

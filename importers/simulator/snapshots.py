@@ -21,7 +21,7 @@ Traits = dict[str, Hashable]  # The value of each attribute, by a name such as "
 _LARGE = 100  # Values in one attribute. Walking that many takes about as long as a step of a simple simulator.
 _NESTING = 3  # Attributes of attributes have their own names down to this level.
 _FIXTURES = (gymnasium.Space, gymnasium.envs.registration.EnvSpec)
-_BOOKKEEPING = frozenset(("_np_random", "_np_random_seed", "_cached_spec", "_saved_kwargs"))
+_BOOKKEEPING = frozenset(("_np_random", "_np_random_seed", "_cached_spec", "_saved_kwargs", "_elapsed_steps"))
 
 
 class Stale(Exception):
@@ -48,6 +48,9 @@ class Snapshots:
         self._constants: list[_Constant] = []
         self._changing: set[str] = set()
         self._copied: list[tuple[dict[str, Any], str]] = []
+
+    def name_of(self, layer: Any) -> str:
+        return next(name for name, each in self._layers.items() if each is layer)
 
     def _token(self, value: Any) -> Hashable | None:
         """Return what stands for an object that a subclass looks after itself."""
@@ -148,7 +151,7 @@ class Snapshots:
             elif levels and (inner := self._named_parts(value, kind)) is not None:
                 self._describe(name, inner, traits, levels - 1)
             elif (graph := self._walk([value])).has_generator:
-                raise Refused(f"makes a generator in a step and keeps it as {name}; draw from self.np_random")
+                raise Refused(f"keeps a new generator or a continuous draw in {name}; draw afresh from self.np_random")
             else:
                 traits[name] = tuple(graph.contents)
 

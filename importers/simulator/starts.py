@@ -1,5 +1,6 @@
 """Where a simulator's episodes start. A reset may have state of its own, such as its place in a list of seeds."""
 
+import random
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -20,8 +21,11 @@ _FAR = 10**9 + 1  # Episodes.
 
 
 class Start(NamedTuple):
+    """`traits` are those after a first reset, unless the starts come in turn."""
+
     chances: dict[str, Fraction]
     notes: list[str]
+    traits: Traits | None = None
 
 
 class _Reset(NamedTuple):
@@ -45,11 +49,11 @@ def find_start(exploration: Exploration) -> Start:
         if not are_alike and len(latest.chances) > most_starts:
             break
         if (latest.chances, latest.traits) == (first.chances, first.traits):
-            return Start(first.chances, []) if are_alike else _in_turn(resets)
+            return Start(first.chances, [], first.traits) if are_alike else _in_turn(resets)
         resets.append(latest)
         if are_alike and len(resets) == _SETTLED:
-            _require_no_late_change(exploration, first, latest)
-            return Start(first.chances, [])
+            _begin_many_episodes(exploration)
+            return Start(first.chances, [], first.traits)
     raise _changing(differing(first.traits, latest.traits))
 
 
@@ -82,12 +86,29 @@ def _in_turn(resets: list[_Reset]) -> Start:
     return Start(chances, [note])
 
 
-def _require_no_late_change(exploration: Exploration, first: _Reset, latest: _Reset) -> None:
-    """A count of episodes may be a curriculum's, so it is set far ahead for one more reset."""
+def _begin_many_episodes(exploration: Exploration) -> None:
+    """Let the search see whatever a count of episodes changes, such as which arm of a bandit pays."""
+    simulator = exploration.simulator
+    sampler = random.Random(0)
+    for episode in range(_LONGEST_CYCLE):
+        seed = simulator.seeds[episode % len(simulator.seeds)] if simulator.seeds else None
+        exploration.begin(simulator.randomness.branching.sample(partial(simulator.reset, seed), sampler))
+
+
+def require_same_start(exploration: Exploration, first: Start) -> None:
+    """Refuse a simulator that starts otherwise now that episodes have been played, or that would after many more.
+
+    Any number that it has kept from one episode to the next may be a curriculum's, so it is set far ahead.
+    """
+    if first.traits is None:
+        return
+    exploration.place = "reset"
     snapshots = exploration.simulator.snapshots
+    if (latest := _reset(exploration, snapshots.take())).chances != first.chances:
+        raise _changing(differing(first.traits, latest.traits))
     for name in differing(first.traits, latest.traits):
         old, new = first.traits.get(name), latest.traits.get(name)
-        if isinstance(old, int | float) and isinstance(new, int | float):
+        if isinstance(old, int | float) and isinstance(new, int | float) and not isinstance(new, bool):
             with suppress(Exception):  # It may be an index, which cannot get so far.
                 put_back(latest.snapshot)
                 snapshots.advance(name, (new - old) * _FAR)

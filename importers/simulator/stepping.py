@@ -7,20 +7,24 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from types import FunctionType
+from typing import Any, NamedTuple, TypeVar
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import seeding
 
 from rewardsmith.core.exact.rationals import exact
-from rewardsmith.importers.layers import IMPORTING, RENDERERS, WATCHERS, bypass, layers_of
+from rewardsmith.importers.layers import IMPORTING, RENDERERS, WATCHERS, bypass, layers_of, time_limit
 from rewardsmith.importers.randomness.branching import Refused
 from rewardsmith.importers.randomness.stand_ins import Randomness, StandIn
 from rewardsmith.importers.simulator.object_graph import Saved, put_back, save
+from rewardsmith.importers.simulator.observed import Outcome, Row
 from rewardsmith.importers.simulator.replaying import LONG_EPISODES
 from rewardsmith.importers.simulator.snapshots import Snapshots
 from rewardsmith.importers.state_keys import Key, StateKey, ask
+
+T = TypeVar("T", bound=Hashable)
 
 OLD_INTERFACE = (
     "has the interface of the old `gym`; let `reset(self, *, seed=None, options=None)` return (observation, info) and "
@@ -41,24 +45,27 @@ class Seen(NamedTuple):
 class Simulator:
     """An environment with its wrappers, stepped by keys and exact rewards. With no seeds, a reset is random too.
 
-    `clock` names a count of steps that is known beforehand, and `own_limit` the step at which it is known to cut.
+    `clocks` names the counts of steps that are known beforehand, and `own_limit` the step at which one is known to cut.
     """
 
-    clock: str | None = None
     aimless_episodes: Sequence[int] = LONG_EPISODES
 
     def __init__(
         self, env: Any, key: Key | None, labels: Mapping[str, Callable[[Any], object]], seeds: Sequence[int]
     ) -> None:
         layers = layers_of(env)
-        self._idle = [layer for layer in layers if type(layer) in _IDLE]
-        self._layers = [layer for layer in layers if type(layer) not in _IDLE]
+        outermost = max(at for at, layer in enumerate(layers) if type(layer) not in _IDLE)
+        seen_limits = [layer for layer in layers[:outermost] if type(layer) is gymnasium.wrappers.TimeLimit]
+        self._layers = [layer for layer in layers if type(layer) not in _IDLE or layer in seen_limits]
+        self._idle = [layer for layer in layers if layer not in self._layers]
         self.core = layers[0]
         self.seeds = seeds
         self.own_limit = math.inf
+        self.stated_limit = time_limit(env) or math.inf
         self.is_vector = False
         self.has_own_key = key is not None
         self.snapshots = Snapshots(self._layers, self._idle)
+        self.clocks = [f"{self.snapshots.name_of(layer)}._elapsed_steps" for layer in seen_limits]
         self._key = StateKey(self._layers, key)
         self.words = list(labels)
         self._labels = labels
@@ -132,6 +139,40 @@ class Simulator:
             return _exact(reward)
         self.is_vector = self.is_vector or np.size(reward) > 1
         return tuple(_exact(each)[0] for each in np.ravel(reward))
+
+    def exact_row(self, action: int, name: Callable[[Hashable], str]) -> Row:
+        """Return every way in which this step could go from where the simulator is now, and leave it there."""
+
+        def outcome() -> Outcome:
+            key, rewards, terminated, truncated = self.step(action)
+            return Outcome(name(key), rewards, terminated, truncated)
+
+        return self._distribution(outcome)
+
+    def exact_start(self, name: Callable[[Hashable], str]) -> dict[str, Fraction]:
+        """Return where a reset with no seed could lead from where the simulator is now, and leave it there."""
+        return {state: chance for chance, state in self._distribution(lambda: name(self.reset(None)))}
+
+    def _distribution(self, program: Callable[[], T]) -> list[tuple[Fraction, T]]:
+        snapshot = self.snapshots.take()
+        was_genuine, self.randomness.is_genuine = self.randomness.is_genuine, False
+
+        def from_here() -> T:
+            put_back(snapshot)
+            return program()
+
+        try:
+            return self.randomness.branching.distribution(from_here)
+        finally:
+            put_back(snapshot)
+            self.randomness.is_genuine = was_genuine
+
+    def numbers(self) -> set[float]:
+        """Return the numbers that the simulator's attributes and steps hold, any of which may be a limit."""
+        owners = [owner for layer in self._layers for owner in (layer, *type(layer).__mro__)]
+        values = [value for owner in owners for value in vars(owner).values()]
+        values += [value for each in values if isinstance(each, FunctionType) for value in each.__code__.co_consts]
+        return {value for value in values if type(value) in (int, float) and math.isfinite(value)}
 
     def labels(self) -> frozenset[str]:
         """Return the labels that hold now."""

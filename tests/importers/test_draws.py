@@ -153,6 +153,7 @@ def test_a_drawn_program_has_the_types_copies_and_frequencies_of_the_genuine_gen
         lambda env: Discrete(4).sample() == 0,
         lambda env: np.random.default_rng().random() < 0.25,
         lambda env: np.random.RandomState().rand() < 0.25,
+        lambda env: random.Random().random() < 0.25,
     ],
 )
 def test_every_generator_within_reach_is_followed_and_put_back(draw):
@@ -170,7 +171,6 @@ def test_every_generator_within_reach_is_followed_and_put_back(draw):
 @pytest.mark.parametrize(
     ("draw", "words"),
     [
-        (lambda env: random.Random().random() < 1e-6, "new generator"),
         (lambda env: random.SystemRandom().random() < 1e-6, "new generator"),
         (lambda env: np.random.Generator(np.random.PCG64()).random() < 1e-6, "new generator"),
         (lambda env: scipy.stats.bernoulli.rvs(1e-6), "global `numpy.random`"),

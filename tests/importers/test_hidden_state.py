@@ -130,6 +130,51 @@ class PaysOnce(gymnasium.Wrapper):
         return at, reward + bonus, *rest
 
 
+def slips(env, chance):
+    return {"reward": -1} if env.np_random.random() < chance else None
+
+
+class SlipsMoreOnLongPaths(Corridor):
+    def begin(self):
+        self.path = []
+
+    def after(self, action):
+        self.path.append(self.at)
+        return slips(self, 0.5 if len(self.path) > 25 else 0.1)
+
+
+class SlipsMoreAfterAWin(Corridor):
+    slip = 0.1
+
+    def after(self, action):
+        changes = slips(self, self.slip)
+        self.slip = 0.4 if self.at == 4 else self.slip
+        return changes
+
+
+class ReversesEveryHundredEpisodes(Corridor):
+    episodes = good = 0
+
+    def begin(self):
+        self.episodes += 1
+        self.good ^= not self.episodes % 100
+
+    def after(self, action):
+        return slips(self, 0.2 if action == self.good else 0.8)
+
+
+class PenalizesTimeOuts(gymnasium.Wrapper):
+    def step(self, action):
+        at, reward, ended, cut, info = super().step(action)
+        return at, reward - 5 * cut, ended, cut, info
+
+
+class RepeatsActions(gymnasium.Wrapper):
+    def step(self, action):
+        first = super().step(action)
+        return first if first[2] or first[3] else super().step(action)
+
+
 def remembering_in_a_closure():
     seen = set()
 
@@ -155,6 +200,12 @@ def remembering_in_a_closure():
         (lambda: Counts(lambda env: {"ended": True} if env.steps == 300 else None), "Counts.steps"),
         (lambda: Counts(lambda env: {"reward": 2} if env.steps > 5_000 and env.at == 4 else None), "Counts.steps"),
         (lambda: Counts(lambda env: {"reward": -1, "cut": True} if env.steps >= 30 else None), "Counts.steps"),
+        (lambda: Counts(lambda env: {"ended": True} if env.steps == 3_000 else None), "Counts.steps"),
+        (lambda: Counts(lambda env: slips(env, 0.5 if env.steps % 50 > 20 else 0.1)), "Counts.steps"),
+        (SlipsMoreOnLongPaths, "SlipsMoreOnLongPaths.path"),
+        (SlipsMoreAfterAWin, "SlipsMoreAfterAWin.slip"),
+        (ReversesEveryHundredEpisodes, "ReversesEveryHundredEpisodes.good"),
+        (lambda: PenalizesTimeOuts(gymnasium.wrappers.TimeLimit(Corridor(), 5_000)), "TimeLimit._elapsed_steps"),
         (remembering_in_a_closure, "hides state"),
     ],
 )
@@ -205,6 +256,25 @@ def test_a_step_limit_of_its_own_is_the_time_limit(limit, ending):
     assert any(f"{limit:,}" in note for note in found.notes)
     if limit > 4 or "ended" not in ending:
         assert found.transitions == model(Corridor()).transitions
+
+
+@pytest.mark.parametrize(
+    ("env", "limit"),
+    [
+        (Counts(lambda env: {"cut": env.steps == 2_000}), 2_000),
+        (RepeatsActions(gymnasium.wrappers.TimeLimit(Corridor(), 10)), 5),
+    ],
+)
+def test_the_time_limit_is_the_step_at_which_episodes_are_really_cut(env, limit):
+    assert model(env).time_limit == limit
+
+
+def test_a_reward_is_paid_on_the_observations_that_were_imported():
+    env = gymnasium.wrappers.FlattenObservation(Corridor())
+    found = model(env, labels={"goal": lambda env: env.at == 4})
+    paying = DesignedReward(env, design(Problem(found, Goal("goal"), RewardClass("next_state"))))
+    paying.reset()
+    assert [paying.step(1)[1] for _ in range(4)][-1] > 0
 
 
 def test_a_counter_that_changes_nothing_is_named_as_a_statistic():
@@ -272,6 +342,17 @@ class KeepsItsBest(Corridor):
         self.furthest = 4 if self.at == 4 else self.furthest
 
 
+class Curriculum(Corridor):
+    def __init__(self):
+        self.wins = 0
+
+    def begin(self):
+        self.at = 2 * (self.wins < 500)
+
+    def after(self, action):
+        self.wins += self.at == 4
+
+
 def test_starts_that_come_in_turn_are_equally_likely():
     found = model(Episodes(lambda episode: min(episode, 1), period=3))
     assert found.start == {"0": Fraction(1, 3), "1": Fraction(2, 3)}
@@ -284,6 +365,7 @@ def test_starts_that_come_in_turn_are_equally_likely():
         (Episodes(lambda episode: episode % 2), "Episodes.episode"),
         (Episodes(lambda episode: int(episode > 10_000)), "Episodes.episode"),
         (KeepsItsBest(), "KeepsItsBest.furthest"),
+        (Curriculum(), "Curriculum.wins"),
     ],
 )
 def test_a_reset_that_remembers_is_refused_by_name(env, words):
@@ -322,6 +404,10 @@ def test_a_table_is_replayed_against_the_step_of_its_own_environment():
     assert audit(Problem(honest, Goal(["4"])), "native")
     with pytest.raises(InputError, match="does not follow its table `P`: action 1 in state 3"):
         Environment.from_gymnasium(Tabled(lambda env: {"reward": 0}), 0.9)
+    biased = Tabled(lambda env: slips(env, 0.3) if env.at == 0 else None)
+    biased.P[0][0] = biased.P[1][0] = [(0.5, 0, 0.0, False), (0.5, 0, -1, False)]
+    with pytest.raises(InputError, match="with probability 7/10"):
+        Environment.from_gymnasium(biased, 0.9)
 
 
 def test_a_wrapper_that_changes_a_table_is_told_the_way_in():

@@ -109,7 +109,7 @@ def test_a_preference_within_the_error_of_its_totals_is_settled_exactly(weight, 
     for hair, holds in ((0, True), (Fraction(1, 10**40), False), (Fraction(-1, 10**40), True)):
         known = totals.Totals(logs, 1, Fraction(9, 10))  # A total that was once made exact stays so.
         model = instance_of(LogRanking(["term"], known, [Comparison(better, ">", worse, 0)]))
-        assert known.rough == {"a", "b"}
+        assert known.estimated == {"a", "b"}
         assert bool(check_reward(model.with_margin(Margin("value", lead + hair)), [weight])) is holds
 
 
