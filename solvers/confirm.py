@@ -6,7 +6,7 @@ from fractions import Fraction
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.runtime.deadline import current
 from rewardsmith.solvers.backends.selection import by_shape
-from rewardsmith.solvers.engines import is_ours
+from rewardsmith.solvers.built_in import is_ours
 from rewardsmith.solvers.system import Backend, Feasible, Infeasible, Outcome, System, Unknown
 
 

@@ -18,8 +18,8 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import listed
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.core.runtime.stats import count
+from rewardsmith.solvers.built_in import BUILT_IN, single
 from rewardsmith.solvers.confirm import confirmed
-from rewardsmith.solvers.engines import BUILT_IN, single
 from rewardsmith.solvers.system import Backend, Capability, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from rewardsmith.core.exact.domain import FREE, Domain
 from rewardsmith.core.exact.rationals import ONE, ZERO
 from rewardsmith.core.parsing import folded
 from rewardsmith.core.version import VERSION
-from rewardsmith.solvers.engines import BUILT_IN, plug_ins, single
+from rewardsmith.solvers.built_in import BUILT_IN, plug_ins, single
 from rewardsmith.solvers.portfolio import Portfolio
 from rewardsmith.solvers.system import Backend, System
 

@@ -21,7 +21,7 @@ from rewardsmith.search.answer import answer
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, passed
 from rewardsmith.search.machine import find_machine, memory_would_help
-from rewardsmith.search.optimize.hitting_sets import DEFAULT_SECONDS, fewest_dropped
+from rewardsmith.search.optimize.drop_lines import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.optimize.max_margin import widest
 from rewardsmith.search.optimize.min_distance import NearestSearch
 from rewardsmith.search.sensitivity.one_weight import leeways

@@ -15,7 +15,7 @@ from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.formats.result import Status
 from rewardsmith.search.convex.decide import decide
 from rewardsmith.search.loop.session import Session
-from rewardsmith.search.optimize.hitting_sets import DEFAULT_SECONDS, fewest_dropped
+from rewardsmith.search.optimize.drop_lines import DEFAULT_SECONDS, fewest_dropped
 from rewardsmith.search.sensitivity.fitted_weights import weight_ranges
 from rewardsmith.tasks.instance import instance_of
 from rewardsmith.tasks.orders.logged_order import LogRanking

@@ -16,7 +16,7 @@ from rewardsmith.search.convex.simplify import without_idle_weights
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines
-from rewardsmith.search.optimize.hitting_sets import Compromise
+from rewardsmith.search.optimize.drop_lines import Compromise
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule

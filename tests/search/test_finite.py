@@ -114,7 +114,7 @@ def test_with_a_tolerance_or_no_time_the_best_so_far_comes_with_a_bound(objectiv
 
 @pytest.mark.parametrize("job", [{"objective": "margin"}, {"drop_conflicts": True}])
 def test_a_backend_that_gives_up_on_a_better_answer_has_its_reason_noted(job, monkeypatch):
-    for asker in ("optimize.bisection.search_values", "optimize.hitting_sets.decide"):
+    for asker in ("optimize.bisection.search_values", "optimize.drop_lines.decide"):
         monkeypatch.setattr(f"rewardsmith.search.{asker}", lambda *_: rewardsmith.Unknown("it is tired"))
     lines = ["tea > jam", "jam > oats", *(["oats > tea"] if "drop_conflicts" in job else [])]
     found = design(shop(*lines, values=WHOLE), "sat", **job)
