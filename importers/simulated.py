@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 import gymnasium
@@ -165,7 +164,7 @@ def _replay(exploration: Exploration, start: Start) -> None:
         return (paid, outcome[2:], exploration.labels.get(outcome.arrival)) if outcome.is_final else paid
 
     has_drawn = simulator.randomness.branching.has_drawn
-    exact_row = partial(simulator.exact_row, name=exploration.known_name) if has_drawn else None
+    exact_row = simulator.rationed_rows(exploration.known_name) if has_drawn else None
     replay = Replay(exploration.table, start.chances, reset, step, exact_row, exploration.cuts)
     try:
         replay.follow_plans(kind_of)

@@ -155,12 +155,12 @@ def _violation(rule: Rule, e: int, witness: Witness) -> Violation:
             line = rule.lines[link.line]
             return Violation(kind="order", environment=e, message=message, gap=gap, gap_error=error or None, line=line)
         case Counterexample():
-            return _offence(rule.numbering, e, prefix, witness)
+            return _counterexample_violation(rule.numbering, e, prefix, witness)
         case _:
             assert_never(witness)
 
 
-def _offence(numbering: Numbering, e: int, prefix: str, counterexample: Counterexample) -> Violation:
+def _counterexample_violation(numbering: Numbering, e: int, prefix: str, counterexample: Counterexample) -> Violation:
     """Return the violation that a counterexample to a SOAP shows."""
     kind, policy, wrong, (gap, error), good = counterexample
     deviations = _deviations(numbering, wrong)

@@ -80,7 +80,7 @@ def _rounded(
     if problem.task is not None and not (is_exact and (floats == nearest).all()):
         instance = problem._instance_over(space)
         if not check_reward(instance, from_array(floats, binary=True)) and check_reward(instance, entries):
-            message = "rounded to floats, this reward no longer realizes the task: a tie or a narrow lead is lost"
+            message = "rounded to floats, this reward no longer realizes the task: a tie or a narrow margin is lost"
             warnings.warn(message, RoundingWarning, stacklevel=3)
     return space, entries, floats
 

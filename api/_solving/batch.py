@@ -44,7 +44,7 @@ def design_many(
     to the `journal` file as it arrives, and a later call takes from there what is already done.
     """
     Deadline.after(time_limit)
-    session = (
+    solver = (
         backend if isinstance(backend, str) else (type(resolve(backend)).__name__, getattr(backend, "__dict__", None))
     )
     options = {key: value for key, value in options.items() if _LATER_DEFAULTS.get(key, ...) is not value}
@@ -54,8 +54,8 @@ def design_many(
     former_keys = {}
     for at, problem in enumerate(given):
         content = problem._essence() if journal is not None and isinstance(problem, Problem) else at
-        keys.append(_digest([content, session, time_limit, options], _described))
-        former_keys[keys[-1]] = _digest([content, session, time_limit, options], repr)
+        keys.append(_digest([content, solver, time_limit, options], _described))
+        former_keys[keys[-1]] = _digest([content, solver, time_limit, options], repr)
         if isinstance(problem, Problem):
             work[keys[-1]] = problem, backend, time_limit, options
     done = run_batch(_design, work, executor, jobs, journal, former_keys)

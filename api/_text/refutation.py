@@ -47,7 +47,7 @@ def explain(instance: Instance[Any], certificate: Certificate) -> list[str]:
     if isinstance(certificate, Unattainable | Cases | Cover):
         return _unacceptable(instance, certificate)
     if isinstance(certificate, FarkasCertificate):
-        return _weighting(instance, certificate)
+        return _farkas_certificate(instance, certificate)
     if isinstance(certificate, ClausalProof):
         return explain_values(instance, Exhausted(facts_of(certificate), few=True))
     if isinstance(certificate, Circuit):
@@ -122,7 +122,7 @@ def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:
             assert_never(certificate)
 
 
-def _weighting(instance: Instance[Any], farkas_certificate: FarkasCertificate) -> list[str]:
+def _farkas_certificate(instance: Instance[Any], farkas_certificate: FarkasCertificate) -> list[str]:
     """Return the lines that explain a Farkas certificate."""
     kind = instance.space.description
     has_bounds = any(domain.low is not None or domain.high is not None for domain in instance.domains)

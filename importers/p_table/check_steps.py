@@ -34,9 +34,11 @@ def replay_table(table: Table, where: str) -> list[str]:
         key, rewards, terminated, truncated = simulator.step(action)
         return Outcome(str(key), _rounded(rewards), terminated, truncated)
 
+    rationed_row = simulator.rationed_rows(str)
+
     def exact_row(action: Any) -> Row:
         with suppress(Refused):  # Draws that cannot be listed can still be sampled.
-            return [(p, each._replace(rewards=_rounded(each.rewards))) for p, each in simulator.exact_row(action, str)]
+            return [(p, each._replace(rewards=_rounded(each.rewards))) for p, each in rationed_row(action)]
         return []
 
     start = {str(state): exact(chance, where) for state, chance in table.start.items()}

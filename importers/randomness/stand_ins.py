@@ -63,6 +63,13 @@ class StandIn:
     def __deepcopy__(self, _: object) -> Self:
         return self
 
+    def __eq__(self, other: object) -> bool:
+        """Two stand-ins for one generator are the same trait, so that making one anew at each reset changes nothing."""
+        return type(other) is StandIn and other._original is self._original
+
+    def __hash__(self) -> int:
+        return id(self._original)
+
 
 def _call(stand_in: StandIn, method: str, *arguments: Any, **options: Any) -> Any:
     return getattr(stand_in, method)(*arguments, **options)

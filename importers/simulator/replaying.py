@@ -7,7 +7,9 @@ an outcome is possible but not how likely it is, so at some steps on the way the
 """
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from rewardsmith.core.exact.rationals import brief
@@ -142,9 +144,11 @@ class Replay:
         self._state = state if self._table[state] else None
 
     def _require_chances(self, state: str, known: Row, row: Row) -> None:
+        expected: dict[Outcome, Fraction] = defaultdict(Fraction)
+        for chance, outcome in known if row else ():
+            expected[outcome] += chance
         for chance, outcome in row:
-            expected = sum(share for share, own in known if own == outcome)
-            if chance - expected > _ROUNDING and not self._cuts.explains(known, outcome, len(self._actions)):
+            if chance - expected[outcome] > _ROUNDING and not self._cuts.explains(known, outcome, len(self._actions)):
                 raise Differs(self._actions, state, f"{outcome}, with probability {brief(chance)}")
 
     def _take(self, action: int) -> Move:

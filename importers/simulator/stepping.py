@@ -30,6 +30,7 @@ OLD_INTERFACE = (
     "has the interface of the old `gym`; let `reset(self, *, seed=None, options=None)` return (observation, info) and "
     "`step` (observation, reward, terminated, truncated, info), or wrap it with shimmy.GymV21CompatibilityV0(env=env)"
 )
+_RUNS_PER_ROW = 6  # Branches, on average, for each exact row of a replay. A slippery step has three or four.
 _IDLE = (*RENDERERS, *WATCHERS, gymnasium.wrappers.Autoreset)
 
 
@@ -148,6 +149,21 @@ class Simulator:
             return Outcome(name(key), rewards, terminated, truncated)
 
         return self._distribution(outcome)
+
+    def rationed_rows(self, name: Callable[[Hashable], str]) -> Callable[[int], Row]:
+        """Return `exact_row` on a budget, so that steps with many branches skip most turns and give an empty row."""
+        credit = 0
+
+        def row(action: int) -> Row:
+            nonlocal credit
+            if (credit := credit + _RUNS_PER_ROW) < 0:
+                return []
+            runs_before = self.randomness.branching.runs
+            found = self.exact_row(action, name)
+            credit -= self.randomness.branching.runs - runs_before
+            return found
+
+        return row
 
     def exact_start(self, name: Callable[[Hashable], str]) -> dict[str, Fraction]:
         """Return where a reset with no seed could lead from where the simulator is now, and leave it there."""

@@ -1,1 +1,1 @@
-"""Goals, and other tasks that ask only that every optimal policy be acceptable."""
+"""Goals: what should happen, with no word of which policy does it."""

@@ -95,8 +95,8 @@ def bonus_by_closure(env):
         (lambda _: Windy(), "Windy"),
     ],
 )
-def test_whatever_changes_the_environment_is_refused_by_name(wrap, counterexample):
-    with pytest.raises(InputError, match=counterexample):
+def test_whatever_changes_the_environment_is_refused_by_name(wrap, culprit):
+    with pytest.raises(InputError, match=culprit):
         Environment.from_gymnasium(wrap(lake()), 0.9)
 
 
