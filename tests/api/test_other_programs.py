@@ -28,7 +28,7 @@ def small(values):
 
 def test_scip_reads_an_lp_file_with_a_variable_that_is_in_no_row(tmp_path):
     (tmp_path / "f.lp").write_text(rewardsmith.to_system(small([0, 1])).export("lp"))
-    model = pytest.importorskip("pyscipopt").Instance()
+    model = pytest.importorskip("pyscipopt").Model()
     model.hideOutput()
     model.readProblem(str(tmp_path / "f.lp"))
     assert model.getNVars() == 3

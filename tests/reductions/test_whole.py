@@ -70,7 +70,7 @@ def by_highs(path):
 
 
 def by_scip(path):
-    engine = pytest.importorskip("pyscipopt").Instance()
+    engine = pytest.importorskip("pyscipopt").Model()
     engine.hideOutput()
     engine.readProblem(str(path))
     engine.optimize()
