@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rewardsmith.core.exact.vector import Vector
-from rewardsmith.mdp.floats.float_mdp import Floats
+from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.mdp.floats.occupancy_bounds import Flow
 from rewardsmith.mdp.floats.value_bounds import spread
 from rewardsmith.mdp.mdp import Mdp

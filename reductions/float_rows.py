@@ -15,7 +15,7 @@ from rewardsmith.solvers.system import Point
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from rewardsmith.mdp.floats.float_mdp import Floats
+    from rewardsmith.mdp.floats.linear_solvers import Floats
 
 K = TypeVar("K", bound=Hashable)
 Weighted = Iterable[tuple[Fact, int | Fraction]]

@@ -18,7 +18,7 @@ from rewardsmith.tasks.task import MdpRule, Rule
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from rewardsmith.mdp.floats.float_mdp import Floats
+    from rewardsmith.mdp.floats.linear_solvers import Floats
 
 
 class LoopReduction(Reduction[MdpRule, Any]):

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from rewardsmith.core.exact.float_backed import ULP, UNDERFLOW, Approximation, rounded
-from rewardsmith.mdp.floats.float_mdp import FloatMdp, Floats
+from rewardsmith.mdp.floats.float_mdp import FloatMdp
+from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.mdp.mdp import Mdp
 
 

@@ -1,31 +1,36 @@
-"""Policy evaluation and modified policy iteration in floats.
+"""An MDP in floats, which evaluates and optimizes policies by the method that suits its graph.
 
 No solution found here is trusted: `value_bounds` and `occupancy_bounds` bound its error.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg.lapack import dgetrf, dgetrs
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from rewardsmith.core.exact.float_backed import ULP
-from rewardsmith.core.runtime.deadline import checkpoint, interruptible
+from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.array_indexing import Indices, state_places
 from rewardsmith.mdp.distribution import Distribution
+from rewardsmith.mdp.floats.bellman_rows import BellmanRows
+from rewardsmith.mdp.floats.linear_solvers import (
+    DENSE_UP_TO,
+    Floats,
+    Solver,
+    dense_solver,
+    is_dense,
+    krylov_solver,
+    sparse_solver,
+    sweeping_solver,
+)
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.sparse_rows import FloatBackedMdp
 
-Floats = NDArray[np.float64]
-Solver = Callable[[Floats, bool], Floats]  # Solves (I - discount * P) x = b, or its transpose.
-
-_DENSE_UP_TO = 300  # States. Up to this many, a policy's matrix is always factored as a dense one.
 _KEPT_ENTRIES = 8_000_000  # Matrix entries, estimated. Past this many, the cache of factorizations is emptied.
-# States. From this many, a factorization is made interruptible; a smaller one ends before anyone could press Ctrl-C.
-_THREAD_FROM = 5_000
+_MOST_SWEEPS = 1_000  # Sweeps. If value iteration needs more, solving is faster even on a graph that fills in.
+_FILLS_IN = 2_000  # Sweeps. BiCGSTAB takes the place of a factorization that costs more (survey: goal garnet).
 
 
 class FloatMdp:
@@ -45,7 +50,7 @@ class FloatMdp:
         self.state_of = state_places(mdp.numbering)
         self.longest = int(np.diff(self.ahead.indptr).max(initial=0))
         pairs, states = self.ahead.shape
-        self._dense = self.ahead.toarray() if states <= _DENSE_UP_TO and pairs <= 10**4 else None
+        self._dense = self.ahead.toarray() if states <= DENSE_UP_TO and pairs <= 10**4 else None
         # The float search and the checker tend to evaluate the same policies, one soon after the other.
         self._recent: dict[tuple[int, ...], Solver] = {}
 
@@ -57,22 +62,39 @@ class FloatMdp:
         return start
 
     @cached_property
-    def prefers_sweeps(self) -> bool:
-        """Whether value iteration should beat an LU factorization, whose cost is cubic in the graph's bandwidth."""
+    def _factoring_cost(self) -> float:
+        """The cost of a sparse LU factorization, in sweeps. It is cubic in the bandwidth of the graph."""
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
         pairs, states = self.ahead.shape
-        if states <= 2 * _DENSE_UP_TO or (shrinking := float(1 - self._mdp.discount)) < 1e-4:
+        if states <= 2 * DENSE_UP_TO:
+            return 0.0
+        targets = self.chances.indices
+        ends = self.chances.indptr[np.searchsorted(self.state_of, np.arange(states + 1))]
+        graph = csr_array((np.ones(len(targets)), targets.copy(), ends), shape=(states, states))
+        rank = np.argsort(reverse_cuthill_mckee(graph))
+        width = float(np.quantile(np.abs(np.repeat(rank, np.diff(ends)) - rank[targets]), 0.9))
+        return float((3 * width**3 + 600 * states) / (len(targets) * states / pairs + 4_000))
+
+    @cached_property
+    def prefers_sweeps(self) -> bool:
+        """Whether the discount is so low that value iteration should beat solving for each policy's values."""
+        states = self.ahead.shape[1]
+        if states <= 2 * DENSE_UP_TO or (shrinking := float(1 - self._mdp.discount)) < 1e-4:
             return False
         sweeps = 36 / shrinking
-        if states > 100 * sweeps:
-            return True
-        steps = self.ahead.tocoo()
-        sources = self.state_of[steps.row]
-        graph = csr_array((np.ones(steps.nnz), (sources, steps.col)), shape=(states, states))
-        rank = np.argsort(reverse_cuthill_mckee(graph))
-        width = float(np.quantile(np.abs(rank[sources] - rank[steps.col]), 0.9))
-        return bool(3 * width**3 + 600 * states > sweeps * (steps.nnz * states / pairs + 4_000))
+        return states > 100 * sweeps or sweeps < min(self._factoring_cost, _MOST_SWEEPS)
+
+    def solver_of(self, block: csr_array, precision: float = 16 * ULP) -> Solver:
+        """Return a solver for I - block, where the block has some of this MDP's steps among some of its states.
+
+        If it iterates, it stops at a residual of this `precision`, relative to the solution.
+        """
+        states = block.shape[0]
+        if is_dense(block):
+            return dense_solver(block.toarray())
+        fills_in = self.longest > 1 and self._factoring_cost * states > _FILLS_IN * self.ahead.shape[1]
+        return krylov_solver(block, precision) if fills_in else sparse_solver(block)
 
     def mixing(self, policy: Mapping[int, int | Distribution]) -> csr_array:
         """Return the probability that the policy gives each pair, with a row for each of the policy's states."""
@@ -97,52 +119,34 @@ class FloatMdp:
         if len(pairs) < len(policy):
             return self._solver(csr_array(self.mixing(policy) @ self.ahead), np.fromiter(policy, np.intp))
         if (solver := self._recent.get(pairs)) is None:
-            if len(self._recent) * len(pairs) * min(len(pairs), _DENSE_UP_TO) > _KEPT_ENTRIES:
+            if len(self._recent) * len(pairs) * min(len(pairs), DENSE_UP_TO) > _KEPT_ENTRIES:
                 self._recent.clear()
             solver = self._recent[pairs] = self._pure_solver(np.array(pairs, dtype=np.intp))
         return solver
 
     def _pure_solver(self, pairs: Indices) -> Solver:
         if self._dense is not None:
-            return _dense_solver(self._dense.take(pairs, axis=0).take(self.state_of[pairs], axis=1))
+            return dense_solver(self._dense.take(pairs, axis=0).take(self.state_of[pairs], axis=1))
         return self._solver(self.ahead[pairs], self.state_of[pairs])
 
     def _solver(self, rows: csr_array, states: Indices) -> Solver:
         block = rows[:, states]
-        if len(states) <= _DENSE_UP_TO or (len(states) <= 2_000 and block.nnz * 10 > len(states) ** 2):
-            return _dense_solver(block.toarray())
-        return _sweeping_solver(block) if self.prefers_sweeps else _sparse_solver(block)
+        return sweeping_solver(block) if not is_dense(block) and self.prefers_sweeps else self.solver_of(block)
 
-    def optimize(self, pay: Floats, pairs: Indices, starts: Indices) -> tuple[Indices, Floats]:
+    def optimize(
+        self, pay: Floats, pairs: Indices, starts: Indices, first: Indices | None = None
+    ) -> tuple[Indices, Floats]:
         """Return a nearly optimal pair for each state that has some of the `pairs`, and the values of all states.
 
-        `starts` has the index in `pairs` at which each state's pairs begin. This is policy iteration with sweeps of
-        value iteration between evaluations, which carry values along corridors faster than new factorizations would.
+        `starts` has the index in `pairs` at which each state's pairs begin. The search may begin at the policy `first`.
         """
-        states = self.state_of[pairs[starts]]
         ahead = self.ahead if np.array_equal(pairs, np.arange(self.ahead.shape[0])) else self.ahead[pairs]
-        reward = pay[pairs]
+        rows = BellmanRows(ahead, pay[pairs], starts, self.state_of[pairs[starts]])
         if self.prefers_sweeps:
-            chosen, values = _iterate(ahead, reward, starts, states)
-            return pairs[chosen], values
-        values = np.zeros(self.ahead.shape[1])
-        chosen = starts
-        for _ in range(100 + len(states)):
-            checkpoint()
-            values[states] = self._pure_solver(pairs[chosen])(reward[chosen], False)
-            worth = reward + ahead @ values
-            best = np.maximum.reduceat(worth, starts)
-            if (best - worth[chosen] <= 1e-13 * np.abs(values).max()).all():
-                break
-            swept = values.copy()
-            for _ in range(20):
-                swept[states] = best
-                worth = _finite(reward + ahead @ swept)
-                best = np.maximum.reduceat(worth, starts)
-            improved = np.where(best > worth[chosen], _first_best(worth, best, starts), chosen)
-            if (improved == chosen).all():
-                break
-            chosen = improved
+            chosen, values = rows.value_iteration()
+        else:
+            chosen = rows.first_guess() if first is None else np.searchsorted(pairs, first)
+            chosen, values = rows.policy_iteration(chosen, lambda own: self._pure_solver(pairs[own]))
         return pairs[chosen], values
 
 
@@ -151,74 +155,3 @@ def _rounded_rows(mdp: Mdp) -> csr_array:
     columns = np.fromiter(chain.from_iterable(mdp.successors), np.int32)
     starts = np.cumsum([0, *map(len, mdp.successors)], dtype=np.int32)
     return csr_array((chances, columns, starts), shape=(mdp.numbering.size, mdp.numbering.count))
-
-
-def _first_best(worth: Floats, best: Floats, starts: Indices) -> Indices:
-    """Return, for each state, the index of its first pair whose `worth` is the state's `best`."""
-    attaining = np.flatnonzero(worth == np.repeat(best, np.diff(starts, append=len(worth))))
-    return attaining[np.searchsorted(attaining, starts)]
-
-
-def _iterate(ahead: csr_array, reward: Floats, starts: Indices, states: Indices) -> tuple[Indices, Floats]:
-    """Run modified policy iteration: a greedy step, then some sweeps of that policy, until floats gain no more."""
-    values = np.zeros(ahead.shape[1])
-    place = slice(None) if len(states) == len(values) else states
-    chosen = starts
-    steps = None
-    previous = np.inf
-    for turn in range(10**4):
-        worth = _finite(reward + ahead @ values)
-        best = np.maximum.reduceat(worth, starts)
-        residual = np.abs(best - values[place]).max() / (np.abs(best).max() or 1)
-        if residual < 2 * ULP or previous <= residual < 1e-13:
-            break
-        previous = residual
-        if steps is None or (worth[chosen] < best).any():
-            chosen = _first_best(worth, best, starts)
-            steps = ahead[chosen]
-        own = reward[chosen]
-        for _ in range(min(10 + 10 * turn, 60)):
-            checkpoint()
-            values[place] = steps @ values + own
-    return chosen, values
-
-
-def _sweeping_solver(block: csr_array) -> Solver:
-    """Return a solver for I - block that sums the Neumann series."""
-
-    def solve(b: Floats, transpose: bool) -> Floats:
-        steps = block.T if transpose else block
-        x = np.array(b, dtype=float)
-        term = x.copy()
-        while np.abs(term).max(initial=0) > ULP / 64 * np.abs(x).max(initial=0):
-            checkpoint()
-            for _ in range(16):
-                term = steps @ term
-                x += term
-        return _finite(x)
-
-    return solve
-
-
-def _sparse_solver(block: csr_array) -> Solver:
-    from scipy.sparse.linalg import splu
-
-    matrix = (eye_array(block.shape[0], format="csr") - block).tocsc()
-    try:
-        factors = splu(matrix) if block.shape[0] < _THREAD_FROM else interruptible(lambda: splu(matrix))
-    except RuntimeError as error:
-        raise FloatingPointError from error
-    return lambda b, transpose: _finite(factors.solve(b, "T" if transpose else "N"))  # type: ignore[call-overload,unused-ignore]
-
-
-def _dense_solver(block: Floats) -> Solver:
-    block *= -1
-    block.flat[:: len(block) + 1] += 1
-    lu, pivots, _ = dgetrf(block.T, overwrite_a=True)  # The transpose is laid out as LAPACK wants it.
-    return lambda b, transpose: _finite(dgetrs(lu, pivots, b, trans=int(not transpose))[0])
-
-
-def _finite(values: Floats) -> Floats:
-    if not np.abs(values).max() < 1e290:
-        raise FloatingPointError
-    return values

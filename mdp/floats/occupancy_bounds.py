@@ -12,7 +12,8 @@ from scipy.sparse import csr_array
 
 from rewardsmith.core.exact.float_backed import ULP, UNDERFLOW
 from rewardsmith.mdp.distribution import MixedPolicy
-from rewardsmith.mdp.floats.float_mdp import FloatMdp, Floats
+from rewardsmith.mdp.floats.float_mdp import FloatMdp
+from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.mdp.floats.value_bounds import UPWARD, discounted_horizon, policy_horizon
 from rewardsmith.mdp.mdp import Mdp
 

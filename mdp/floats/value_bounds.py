@@ -15,7 +15,8 @@ import numpy as np
 from rewardsmith.core.exact.float_backed import ULP, UNDERFLOW, Approximation
 from rewardsmith.mdp.array_indexing import Flags, Indices
 from rewardsmith.mdp.distribution import Distribution
-from rewardsmith.mdp.floats.float_mdp import FloatMdp, Floats, Solver
+from rewardsmith.mdp.floats.float_mdp import FloatMdp
+from rewardsmith.mdp.floats.linear_solvers import Floats, Solver
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.mdp import Mdp
 

@@ -20,7 +20,7 @@ from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.values import Estimate, Interval, Pay, Values
 
 if TYPE_CHECKING:
-    from rewardsmith.mdp.floats.float_mdp import Solver
+    from rewardsmith.mdp.floats.linear_solvers import Solver
 
 
 class Chain:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from rewardsmith.core.exact.float_backed import ULP
 from rewardsmith.core.exact.vector import Vector
-from rewardsmith.mdp.floats.float_mdp import Floats
+from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.mdp.floats.occupancy_bounds import Flow
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.float_forms import FloatForms

@@ -7,7 +7,7 @@ interval (Krawczyk; Rump, "Verification Methods").
 import numpy as np
 
 from rewardsmith.core.exact.float_backed import ULP
-from rewardsmith.mdp.floats.float_mdp import Floats
+from rewardsmith.mdp.floats.linear_solvers import Floats
 
 _UPWARD = 1.01  # A factor on error bounds, which covers the rounding in their own sums.
 

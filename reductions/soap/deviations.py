@@ -18,7 +18,7 @@ from rewardsmith.reductions.soap.bellman import BellmanFloats, BellmanReduction
 from rewardsmith.tasks.soap.deviations import Detours
 
 if TYPE_CHECKING:
-    from rewardsmith.mdp.floats.float_mdp import Floats
+    from rewardsmith.mdp.floats.linear_solvers import Floats
 
 
 class DetourReduction(BellmanReduction):

@@ -13,7 +13,7 @@ from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
 
 if TYPE_CHECKING:
-    from rewardsmith.mdp.floats.float_mdp import Floats
+    from rewardsmith.mdp.floats.linear_solvers import Floats
 
 
 def can_bound_visits(mdp: Mdp) -> bool:
