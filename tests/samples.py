@@ -10,7 +10,7 @@ import pytest
 from oracle import Oracle
 from support import drawn, saved, with_floats
 
-from rewardsmith import InputError, design, repair
+from rewardsmith import Environment, InputError, design, repair
 from rewardsmith.testing import problems
 
 KINDS = ["equal", "range", "allowed", "optimal_for", "policy_order", "trajectory_order", "goal", "only"]
@@ -96,3 +96,25 @@ def rewards(kind):
             )
             found.append((problem, reward, margin, holds, oracle.realizes(reward)))
     return found
+
+
+def sparse_world(rng, discount=None):
+    """A world of up to 14 states with loops, exact ties and near ties, and the labels `goal` and `hole`."""
+    states = [f"s{i}" for i in range(rng.randint(5, 14))]
+    chances = [
+        Fraction(1, 2),
+        Fraction(1, 2),
+        Fraction(1, 10),
+        Fraction(1, 2) + Fraction(1, 10**20),
+        Fraction(1, 10**18),
+    ]
+    chances = chances[: rng.choice([3, 3, 5])]
+
+    def row():
+        one, other = rng.sample(states, 2)
+        return one if rng.random() < 0.3 else {one: (chance := rng.choice(chances)), other: 1 - chance}
+
+    ending = states[-rng.randint(1, 3) :]
+    moves = {s: {} if s in ending else {f"a{k}": row() for k in range(rng.randint(1, 3))} for s in states}
+    labels = {"goal": [states[-1]], "hole": [states[-2]]}
+    return Environment(moves, states[0], discount or rng.choice(["0.9", "0.999", "0.5"]), labels=labels)

@@ -1,15 +1,13 @@
 """Sets of pairs as Boolean arrays, for environments too large to traverse in Python."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order
 
-from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.array_indexing import Flags, Indices
+from rewardsmith.mdp.floats.array_graph import ArrayGraph
 from rewardsmith.mdp.floats.float_mdp import FloatMdp
 from rewardsmith.mdp.indexing import Choices
 from rewardsmith.mdp.mdp import Mdp
@@ -45,26 +43,14 @@ class PairMask(Mapping[int, Sequence[int]]):
 
     def beside(self) -> Flags:
         """Return flags for all pairs of the states that have a flagged pair."""
-        return self._pairs_in(self.states)
-
-    def _pairs_in(self, states: Indices) -> Flags:
-        chosen = np.zeros(self.mdp.numbering.count, dtype=bool)
-        chosen[states] = True
-        return chosen[self.mdp.derived(FloatMdp).state_of]
+        graph = self.mdp.derived(ArrayGraph)
+        return graph.owners(self.flags)[graph.state_of]
 
     def reached(self) -> "PairMask":
         """Return the flagged pairs in the states that flagged pairs reach from the start, by breadth-first search."""
-        checkpoint()
-        floats = self.mdp.derived(FloatMdp)
-        count = self.mdp.numbering.count
-        steps = floats.chances if self.flags.all() else floats.chances[self.pairs]
-        ends = steps.indptr[np.searchsorted(floats.state_of[self.pairs], np.arange(count + 1))]
-        ends = ends if self.mdp.discount else np.zeros_like(ends)
-        targets = np.concatenate([steps.indices[: ends[-1]], self.mdp.origins], dtype=np.int32, casting="unsafe")
-        # One more node leads to the origins.
-        edges = np.broadcast_to(1.0, len(targets)), targets, np.append(ends, len(targets)).astype(np.int32)
-        order = breadth_first_order(csr_array(edges, shape=(count + 1,) * 2), count, return_predecessors=False)
-        return PairMask(self.mdp, self.flags & self._pairs_in(order[1:].astype(np.intp)))
+        followed = self.flags if self.mdp.discount else np.zeros_like(self.flags)
+        graph = self.mdp.derived(ArrayGraph)
+        return PairMask(self.mdp, self.flags & graph.reached(followed)[graph.state_of])
 
     @cached_property
     def _lists(self) -> dict[int, list[int]]:
@@ -77,6 +63,15 @@ class PairMask(Mapping[int, Sequence[int]]):
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._lists)
+
+    def items(self) -> ItemsView[int, Sequence[int]]:
+        return self._lists.items()
+
+    def values(self) -> ValuesView[Sequence[int]]:
+        return self._lists.values()
+
+    def keys(self) -> KeysView[int]:
+        return self._lists.keys()
 
     def __len__(self) -> int:
         return len(self.starts)

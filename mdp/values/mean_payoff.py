@@ -6,9 +6,12 @@ stay for ever has found such a loop. If none does, the final values are a potent
 loop has mean 0 only if all its steps are tight, that is, have an action gap of 0.
 """
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
+from rewardsmith.core.exact.float_backed import rounded
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.mdp.graph.qualitative import followed_from, prob0_e, prob_greater0_e, recurrent_class, single
@@ -25,6 +28,8 @@ def loops_above(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction, or_at: bool
     If there is any such loop, at least one is yielded.
     """
     world = mdp.derived(undiscounted)
+    if mdp.is_large:
+        choices = _in_end_components(mdp, pay, choices, bar)
     if all(pay[pair] < bar if or_at else pay[pair] <= bar for pairs in choices.values() for pair in pairs):
         return
     staying = prob0_e(world, choices)
@@ -35,6 +40,21 @@ def loops_above(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction, or_at: bool
         yield loop
         richest = max(loop.values(), key=excess.__getitem__)
         staying = prob0_e(world, {s: [pair for pair in pairs if pair != richest] for s, pairs in staying.items()})
+
+
+def _in_end_components(mdp: Mdp, pay: Pay, choices: Choices, bar: Fraction) -> Choices:
+    """Return the choices that lie in end components, or none if all those surely pay less than `bar`."""
+    from rewardsmith.mdp.floats.array_graph import ArrayGraph
+    from rewardsmith.mdp.floats.choice_masks import PairMask
+    from rewardsmith.mdp.floats.value_bounds import above
+
+    graph = mdp.derived(ArrayGraph)
+    staying = graph.prob0_e(PairMask.of(mdp, choices).flags)
+    with suppress(OverflowError):
+        floats, error = rounded(pay).approximation
+        if floats[staying].max(initial=-math.inf) < -above(Fraction(error) - bar):
+            return {}
+    return PairMask(mdp, graph.end_components(staying)[0])
 
 
 def _one_loop(world: Mdp, pay: Pay, choices: Choices, or_even: bool) -> dict[int, int] | None:
