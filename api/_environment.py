@@ -51,7 +51,7 @@ class Environment:
         discount: Number,
         *,
         layout: Mapping[Any, Sequence[int]] | None = None,
-        native_reward: Reward | None = None,
+        native_reward: Reward | Callable[[str, str, str], Any] | None = None,
         labels: Mapping[Any, Any] | None = None,
         terms: Mapping[Any, Any] | None = None,
         time_limit: int | None = None,

@@ -63,7 +63,7 @@ class Array(Protocol):
     def __array__(self) -> Any: ...
 
 
-RewardLike = Reward | Result | Mapping[str, Any] | Array | str
+RewardLike = Reward | Result | Mapping[str, Any] | Array | str | Callable[[str, str, str], Any]
 
 
 def as_reward(given: RewardLike) -> Reward:

@@ -9,6 +9,7 @@ from rewardsmith.core.parsing import Frozen, listed, named
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.transition_table import read_mdp
+from rewardsmith.rewards.functions import tabulated
 from rewardsmith.rewards.labels import Vocabulary, check_words, read_labels
 from rewardsmith.rewards.reading import read_stated_reward
 from rewardsmith.rewards.reward import Reward
@@ -38,7 +39,7 @@ class EnvironmentParts(NamedTuple):
         rewards = named(terms, f"{where}.terms", "names to rewards").items()
         vocabulary = Vocabulary(
             Frozen({**self.labels, **read_labels(labels, self.mdp.numbering, f"{where}.labels")}),
-            Frozen({**self.terms, **{key: read_stated_reward(term, f"{where}.terms.{key}") for key, term in rewards}}),
+            Frozen({**self.terms, **{key: _stated(term, self.mdp, f"{where}.terms.{key}") for key, term in rewards}}),
         )
         check_words(vocabulary, where)
         steps = self.time_limit if time_limit is None else whole(time_limit, f"{where}.time_limit")
@@ -53,8 +54,12 @@ def from_tables(
     """Return the parts of an environment that is written out in tables by name, as in a problem file."""
     mdp, notes = read_mdp(transitions, start, discount, where)
     cells = None if layout is None else _read_layout(layout, mdp.numbering, f"{where}.layout")
-    native = None if native_reward is None else read_stated_reward(native_reward, f"{where}.native_reward")
+    native = None if native_reward is None else _stated(native_reward, mdp, f"{where}.native_reward")
     return EnvironmentParts(mdp, cells, native, tuple(notes))
+
+
+def _stated(reward: object, mdp: Mdp, where: str) -> Reward:
+    return tabulated(read_stated_reward(reward, where), [mdp], where)
 
 
 def _read_layout(layout: object, numbering: Numbering, where: str) -> Layout:

@@ -1,16 +1,15 @@
 """Features as columns of entries. A feature is a table, a number, a label, a term, or a function of the step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
-from rewardsmith.core.exact.rationals import ONE, ZERO, exact
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.rewards.functions import Payer, all_steps, column_in, payer_of, smallest_table
 from rewardsmith.rewards.given_array import Cells
 from rewardsmith.rewards.labels import NATIVE, Vocabulary, differs, shared_reward
-from rewardsmith.rewards.reward import LEVELS, Reward
+from rewardsmith.rewards.reward import Function, Reward
 from rewardsmith.rewards.table_entries import Entries, Filled
-
-Payer = Callable[[int, int], Fraction]  # Gives the reward of a step, from its pair and its next state.
 
 
 def column_of(feature: object, entries: Entries, vocabularies: Sequence[Vocabulary], where: str) -> Sequence[Fraction]:
@@ -22,13 +21,7 @@ def column_of(feature: object, entries: Entries, vocabularies: Sequence[Vocabula
     if isinstance(feature, Reward):
         return _of_reward(feature, entries, where)
     if callable(feature):
-        numbering = entries.numbering
-
-        def pays(pair: int, t: int) -> Fraction:
-            paid = feature(*numbering.path(pair), numbering.states[t])
-            return exact(int(paid) if type(paid).__name__ in ("bool", "bool_") else paid, where)
-
-        return _held(pays, entries, where)
+        return _held(payer_of(Function(feature), entries.mdps, where), entries, where)
     return entries.read(feature, where)  # type: ignore[arg-type]
 
 
@@ -69,14 +62,8 @@ def _of_reward(reward: Reward, entries: Entries, where: str) -> Sequence[Fractio
 
 def _held(pays: Payer, entries: Entries, where: str) -> list[Fraction]:
     """Return the column that gives every step its reward, or raise an error that names an `of` that can hold it."""
-    steps = {(pair, t): pays(pair, t) for mdp in entries.mdps for pair, own in enumerate(mdp.successors) for t in own}
-
-    def column_in(table: Entries) -> list[Fraction] | None:
-        column: dict[int, Fraction] = {}
-        is_held = all(column.setdefault(table.entry(*step), paid) == paid for step, paid in steps.items())
-        return [column[at] for at in range(len(table.keys))] if is_held else None
-
-    if (column := column_in(entries)) is None:
-        able = next(of for of in LEVELS if column_in(Entries(entries.mdps, of)) is not None)
+    steps = all_steps(pays, entries.mdps)
+    if (column := column_in(entries, steps)) is None:
+        able = smallest_table(steps, entries.mdps).entries.of
         raise InputError(f"{where}: a reward of {entries.of} cannot hold this feature; use `of: {able}`")
     return column

@@ -6,17 +6,19 @@ from typing import Any
 from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.parsing import folded, is_blank, named
 from rewardsmith.rewards.given_array import Cells, is_array
-from rewardsmith.rewards.reward import Reward, Word
+from rewardsmith.rewards.reward import Function, Reward, Word
 
 
 def read_reward(value: object, where: str) -> Reward:
-    """Return the reward given as a `Reward`, an array, a mapping, or a word that a problem will resolve."""
+    """Return the reward given as a `Reward`, an array, a mapping, or a function or word that a problem will resolve."""
     if isinstance(value, Reward):
         return value
     if is_array(value):
         return Reward._held(None, Cells(value, where))
     if isinstance(value, str):
         return Reward._held(None, Word(value))
+    if callable(value):
+        return Reward._held(None, Function(value))
     return reward_of_mapping(named(value, where, "keys"), where)
 
 

@@ -1,6 +1,6 @@
 """Rewards and reward classes, in the user's names."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
@@ -84,6 +84,30 @@ class Word(NamedTuple):
         raise InputError(f"reward: {excerpt(self.word)} has a meaning only in a problem; give {{of: ..., table: ...}}")
 
 
+class Function(NamedTuple):
+    """A reward given as a Python function of (state, action, next state). Only a problem can make it a table."""
+
+    function: Callable[[str, str, str], Any]
+
+    def table(self) -> Table:
+        raise InputError("reward: a function has a table only in a problem; use `convert` to get one")
+
+    def paid(self, state: str, action: str, arrival: str, where: str) -> Fraction:
+        """Return the reward of one step. If the function raises, or gives no finite number, the error names it."""
+
+        def place() -> str:
+            return f"{where}, at the step {excerpt(state)}, {excerpt(action)}, {excerpt(arrival)}"
+
+        try:
+            paid = self.function(state, action, arrival)
+        except Exception as error:
+            raise InputError(f"{place()}: the function raised {type(error).__name__}: {error}") from error
+        try:
+            return exact(int(paid) if type(paid).__name__ in ("bool", "bool_") else paid, where)
+        except InputError as error:
+            raise InputError(place() + str(error).removeprefix(where)) from None
+
+
 @dataclass(frozen=True, init=False)
 class Reward:
     """A table that nests as `of` says, weights over a problem's features, or both. A missing entry is 0.
@@ -123,7 +147,7 @@ class Reward:
     def _held(cls, of: str | None, source: TableSource, weights: Mapping[str, Fraction] | None = None) -> Self:
         """Return a reward whose table is built from `source` on first use.
 
-        If `of` is None, the source is a bare array or a word, and a problem must say what the reward depends on.
+        If `of` is None, the source is a bare array, a word or a function, and a problem says what it depends on.
         """
         reward = cls.__new__(cls)
         vars(reward).update(of=of, weights=weights, _numbers=source)
@@ -149,11 +173,13 @@ class Reward:
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the state to copy or pickle. A designed reward keeps its table, and not the problem it came from."""
-        is_given = isinstance(self._source, Cells | Word | None)
+        is_given = isinstance(self._source, Cells | Word | Function | None)
         return vars(self) if is_given else {"of": self.of, "table": self.table, "weights": self.weights}
 
     def __call__(self, state: object, action: object = None, next_state: object = None) -> Fraction:
         """Return the reward for one step."""
+        if isinstance(self._source, Function):
+            return self._source.paid(name(state, "step"), name(action, "step"), name(next_state, "step"), "reward")
         if self.table is None or self.of is None:
             raise InputError("reward: this has only weights; a step's reward needs a table")
         step = (state, action, next_state)

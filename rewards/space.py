@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.domain import FREE, Domain, ends, reach
 from rewardsmith.core.exact.float_backed import Approximation, Rounded, rounded
-from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.exact.rationals import ONE, ZERO, brief
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.features import column_of
+from rewardsmith.rewards.functions import tabulated
 from rewardsmith.rewards.given_array import Cells
 from rewardsmith.rewards.labels import Vocabulary, shared_reward
-from rewardsmith.rewards.reward import Reward, RewardClass, Word
+from rewardsmith.rewards.reward import Function, Reward, RewardClass, Word
 from rewardsmith.rewards.table_entries import Entries, Filled
 from rewardsmith.rewards.unknowns import Unknowns, Weights
 
@@ -178,6 +179,12 @@ class RewardSpace(Entries, Unknowns):
         """
         if isinstance(reward._source, Word):
             reward = shared_reward(reward._source.word, self.vocabularies, self.mdps, where)
+        if isinstance(reward._source, Function):
+            own, entries = self._locate_table(tabulated(reward, self.mdps, where, self.of), where)
+            if len(distinct := set(entries)) == 1:
+                alike = f"the function pays {brief(distinct.pop())} on every step"
+                own.notes.append(f"{where}: {alike}; it gets states and actions as text, such as '0'")
+            return own, entries
         source = reward._source
         if reward.weights is not None and self.columns:
             weights = self._by_feature(reward.weights, where)
@@ -210,8 +217,8 @@ class RewardSpace(Entries, Unknowns):
         return self.locate(reward)[1]
 
     def in_names(self, reward: Reward) -> Reward:
-        """Return the reward, as a table in the names of these states and actions if it was an array or a word."""
-        if not isinstance(reward._source, Cells | Word):
+        """Return the reward, as a table in the names of these states and actions if it was given in another form."""
+        if not isinstance(reward._source, Cells | Word | Function):
             return reward
         own, weights = self.locate(reward)
         return own.reward(weights)

@@ -25,7 +25,7 @@ from rewardsmith.importers.state_keys import StateKey
 from rewardsmith.importers.terminal_states import ended, is_win, won
 from rewardsmith.rewards.given_array import Cells
 from rewardsmith.rewards.machine import RewardMachine
-from rewardsmith.rewards.reward import Reward, RewardClass
+from rewardsmith.rewards.reward import Function, Reward, RewardClass
 from rewardsmith.rewards.space import RewardSpace
 
 Paid = RewardLike | RewardMachine | Objectives
@@ -189,8 +189,10 @@ def _read(given: Paid, model: Environment | None) -> Reward | Result | RewardMac
     return Reward(reward.of or kind_of(reward._source, None, "reward"), reward.table)
 
 
-def _written(paid: Reward | Result | RewardMachine | Objectives) -> dict[str, Any]:
-    """As `env.spec` can save it."""
+def _written(paid: Reward | Result | RewardMachine | Objectives) -> object:
+    """Return the reward in the form in which `env.spec` keeps it."""
+    if isinstance(paid, Reward) and isinstance(paid._source, Function):
+        return paid._source.function
     if isinstance(paid, RewardMachine):
         return {"status": "realizable", "machine": paid.to_dict()}
     return paid._to_dict() if isinstance(paid, Objectives) else paid.to_dict()

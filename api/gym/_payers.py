@@ -14,7 +14,7 @@ from rewardsmith._result import Result, RewardLike, as_reward
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import Number
 from rewardsmith.rewards.machine import RewardMachine
-from rewardsmith.rewards.reward import flattened
+from rewardsmith.rewards.reward import Function, flattened
 
 
 class _Table:
@@ -22,9 +22,10 @@ class _Table:
 
     def __init__(self, reward: RewardLike) -> None:
         self._reward = as_reward(reward)
-        if self._reward.table is None:
+        table = {} if isinstance(self._reward._source, Function) else self._reward.table
+        if table is None:
             raise InputError("reward: this has only weights; pass a whole result, which has the table too")
-        self.states = {state for path, _ in flattened(self._reward.table) for state in path[::2]}
+        self.states = {state for path, _ in flattened(table) for state in path[::2]}
 
     def reset(self) -> None:
         """Do nothing, since a table has no memory."""

@@ -17,7 +17,7 @@ from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.mdp.values.values import Pay
 from rewardsmith.rewards.given_array import Cells, is_array, nothing_allowed
 from rewardsmith.rewards.labels import NATIVE
-from rewardsmith.rewards.reading import reward_of_mapping
+from rewardsmith.rewards.reading import read_reward, reward_of_mapping
 from rewardsmith.rewards.reward import Reward
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.policies import GivenPolicy, deterministic, followed, in_names, index_policy, read_policies
@@ -72,8 +72,8 @@ class Soap(Task):
             raise InputError("task.optimal_for: this result holds no reward")
         if isinstance(optimal_for, Mapping):
             optimal_for = reward_of_mapping(optimal_for, "task.optimal_for")
-        if is_array(optimal_for):
-            optimal_for = Reward._held(None, Cells(optimal_for, "task.optimal_for"))
+        if is_array(optimal_for) or callable(optimal_for):
+            optimal_for = read_reward(optimal_for, "task.optimal_for")
         elif optimal_for is not None and not isinstance(optimal_for, Reward):
             word = name(optimal_for, "task.optimal_for")
             optimal_for = NATIVE if folded(word) == NATIVE else word
