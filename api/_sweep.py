@@ -1,28 +1,31 @@
 """`sweep`: audits across a weight, two weights, or the discount."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from itertools import groupby, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rewardsmith._checking.deferred import precision_for, read_tolerance, settled
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith._solving.repair import in_class
-from rewardsmith._text.goal import chance_texts
+from rewardsmith._text.goal import bounded_texts
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, printable
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.exact.rationals import ONE, ZERO, Number, brief, exact, text
 from rewardsmith.core.parsing import Frozen, listed, name
+from rewardsmith.core.runtime.deadline import checkpoint, timed
 from rewardsmith.core.runtime.progress import stage
 from rewardsmith.formats.schema import FORMAT
 from rewardsmith.mdp.transition_table import read_discount
 from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
+from rewardsmith.tasks.goals.chance import Chance
+from rewardsmith.tasks.goals.diagnosis import unlosing_loop
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule
@@ -36,21 +39,57 @@ _DISCOUNTS = [1 - Fraction(lead, 10**power) for power in (1, 2, 3) for lead in (
 POINTS = (41, 15)  # Default numbers of points: along a single axis, and along each of two.
 
 
-class SweepPoint(NamedTuple):
-    """A point is the outcome of one audit. `at` has a value for each axis, and `chance` is as in an `Audit`."""
-
+class _Point(NamedTuple):
     at: tuple[Fraction, ...]
     realizes: bool
     chance: Fraction | None
 
 
+class SweepPoint(_Point):
+    """A point is the outcome of one audit. `at` has a value for each axis, and `chance` is as in an `Audit`.
+
+    The tuple may hold bounds on the chance. Every way of reading it gives the exact number.
+    """
+
+    __slots__ = ()
+
+    @property
+    def chance(self) -> Fraction | None:
+        found: Fraction | None = self[2]
+        return found
+
+    @property
+    def _bounds(self) -> Chance | None:
+        held: Any = super().__getitem__(2)
+        return Chance.known(held) if isinstance(held, Fraction) else held
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(settled, super().__iter__())
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index] if isinstance(index, slice) else settled(super().__getitem__(index))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple) and tuple(self) == tuple(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    """A sweep has an audit at each combination of the values on its `axes`. The given reward lies at `origin`."""
+    """A sweep has an audit at each combination of the values on its `axes`. The given reward lies at `origin`.
+
+    If a tolerance was given, `chance_error` bounds the error of every point's chance.
+    """
 
     axes: Mapping[str, tuple[Fraction, ...]]
     points: tuple[SweepPoint, ...]
     origin: tuple[Fraction, ...]
+    chance_error: Fraction | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the sweep as `sweep --json` prints it."""
@@ -59,13 +98,15 @@ class Sweep:
             | ({} if chance is None else {"chance": text(chance)})
             for at, realizes, chance in self.points
         ]
-        return {"format": FORMAT, "over": list(self.axes), "points": points}
+        error = {} if self.chance_error is None else {"chance_error": text(self.chance_error)}
+        return {"format": FORMAT, "over": list(self.axes), "points": points} | error
 
     def plot(self) -> "Figure":
         """Draw the probability of success, and where the task is realized."""
         from rewardsmith._plots.sweep import draw
 
-        return draw(self.axes, self.points, self.origin)
+        points = [(each.at, each.realizes, each._bounds.low if each._bounds else None) for each in self.points]
+        return draw(self.axes, points, self.origin)
 
     def __str__(self) -> str:
         *outer, inner = self.axes
@@ -74,8 +115,8 @@ class Sweep:
             run = list(group)
             place = "".join(f"{key} {_short(x)}, " for key, x in zip(outer, fixed))
             span = " to ".join(dict.fromkeys(_short(point.at[-1]) for point in (run[0], run[-1])))
-            chances = sorted(point.chance for point in run if point.chance is not None)
-            odds = f", chance {' to '.join(dict.fromkeys(chance_texts(chances[0], chances[-1])))}" if chances else ""
+            chances = sorted(filter(None, (point._bounds for point in run)), key=lambda chance: chance.low)
+            odds = f", chance {' to '.join(dict.fromkeys(bounded_texts(chances[0], chances[-1])))}" if chances else ""
             if realizes or not outer:
                 lines.append(f"  {place}{inner} {span}: {'realized' if realizes else 'not realized'}{odds}")
         return "\n".join(map(printable, lines))
@@ -86,13 +127,33 @@ def _short(x: Fraction) -> str:
 
 
 def sweep(
-    problem: Problem, reward: RewardLike, over: str | Iterable[str] | Mapping[str, Iterable[Number] | None]
+    problem: Problem,
+    reward: RewardLike,
+    over: str | Iterable[str] | Mapping[str, Iterable[Number] | None],
+    *,
+    tolerance: Number | None = None,
+    time_limit: float | None = None,
 ) -> Sweep:
     """Audit the reward with other values for one or two of its weights, or for the "discount".
 
     `over` names them, or maps each name to the values to try. By default a weight takes its class's values, or runs
-    between its bounds, or else to twice the largest weight on either side of 0.
+    between its bounds, or else to twice the largest weight on either side of 0. `tolerance` and `time_limit` are as for
+    `audit`.
     """
+    share = read_tolerance(tolerance)
+    with timed(time_limit):
+        found = _swept(problem, reward, over, precision_for(share))
+        return found if share is None else _to_within(found, share)
+
+
+def _to_within(found: Sweep, tolerance: Fraction) -> Sweep:
+    """Return the sweep with short numbers for the chances, and with a `chance_error` that covers them all."""
+    near = [point._bounds.near(tolerance) if point._bounds else (None, None) for point in found.points]
+    points = tuple(SweepPoint(point.at, point.realizes, chance) for point, (chance, _) in zip(found.points, near))
+    return replace(found, points=points, chance_error=max((e for _, e in near if e is not None), default=None))
+
+
+def _swept(problem: Problem, reward: RewardLike, over: Any, precision: Fraction) -> Sweep:
     home = as_problem(problem)._instance.rule.space
     wanted = over if isinstance(over, Mapping) else [over] if isinstance(over, str) else listed(over, "over", "names")
     if not 1 <= len(set(wanted)) == len(wanted) <= 2:
@@ -127,7 +188,9 @@ def sweep(
         changes = {j: x for key, x in zip(keys, at) for j in moved.get(key, ())}
         instance = instance_at(next((x for key, x in zip(keys, at) if key not in moved), None))
         with stage(f"auditing point {len(points) + 1}"):
-            points.append(_audited(instance, [changes.get(j, weight) for j, weight in enumerate(weights)], at))
+            points.append(
+                _audited(instance, [changes.get(j, weight) for j, weight in enumerate(weights)], at, precision)
+            )
     return Sweep(axes=Frozen(axes), points=tuple(points), origin=tuple(origin))
 
 
@@ -151,17 +214,21 @@ def evenly(low: Fraction, high: Fraction, /, *, count: int) -> list[Fraction]:
     return [low, *(step * k for k in range(math.ceil(low / step), math.floor(high / step) + 1)), high]
 
 
-def _audited(instance: Instance[MdpRule], weights: Weights, at: tuple[Fraction, ...]) -> SweepPoint:
+def _audited(
+    instance: Instance[MdpRule], weights: Weights, at: tuple[Fraction, ...], precision: Fraction
+) -> SweepPoint:
+    checkpoint()
     rule = instance.rule
     pays = [rule.space.paid(e, weights) for e in range(rule.environments)]
     have_values = [not (mdp.is_endless and unlosing_loop(mdp, pay)) for mdp, pay in zip(rule.mdps, pays)]
     if not isinstance(rule, GoalRule):
         return SweepPoint(at, all(have_values) and not any(task_checker_for(instance).violated_facts(weights)), None)
-    chances = []
+    chances: list[Any] = []
     for specification, pay, has_values in zip(rule.specifications, pays, have_values):
         if not has_values:
             return SweepPoint(at, False, None)
-        if (outcome := Outcome(specification, pay)).fails:
-            return SweepPoint(at, False, outcome.chance)
-        chances.append(outcome.chance)
+        _, chance, fails = specification.standing(pay, precision)
+        chances.append(chance)
+        if fails:
+            return SweepPoint(at, False, chances[-1])
     return SweepPoint(at, True, chances[0])

@@ -56,6 +56,9 @@ class Tuning:
     usual_weights: bool = _switch("Check the weights that a person would try first.", "survey: goal small states")
     likely_policies: bool = _switch("Ask that one good policy beat all bad ones.", "survey: goal eight weights")
     partition_weights: bool = _switch("Search up to three weights completely.", "survey: goal design best")
+    trial_work: int = _up_to(
+        400_000, "pairs times checks", "Simplify or repair weights by trying others.", "survey: goal repair"
+    )
 
     # Reductions of a SOAP, in reductions/soap/selection.py.
     potential_reduction: bool = _switch("Let a free R(s) or R(s') stand in for the values.", "speed: grid 20")
@@ -82,6 +85,10 @@ class Tuning:
     float_matrix_from: int = _from(1_000, "probabilities", "Keep an array of floats as floats.", "speed: arrays 1000")
     float_row_from: int = _from(16, "outcomes", "Keep a table's row of floats as floats.", "speed: load dense")
     float_totals_from: int = _from(200_001, "cells of a log", "Sum a log in floats with a bound.", "speed: fit")
+    chance_bounds_from: int = _from(80, "states", "Decide a goal by bounds on chances first.", "survey: goal audit")
+    exact_range_work: int = _up_to(
+        60_000_000, "cells times pairs, bits and weights", "Find the exact end of a range.", "survey: goal ranges"
+    )
     refinement: bool = _switch("Refine a bound on values before solving exactly.", "speed: near tie 100")
 
     # Linear algebra and linear programs.

@@ -59,7 +59,8 @@ def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
     if isinstance(certificate, ClausalProof):
         return head | _write_clauses(certificate, rule)
     if isinstance(certificate, Unattainable):
-        return head | {"environment": certificate.environment, "best_chance": text(certificate.best_chance)}
+        key = "best_chance_at_most" if certificate.is_bound else "best_chance"
+        return head | {"environment": certificate.environment, key: text(certificate.best_chance)}
     if isinstance(certificate, Cases):
         return head | {"cases": [_write_case(case, rule) for case in certificate.cases]}
     if isinstance(certificate, Cover):
@@ -127,7 +128,9 @@ def _read(record: "_Record", kinds: Sequence[str]) -> Certificate:
     check_format(record.fields, record.where)
     match record.word("kind", kinds):
         case "unattainable":
-            return Unattainable(record.environment(), record.number("best_chance"))
+            is_bound = "best_chance_at_most" in record.fields and "best_chance" not in record.fields
+            stated = record.number("best_chance_at_most" if is_bound else "best_chance")
+            return Unattainable(record.environment(), stated, is_bound)
         case "cases":
             return Cases([Case(case.anchors(), _read(case, _KINDS[:2])) for case in record.records("cases")])
         case "cover":

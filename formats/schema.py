@@ -109,8 +109,11 @@ class TaskSection(Section):
         description="It is goal, soap, policy_order or trajectory_order."
     )
     reach: Shape[_Place | None] = Field(None, description="A label, or a list of states.")
-    avoid: Shape[_Place | None] = Field(None, description="A label, or a list of states, not to be in before.")
+    avoid: Shape[_Place | None] = Field(
+        None, description="A label, or a list of states, not to be in before, or at all."
+    )
     chance: Shape[_Number | None] = Field(None, description="The least chance of success; by default, the best.")
+    regret: Shape[_Number | None] = Field(None, description="How far below the best the chance of success may be.")
     prefer: Shape[Literal["fastest"] | None] = Field(None, description="Among the policies with the best chance.")
     within: Shape[int | None] = Field(None, description="Only success in so many steps counts.")
     policies: Shape[dict[str, dict[str, _Row] | None] | None] = Field(None, description="name -> state -> action")

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import text
-from rewardsmith.core.parsing import keyword
+from rewardsmith.core.parsing import folded, keyword
 from rewardsmith.formats.result import reward_in
 from rewardsmith.formats.schema import TaskSection
 from rewardsmith.rewards.reward import Reward, written
@@ -30,7 +31,7 @@ def _write_soap(task: Soap) -> dict[str, Any]:
 
 
 def _write_goal(task: Goal) -> dict[str, Any]:
-    parts = vars(task) | {"chance": None if task.chance is None else text(task.chance)}
+    parts = vars(task) | {key: text(part) for key, part in vars(task).items() if isinstance(part, Fraction)}
     return {key: list(part) if isinstance(part, tuple) else part for key, part in parts.items() if part is not None}
 
 
@@ -58,7 +59,7 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "goal": _Kind(Goal, ("reach",), _write_goal),
+    "goal": _Kind(Goal, (), _write_goal),
     "soap": _Kind(Soap, (), _write_soap),
     "policy_order": _Kind(PolicyOrder, ("policies", "order"), _write_policy_order),
     "trajectory_order": _Kind(TrajectoryOrder, ("trajectories", "order"), _write_trajectory_order),
@@ -75,6 +76,8 @@ def read_task(value: object) -> Task:
         raise InputError(f"task.{stray[0]}: a {word} has no such key; its keys are {', '.join(keys)}")
     if missing := [key for key in kind.required if key not in given]:
         raise InputError(f"task: the key '{missing[0]}' is missing")
+    if word == "goal" and "reach" not in given and any(folded(str(key)) == "reach" for key in value):  # type: ignore[attr-defined]
+        raise InputError("task.reach: it is empty; name what to reach, or leave the key out for a goal of safety")
     if isinstance(given.get("optimal_for"), Mapping):
         given["optimal_for"] = reward_in(given["optimal_for"], "task.optimal_for")
     task: Task = kind.task(**given)

@@ -143,10 +143,14 @@ class Mimic:
 
 @dataclass(frozen=True)
 class Unattainable:
-    """A proof that no policy succeeds as often as a goal asks. `best_chance` is the highest probability of success."""
+    """A proof that no policy succeeds as often as a goal asks. `best_chance` is the highest probability of success.
+
+    If it `is_bound`, it is only at least that, since the exact number would cost too much.
+    """
 
     environment: int
     best_chance: Fraction
+    is_bound: bool = False
 
 
 class Case(NamedTuple):

@@ -15,7 +15,10 @@ from rewardsmith.mdp.graph.qualitative import prob_greater0_e, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_evaluation import Chain
+from rewardsmith.mdp.values.policy_iteration import close_pairs
+from rewardsmith.mdp.values.values import Pay
 from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.tasks.instance import ANY_LEAD, Margin
 from rewardsmith.tasks.task import MarginKind, MdpRule
 
 
@@ -42,6 +45,24 @@ class Specification(ABC):
     def fails(self, choices: Choices) -> bool:
         """Return whether an agent that keeps to the choices may still fail the task."""
         return self.counterexample(choices) is not None
+
+    def failing_choices(self, pay: Pay, margin: Margin = ANY_LEAD) -> Choices | None:
+        """Return the pairs that are optimal to within the margin, if an agent that keeps to them may fail; or None.
+
+        Error bounds first give a superset of those pairs. If even that cannot fail, no exact value is needed.
+        """
+        for choices in close_pairs(self.mdp, pay, self.mdp.reachable, margin.size, or_at=margin.exceeded):
+            if not self.fails(choices):
+                return None
+        return choices
+
+    def fails_under(self, pay: Pay, margin: Margin) -> bool:
+        """Return whether an agent that is optimal to within the margin may fail."""
+        return self.failing_choices(pay, margin) is not None
+
+    def is_promising(self, pay: Pay, margin: Margin) -> bool:
+        """Return whether a search should have these rewards checked. False says that they fail, or cost too much."""
+        return True
 
     @abstractmethod
     def could_accept(self, choices: Choices) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from rewardsmith._checking.deferred import deferred, settled, unread_repr
 from rewardsmith.core.errors import printable
 from rewardsmith.core.exact.rationals import text
 from rewardsmith.formats.schema import FORMAT
@@ -12,7 +13,7 @@ from rewardsmith.formats.schema import FORMAT
 _SHOWN = 10  # The most violations that an audit's text lists.
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Violation:
     """A violation is one way in which a reward fails the task.
 
@@ -25,11 +26,13 @@ class Violation:
     kind: str
     environment: int
     message: str
-    gap: Fraction
+    gap: Fraction = deferred()  # noqa: RUF009
     line: str | None = None
     policy: Mapping[str, str] | None = None
     deviations: Mapping[str, tuple[str, ...]] | None = None
     gap_error: Fraction | None = None
+
+    __repr__ = unread_repr
 
     def to_dict(self) -> dict[str, Any]:
         """Return one of the `violations` of an audit's JSON."""
@@ -58,25 +61,33 @@ class Loop:
         return vars(self) | {"states": list(self.states), "policy": dict(self.policy), "reward": text(self.reward)}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Audit:
     """An audit says whether a reward `realizes` the task, and lists the `violations` if it does not.
 
     `optimal_policies_acceptable` is None for an order.
 
     For a goal, `chance` is the least probability of success of an optimal policy and `best_chance` the most of any
-    policy, in the first environment that fails or else the first. `loop` is one that an optimal agent can farm, or at
-    discount 1 one that does not lose. `story` tells these in words.
+    policy, in the first environment that fails or else the first. Both are exact, and are worked out when they are
+    read, unless a tolerance gave them a `chance_error`. `steps` is the mean number of steps of such an optimal policy
+    until it succeeds, given that it does, and `fastest_steps` that of the fastest policy with the best chance; both are
+    estimates. `loop` is one that an optimal agent can farm, or at discount 1 one that does not lose. `story` tells
+    these in words.
     """
 
     realizes: bool
     violations: tuple[Violation, ...]
     optimal_policies_acceptable: bool | None
     notes: tuple[str, ...] = field(default=())
-    chance: Fraction | None = None
-    best_chance: Fraction | None = None
+    chance: Fraction | None = deferred()  # noqa: RUF009
+    best_chance: Fraction | None = deferred()  # noqa: RUF009
     loop: Loop | None = None
     story: tuple[str, ...] = ()
+    chance_error: Fraction | None = None
+    steps: float | None = None
+    fastest_steps: float | None = None
+
+    __repr__ = unread_repr
 
     def __bool__(self) -> bool:
         """An audit is true if the reward realizes the task, so `assert audit(...)` does what it says."""
@@ -84,7 +95,8 @@ class Audit:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the audit as `audit --json` prints it."""
-        parts = {key: text(part) if isinstance(part, Fraction) else part for key, part in vars(self).items()}
+        parts = {key: settled(part) for key, part in vars(self).items()}
+        parts |= {key: text(part) for key, part in parts.items() if isinstance(part, Fraction)}
         parts |= {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
         parts |= {"loop": self.loop and self.loop.to_dict(), "story": list(self.story) or None}
         return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
@@ -92,7 +104,7 @@ class Audit:
     def __str__(self) -> str:
         mild = ", though every optimal policy is acceptable" if self.optimal_policies_acceptable else ""
         lines = ["The reward realizes the task." if self.realizes else f"The reward does not realize the task{mild}."]
-        if self.best_chance is None:  # The story of a goal covers its violations.
+        if vars(self)["best_chance"] is None:  # The story of a goal covers its violations.
             lines += [f"  {each.message}" for each in self.violations[:_SHOWN]]
             if len(self.violations) > _SHOWN:
                 lines.append(f"  and {len(self.violations) - _SHOWN} more; --json lists them all")

@@ -1,5 +1,6 @@
 """Recheck a result against its problem. Nothing here imports a solver or a reduction."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,8 @@ from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.exact.rationals import brief
+from rewardsmith.core.runtime.child_process import apart
+from rewardsmith.core.runtime.deadline import current, timed
 from rewardsmith.formats.result import Status, stated
 from rewardsmith.tasks.instance import Instance, instance_of
 from rewardsmith.tasks.task import Rule
@@ -26,23 +29,39 @@ class Verification:
 
 
 def verify(
-    problem: Any, result: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
+    problem: Any,
+    result: Result | Mapping[str, Any],
+    *,
+    plain: bool = False,
+    preferences: Any = None,
+    time_limit: float | None = None,
+    **options: Any,
 ) -> bool:
     """Return True only if the result's proof holds, under the conditions that it states, and no key is found false.
 
     With `plain`, a second, plainly written checker decides, which shares no code with the first and may be slow. For
     the result of `fit`, give its steps in place of the `Problem`, and its `preferences`. The options `discount`,
-    `terms` and `trajectory` are then the result's own, unless they are given.
+    `terms` and `trajectory` are then the result's own, unless they are given. Past `time_limit` seconds, raise
+    `TimeoutError`.
     """
-    return recheck(problem, result, plain=plain, preferences=preferences, **options).holds is True
+    return (
+        recheck(problem, result, plain=plain, preferences=preferences, time_limit=time_limit, **options).holds is True
+    )
 
 
 def recheck(
-    problem: Any, given: Result | Mapping[str, Any], *, plain: bool = False, preferences: Any = None, **options: Any
+    problem: Any,
+    given: Result | Mapping[str, Any],
+    *,
+    plain: bool = False,
+    preferences: Any = None,
+    time_limit: float | None = None,
+    **options: Any,
 ) -> Verification:
     """Check a result as `verify` does, and return the outcome with its reason and the keys left unchecked."""
     result = given if isinstance(given, Result) else Result.from_dict(given)
-    found = _recheck(problem, result, plain, preferences, options)
+    with timed(time_limit):
+        found = _recheck(problem, result, plain, preferences, options)
     has_stats = isinstance(given, Mapping) and "stats" in given and found.holds is not False
     return replace(found, unchecked=(*found.unchecked, "stats")) if has_stats else found
 
@@ -89,7 +108,9 @@ def _by_checker(instance: Instance[Rule], result: Result) -> Verification:
 def _by_plain_checker(problem: Problem, result: Result) -> Verification:
     from rewardsmith.proofs.plain.result import check
 
-    holds, message, unchecked = check(problem._normalized_dict(), result.to_dict())
+    documents = problem._normalized_dict(), result.to_dict()
+    # The plain checker shares no code with the rest, not even the deadline, so it is stopped as a process.
+    holds, message, unchecked = apart(check, *documents) if current().remaining < math.inf else check(*documents)
     return Verification(holds, message + (_conditions(result) if holds else ""), _in_order(unchecked, result))
 
 

@@ -12,7 +12,7 @@ import click
 
 from rewardsmith import __version__
 from rewardsmith._cli import benchmarks, designing, reference, rewards
-from rewardsmith._cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED, note
+from rewardsmith._cli.output import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED, UNKNOWN, note
 from rewardsmith.core.errors import InputError, printable
 
 _MODULES = (designing, rewards, reference, benchmarks)
@@ -52,6 +52,9 @@ def run(arguments: list[str]) -> int:
     except InputError as error:
         note(str(error), "error")
         return BAD_INPUT
+    except TimeoutError as error:
+        note(f"{error}, so the answer is unknown")
+        return UNKNOWN
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

@@ -98,6 +98,7 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
 @click.option("--discount", metavar="G", help="For the result of `fit` (default: the result's own).")
 @terms_option
 @trajectory_option
+@time_option
 @json_option
 def verify(problem: str, result: str, as_json: bool, **options: Any) -> int:
     """Recheck a result against the problem, with no solver."""

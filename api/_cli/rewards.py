@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,9 +29,29 @@ from rewardsmith._cli.output import (
 )
 from rewardsmith._cli.progress import signs_of_life
 from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.runtime.progress import advising
 
 if TYPE_CHECKING:
     from rewardsmith import Problem
+
+
+_PATIENCE = 5  # Seconds of work on exact chances, after which the user is told of a faster way.
+
+_chance_tolerance = click.option(
+    "--tolerance", metavar="SIZE", help="Give a goal's chances to within this, as in 1e-9, and not exactly."
+)
+
+
+def _in_full(find: Callable[..., Any], is_saved: bool, tolerance: str | None, time_limit: float | None) -> Any:
+    """Return an audit or a sweep. If it `is_saved` as JSON, its exact chances are worked out within the time too."""
+    from rewardsmith.core.runtime.deadline import timed
+
+    with timed(time_limit):
+        found = find(tolerance=tolerance)
+        if is_saved:
+            with advising(_PATIENCE, "exact chances are slow at this size; --tolerance 1e-9 gives them at once"):
+                found.to_dict()
+        return found
 
 
 def _read(path: str) -> Any:
@@ -50,9 +71,11 @@ def _load(problem: str, reward: str, output: str | None, plot: str | None = None
 @click.argument("problem")
 @click.argument("reward")
 @click.option("--plot", metavar="FILE", help="Draw what an optimal agent does, as PNG, SVG or PDF.")
+@_chance_tolerance
+@time_option
 @json_option
 @output_option
-def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: str | None) -> int:
+def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: str | None, **options: Any) -> int:
     """Say whether a reward realizes the task, and what goes wrong.
 
     REWARD is a file, or `native` for the environment's own, or the name of one of its terms.
@@ -63,7 +86,7 @@ def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: st
     check_picture(plot)
     with signs_of_life():
         loaded, given = _load(problem, reward, output, plot)
-        found = rewardsmith.audit(loaded, given)
+        found = _in_full(partial(rewardsmith.audit, loaded, given), as_json or output is not None, **options)
     show(found, as_json, output, found.notes)
     if plot is not None:
         write_figure(plot, rewardsmith.plot_audit(loaded, given), dpi=110)
@@ -75,9 +98,13 @@ def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: st
 @click.argument("reward")
 @click.option("--over", multiple=True, required=True, metavar="NAME", help="A weight or `discount`, or NAME=LOW:HIGH.")
 @click.option("--plot", metavar="FILE", help="Draw the chance and where the task is realized, as PNG, SVG or PDF.")
+@_chance_tolerance
+@time_option
 @json_option
 @output_option
-def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_json: bool, output: str | None) -> int:
+def sweep(
+    problem: str, reward: str, over: Sequence[str], plot: str | None, as_json: bool, output: str | None, **options: Any
+) -> int:
     """Audit across a weight, two weights, or the discount."""
     import rewardsmith
     from rewardsmith.core.runtime.writing import write_figure
@@ -87,7 +114,7 @@ def sweep(problem: str, reward: str, over: Sequence[str], plot: str | None, as_j
         raise InputError("--over: a name is given twice; keep one")
     with signs_of_life():
         loaded, given = _load(problem, reward, output, plot)
-        found = rewardsmith.sweep(loaded, given, axes)
+        found = _in_full(partial(rewardsmith.sweep, loaded, given, axes), as_json or output is not None, **options)
     show(found, as_json, output, loaded.notes)
     if plot is not None:
         write_figure(plot, found.plot(), dpi=110)
@@ -112,6 +139,7 @@ def _axis(written: str, axes: int) -> tuple[str, Any]:
 @click.option("--norm", default="l1", metavar="NAME", help="l1 (the default) or max.")
 @click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default: 1/100 or less).")
 @click.option("--pin", multiple=True, metavar="TERM", help="Keep a feature, a STATE.ACTION or a STATE as it is.")
+@click.option("--robust", is_flag=True, help="Keep the signs, use round numbers, and leave room around each weight.")
 @tolerance_option
 @proof_option
 @backend_option

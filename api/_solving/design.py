@@ -4,11 +4,12 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from rewardsmith._checking.deferred import read_tolerance
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import Result, with_stats
-from rewardsmith._solving.remedies import remedies
+from rewardsmith._solving.remedies import gentler_goals, remedies
 from rewardsmith._solving.reporter import Reporter
-from rewardsmith._solving.shared_steps import read_margin, read_tolerance, report_nearest, with_story
+from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import ONE, ZERO, Number
@@ -79,6 +80,7 @@ def design(
             else:
                 result = _report_widest(verdict, objective, share, report)
             result = with_story(problem, result)
+            result = replace(result, notes=(*result.notes, *gentler_goals(problem, result.reward)))
             return _with_ranges(instance, result) if ranges else result
     except TimeUp as late:
         return report.verdict(instance, Unknown(str(late)))
@@ -93,10 +95,14 @@ def _with_ranges(instance: Instance[MdpRule], result: Result) -> Result:
         reward = passed(
             check_reward(instance.without(result.dropped or ()), space.locate(result.reward)[1]), "a reward"
         )
-        ends = Frozen(zip(map(space.label, range(space.size)), leeways(reward)))
+        ends, is_exact = leeways(reward)
     except TimeUp:
         return replace(result, notes=(*result.notes, "the time limit ran out before the ranges were found"))
-    return replace(result, ranges=ends, range_kind="alone")
+    inward = "the ranges are rounded inward: every weight inside them works, and some outside may too"
+    notes = result.notes if is_exact else (*result.notes, inward)
+    return replace(
+        result, ranges=Frozen(zip(map(space.label, range(space.size)), ends)), range_kind="alone", notes=notes
+    )
 
 
 def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, memory: bool, drop: bool) -> None:

@@ -1,4 +1,4 @@
-"""After a "no": the small changes to the problem under which there is a reward. Each is found by designing one."""
+"""After a "no", or huge weights: small changes to the problem that would help. Each is found by designing for it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,14 +7,18 @@ from fractions import Fraction
 
 from rewardsmith._problem import Problem
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
+from rewardsmith.core.exact.rationals import brief
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, share_of_the_rest, within
 from rewardsmith.core.runtime.stats import tallying
 from rewardsmith.proofs.checked import CheckedReward
-from rewardsmith.rewards.reward import RewardClass
-from rewardsmith.search.answer import any_answer
+from rewardsmith.rewards.reward import Reward, RewardClass
+from rewardsmith.search.answer import answer, any_answer
+from rewardsmith.search.goals.simplify import HUGE, spread_of
 from rewardsmith.search.loop.session import Session
+from rewardsmith.tasks.goals.reach_avoid import Goal
 
 _SECONDS = 2  # Seconds for each kind of remedy. A hint is not worth a long search.
+_REGRETS = [Fraction(1, 100), Fraction(1, 50), Fraction(1, 20), Fraction(1, 10)]
 _DISCOUNTS = [1 - Fraction(1, 10**power) for power in (1, 2, 3, 4, 6)]  # The discounts to try, from 0.9 to 0.999999.
 
 
@@ -24,6 +28,25 @@ def remedies(problem: Problem) -> list[str]:
     if not problem._instance.rule.is_convex:  # Other tasks often name their policies by a discount.
         found.insert(0, _first_that_works(_higher_discounts(problem)))
     return [f"{change} can do it." for change in found if change]
+
+
+def gentler_goals(problem: Problem, reward: Reward | None) -> list[str]:
+    """Return a note, if the best chance took huge weights, on a small regret that is found to need only modest ones."""
+    goal = problem.task
+    weights = list((reward.weights or {}).values()) if reward else []
+    if not isinstance(goal, Goal) or goal.chance is not None or spread_of(weights) < HUGE:
+        return []
+    with suppress(TimeUp), within(share_of_the_rest(0.5)), within(Deadline.after(5 * _SECONDS)), tallying():
+        for regret in (each for each in _REGRETS if each > (goal.regret or 0)):
+            instance = Problem(
+                problem.environments, replace(goal, regret=regret, prefer=None), problem.reward
+            )._instance
+            found = answer(instance, Session("auto", instance, proves=False))
+            if isinstance(found, CheckedReward) and spread_of(found.weights) < HUGE / 10:
+                named = ", ".join(f"{key} {brief(x)}" for key, x in zip(instance.space.feature_names, found.weights))
+                instead = " in place of `prefer`" if goal.prefer else ""
+                return [f"with `regret: {float(regret)}`{instead}, these weights would do: {named}"]
+    return []
 
 
 def _first_that_works(changes: Iterator[tuple[str, Problem]]) -> str | None:

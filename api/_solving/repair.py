@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
+from rewardsmith._checking.deferred import read_tolerance
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import Result, RewardLike, as_reward, with_stats
 from rewardsmith._solving.reporter import Reporter
-from rewardsmith._solving.shared_steps import read_margin, read_tolerance, report_nearest, with_story
+from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.exact.rationals import ZERO, Number
 from rewardsmith.core.parsing import keyword, listed, name
@@ -16,10 +17,12 @@ from rewardsmith.formats.result import Change
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.search.answer import answer
+from rewardsmith.search.answer import answer, any_answer
 from rewardsmith.search.convert import matching
+from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.optimize.min_distance import NearestSearch, with_usual_margin
+from rewardsmith.search.robust import robust_repair
 from rewardsmith.solvers.system import Backend, Unknown
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance, Target
@@ -40,6 +43,7 @@ def repair(
     time_limit: float | None = None,
     tolerance: Number | None = None,
     prove: bool = True,
+    robust: bool = False,
 ) -> Result:
     """Find the reward of the problem's class that is nearest in the "l1" or "max" norm and meets the margin.
 
@@ -48,19 +52,28 @@ def repair(
     `pin` names terms that must not change: features, entries such as "home.walk", or whole states.
     With a `tolerance`, the search may stop once a proved `bound` is within that share of the distance. `prove` is as
     for `design`.
+
+    A `robust` repair is near, and one that a person would keep. No weight changes sign, the largest stays if it can,
+    those that change are round, and any one may be a tenth larger or smaller. It needs a class with features.
     """
     instance = as_problem(problem)._instance
     space = instance.rule.space
     is_max = keyword(norm, "norm", ("l1", "max")) == "max"
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
+    if robust and not space.columns:
+        raise InputError("robust: this is for weights, so the problem's reward needs `features`")
     given, notes = in_class(space, reward)
     pins = [pin] if isinstance(pin, str) else listed(pin, "pin", "names")
     instance = instance.pinned({j: given[j] for key in pins for j in space.terms(name(key, "pin"), "pin")})
     report = Reporter(Session(backend, instance, prove), [*problem.notes, *notes], problem._maps, keeps=True)
     try:
         with within(Deadline.after(time_limit)):
-            result = _repaired(instance, Target(given, "max" if is_max else "l1"), margin_size, share, report)
+            target = Target(given, "max" if is_max else "l1")
+            if robust:
+                result = _robust(instance, target, margin_size, report)
+            else:
+                result = _repaired(instance, target, margin_size, share, report)
             result = with_story(problem, result)
     except TimeUp as late:
         return report.verdict(instance, Unknown(str(late)))
@@ -70,13 +83,22 @@ def repair(
     return replace(result, changes=tuple(Change(space.label(j), old, new) for j, (old, new) in pairs if old != new))
 
 
+def _robust(instance: Instance[Rule], target: Target, margin_size: Fraction | None, report: Reporter) -> Result:
+    asked = instance if margin_size is None else with_usual_margin(instance, margin_size)
+    if not isinstance(verdict := robust_repair(asked, target, report.session), CheckedReward):
+        return report.verdict(instance, verdict)
+    distance = target.distance(verdict.weights)
+    return report.best(Best(verdict, distance, optimal=not distance, bound=ZERO), target.norm)
+
+
 def _repaired(
     instance: Instance[Rule], target: Target, margin_size: Fraction | None, tolerance: Fraction | None, report: Reporter
 ) -> Result:
     asked = instance if margin_size is None else with_usual_margin(instance, margin_size)
     if unchanged := check_reward(asked, target.weights):
         return replace(report.verdict(asked, unchanged), objective=target.norm, objective_value=ZERO, optimal=True)
-    verdict = answer(instance, report.session)
+    is_large = isinstance(instance.rule, GoalRule) and instance.rule.is_large
+    verdict = (any_answer if is_large else answer)(instance, report.session)
     if not isinstance(verdict, CheckedReward):
         return report.verdict(instance, verdict)
     return report_nearest(

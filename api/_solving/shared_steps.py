@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from rewardsmith._checking.audit import audit
+from rewardsmith._checking.audit import audited
 from rewardsmith._problem import Problem
 from rewardsmith._result import Result
 from rewardsmith._solving.reporter import Reporter
@@ -25,13 +25,6 @@ def read_margin(margin: Number | None) -> Fraction | None:
     return size
 
 
-def read_tolerance(tolerance: Number | None) -> Fraction | None:
-    """Return the tolerance as a fraction, or None for the exact optimum, which 0 asks for too."""
-    if tolerance is not None and exact(tolerance, "tolerance") < 0:
-        raise InputError("tolerance: must be 0 or more, such as 1e-6")
-    return None if tolerance is None else exact(tolerance, "tolerance") or None
-
-
 def report_nearest(
     search: NearestSearch, size: Fraction | None, default: Fraction, objective: str, report: Reporter
 ) -> Result:
@@ -48,5 +41,7 @@ def with_story(problem: Problem, result: Result) -> Result:
     """Return the result with, for a goal and if time allows, an account of what an optimal agent does."""
     if isinstance(problem.task, Goal) and result.reward is not None:
         with suppress(TimeUp):
-            return replace(result, explanation=audit(problem, result).story)
+            found = audited(problem, result)
+            notes = tuple(dict.fromkeys([*result.notes, *found.notes]))
+            return replace(result, explanation=found.story, notes=notes)
     return result

@@ -1,15 +1,20 @@
 """What an optimal agent does about a goal, in the user's words."""
 
 from collections.abc import Sequence
+from decimal import Context
 from fractions import Fraction
 
 from rewardsmith.core.errors import listing
-from rewardsmith.core.exact.rationals import brief
+from rewardsmith.core.exact.rationals import ZERO, brief
 from rewardsmith.mdp.indexing import Numbering
+from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
-from rewardsmith.tasks.goals.reach_avoid import GoalSpecification
+from rewardsmith.tasks.goals.exact_goal import GoalSpecification
+from rewardsmith.tasks.goals.proxy import Earning
 
 _RUN = 12  # The most steps of a run that are shown.
+_HAIR = Fraction(1, 10**9)  # A difference that is too small to tell of in a chance.
+_SLOWER, _MORE_STEPS = 2, 5  # An agent is called slow past this many times the fastest steps, and this many more.
 
 
 def chance_texts(*chances: Fraction | float) -> list[str]:
@@ -21,27 +26,49 @@ def chance_texts(*chances: Fraction | float) -> list[str]:
     return [f"1 - {brief(1 - Fraction(x))}" if 0.99 < x < 1 else brief(Fraction(x)) for x in chances]
 
 
+def bounded_texts(*chances: Chance) -> list[str]:
+    """Return `chance_texts` for probabilities that may be known only by bounds. None is worked out for it."""
+    lows, highs = chance_texts(*(each.low for each in chances)), chance_texts(*(each.high for each in chances))
+    return lows if lows == highs else list(map(_bounded_text, chances))
+
+
+def _bounded_text(chance: Chance) -> str:
+    (low,), (high,) = chance_texts(chance.low), chance_texts(chance.high)
+    if low == high:
+        return low
+    if chance.high - chance.low < _HAIR:
+        middle = (chance.low + chance.high) / 2
+        return "nearly 0" if middle < _HAIR else "nearly 1" if middle > 1 - _HAIR else chance_texts(middle)[0]
+    return f"between {low} and {high}"
+
+
 def aim(specification: GoalSpecification) -> str:
-    """Return the words for what counts as success, to follow "reaches"."""
+    """Return the words for what a run that succeeds does, such as "reaches goal"."""
     task = specification.task
-    target = task.reach if isinstance(task.reach, str) else listing(task.reach, 3) or "nowhere"
-    return target + ("" if task.within is None else f" within {task.within} steps")
+    place = (task.avoid or ()) if task.reach is None else task.reach
+    named = place if isinstance(place, str) else listing(place, 3) or "nowhere"
+    if task.reach is None:
+        return f"stays out of {named}" + ("" if task.within is None else f" for {task.within} steps")
+    return f"reaches {named}" + ("" if task.within is None else f" within {task.within} steps")
 
 
 def headline(outcome: Outcome) -> str:
     """Return a sentence that compares an optimal agent's probability of success with the best possible."""
     specification = outcome.specification
-    chance, best, needed = chance_texts(outcome.chance, specification.best_chance, specification.needed)
-    if not specification.best_chance:
-        so = "" if specification.task.chance else ", so every policy is as good as any"
-        return f"The goal cannot be reached: no agent reaches {aim(specification)}{so}."
-    asked = "" if specification.task.chance is None else f"the goal asks for {needed}, and "
-    pace = ""
-    if specification.task.prefer and outcome.chance == specification.best_chance:
-        pace = ", but not as fast as it could" if outcome.fails else ", as fast as it can"
-    if outcome.chance == specification.best_chance and not asked:
-        return f"An optimal agent reaches {aim(specification)} with chance {chance}, the best possible{pace}."
-    return f"An optimal agent reaches {aim(specification)} with chance {chance}; {asked}the best possible is {best}."
+    task = specification.task
+    own = specification.best_chance if outcome.is_best else outcome.chance
+    chance, best, needed = bounded_texts(own, specification.best_chance, specification.needed)
+    if not specification.best_chance.high:
+        so = "" if task.chance else ", so every policy is as good as any"
+        return (
+            f"The goal cannot be {'met' if specification.is_safety else 'reached'}: no agent {aim(specification)}{so}."
+        )
+    asked = f"the goal asks for {needed}, and " if task.chance is not None or task.regret else ""
+    pace = (", but not as fast as it could" if outcome.fails else ", as fast as it can") if task.prefer else ""
+    if outcome.is_best and not asked:
+        return f"An optimal agent {aim(specification)} with chance {chance}, the best possible{pace}."
+    best = f"{best}, which is a little more" if outcome.fails and best == chance and specification.asks_best else best
+    return f"An optimal agent {aim(specification)} with chance {chance}; {asked}the best possible is {best}."
 
 
 def story(outcome: Outcome, time_limit: int | None) -> list[str]:
@@ -57,11 +84,51 @@ def story(outcome: Outcome, time_limit: int | None) -> list[str]:
         lines.append(f"Its likeliest {kind}: {_run_text(outcome)}.")
     if outcome.loop is not None:
         lines.append(f"It can farm {loop_text(numbering, outcome.loop)}.")
-    if time_limit is not None and time_limit != outcome.specification.task.within and outcome.chance:
+    if outcome.steps and outcome.fastest_steps is not None:
+        steps, fastest = _figure(outcome.steps), _figure(outcome.fastest_steps)
+        other = "as does" if steps == fastest else f"against {fastest} for"
+        unit = "step" if steps == "1" else "steps"
+        lines.append(f"When it succeeds it takes {steps} {unit} on average, {other} the fastest with the best chance.")
+    if time_limit is not None and time_limit != outcome.specification.task.within and outcome.chance.high:
         least, best = chance_texts(*(round(chance, 9) for chance in outcome.in_time(time_limit)))
-        other = "the best possible" if least == best else f"and a hastier agent's can be {best}"
+        other = (
+            "the best possible"
+            if least == best
+            else f"and {'another' if outcome.specification.is_safety else 'a hastier'} agent's can be {best}"
+        )
         lines.append(f"Episodes are cut at {time_limit} steps. Within those its chance is {least}, {other}.")
     return lines
+
+
+def _figure(number: float | Fraction) -> str:
+    """Return an estimate to three significant digits."""
+    short = Context(3).divide(*number.as_integer_ratio()).normalize()
+    return f"{short:,f}" if -5 < short.adjusted() < 9 else f"{short:e}"
+
+
+def pace_warnings(outcome: Outcome, time_limit: int | None) -> list[str]:
+    """Return a note if an optimal agent is far slower than it need be, and one if it outlasts an episode."""
+    steps, fastest = outcome.steps or 0, outcome.fastest_steps or 0
+    slow = f"an optimal agent is slow: it takes {_figure(steps)} steps on average to succeed"
+    cure = "; `within` makes that count" if outcome.specification.task.within is None else ""
+    warnings = []
+    if steps > _SLOWER * fastest and steps > fastest + _MORE_STEPS:
+        warnings.append(f"{slow}, where {_figure(fastest)} would do{cure}")
+    if time_limit is not None and steps > time_limit:
+        warnings.append(f"{slow}, past the time limit of {time_limit} at which episodes are cut{cure}")
+    return warnings
+
+
+def proxy_text(earnings: Sequence[Earning], outcome: Outcome) -> list[str]:
+    """Return the sentence, if there is one, on which terms pay the policy that fails more than a good one."""
+    noise = max((abs(x) for each in earnings for x in each[1:]), default=ZERO) / 10**6
+    leads = sorted(((bad - good, term) for term, bad, good in earnings if abs(bad - good) > noise), reverse=True)
+    more = [f"{_figure(lead)} more from {term}" for lead, term in leads if lead > 0]
+    less = [f"{_figure(-lead)} less from {term}" for lead, term in reversed(leads) if lead < 0]
+    good = "a safest policy" if outcome.specification.is_safety else "the fastest policy with the best chance"
+    if not more:
+        return [f"No term of the reward tells it from {good}."] if earnings and not less else []
+    return [f"Compared with {good}, it earns {listing(more, 4)}{', and ' if less else ''}{listing(less, 4)}."]
 
 
 def _missteps_text(outcome: Outcome) -> str:

@@ -81,9 +81,10 @@ def _unacceptable(instance: Instance[Any], certificate: Unattainable | Cases | C
     rule = instance.rule
     if isinstance(certificate, Unattainable):
         specification = rule.specifications[certificate.environment]
-        needed, best = chance_texts(specification.needed, certificate.best_chance)
+        needed, best = chance_texts(specification.needed.low, certificate.best_chance)
         place = _place(rule, certificate.environment)
-        return [f"No policy reaches {aim(specification)} with chance {needed}{place}; the best possible is {best}."]
+        best = f"at most {best}" if certificate.is_bound else best
+        return [f"No policy {aim(specification)} with chance {needed}{place}; the best possible is {best}."]
     if isinstance(certificate, Cases) and not certificate.cases:
         return ["Every acceptable policy ties with an unacceptable one, which differs only where no reward counts."]
     loops = ", or some loop does not lose" if instance.space.loops_lose else ""

@@ -19,16 +19,17 @@ class GoalDefinition:
         places = (task.get(key, []) for key in ("reach", "avoid"))
         self.reach, self.avoid = ({*(world.labels.get(p, [p]) if isinstance(p, str) else p)} for p in places)
         self._stops = self.reach | self.avoid
+        self._targets = self.reach if "reach" in task else self.avoid
         self._hopeful = {s for policy in world.policies() for s in self._able(policy)}
         self.best = self.timed_chance({}, max) if "within" in task else max(map(self.chance, world.policies()))
-        self.needed = Fraction(task.get("chance", self.best))
+        self.needed = Fraction(task.get("chance", self.best - Fraction(task.get("regret", 0))))
         surest = (policy for policy in world.policies() if "prefer" in task and self.chance(policy) == self.best)
         self._least_steps = min(map(self._steps, surest), default=None)
 
     def _able(self, policy: Policy) -> list[Any]:
-        """Return the undecided states from which the policy succeeds with a probability above 0."""
+        """Return the undecided states from which the policy may come to a target."""
         running = (s for s in self.world.live if s not in self._stops)
-        return [s for s in running if not self.reach.isdisjoint(self.world.onward(policy, [s], self._stops))]
+        return [s for s in running if not self._targets.isdisjoint(self.world.onward(policy, [s], self._stops))]
 
     def _from_start(self, values: Mapping[Any, Any]) -> Fraction:
         return sum((p * values.get(s, 0) for s, p in self.world.start.items()), Fraction(0))
@@ -37,8 +38,9 @@ class GoalDefinition:
         if "within" in self.task:
             return self.timed_chance({s: [a] for s, a in policy.items()}, min)
         able = self._able(policy)
-        wins = [sum(p for t, p in self.world.moves[s][policy[s]].items() if t in self.reach) for s in able]
-        return self._from_start(self.world.totals(policy, able, wins) | dict.fromkeys(self.reach, 1))
+        wins = [sum(p for t, p in self.world.moves[s][policy[s]].items() if t in self._targets) for s in able]
+        hits = self._from_start(self.world.totals(policy, able, wins) | dict.fromkeys(self._targets, 1))
+        return hits if "reach" in self.task else 1 - hits
 
     def timed_chance(self, choices: Mapping[Any, Collection[Any]], pick: Any) -> Fraction:
         """Return the probability of success `within` the steps allowed, by backward induction.
@@ -47,7 +49,7 @@ class GoalDefinition:
         allows all its actions.
         """
         moves = self.world.moves
-        chances: dict[Any, Any] = dict.fromkeys(self.reach, 1)
+        chances: dict[Any, Any] = dict.fromkeys(self.reach if "reach" in self.task else moves.keys() - self.avoid, 1)
         for _ in range(int(self.task["within"])):
             chances |= {
                 s: pick(sum(p * chances.get(t, 0) for t, p in moves[s][a].items()) for a in choices.get(s, moves[s]))

@@ -133,8 +133,11 @@ def _goals(draw: st.DrawFn, environment: Environment) -> Goal:
     reach = random.sample(states[1:] or states, 1) if random.random() < 0.8 else random.sample(states, len(states) // 2)
     avoid = random.sample(states[1:] or states, 1) if random.random() < 0.5 else None
     chance = random.choice([*_CHANCES, Fraction(1)])
-    options: list[dict[str, Any]] = [{}, {"prefer": "fastest"}, {"chance": chance}]
-    return Goal(reach, avoid, **random.choice([*options, {"chance": chance, "within": random.randint(1, 4)}]))
+    options: list[dict[str, Any]] = [{"chance": chance}, {"regret": (1 - chance) / random.choice([1, 4])}]
+    options += [{}, *(each | {"within": random.randint(1, 4)} for each in options)]
+    if random.random() < 0.2:
+        return Goal(avoid=reach, **random.choice(options))
+    return Goal(reach, avoid, **random.choice([*options, {"prefer": "fastest"}]))
 
 
 def _numbered(prefix: str, items: Sequence[Any]) -> dict[str, Any]:

@@ -73,6 +73,19 @@ def within(deadline: Deadline) -> Iterator[None]:
         _current.reset(token)
 
 
+@contextmanager
+def timed(seconds: float | None) -> Iterator[None]:
+    """Limit a public call that has no `unknown` to give: past this many seconds, the block raises `TimeoutError`."""
+    try:
+        with within(Deadline.after(seconds)):
+            checkpoint()
+            yield
+    except TimeUp as late:
+        if seconds is None:  # The deadline is a caller's, which will handle it.
+            raise
+        raise TimeoutError(str(late)) from None
+
+
 def share_of_the_rest(share: float) -> Deadline:
     """Return the deadline at which this fraction of the remaining time will have passed."""
     return Deadline(time.monotonic() + share * current().remaining)

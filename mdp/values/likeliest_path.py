@@ -1,12 +1,10 @@
-"""Likely paths and step-bounded reachability probabilities, for reports. They are floats, and no verdict uses them."""
+"""The likeliest path of a policy, for reports. It is found in floats, and no verdict uses it."""
 
 import heapq
 import math
 from collections.abc import Callable, Collection
-from itertools import chain
 
-from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.mdp.indexing import Choices, Policy
+from rewardsmith.mdp.indexing import Policy
 from rewardsmith.mdp.mdp import Mdp
 
 
@@ -34,24 +32,3 @@ def likeliest_run(mdp: Mdp, policy: Policy, is_wanted: Callable[[int], bool]) ->
         for surprise, t in surprises(*mdp.moves[policy[s]]) if s in policy else ():
             heapq.heappush(waiting, (so_far + surprise, t, s))
     return []
-
-
-def float_chance_within(mdp: Mdp, choices: Choices, targets: Collection[int], steps: int, best: bool) -> float:
-    """Return the probability of `reachability.chance_within` in floats, which can afford any number of steps."""
-    import numpy as np
-
-    from rewardsmith.mdp.floats.float_mdp import FloatMdp
-
-    floats = mdp.derived(FloatMdp)
-    rows = floats.chances[np.fromiter(chain.from_iterable(choices.values()), np.intp)]
-    starts = np.cumsum([0, *map(len, choices.values())])[:-1]
-    states = np.fromiter(choices, np.intp)
-    chances = np.zeros(mdp.numbering.count)
-    chances[list(targets)] = 1
-    for _ in range(steps if choices else 0):
-        checkpoint()
-        sooner = chances[states]
-        chances[states] = (np.maximum if best else np.minimum).reduceat(rows @ chances, starts)
-        if np.abs(chances[states] - sooner).max() < 1e-16:
-            break
-    return float(floats.start @ chances)

@@ -29,6 +29,12 @@ class Chances(NamedTuple):
     def from_start(self) -> Fraction:
         return self.values.from_start().low
 
+    def complement(self) -> "Chances":
+        """Return the probabilities of never reaching a target, under the same policy."""
+        whole = self.values.denominator
+        missing = {s: whole - part for s, part in self.values.numerators.items()}
+        return Chances(Values(self.values.mdp, Vector(missing, whole)), self.policy)
+
 
 def best_chances(mdp: Mdp, choices: Choices, is_target: Outside) -> Chances:
     """Return the maximum probabilities of reaching a target. The discount must be 1.

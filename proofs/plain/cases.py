@@ -22,8 +22,10 @@ Cone = list[tuple[Numbers, set[object]]]  # Its extreme rays (edges), each with 
 
 def need_unattainable(problem: Problem, certificate: Mapping[str, Any]) -> None:
     goal = standards(problem)[environment_of(problem, certificate)]
-    best = number(word(certificate, "best_chance"))
-    need(isinstance(goal, Goal) and best == goal.chance({}, best=True) < goal.needed, "some policy has the chance")
+    is_bound = "best_chance" not in certificate
+    stated = number(word(certificate, "best_chance_at_most" if is_bound else "best_chance"))
+    need(isinstance(goal, Goal) and goal.best <= stated < goal.needed, "some policy has the chance")
+    need(isinstance(goal, Goal) and (is_bound or goal.best == stated), "the best chance is another")
 
 
 def need_all_cases(problem: Problem, certificate: Mapping[str, Any], refute: Callable[[Problem, Any], object]) -> None:

@@ -23,6 +23,7 @@ class Goal:
         labels = problem.sections[environment].get("labels", {})
         places = (self.task.get(key, []) for key in ("reach", "avoid"))
         self.reach, avoid = ({*(labels.get(place, [place]) if isinstance(place, str) else place)} for place in places)
+        self.targets = self.reach if "reach" in self.task else avoid
         moves = {s: {} if s in self.reach | avoid else own for s, own in world.moves.items()}
         self.game = World(moves, world.start, Fraction(1))
 
@@ -32,29 +33,39 @@ class Goal:
         return free.best_values(lambda s, a, t: Fraction(t in targets), {}) | dict.fromkeys(targets, Fraction(1))
 
     def chance(self, choices: Choices, best: bool) -> Fraction:
-        """Return the highest probability of success within the choices if `best`, or else the lowest.
+        """Return the highest probability of success within the choices if `best`, or else the lowest."""
+        return self._hitting(choices, best) if "reach" in self.task else 1 - self._hitting(choices, not best)
 
-        With no limit on steps, to fail is to reach a state from which an agent can avoid the goal for ever.
+    def _hitting(self, choices: Choices, best: bool) -> Fraction:
+        """Return the highest or lowest probability of coming to a target. With only `avoid`, those are the targets.
+
+        With no limit on steps, to miss them is to reach a state from which an agent can shun them for ever.
         """
         game = self.game
         offered = game.offered(choices)
         if "within" in self.task:
-            chances = dict.fromkeys(self.reach, Fraction(1))
+            chances = dict.fromkeys(self.targets, Fraction(1))
             for _ in range(int(self.task["within"])):
                 worths = {s: [game.worth(s, a, lambda *_: ZERO, chances) for a in own] for s, own in offered.items()}
                 chances |= {s: max(own) if best else min(own) for s, own in worths.items()}
         elif best:
-            chances = self._arriving(choices, self.reach)
+            chances = self._arriving(choices, self.targets)
         else:
-            lost = {s: {"stay": {s: Fraction(1)}} for s, own in game.moves.items() if not own and s not in self.reach}
+            lost = {s: {"stay": {s: Fraction(1)}} for s, own in game.moves.items() if not own and s not in self.targets}
             doomed = replace(game, moves={**game.moves, **lost}).staying({**offered, **lost})
             failing = self._arriving(choices, set(doomed))
             chances = {s: 1 - failing.get(s, ZERO) for s in game.start}
         return sum((p * chances.get(s, ZERO) for s, p in game.start.items()), ZERO)
 
     @cached_property
+    def best(self) -> Fraction:
+        return self.chance({}, best=True)
+
+    @cached_property
     def needed(self) -> Fraction:
-        return number(self.task["chance"]) if "chance" in self.task else self.chance({}, best=True)
+        if "chance" in self.task:
+            return number(self.task["chance"])
+        return self.best - number(self.task.get("regret", "0"))
 
     @cached_property
     def fastest(self) -> Choices:

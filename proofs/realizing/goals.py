@@ -5,28 +5,13 @@ from fractions import Fraction
 
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector, combine
-from rewardsmith.mdp.indexing import Choices, Policy
-from rewardsmith.mdp.values.policy_iteration import close_pairs
-from rewardsmith.mdp.values.values import Pay
+from rewardsmith.mdp.indexing import Policy
 from rewardsmith.proofs.certificates import Below, Fact, ViolatedFact
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
 from rewardsmith.proofs.realizing.soap_counterexamples import counterexamples
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.instance import ANY_LEAD, Margin
 from rewardsmith.tasks.soap.only import SoapSpecification
-from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule, has_value
-
-
-def failing_choices(specification: Specification, pay: Pay, margin: Margin = ANY_LEAD) -> Choices | None:
-    """Return the pairs that are optimal to within the margin, if an agent that keeps to them may fail; or else None.
-
-    Error bounds first give a superset of those pairs. If even that cannot fail, no exact value is needed.
-    """
-    mdp = specification.mdp
-    for choices in close_pairs(mdp, pay, mdp.reachable, margin.size, or_at=margin.exceeded):
-        if not specification.fails(choices):
-            return None
-    return choices
+from rewardsmith.tasks.specification import Anchored, SpecificationRule, has_value
 
 
 class SpecificationChecker(Checker[SpecificationRule]):
@@ -37,9 +22,8 @@ class SpecificationChecker(Checker[SpecificationRule]):
 
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         for e, specification in enumerate(self.rule.specifications):
-            if (choices := failing_choices(specification, self.rule.space.paid(e, weights), self.margin)) is not None:
-                counterexample = specification.counterexample(choices)
-                yield ViolatedFact(Below(e, frozenset((counterexample or {}).values())), counterexample)
+            if specification.fails_under(self.rule.space.paid(e, weights), self.margin):
+                yield ViolatedFact(Below(e, frozenset()))  # It names no policy, since that may cost far more.
 
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Witness]:
         if isinstance(specification := self.rule.specifications[environment], SoapSpecification):
@@ -62,7 +46,7 @@ class AnchoredChecker(Checker[Anchored]):
 
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         for e, specification in enumerate(self.rule.specifications):
-            choices = failing_choices(specification, self.rule.space.paid(e, weights))
+            choices = specification.failing_choices(self.rule.space.paid(e, weights))
             if choices is not None and (counterexample := specification.counterexample(choices)) is not None:
                 yield ViolatedFact(Below(e, frozenset(specification.mdp.behaviour(counterexample).values())))
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import product
 
 from rewardsmith.proofs.certificates import Cases, Certificate, Unattainable
+from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import ANY_LEAD, Instance
 from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule
@@ -16,11 +17,14 @@ from rewardsmith.tasks.task import Rule
 
 
 def is_unattainable(instance: Instance[Rule], certificate: Unattainable) -> bool:
-    """Return whether the certificate states the best probability of success, and the goal needs a higher one."""
+    """Return whether the certificate states or bounds the best probability of success, and the goal needs more."""
     if not isinstance(instance.rule, GoalRule) or certificate.environment not in range(instance.rule.environments):
         return False
     specification = instance.rule.specifications[certificate.environment]
-    return certificate.best_chance == specification.best_chance < specification.needed
+    stated = Chance.known(certificate.best_chance)
+    best = specification.best_chance
+    is_right = not stated.is_below(best) if certificate.is_bound else best.exactly() == certificate.best_chance
+    return is_right and stated.is_below(specification.needed)
 
 
 def are_all_cases(

@@ -7,8 +7,9 @@ may end without an answer.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from itertools import islice, product
-from math import prod
+from math import ceil, prod
 from typing import NamedTuple, assert_never
 
 from rewardsmith.core import limits
@@ -21,12 +22,14 @@ from rewardsmith.proofs.certificates import Below, Case, Cases, Unattainable, fa
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
-from rewardsmith.search.goals.initial_guesses import usual_tables, with_natural_signs
+from rewardsmith.search.goals.initial_guesses import natural_weights, with_natural_signs
 from rewardsmith.search.goals.partition_weights import cover
+from rewardsmith.search.goals.trials import check_if_promising
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Unknown
+from rewardsmith.tasks.goals.exact_goal import GoalSpecification
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.goals.weight_polytopes import MOST_WEIGHTS
 from rewardsmith.tasks.instance import Instance
@@ -59,13 +62,26 @@ def _unattainable(search: _Search) -> Refuted | None:
     """Return a refutation if no policy has the probability of success that the goal needs."""
     rule = search.instance.rule
     for e, specification in enumerate(rule.specifications if isinstance(rule, GoalRule) else ()):
-        if specification.best_chance < specification.needed:
-            return Refuted(Unattainable(e, specification.best_chance))
+        if specification.is_unattainable:
+            return Refuted(_best_or_bound(e, specification))
     return None
 
 
+def _best_or_bound(e: int, specification: GoalSpecification) -> Unattainable:
+    """Return the certificate with the best chance, or with a short upper bound on it if that chance is dear."""
+    best = specification.best_chance
+    mdp = specification.mdp
+    is_dear = mdp.is_large if specification.task.within else not mdp.is_affordable(mdp.numbering.count)
+    for scale in (10**6, 10**12) if is_dear and best.low != best.high else ():
+        if (bound := Fraction(ceil(best.high * scale), scale)) < specification.needed.low:
+            return Unattainable(e, bound, is_bound=True)
+    return Unattainable(e, best.exactly())
+
+
 def _usual_weights(search: _Search) -> CheckedReward | None:
-    return next(filter(None, (check_reward(search.instance, guess) for guess in usual_tables(search.instance))), None)
+    with stage("trying the usual weights"):
+        trials = (check_if_promising(search.instance, guess) for guess in natural_weights(search.instance))
+        return next(filter(None, trials), None)
 
 
 def _likely_policies(search: _Search) -> CheckedReward | None:

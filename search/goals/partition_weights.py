@@ -69,14 +69,14 @@ def _fault(instance: Instance[SpecificationRule], weights: Weights) -> CheckedRe
     found = examine(instance, weights, most=1)
     if isinstance(found, CheckedReward):
         return found
-    ((fact, counterexample),) = found
-    if isinstance(fact, Loop):
+    if isinstance(fact := found[0].fact, Loop):
         return fact
-    if counterexample is None:
-        return None
     e = fact.environment
-    mdp = instance.rule.mdps[e]
-    return Below(e, frozenset(counterexample[s] for s in mdp.reachable))
+    specification = instance.rule.specifications[e]
+    choices = specification.failing_choices(instance.rule.space.paid(e, weights), instance.margin)
+    if choices is None or (counterexample := specification.counterexample(choices)) is None:
+        return None
+    return Below(e, frozenset(counterexample[s] for s in specification.mdp.reachable))
 
 
 def _points(instance: Instance[SpecificationRule], piece: Piece) -> Iterator[Weights]:

@@ -2,7 +2,8 @@
 
 Such rewards form a union of many convex cells, one for each set of optimal actions. A few cells on the segment from the
 given reward to a known realizing one are searched, so the result is near, but not proved to be the nearest. If finite
-values allow only a few rewards, all of them are tried.
+values allow only a few rewards, all of them are tried. On a large problem, cells are too many and too dear, and
+`line_search` takes their place; for a table, it goes before them.
 """
 
 from collections.abc import Iterator
@@ -22,9 +23,12 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
 from rewardsmith.search.goals.decide import allowing
+from rewardsmith.search.goals.line_search import nearer_rewards
+from rewardsmith.search.goals.trials import ration
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.optimize.min_distance import Nearest, NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Unknown
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.task import Rule
@@ -47,7 +51,7 @@ def nearest_nonconvex(search: NearestSearch, size: Fraction, may_shrink: bool) -
     with suppress(TimeUp), within(share_of_the_rest(0.9)):
         for best in _candidates(instance, search):  # type: ignore[arg-type]
             found.append(best)
-    if known := check_reward(instance, search.known.weights):
+    if (not found or not _is_large(instance)) and (known := check_reward(instance, search.known.weights)):
         found.append(Best(known, search.target.distance(known.weights), optimal=False, bound=ZERO))
     if found:
         return instance, min(found, key=lambda best: best.value)
@@ -60,15 +64,25 @@ def nearest_nonconvex(search: NearestSearch, size: Fraction, may_shrink: bool) -
     return nearest_nonconvex(search, smaller, may_shrink=False)
 
 
+def _is_large(instance: Instance[Rule]) -> bool:
+    return isinstance(instance.rule, GoalRule) and instance.rule.is_large
+
+
 def _candidates(instance: Instance[SpecificationRule], search: NearestSearch) -> Iterator[Best]:
     target = search.target
-    if instance.finite and prod(len(domain.values or ()) for domain in instance.domains) <= _POINTS:
+    most = min(_POINTS, 2 * ration(instance.rule)) if (is_large := _is_large(instance)) else _POINTS
+    if instance.finite and prod(len(domain.values or ()) for domain in instance.domains) <= most:
         points = sorted(product(*(domain.values or () for domain in instance.domains)), key=target.distance)
         for point in points:
             checkpoint()
             if reward := check_reward(instance, point):
                 yield Best(reward, target.distance(point))
                 break
+        return
+    if is_large:
+        for nearer in nearer_rewards(instance, target, search.known.weights):
+            yield Best(nearer, target.distance(nearer.weights), optimal=False, bound=ZERO)
+    if is_large and instance.rule.space.columns:
         return
     for choices in _cells(search.known, target.weights):
         with search.session.inner_steps(search.session.proves):

@@ -4,16 +4,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from rewardsmith.core.exact.rationals import brief, sign_of
+from rewardsmith.core.exact.domain import Domain
+from rewardsmith.core.exact.rationals import ONE, brief, sign_of
 from rewardsmith.core.exact.vector import Vector, primitive
-from rewardsmith.core.runtime.deadline import TimeUp
-from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.core.runtime.deadline import TimeUp, share_of_the_rest, within
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.goals.initial_guesses import FEW_WEIGHTS, with_natural_signs, with_weight
+from rewardsmith.search.goals.trials import Spent, Trials
 
 _LADDER = [lead * 10**power for power in range(13) for lead in (1, 2, 5)]  # The round sizes that a weight may take.
 _NUDGE = Fraction(1, 10)  # The relative change that each weight should tolerate.
-_HUGE = 10_000  # The ratio of the largest weight to the least nonzero one from which the user is warned.
+_SHARE = 0.3  # Of the time that is left. The rest is for the report, and perhaps for ranges or a repair.
+HUGE = 10_000  # The ratio of the largest weight to the least nonzero one from which the user is warned.
 
 
 def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
@@ -25,16 +29,28 @@ def simplest(reward: CheckedReward, notes: list[str]) -> CheckedReward:
     if not 0 < len(instance.space.feature_names) <= FEW_WEIGHTS or instance.finite:
         return reward
     search = _Simplifier(reward)
-    with suppress(TimeUp):
+    with suppress(TimeUp, Spent), within(share_of_the_rest(_SHARE)), stage("simplifying the weights"):
         search.run()
-    sizes = [abs(weight) for weight in search.best.weights if weight]
-    if sizes and (spread := max(sizes) / min(sizes)) >= _HUGE:
+    if (spread := spread_of(search.best.weights)) >= HUGE:
         notes.append(
             f"only weights that differ hugely were found: the largest is {brief(round(spread))} times the least"
         )
     elif search.is_narrow:
         notes.append("a change of a tenth in some weight would break this reward; --ranges says how much room there is")
     return search.best
+
+
+def spread_of(weights: Weights) -> Fraction:
+    """Return the ratio of the largest weight to the least that is not 0."""
+    sizes = [abs(weight) for weight in weights if weight] or [ONE]
+    return max(sizes) / min(sizes)
+
+
+def nudged(weights: Weights, bounds: Sequence[Domain]) -> Iterator[Weights]:
+    """Yield copies of the weights in which one is a tenth larger or smaller, or as far as its bounds allow."""
+    for j, x in enumerate(weights):
+        ends = (bounds[j].closest(x * (1 + way * _NUDGE)) for way in (-1, 1))
+        yield from (with_weight(weights, j, end) for end in ends if end != x)
 
 
 class _Simplifier:
@@ -44,12 +60,9 @@ class _Simplifier:
         self.best = reward
         self.is_narrow = False
         self._natural = [each for each in with_natural_signs(reward.instance) if each.admits(reward.weights)]
-        self._tried: dict[tuple[Fraction, ...], CheckedReward | None] = {}
-
-    def _check(self, weights: Sequence[Fraction | int]) -> CheckedReward | None:
-        if (key := tuple(map(Fraction, weights))) not in self._tried:
-            self._tried[key] = check_reward(self.best.instance, key)
-        return self._tried[key]
+        trials = Trials(reward.instance)
+        trials.remember(reward)
+        self._check = trials.check
 
     def _take(self, weights: Sequence[Fraction | int]) -> bool:
         """Make the weights the `best` if they realize the task and keep any natural signs; return whether they do."""
@@ -60,9 +73,7 @@ class _Simplifier:
 
     def _has_room(self, weights: Weights) -> bool:
         """Return whether the task stays realized when any one weight grows or shrinks by a tenth, within the bounds."""
-        instance = self.best.instance
-        nudged = (with_weight(weights, j, x * (1 + way * _NUDGE)) for j, x in enumerate(weights) for way in (1, -1))
-        return all(self._check(each) for each in nudged if instance.admits(each))
+        return all(map(self._check, nudged(weights, self.best.instance.domains)))
 
     def run(self) -> None:
         if self._take([sign_of(x) for x in self.best.weights]) and self._has_room(self.best.weights):

@@ -1,15 +1,25 @@
 """How far each weight can move, with the others fixed, before the task is no longer realized."""
 
+import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from decimal import ROUND_DOWN, Context
 from fractions import Fraction
+from typing import NamedTuple
 
 from rewardsmith.core.errors import InternalError
-from rewardsmith.core.exact.domain import FREE, ends
+from rewardsmith.core.exact.domain import FREE, Domain, ends
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.runtime.deadline import share_of_the_rest, within
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.values.policy_iteration import optimum
 from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
 from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.goals.trials import ration
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.goals.weight_polytopes import optimality_planes
 from rewardsmith.tasks.instance import ANY_LEAD, Instance, Margin
 from rewardsmith.tasks.specification import Anchored, SpecificationRule
@@ -17,20 +27,34 @@ from rewardsmith.tasks.task import Rule
 
 End = Fraction | None  # None stands for an unbounded range.
 
+_MOST_STRETCHES = 48  # Stretches to try on both sides of a weight, where bounds take the place of cells.
 _TIES_PASS = Margin(None, Fraction(0))  # At an end some row is tight, and that must not hide a violated one.
 
 
-def leeways(reward: CheckedReward) -> list[tuple[End, End]]:
-    """Return the two ends of each weight's range, with the others fixed and within the bounds.
+class Leeways(NamedTuple):
+    """The two `ends` of each weight's range. Unless it `is_exact`, some true range may be wider."""
+
+    ends: list[tuple[End, End]]
+    is_exact: bool
+
+
+def leeways(reward: CheckedReward, wanted: Sequence[int] | None = None) -> Leeways:
+    """Return the range of each weight, or of those `wanted`, with the others fixed and within the bounds.
 
     The task is realized strictly between the ends. Finite values and any margin play no part.
     """
     instance = replace(reward.instance, domains=[FREE] * len(reward.weights), finite=False, margin=ANY_LEAD, ball=None)
+    weights = range(len(reward.weights)) if wanted is None else wanted
+    lines = [_Line(instance, reward.weights, j, way) for j in weights for way in (-1, 1)]
     found = []
-    for j, domain in enumerate(reward.instance.domains):
-        low, high = (_Line(instance, reward.weights, j, way).end(ends(domain)[way > 0]) for way in (-1, 1))
-        found.append((low, high))
-    return found
+    for done, line in enumerate(lines):
+        with stage(f"finding range {done // 2 + 1} of {len(weights)}"):
+            found.append(line.end(reward.instance.domains, share=1 / (len(lines) - done + 1)))
+    return Leeways(list(zip(found[::2], found[1::2])), all(line.is_exact for line in lines))
+
+
+class _TooDear(Exception):
+    """The walk from cell to cell has spent its ration."""
 
 
 class _Line:
@@ -41,20 +65,46 @@ class _Line:
         self._weights = weights
         self._j = j
         self._way = way
+        self._cells_left: float = math.inf
+        self._reached = ZERO
+        self.is_exact = True
 
     def at(self, t: Fraction) -> list[Fraction]:
         return [x + self._way * t * (k == self._j) for k, x in enumerate(self._weights)]
 
-    def end(self, bound: End) -> End:
-        """Return the value of weight j at which the task stops being realized, going no further than `bound`."""
-        limit = None if bound is None else abs(bound - self._weights[self._j])
+    def end(self, domains: Sequence[Domain], share: float) -> End:
+        """Return the value of weight j at which the task stops being realized, going no further than its bound.
+
+        If that end is too dear, return a nearer one, and take no more than this `share` of the time for it.
+        """
+        bound = ends(domains[self._j])[self._way > 0]
+        t = None if bound is None else abs(bound - self._weights[self._j])
         rule = self._instance.rule
         if not isinstance(rule, SpecificationRule):
-            t = self._convex_end(self._instance, limit)
-        else:  # A case with no specifications to meet asks only that loops lose.
-            limit = self._convex_end(replace(self._instance, rule=Anchored(rule.space, [], [])), limit)
-            t = self._last_cell(rule, limit)
+            t = self._convex_end(self._instance, t)
+        else:
+            if rule.space.loops_lose:  # A case with no specifications to meet asks only that.
+                t = self._convex_end(replace(self._instance, rule=Anchored(rule.space, [], [])), t)
+            t = self._goal_end(rule, t, share) if isinstance(rule, GoalRule) else self._last_cell(rule, t)
         return None if t is None else self.at(t)[self._j]
+
+    def _goal_end(self, rule: GoalRule, limit: End, share: float) -> End:
+        """Return the exact end if few enough cells lie before it, and otherwise one that bounds can prove."""
+        if not all(each.has_bounds and each.mdp.discount < 1 for each in rule.specifications):
+            return self._last_cell(rule, limit)
+        from rewardsmith.search.sensitivity.inward import proved_reach
+
+        cost = sum(mdp.numbering.size * mdp.value_bits(mdp.numbering.count) for mdp in rule.mdps) * len(self._weights)
+        self._cells_left = tuning().exact_range_work // cost
+        with suppress(_TooDear):
+            return self._last_cell(rule, limit)
+        sizes = [abs(x) for x in self._weights]
+        first = sizes[self._j] / 4 or (max(sizes) or ONE) * (1 - max(mdp.discount for mdp in rule.mdps)) / 4
+        with within(share_of_the_rest(share)):
+            tries = min(2 * ration(rule) // len(sizes), _MOST_STRETCHES) // 2
+            t = max(proved_reach(rule, self.at, first, limit, tries), self._reached)
+        self.is_exact = t == limit
+        return t
 
     def _crossings(self, planes: Iterable[Sequence[Fraction | int]], falling: bool) -> list[Fraction]:
         """Return the t at which each linear form is 0, for those `falling` along the ray, or else those rising."""
@@ -96,12 +146,16 @@ class _Line:
             if beyond is None:
                 return None
             t = beyond
+            self._reached = Fraction(Context(3, ROUND_DOWN).divide(*t.as_integer_ratio()))
         return t
 
     def _cell_after(self, rule: SpecificationRule, t: Fraction, limit: End) -> End:
         """Return the end of the cell that begins at t, going no further than `limit`."""
         probe = 2 * t + 1 if limit is None else (t + limit) / 2
         while True:
+            if self._cells_left <= 0:
+                raise _TooDear
+            self._cells_left -= 1
             planes = []
             for e, mdp in enumerate(rule.mdps):
                 policy = optimum(mdp, rule.space.paid(e, self.at(probe)), mdp.reachable).policy

@@ -1,19 +1,19 @@
 """Diagnosis of a reward: the loops that it lets an agent farm, and how an optimal agent fares at a goal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from rewardsmith.core.exact.rationals import ZERO
-from rewardsmith.mdp.graph.qualitative import prob0_e, prob_greater0_e, recurrent_class, single
+from rewardsmith.mdp.graph.qualitative import prob0_e, recurrent_class, single
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
-from rewardsmith.mdp.values.likeliest_path import float_chance_within, likeliest_run
+from rewardsmith.mdp.values.likeliest_path import likeliest_run
 from rewardsmith.mdp.values.mean_payoff import loops_above, mean_reward
-from rewardsmith.mdp.values.policy_iteration import are_alike, close_pairs
 from rewardsmith.mdp.values.values import Pay
-from rewardsmith.tasks.goals.reach_avoid import GoalSpecification
+from rewardsmith.tasks.goals.exact_goal import GoalSpecification
 
 
 class Farm(NamedTuple):
@@ -35,6 +35,10 @@ def unlosing_loop(mdp: Mdp, pay: Pay) -> Farm | None:
 
 def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices) -> Farm | None:
     """Return a loop with a positive mean reward that an optimal policy can reach and stay in, or None."""
+    if mdp.is_large and mdp.discount:
+        from rewardsmith.mdp.floats.choice_masks import PairMask
+
+        return _farm(mdp, pay, PairMask.of(mdp, optimal).reached(), or_even=False)
     options = mdp.numbering.options
     reached = mdp.derived(undiscounted).reachable_states(lambda s: optimal.get(s, options[s]))
     return _farm(mdp, pay, {s: optimal.get(s, options[s]) for s in reached}, or_even=False)
@@ -43,51 +47,66 @@ def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices) -> Farm | None:
 class Outcome:
     """The worst that an optimal agent does at a goal. At discount 1, every loop must have a negative mean reward.
 
-    `chance` is its least probability of success, and `fails` says whether it may fail the goal.
-
-    Float bounds give a superset of the optimal pairs. If even that keeps the best probability and holds no loop that
-    gains, or leaves no real choice in the states that the agent reaches, it serves as `optimal`, and no exact value is
-    needed.
+    `chance` is its least probability of success, to within `precision` or better, and `fails` says whether it may fail
+    the goal. Both are proved. The rest is a report, for which a pair is `optimal` if it is so to within rounding.
     """
 
-    def __init__(self, specification: GoalSpecification, pay: Pay) -> None:
+    def __init__(self, specification: GoalSpecification, pay: Pay, precision: Fraction) -> None:
         self.specification = specification
-        mdp = specification.mdp
-        for self.optimal in close_pairs(mdp, pay, mdp.reachable, ZERO, or_at=True):
-            if all(are_alike(mdp, pay, self.optimal[s]) for s in mdp.reachable_states(self.optimal.__getitem__)):
-                break
-            is_best = mdp.is_large and specification.task.within is None and specification.keeps_the_best(self.optimal)
-            if is_best and not specification.fails(self.optimal) and gaining_loop(mdp, pay, self.optimal) is None:
-                break
+        self.optimal, self.chance, self.fails = specification.standing(pay, precision)
         self._pay = pay
-        self._running = specification.running(self.optimal)
-        self.chance = specification.least_chance(self.optimal)
-        self.fails = (
-            specification.fails(self.optimal) if specification.task.prefer else self.chance < specification.needed
-        )
+
+    @cached_property
+    def is_best(self) -> bool:
+        """Whether its chance is known to be the best there is."""
+        best = self.specification.best_chance
+        return self.chance is best or self.chance.low == self.chance.high == best.low == best.high
 
     @cached_property
     def loop(self) -> Farm | None:
         """A loop that an optimal agent can farm, or None. One that keeps the agent from the goal is preferred."""
         mdp = self.specification.mdp
-        return _farm(mdp, self._pay, self._running, or_even=False) or gaining_loop(mdp, self._pay, self.optimal)
+        running = self.specification.running(self.optimal)
+        return _farm(mdp, self._pay, running, or_even=False) or gaining_loop(mdp, self._pay, self.optimal)
 
     @cached_property
     def policy(self) -> dict[int, int]:
         """An optimal policy that does as badly as any, in the states that it reaches before it succeeds or fails."""
         specification = self.specification
-        is_slow = self.fails and self.chance >= specification.needed
-        worst = (specification.counterexample(self.optimal) if is_slow else None) or specification.worst(
-            self.optimal
-        ).policy
-        return {s: pairs[0] for s, pairs in specification.running({**self._running, **single(worst)}).items()}
+        is_slow = self.fails and self.is_best and specification.task.prefer
+        worst = specification.counterexample(self.optimal) if is_slow else None
+        return specification.followed(worst or specification.worst_policy(self.optimal))
+
+    @cached_property
+    def good_policy(self) -> dict[int, int]:
+        """The fastest policy with the best chance, in the states where success is possible."""
+        return {s: pairs[0] for s, pairs in self.specification.near_fastest.items()}
+
+    @cached_property
+    def steps(self) -> float | None:
+        """The mean number of steps of `policy` until it succeeds, given that it does. It is an estimate."""
+        return None if self.specification.is_safety else self.specification.mean_steps(self.policy)
+
+    @cached_property
+    def fastest_steps(self) -> float | None:
+        """The same for `good_policy`."""
+        return None if self.specification.is_safety else self.specification.mean_steps(self.good_policy)
 
     @cached_property
     def stall(self) -> Policy:
         """A loop in which `policy` stays for ever although success is still possible. It is empty if there is none."""
-        hopeful = {s: pair for s, pair in self.policy.items() if s in self.specification.value_preserving}
-        stuck = prob0_e(self.specification.world, single(hopeful))
-        return recurrent_class(self.specification.world, {s: hopeful[s] for s in stuck}) if stuck else {}
+        specification = self.specification
+        if specification.is_safety:
+            return {}
+        wasted = specification.near_preserving.keys() - self._able
+        hopeful = {s: pair for s, pair in self.policy.items() if s in wasted}
+        stuck = prob0_e(specification.world, single(hopeful))
+        return recurrent_class(specification.world, {s: hopeful[s] for s in stuck}) if stuck else {}
+
+    @cached_property
+    def _able(self) -> Collection[int]:
+        """The states from which `policy` may come to a target."""
+        return self.specification.able(self.policy)
 
     @cached_property
     def missteps(self) -> Mapping[int, Sequence[int]]:
@@ -97,9 +116,10 @@ class Outcome:
         specification = self.specification
 
         def departures(right: Choices, among: Policy) -> dict[int, Sequence[int]]:
-            return {s: sorted(right[s]) for s, pair in among.items() if s in right and pair not in right[s]}
+            wrong = {*among.values()}.difference(chain.from_iterable(right.values()))
+            return {s: sorted(right[s]) for s, pair in among.items() if pair in wrong and s in right}
 
-        risky = departures(specification.value_preserving, self.policy)
+        risky = departures(specification.near_preserving, self.policy)
         stalling = departures(specification.near_fastest, self.stall) if self.stall else {}
         return stalling | risky or departures(specification.near_fastest, self.policy)
 
@@ -107,20 +127,15 @@ class Outcome:
     def run(self) -> list[int]:
         """The states of the likeliest path on which `policy` fails, or if it cannot fail, on which it succeeds."""
         specification = self.specification
-        able = prob_greater0_e(specification.world, single(self.policy), specification.reach.__contains__)
-
-        def is_lost(s: int) -> bool:
-            return s in self.stall or (
-                s not in able and s not in specification.reach and s not in specification.value_preserving
-            )
-
-        failure = likeliest_run(specification.world, self.policy, is_lost)
+        if specification.is_safety:
+            return likeliest_run(specification.world, self.policy, specification.avoid.__contains__)
+        unfinished = {*self._able, *specification.reach, *specification.near_preserving} - self.stall.keys()
+        failure = likeliest_run(specification.world, self.policy, lambda s: s not in unfinished)
         return failure or likeliest_run(specification.world, self.policy, specification.reach.__contains__)
 
     def in_time(self, steps: int) -> tuple[float, float]:
         """Return, in floats, an optimal agent's least probability of success within `steps`, and any agent's best."""
-        specification = self.specification
-        least = float_chance_within(specification.world, self._running, specification.reach, steps, best=False)
-        return least, float_chance_within(
-            specification.world, specification.running({}), specification.reach, steps, best=True
-        )
+        from rewardsmith.tasks.goals.success_bounds import SuccessBounds
+
+        bounds = SuccessBounds(self.specification)
+        return bounds.estimate(self.optimal, False, steps), bounds.estimate({}, True, steps)

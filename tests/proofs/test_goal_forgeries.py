@@ -283,7 +283,7 @@ def test_an_honest_certificate_still_verifies_when_it_is_written_again(name):
 
 def test_a_case_blames_a_behaviour_that_falls_short_and_no_other():
     rule = HOME._instance.rule
-    checker = checker_for(replace(HOME._instance, rule=Anchored(rule.space, rule.standards, [{0: 1}])))
+    checker = checker_for(replace(HOME._instance, rule=Anchored(rule.space, rule.specifications, [{0: 1}])))
     assert [each.fact for each in checker.violated_facts([Fraction(0), Fraction(0), Fraction(1)])] == [
         Below(0, frozenset({2}))
     ]
@@ -294,7 +294,7 @@ def test_a_case_blames_a_behaviour_that_falls_short_and_no_other():
 def test_beside_a_loop_that_gains_the_task_is_judged_only_if_values_exist(world, facts):
     checker = checker_for(goal(world, "home", loops="lose")._instance)
     found = [each.fact for each in checker.violated_facts([Fraction(1), Fraction(0), Fraction(0)])]
-    assert found == [kind(0, frozenset({0})) for kind in facts]
+    assert found == [kind(0, frozenset({0} if kind is Loop else ())) for kind in facts]
 
 
 def test_a_policy_with_no_value_is_no_fault_of_a_cover():

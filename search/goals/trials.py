@@ -1,0 +1,62 @@
+"""Checks of candidate weights in a search that need not be complete."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.core.tuning import tuning
+from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.diagnosis import unlosing_loop
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.task import MdpRule, Rule
+
+_MOST_TRIALS = 2_000  # Checks in one search, however small the problem.
+
+
+class Spent(Exception):
+    """A search has made all the checks that it may."""
+
+
+def check_if_promising(instance: Instance[Rule], weights: Weights) -> CheckedReward | None:
+    """Check the weights, unless the problem is so large that only those are worth it which pass by bounds alone."""
+    rule = instance.rule
+    if isinstance(rule, GoalRule) and rule.is_large:
+        if not instance.admits(weights):
+            return None
+        for e, specification in enumerate(rule.specifications):
+            pay = rule.space.paid(e, weights)
+            has_values = not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay))
+            if not (has_values and specification.is_promising(pay, instance.margin)):
+                return None
+    return check_reward(instance, weights)
+
+
+def ration(rule: Rule) -> int:
+    """Return how many checks a search that only improves an answer may make. It does not depend on the machine."""
+    pairs = sum(mdp.numbering.size for mdp in rule.mdps) if isinstance(rule, MdpRule) else 1
+    return min(tuning().trial_work // max(pairs, 1), _MOST_TRIALS)
+
+
+class Trials:
+    """Checks that are remembered and rationed. Past `times` the usual ration, a new one raises `Spent`."""
+
+    def __init__(self, instance: Instance[Rule], times: int = 1) -> None:
+        self.instance = instance
+        self._left = times * ration(instance.rule)
+        self._tried: dict[tuple[Fraction, ...], CheckedReward | None] = {}
+
+    def check(self, weights: Sequence[Fraction | int]) -> CheckedReward | None:
+        checkpoint()
+        if (key := tuple(map(Fraction, weights))) not in self._tried:
+            if not self.instance.admits(key):
+                return None
+            if self._left <= 0:
+                raise Spent
+            self._left -= 1
+            self._tried[key] = check_if_promising(self.instance, key)
+        return self._tried[key]
+
+    def remember(self, reward: CheckedReward) -> None:
+        self._tried[tuple(reward.weights)] = reward
