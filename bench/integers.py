@@ -15,7 +15,7 @@ import rewardsmith
 from rewardsmith.bench import survey
 from rewardsmith.bench.instances import workloads
 from rewardsmith.bench.instances.workloads import Document
-from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
+from rewardsmith.bench.running import Job, Record, Run, Summary, grouped, new_figure
 from rewardsmith.reductions.selection import reduction_for
 
 _REACH = 10
@@ -25,7 +25,7 @@ Point = Sequence[int] | str  # Or the status, if there is none.
 
 
 def _planted(world: str, task: str) -> Callable[[int], Document]:
-    return lambda seed: survey.posed(world, survey.Job("design", task, "ints states"), seed)[0]
+    return lambda seed: survey.posed(world, Job("design", task, "ints states"), seed)[0]
 
 
 _PROBLEMS: dict[str, Callable[[int], Document]] = {

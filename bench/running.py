@@ -107,3 +107,22 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 def mean_interval(values: Sequence[float]) -> tuple[float, float]:
     """A mean, and the half-width of its normal 95% interval."""
     return fmean(values), _Z * stdev(values) / sqrt(len(values)) if len(values) > 1 else 0.0
+
+
+class Job(NamedTuple):
+    """One row of the survey: a command or objective, a kind of task, and a class of rewards."""
+
+    verb: str
+    task: str
+    rewards: str
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.task}, {self.rewards}"
+
+    @property
+    def is_finite(self) -> bool:
+        return self.rewards.startswith("ints")
+
+    @property
+    def optimizes(self) -> bool:
+        return self.verb not in ("design", "audit") and not self.is_finite

@@ -23,13 +23,16 @@ from rewardsmith._solving.jobs import Failure, run_batch
 from rewardsmith.bench.baselines import exact_solvers as peers
 from rewardsmith.bench.baselines import float_lp as recipe
 from rewardsmith.bench.baselines.exact_solvers import Timing
+from rewardsmith.bench.baselines.float_goal import float_audit
 from rewardsmith.bench.instances import workloads
+from rewardsmith.bench.instances.goal_worlds import HASTY, GoalWorld
 from rewardsmith.bench.running import Record, Run, Summary, grouped, new_figure
 from rewardsmith.core.tuning import Tuning, tuned
 
 OURS = "rewardsmith"
 RECIPE = "float recipe"
 SWEEPS = "value iteration"
+SCRIPT = "SciPy script"
 _REPEATS = 5
 _ENOUGH_SECONDS = 15
 
@@ -72,6 +75,16 @@ def _audit_arrays(world: workloads.ArrayWorld) -> list[str]:
 def _design_arrays(world: workloads.ArrayWorld) -> list[str]:
     result = rewardsmith.design(problem := _from_arrays(world))
     return [f"{result.status}, shape {rewardsmith.to_numpy(problem, result).shape}"]
+
+
+def _audit_goal(world: GoalWorld) -> list[str]:
+    found = rewardsmith.audit(world.problem(world.task("best"), "three weights"), HASTY, tolerance="1e-6")
+    return [f"chance {float(found.chance or 0):.3f} of {float(found.best_chance or 0):.3f}"]
+
+
+def _audit_in_floats(world: GoalWorld) -> list[str]:
+    least, best = float_audit(world, *map(float, HASTY["weights"].values()))
+    return [f"chance {abs(least):.3f} of {best:.3f}"]
 
 
 def _sweeps(world: workloads.ArrayWorld) -> list[str]:
@@ -146,6 +159,10 @@ _FULL = {
     "noisy fit 2000": _Case(partial(workloads.noisy_logs, 2_000), _fit_dropping),
     "near tie 100": _Case(partial(workloads.near_tie, 100), _audit_arrays),
     "binary tie": _Case(lambda _: workloads.binary_tie(), _unproved),
+    **{
+        f"goal {name}": _Case(partial(GoalWorld, name), _audit_goal, _audit_in_floats, SCRIPT)
+        for name in ("lake 32", "lake 100", "lake 316", "garnet 1000", "garnet 10000", "garnet 100000")
+    },
     "aggregate 500": _Case(lambda seed: workloads.objectives(500, seed), _plan),
     "process --help": _Case(lambda _: ["--help"], _command),
     "process design xor": _Case(lambda _: ["design", str(files("rewardsmith.examples") / "xor.yaml")], _command),
@@ -254,7 +271,7 @@ def _figure(records: list[Record]) -> Any:
         if some:
             axes.scatter([r["seconds"] for r in some], [names.index(r["problem"]) for r in some], label=label, **style)
 
-    for ((solver,), own), marker in zip(grouped(records, "solver").items(), "osD^vP"):
+    for ((solver,), own), marker in zip(grouped(records, "solver").items(), "osD^vPX"):
         draw(own, solver, marker=marker, zorder=3 if solver == OURS else 2)
     ring = {"s": 170, "facecolors": "none", "edgecolors": "black"}
     draw([r for r in records if r["wrong"]], "wrong verdict", **ring)

@@ -6,39 +6,24 @@ checked proof. With real rewards an optimum must be exact, or proved to within o
 
 import multiprocessing
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
 import rewardsmith
+from rewardsmith.bench import goal_cells
+from rewardsmith.bench.baselines.exact_solvers import peak_megabytes
 from rewardsmith.bench.instances import workloads
 from rewardsmith.bench.instances.planted import FROM_GYMNASIUM, WORLDS, World
 from rewardsmith.bench.instances.workloads import Document
-from rewardsmith.bench.running import Record, Run, Summary, new_figure
+from rewardsmith.bench.running import Job, Record, Run, Summary, new_figure
 from rewardsmith.core.tuning import Tuning, tuned
 
 _TOLERANCE = Fraction(1, 10**6)
 _GRACE_SECONDS = 2
 _LIBRARIES = ["scipy.sparse.linalg", "scipy.sparse.csgraph", "scipy.optimize", "highspy", "flint", "pydantic"]
-
-
-class Job(NamedTuple):
-    verb: str
-    task: str
-    rewards: str
-
-    def __str__(self) -> str:
-        return f"{self.verb} {self.task}, {self.rewards}"
-
-    @property
-    def is_finite(self) -> bool:
-        return self.rewards.startswith("ints")
-
-    @property
-    def optimizes(self) -> bool:
-        return self.verb not in ("design", "audit") and not self.is_finite
 
 
 JOBS = [
@@ -62,13 +47,21 @@ JOBS = [
 def cells(words: Sequence[str]) -> list[tuple[str, Job]]:
     """Those whose names hold each of the words. A word that begins with ~ must be absent."""
     worlds = [world for world in WORLDS if world not in FROM_GYMNASIUM or find_spec("gymnasium")]
-    return [
+    planted = [
         (world, job)
         for world in worlds
         for job in JOBS
         if job.task != "long-conflict" or world.startswith(("garnet", "dense"))
+    ]
+    return [
+        (world, job)
+        for world, job in [*planted, *goal_cells.CELLS]
         if all((word.removeprefix("~") in f"{world}: {job}") != word.startswith("~") for word in words)
     ]
+
+
+def _part(world: str, job: Job) -> str:
+    return "goals" if world.startswith(goal_cells.PREFIX) else "finite values" if job.is_finite else "real rewards"
 
 
 def main(run: Run, only: Sequence[str], time_limit: float, without: Sequence[str] = ()) -> Summary:
@@ -81,20 +74,25 @@ def main(run: Run, only: Sequence[str], time_limit: float, without: Sequence[str
         )
     records: list[Record] = []
     for world, job in tqdm(chosen, disable=None, leave=False):
-        outcome, seconds = _apart(world, job, run.seed, time_limit, without)
-        records.append({"world": world, "job": str(job), "outcome": outcome, "seconds": round(seconds, 3)})
+        outcome, seconds, megabytes = _apart(world, job, run.seed, time_limit, without)
+        found = {"outcome": outcome, "seconds": round(seconds, 3), "peak_mb": megabytes}
+        records.append({"world": world, "job": str(job)} | found)
         run.save_table(records)
-    run.save_figure(_figure(records, time_limit))
+    parts = [_part(*cell) for cell in chosen]
+    if of_policies := [record for record, part in zip(records, parts) if part != "goals"]:
+        run.save_figure(_figure(of_policies, JOBS, time_limit))
+    if of_goals := [record for record, part in zip(records, parts) if part == "goals"]:
+        run.save_figure(_figure(of_goals, goal_cells.JOBS, time_limit), "-goals")
     misses = [record for record in records if record["outcome"] != "pass"]
     lines = [f"{each['world']}: {each['job']}: {each['outcome']} after {each['seconds']:.1f} s" for each in misses]
-    for kind, is_finite in (("real rewards", False), ("finite values", True)):
-        if own := [record for record, (_, job) in zip(records, chosen) if job.is_finite == is_finite]:
-            lines.append(f"With {kind}, {sum(record['outcome'] == 'pass' for record in own)} of {len(own)} pass.")
+    for kind in dict.fromkeys(parts):
+        own = [record["outcome"] for record, part in zip(records, parts) if part == kind]
+        lines.append(f"With {kind}, {own.count('pass')} of {len(own)} pass.")
     return Summary(lines, [f"{each['world']}: {each['job']}" for each in misses if each["outcome"] == "wrong"])
 
 
-def _apart(world: str, job: Job, seed: int, limit: float, without: Sequence[str]) -> tuple[str, float]:
-    """One cell in its own process, which is ended a little past the limit."""
+def _apart(world: str, job: Job, seed: int, limit: float, without: Sequence[str]) -> tuple[str, float, int]:
+    """Return a cell's outcome, seconds and peak MB. It has its own process, which is ended a little past the limit."""
     can_fork = "forkserver" in multiprocessing.get_all_start_methods()
     context: Any = multiprocessing.get_context("forkserver" if can_fork else "spawn")
     context.set_forkserver_preload(
@@ -106,11 +104,11 @@ def _apart(world: str, job: Job, seed: int, limit: float, without: Sequence[str]
     theirs.close()
     try:
         ours.recv()
-        found: tuple[str, float] = (
-            ours.recv() if ours.poll(limit + _GRACE_SECONDS) else ("overran", limit + _GRACE_SECONDS)
+        found: tuple[str, float, int] = (
+            ours.recv() if ours.poll(limit + _GRACE_SECONDS) else ("overran", limit + _GRACE_SECONDS, 0)
         )
     except EOFError:
-        found = "crashed", 0.0
+        found = "crashed", 0.0, 0
     process.kill()
     process.join()
     return found
@@ -138,15 +136,20 @@ def answer(job: Job, document: Document, guess: Document, limit: float) -> Docum
     return rewardsmith.design(problem, objective=None if job.verb == "design" else job.verb, **options).to_dict()
 
 
-def _attempt(name: str, job: Job, seed: int, limit: float, without: Sequence[str], pipe: Connection) -> None:
+def _prepared(name: str, job: Job, seed: int, limit: float) -> Callable[[], str | None]:
     document, guess, verdict = posed(name, job, seed)
+    return lambda: _fault(job, answer(job, document, guess, limit), verdict)
+
+
+def _attempt(name: str, job: Job, seed: int, limit: float, without: Sequence[str], pipe: Connection) -> None:
+    work = (goal_cells.prepared if _part(name, job) == "goals" else _prepared)(name, job, seed, limit)
     rewardsmith.design(rewardsmith.Problem.from_dict(workloads.grid(6)))  # Loads the package.
     pipe.send(None)
     began = time.perf_counter()
     with tuned(*without):
-        found = answer(job, document, guess, limit)
+        fault = work()
     seconds = time.perf_counter() - began
-    pipe.send((_fault(job, found, verdict) or ("pass" if seconds <= limit else "late"), seconds))
+    pipe.send((fault or ("pass" if seconds <= limit else "late"), seconds, round(peak_megabytes() or 0)))
 
 
 def _fault(job: Job, found: Document, verdict: str | None) -> str | None:
@@ -163,12 +166,12 @@ def _fault(job: Job, found: Document, verdict: str | None) -> str | None:
     return None
 
 
-def _figure(records: Sequence[Record], limit: float) -> Any:
+def _figure(records: Sequence[Record], every_job: Sequence[Job], limit: float) -> Any:
     import numpy as np
     from matplotlib.colors import LogNorm
 
     worlds = list(dict.fromkeys(record["world"] for record in records))
-    jobs = [str(job) for job in JOBS if any(record["job"] == str(job) for record in records)]
+    jobs = [str(job) for job in every_job if any(record["job"] == str(job) for record in records)]
     figure = new_figure(4.2 + 0.62 * len(worlds), 1.4 + 0.27 * len(jobs))
     axes = figure.subplots()
     seconds = np.full((len(jobs), len(worlds)), np.nan)
@@ -184,7 +187,9 @@ def _figure(records: Sequence[Record], limit: float) -> Any:
             axes.text(column, row, record["outcome"], color="#b2182b", fontweight="bold", **style)
     image = axes.imshow(seconds, cmap="Blues", norm=LogNorm(0.01, max(limit, 0.1)), aspect="auto")
     figure.colorbar(image, ax=axes, label="seconds to a checked answer", shrink=0.7)
-    axes.set_xticks(range(len(worlds)), [world.replace(" ", "\n") for world in worlds], fontsize=8)
+    axes.set_xticks(
+        range(len(worlds)), [world.removeprefix(goal_cells.PREFIX).replace(" ", "\n") for world in worlds], fontsize=8
+    )
     axes.set_yticks(range(len(jobs)), jobs, fontsize=8)
     axes.xaxis.tick_top()
     return figure
