@@ -40,50 +40,57 @@ def _up_to(default: int, unit: str, meaning: str, benchmark: str) -> Any:
 class Tuning:
     # Strategies for a SOAP or an order, in search/convex/decide.py.
     guesses: bool = _switch("Check a few obvious rewards before making any system.", "speed: grid-sa 100")
-    cycle_search: bool = _switch("Refute a large order by a cycle of comparisons.", "survey: design cycle")
+    cycle_search: bool = _switch("Refute a large order by a cycle of comparisons.", "survey: maze 20 cycle")
     float_cone: bool = _switch("Solve the rows in floats, and check the rounded point.", "speed: order 200 100")
     float_optimum: bool = _switch(
         "Round the point of the Bellman rows with the most slack.", "survey: dense 100 positive"
     )
 
     # Strategies for finite values, in search/finite/decide.py.
-    local_search: bool = _switch("Walk among the values before branching.", "survey: design order, ints states")
+    local_search: bool = _switch("Walk among the values before branching.", "survey: dense 100 order binary")
     clauses_first: bool = _switch("Give clauses to SAT before asking about real rewards.", "speed: unsatisfiable 200")
     clause_learning: bool = _switch("Give SAT and CP-SAT a short turn on a small system.", "speed: binary tie")
     rounded_rows: bool = _switch("Give a named backend rows of a few bits.", "bench integers")
 
     # Strategies for a goal, in search/goals/decide.py.
     usual_weights: bool = _switch("Check the weights that a person would try first.", "survey: goal small states")
-    likely_policies: bool = _switch("Ask that one good policy beat all bad ones.", "survey: goal eight weights")
-    partition_weights: bool = _switch("Search up to three weights completely.", "survey: goal design best")
+    likely_policies: bool = _switch("Ask that one good policy beat all bad ones.", "survey: goal best pairs")
+    partition_weights: bool = _switch("Search up to three weights completely.", "survey: goal lake 10 design best")
     trial_work: int = _up_to(
         400_000, "pairs times checks", "Simplify or repair weights by trying others.", "survey: goal repair"
     )
 
     # Reductions of a SOAP, in reductions/soap/selection.py.
-    potential_reduction: bool = _switch("Let a free R(s) or R(s') stand in for the values.", "speed: grid 20")
+    potential_reduction: bool = _switch("Let a free R(s) or R(s') stand in for the values.", "speed: grid 100")
     blend_reduction: bool = _switch("Give rows only to blends of the good policies.", "speed: range 200 10")
-    few_features: int = _up_to(64, "features", "Eliminate the values from the Bellman rows.", "survey: allowed, terms")
+    few_features: int = _up_to(
+        64, "features", "Eliminate the values from the Bellman rows.", "survey: maze 32 design terms"
+    )
     deviations_up_to: int = _up_to(
-        3_000, "states", "Bound the visits of all one-step deviations by a dense inverse.", "survey: margin literal"
+        3_000,
+        "states",
+        "Bound the visits of all one-step deviations by a dense inverse.",
+        "survey: maze 20 margin literal",
     )
 
     # Is exact arithmetic too expensive? The methods of `Mdp` and `FloatRows.cost` answer from these rows alone.
     floats_from: int = _from(24, "states", "Value a policy in floats with a bound first.", "speed: order 60 40")
-    floats_from_bits: int = _from(2_000, "bits of a value", "The same, from 8 states on.", "survey: dense 12")
-    arrays_from: int = _from(2_000, "pairs", "Hold sets of pairs and rewards as arrays.", "speed: arrays 1000")
+    floats_from_bits: int = _from(2_000, "bits of a value", "The same, from 8 states on.", "survey: dense 20 order")
+    arrays_from: int = _from(2_000, "pairs", "Hold sets of pairs and rewards as arrays.", "speed: grid-sa 316")
     float_rows_from: int = _from(
         200, "comparisons", "Make the rows of trajectories in floats.", "speed: paths 20 10000"
     )
-    float_objective_from: int = _from(100, "pairs", "Optimize in floats before doing so exactly.", "survey: repair")
+    float_objective_from: int = _from(
+        100, "pairs", "Optimize in floats before doing so exactly.", "survey: taxi repair ints"
+    )
     circuits_from: int = _from(
-        6_000, "bits of a row", "Certify a conflict without its weights.", "speed: order-conflict"
+        6_000, "bits of a row", "Certify a conflict without its weights.", "speed: order-conflict 30"
     )
     exact_report_up_to: int = _up_to(
         150_000_000, "states times bits", "Report an exact gap where no verdict needs it.", "survey: dense 100 audit"
     )
     float_matrix_from: int = _from(1_000, "probabilities", "Keep an array of floats as floats.", "speed: arrays 1000")
-    float_row_from: int = _from(16, "outcomes", "Keep a table's row of floats as floats.", "speed: load dense")
+    float_row_from: int = _from(16, "outcomes", "Keep a table's row of floats as floats.", "speed: load dense 300")
     float_totals_from: int = _from(200_001, "cells of a log", "Sum a log in floats with a bound.", "speed: fit")
     chance_bounds_from: int = _from(80, "states", "Decide a goal by bounds on chances first.", "survey: goal audit")
     exact_range_work: int = _up_to(
@@ -95,7 +102,7 @@ class Tuning:
     peeling_from: int = _from(
         16, "rows", "Substitute for the triangular part of an exact solve.", "speed: corridor 400"
     )
-    lifting_from: int = _from(150, "rows", "Solve a sparse core by numeric lifting.", "survey: maze 32 tie")
+    lifting_from: int = _from(150, "rows", "Solve a sparse core by numeric lifting.", "survey: maze 20 audit")
     child_process_from: int = _from(
         150_000_000,
         "word operations",
@@ -111,7 +118,7 @@ class Tuning:
     sat_up_to: int = _up_to(14, "Booleans", "Choose SAT, which ends before SciPy has loaded.", "bench reduction")
     first_branching: int = _up_to(20_000_000, "work", "Branch before SAT and CP-SAT get a turn.", "bench integers")
     cpsat_from: int = _from(500_000_000, "work", "Hand a system with ties over to CP-SAT.", "speed: binary tie")
-    rounding_heuristics: bool = _switch("Round the real optimum before bisecting.", "survey: repair ints terms")
+    rounding_heuristics: bool = _switch("Round the real optimum before bisecting.", "survey: maze 8 repair ints")
 
     # Optimizing.
     fallback_from: int = _from(

@@ -7,7 +7,7 @@ from typing import Any
 from rewardsmith._checking.deferred import precision_for
 from rewardsmith._checking.findings import Violation
 from rewardsmith._checking.naming import deviations_by_name, loop_by_name, prefix_of, valueless_loops
-from rewardsmith._text.goal import headline, pace_warnings, proxy_text, story
+from rewardsmith._text.goal import headline, pace_warnings, story
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
@@ -39,14 +39,14 @@ def goal_findings(
     lines = []
     if (outcome := outcomes.get(told)) is not None:
         lines = [f"In environment {told + 1}:"] if rule.environments > 1 else []
-        lines += story(outcome, limits[told])
-        lines += proxy_text(earnings(rule.space, weights, outcome), outcome) if outcome.fails else []
+        lines += story(outcome, earnings(rule.space, weights, outcome) if outcome.fails else [], limits[told])
         found |= {"chance": outcome.chance, "steps": outcome.steps, "fastest_steps": outcome.fastest_steps}
     for e, other in outcomes.items():
         if e != told and not other.fails and not other.specification.best_chance.high:
             lines.append(f"In environment {e + 1} no run can succeed.")
     untold = violations if outcome is None else violations[1:]
     lines += [each.message[0].upper() + each.message[1:] + "." for each in untold]
+    warnings = ([prefix_of(rule, e) + text for text in pace_warnings(own, limits[e])] for e, own in outcomes.items())
     loops = ((e, valueless.get(e) or outcomes[e].loop) for e in (told, *range(rule.environments)))
     return (found if tolerance is None else _to_within(found, tolerance)) | {
         "realizes": not violations,
@@ -54,7 +54,7 @@ def goal_findings(
         "optimal_policies_acceptable": not violations,
         "loop": next((loop_by_name(rule, e, loop) for e, loop in loops if loop), None),
         "story": tuple(lines),
-        "notes": [prefix_of(rule, e) + text for e, own in outcomes.items() for text in pace_warnings(own, limits[e])],
+        "notes": next(filter(None, warnings), []),
     }
 
 

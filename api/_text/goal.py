@@ -13,6 +13,7 @@ from rewardsmith.tasks.goals.exact_goal import GoalSpecification
 from rewardsmith.tasks.goals.proxy import Earning
 
 _RUN = 12  # The most steps of a run that are shown.
+_TERMS = 3  # The most terms that are named on each side of a comparison, the largest first.
 _HAIR = Fraction(1, 10**9)  # A difference that is too small to tell of in a chance.
 _SLOWER, _MORE_STEPS = 2, 5  # An agent is called slow past this many times the fastest steps, and this many more.
 
@@ -71,7 +72,7 @@ def headline(outcome: Outcome) -> str:
     return f"An optimal agent {aim(specification)} with chance {chance}; {asked}the best possible is {best}."
 
 
-def story(outcome: Outcome, time_limit: int | None) -> list[str]:
+def story(outcome: Outcome, earnings: Sequence[Earning], time_limit: int | None) -> list[str]:
     """Return the sentences that tell what an optimal agent does, and where it goes wrong."""
     numbering = outcome.specification.mdp.numbering
     lines = [headline(outcome)]
@@ -84,6 +85,7 @@ def story(outcome: Outcome, time_limit: int | None) -> list[str]:
         lines.append(f"Its likeliest {kind}: {_run_text(outcome)}.")
     if outcome.loop is not None:
         lines.append(f"It can farm {loop_text(numbering, outcome.loop)}.")
+    lines += _proxy_text(earnings, outcome)
     if outcome.steps and outcome.fastest_steps is not None:
         steps, fastest = _figure(outcome.steps), _figure(outcome.fastest_steps)
         other = "as does" if steps == fastest else f"against {fastest} for"
@@ -119,7 +121,7 @@ def pace_warnings(outcome: Outcome, time_limit: int | None) -> list[str]:
     return warnings
 
 
-def proxy_text(earnings: Sequence[Earning], outcome: Outcome) -> list[str]:
+def _proxy_text(earnings: Sequence[Earning], outcome: Outcome) -> list[str]:
     """Return the sentence, if there is one, on which terms pay the policy that fails more than a good one."""
     noise = max((abs(x) for each in earnings for x in each[1:]), default=ZERO) / 10**6
     leads = sorted(((bad - good, term) for term, bad, good in earnings if abs(bad - good) > noise), reverse=True)
@@ -128,7 +130,13 @@ def proxy_text(earnings: Sequence[Earning], outcome: Outcome) -> list[str]:
     good = "a safest policy" if outcome.specification.is_safety else "the fastest policy with the best chance"
     if not more:
         return [f"No term of the reward tells it from {good}."] if earnings and not less else []
-    return [f"Compared with {good}, it earns {listing(more, 4)}{', and ' if less else ''}{listing(less, 4)}."]
+    return [f"Compared with {good}, it earns {_joined(more)}{', but ' if less else ''}{_joined(less)}."]
+
+
+def _joined(phrases: Sequence[str]) -> str:
+    """Return the first few phrases, joined as in a sentence."""
+    *others, last = phrases[:_TERMS] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _missteps_text(outcome: Outcome) -> str:
