@@ -37,8 +37,18 @@ def likely_best(mdp: Mdp, pay: Pay, choices: Choices) -> dict[int, int]:
 def improved(mdp: Mdp, pay: Pay, choices: Choices, policy: dict[int, int]) -> tuple[Values, dict[int, int]]:
     """Return optimal values and an optimal policy, by exact policy iteration from `policy`, at any discount."""
     while better := improvements(values := Chain(mdp, policy).values(pay), pay, choices):
-        policy = policy | better
+        policy = policy | (_with_ties_toward(values, pay, choices, better) if mdp.discount < 1 else better)
     return values, policy
+
+
+def _with_ties_toward(values: Values, pay: Pay, choices: Choices, better: dict[int, int]) -> dict[int, int]:
+    """Return the better pairs, and elsewhere pairs that are as good as the policy's and may lead to those.
+
+    Without them an improvement would travel along a corridor by one state for each exact solve.
+    """
+    others = ((s, pairs) for s, pairs in choices.items() if s not in better)
+    tied = {s: [pair for pair in pairs if not values.shortfall(pair, pay[pair])[0]] for s, pairs in others}
+    return prob_greater0_e(values.mdp, tied, better.__contains__) | better
 
 
 def improvements(values: Values, pay: Pay, choices: Choices) -> dict[int, int]:
