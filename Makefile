@@ -8,7 +8,7 @@ SOURCES := $(shell find api bench core examples formats importers mdp multiobjec
 	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak simulators reference
+.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak simulators spot reference
 
 demo: $(WITH)-all
 	$(BIN)/rewardsmith audit examples/lake-goal.yaml native --plot build/demo.png || [ $$? = 1 ]
@@ -52,6 +52,11 @@ soak: $(WITH)-dev
 
 simulators: $(WITH)-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/registered_worlds.py $(ONLY)
+
+# Spot is an outside judge of the translation of formulas. It needs micromamba, and is no part of CI.
+spot: $(WITH)-dev
+	[ -x build/spot/bin/python ] || micromamba create --quiet --yes -p build/spot -c conda-forge spot
+	$(BIN)/python tests/against_spot.py build/spot/bin/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

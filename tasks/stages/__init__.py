@@ -1,0 +1,1 @@
+"""Goals that need memory: their automata, and the products on which they are plain goals."""
