@@ -1,15 +1,17 @@
 """Which policies a goal, or a SOAP with the criterion `only`, accepts. A state that choices omit allows any action."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import prod
 from typing import Any
 
-from rewardsmith.proofs.plain.loops import quitting
+from rewardsmith.proofs.plain.loops import loops_lose, quitting
 from rewardsmith.proofs.plain.mdp import Choices, Policy, World, need, number
 from rewardsmith.proofs.plain.problems import Problem, Soap
+from rewardsmith.proofs.plain.stages import Phases, Product, letter_of, place_formula
+from rewardsmith.proofs.plain.temporal import holds
 
 ZERO = Fraction(0)
 
@@ -17,14 +19,14 @@ ZERO = Fraction(0)
 class Goal:
     """A reach-avoid goal in one environment. `game` is that with no discount, and ending on success or failure."""
 
-    def __init__(self, problem: Problem, environment: int) -> None:
-        self.world = world = problem.worlds[environment]
-        self.task = problem.task
-        labels = problem.sections[environment].get("labels", {})
-        places = (self.task.get(key, []) for key in ("reach", "avoid"))
-        self.reach, avoid = ({*(labels.get(place, [place]) if isinstance(place, str) else place)} for place in places)
-        self.targets = self.reach if "reach" in self.task else avoid
-        moves = {s: {} if s in self.reach | avoid else own for s, own in world.moves.items()}
+    def __init__(self, world: World, task: Mapping[str, Any], reach: set[str], avoid: set[str], laps: set[str]) -> None:
+        self.world = world
+        self.task = task
+        self.reach = reach
+        self.laps = laps
+        self.is_safety = not task.keys() & {"reach", "stages", "formula"}
+        self.targets = avoid if self.is_safety else reach
+        moves = {s: {} if s in reach or s in avoid else own for s, own in world.moves.items()}
         self.game = World(moves, world.start, Fraction(1))
 
     def _arriving(self, choices: Choices, targets: set[Any]) -> dict[Any, Fraction]:
@@ -34,12 +36,24 @@ class Goal:
 
     def chance(self, choices: Choices, best: bool) -> Fraction:
         """Return the highest probability of success within the choices if `best`, or else the lowest."""
-        return self._hitting(choices, best) if "reach" in self.task else 1 - self._hitting(choices, not best)
+        return 1 - self._hitting(choices, not best) if self.is_safety else self._hitting(choices, best)
+
+    def _lapping(self, choices: Choices) -> set[Any]:
+        """Return the states among which an agent can stay for ever, and always come to another lap."""
+        while True:
+            choices = self.game.staying(choices)
+            able = self.laps & choices.keys()
+            while more := {s for s, own in choices.items() for a in own if able & self.game.moves[s][a].keys()} - able:
+                able |= more
+            if able == choices.keys():
+                return able
+            choices = {s: choices[s] for s in able}
 
     def _hitting(self, choices: Choices, best: bool) -> Fraction:
         """Return the highest or lowest probability of coming to a target. With only `avoid`, those are the targets.
 
         With no limit on steps, to miss them is to reach a state from which an agent can shun them for ever.
+        For a goal that repeats, to come to a target is to complete laps for ever.
         """
         game = self.game
         offered = game.offered(choices)
@@ -49,10 +63,11 @@ class Goal:
                 worths = {s: [game.worth(s, a, lambda *_: ZERO, chances) for a in own] for s, own in offered.items()}
                 chances |= {s: max(own) if best else min(own) for s, own in worths.items()}
         elif best:
-            chances = self._arriving(choices, self.targets)
+            chances = self._arriving(choices, self.targets | self._lapping(offered))
         else:
             lost = {s: {"stay": {s: Fraction(1)}} for s, own in game.moves.items() if not own and s not in self.targets}
-            doomed = replace(game, moves={**game.moves, **lost}).staying({**offered, **lost})
+            idle = {s: own for s, own in offered.items() if s not in self.laps}
+            doomed = replace(game, moves={**game.moves, **lost}).staying({**idle, **lost})
             failing = self._arriving(choices, set(doomed))
             chances = {s: 1 - failing.get(s, ZERO) for s in game.start}
         return sum((p * chances.get(s, ZERO) for s, p in game.start.items()), ZERO)
@@ -132,9 +147,35 @@ def standards(problem: Problem) -> list[Goal | Only]:
     """Return the task's specification in each environment."""
     need(problem.asks_only, "this is only for a goal, or the criterion `only`")
     if not problem.standards:
-        kind = Goal if problem.task["type"] == "goal" else Only
+        kind = _goal if problem.task["type"] == "goal" else Only
         problem.standards += [kind(problem, e) for e in range(len(problem.worlds))]
     return problem.standards
+
+
+def _goal(problem: Problem, environment: int) -> Goal:
+    if problem.product is not None:
+        return _on_product(problem.product, environment, problem.task)
+    world, section = problem.worlds[environment], problem.sections[environment]
+    places = (place_formula(problem.task.get(key, []), problem.sections) for key in ("reach", "avoid"))
+    reach, avoid = ({s for s in world.moves if holds(place, letter_of(s, section))} for place in places)
+    return Goal(world, problem.task, reach, avoid, set())
+
+
+def _on_product(product: Product, environment: int, task: Mapping[str, Any]) -> Goal:
+    return Goal(product.worlds[environment], task, product.where("success"), product.lost, product.where("lap"))
+
+
+def need_machine_for_goal(problem: Problem, machine: Mapping[str, Any]) -> None:
+    """Reject unless every policy that is optimal under the machine, with memory or without, is acceptable."""
+    phases = Phases(problem.task, problem.sections)
+    for world, section in zip(problem.given, problem.sections):
+        product = Product([world], [section], phases, False, machine)
+        goal = _on_product(product, 0, problem.task)
+        need(
+            not goal.world.is_endless or loops_lose(goal.world, product.machine_pay, ZERO, True), "a loop does not lose"
+        )
+        best = {s: [a for a, gap in own.items() if not gap] for s, own in goal.world.gaps(product.machine_pay).items()}
+        need(goal.accepts_all(best), "the machine does not realize the task")
 
 
 def is_safe(standard: Goal | Only, policy: Policy) -> bool:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from rewardsmith.proofs.plain.mdp import Pay, Policy, Step, World, chances, need, number
+from rewardsmith.proofs.plain.stages import Phases, Product
 
 Unknown = tuple[str, ...]  # A feature's name, or the place of an entry in the table.
 
@@ -32,19 +33,27 @@ def flat(table: Mapping[str, Any]) -> dict[Unknown, Fraction]:
 class Problem:
     def __init__(self, document: Mapping[str, Any]) -> None:
         self.sections = document.get("environments") or [document["environment"]]
-        self.worlds = list(map(_world, self.sections))
+        self.worlds = self.given = list(map(_world, self.sections))
         self.task = document["task"]
         self.lines: list[str] = self.task.get("order", [])
         rewards = document["reward"]
         self.of: str = rewards["of"]
-        self.features = {(key,): flat(table) for key, table in rewards.get("features", {}).items()}
+        features = rewards.get("features", {}).items()
+        self.terms = {(key,): term for key, term in features if isinstance(term, str)}  # The goal's own.
+        self.features = {(key,): {} if isinstance(table, str) else flat(table) for key, table in features}
         self.asks_only = self.task["type"] == "goal" or self.task.get("criterion") == "only"
         self.is_endless = "order" not in self.task and any(world.is_endless for world in self.worlds)
         self.loops_lose = "loops" in rewards or self.is_endless
+        self.product: Product | None = None
+        if self.terms or self.task.keys() & {"stages", "formula"}:
+            is_all_paid_before = 0 < len(self.terms) == len(self.features) and "loops" not in rewards
+            stops = is_all_paid_before and all(world.discount < 1 for world in self.given)
+            self.product = Product(self.given, self.sections, Phases(self.task, self.sections), stops)
+            self.worlds = self.product.worlds
         self.standards: list[Any] = []  # The cache of `goals.standards`.
         self.anchors: list[Policy] = []  # Within a case of a proof, the behaviour that is optimal in each environment.
         self.values = set(map(number, rewards.get("values", ())))
-        steps = ((s, a, t) for world in self.worlds for s, rows in world.moves.items() for a in rows for t in rows[a])
+        steps = ((s, a, t) for world in self.given for s, rows in world.moves.items() for a in rows for t in rows[a])
         self.entries = dict.fromkeys(place(self.of, step) for step in steps)
         self.low: dict[Unknown, Fraction] = {}
         self.high: dict[Unknown, Fraction] = {}
@@ -98,11 +107,15 @@ class Problem:
         """Return the reward that these counts of steps collect, as a coefficient for each unknown."""
         form: dict[Unknown, Fraction] = defaultdict(Fraction)
         for step, count in counts.items():
-            entry = place(self.of, step)
+            s, a, t = step
+            nodes = self.product.nodes if self.product else None
+            entry = place(self.of, (nodes[s].state, a, nodes[t].state) if nodes else step)
             if not self.features:
                 form[entry] += count
             for feature, table in self.features.items():
                 form[feature] += count * table.get(entry, 0)
+            for feature, term in self.terms.items():
+                form[feature] += count * self.product.term(term, s, t) if self.product else 0
         return form
 
     def pay(self, weights: Mapping[Unknown, Fraction]) -> Pay:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from rewardsmith.proofs.plain.cases import need_all_cases, need_cover, need_unattainable
 from rewardsmith.proofs.plain.clauses import need_derivation
+from rewardsmith.proofs.plain.goals import need_machine_for_goal
 from rewardsmith.proofs.plain.mdp import Pay, Rejected, need, number
 from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
 from rewardsmith.proofs.plain.refutations import (
@@ -52,6 +53,8 @@ def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
     try:
         claims = _Claims(Problem(problem), result)
         proved = claims.confirm()
+    except NotImplementedError as limit:
+        return Finding(None, str(limit), result.keys() - {"format"})
     except Rejected as fault:
         return Finding(False, str(fault), set())
     if not proved:
@@ -134,7 +137,9 @@ class _Claims:
         elif "machine" in self.result:
             need(status == "realizable", "there is no such status")
             self._only({"proof", "machine"})
-            need_working_machine(self.problem, self.result["machine"])
+            is_goal = self.problem.task["type"] == "goal"
+            need(is_goal or "steps" in self.result["machine"], "a machine over labels is only for a goal")
+            (need_machine_for_goal if is_goal else need_working_machine)(self.problem, self.result["machine"])
         else:
             need(status == "realizable" and "reward" in self.result, "the result has no reward")
             self._only(_CONDITIONS | _OF_REWARDS)
@@ -160,12 +165,13 @@ class _Claims:
         need(reward.get("of", problem.of) == problem.of, "the reward is of another kind than the problem asks for")
         need(("weights" in reward) == bool(problem.features), "weights are for a problem with features, and only that")
         table = flat(reward.get("table", {}))
-        moves = problem.worlds[0].moves
+        moves = problem.given[0].moves
         for s, *rest in table:
             need(s in moves and all(map(dict.__contains__, (moves[s], moves), rest)), "the table names a stranger")
         given = flat(reward["weights"]) if problem.features else table
         need(not problem.features or given.keys() <= problem.features.keys(), "a weight is for no feature")
         weights = {unknown: given.get(unknown, Fraction(0)) for unknown in problem.unknowns}
+        need("table" not in reward or not any(map(weights.get, problem.terms)), "a reward with memory has no table")
         for entry in problem.entries if problem.features and "table" in reward else ():
             total = sum(weights[key] * feature.get(entry, 0) for key, feature in problem.features.items())
             need(table.get(entry, 0) == total, "the table is not what the weights give")
