@@ -12,6 +12,9 @@ from ._converting.arrays import with_memory as with_memory
 from ._converting.convert import Conversion as Conversion
 from ._converting.convert import convert as convert
 from ._converting.convert import shape as shape
+from ._converting.machines import machine_from_text as machine_from_text
+from ._converting.machines import machine_to_text as machine_to_text
+from ._converting.machines import to_machine as to_machine
 from ._converting.reduce import FormulaTask as FormulaTask
 from ._converting.reduce import load_cnf as load_cnf
 from ._converting.reduce import reduce as reduce
@@ -44,6 +47,7 @@ from .core.runtime.deadline import Deadline as Deadline
 from .formats.result import Status as Status
 from .formats.schema import problem_schema as problem_schema
 from .reductions.sat.monotone_cnf import Formula as Formula
+from .rewards.label_machine import LabelMachine as LabelMachine
 from .rewards.machine import RewardMachine as RewardMachine
 from .rewards.reward import Reward as Reward
 from .rewards.reward import RewardClass as RewardClass

@@ -61,7 +61,7 @@ class Problem:
         mdps = [first, *(aligned(mdp, first.numbering, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
         if task is not None and task._weighs_endless_policies:
             mdps = list(map(with_endless_policies_set_aside, mdps))
-        space = RewardSpace(mdps, reward, [each._vocabulary for each in environments])
+        space = RewardSpace(mdps, reward, [each._vocabulary for each in environments], task._terms if task else ())
         vars(self).update(environments=environments, task=task, reward=reward, _space=space, _built=None)
         built = None if task is None else self._instance_over(space)
         notes = dict.fromkeys([*(note for each in environments for note in each.notes), *space.notes])
@@ -108,7 +108,10 @@ class Problem:
         if self.reward.features is None:
             return self.reward
         given = zip(self.reward.features.items(), self._space.columns)
-        features = {key: self._space.table(own) if is_wanted(feature) else feature for (key, feature), own in given}
+        features = {
+            key: self._space.table(own) if is_wanted(feature) and j not in self._space.memory_terms else feature
+            for j, ((key, feature), own) in enumerate(given)
+        }
         return replace(self.reward, features=features)
 
     def __eq__(self, other: object) -> bool:

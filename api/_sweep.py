@@ -154,7 +154,8 @@ def _to_within(found: Sweep, tolerance: Fraction) -> Sweep:
 
 
 def _swept(problem: Problem, reward: RewardLike, over: Any, precision: Fraction) -> Sweep:
-    home = as_problem(problem)._instance.rule.space
+    _ = as_problem(problem)._instance  # This refuses a problem with no task.
+    home = problem._space
     wanted = over if isinstance(over, Mapping) else [over] if isinstance(over, str) else listed(over, "over", "names")
     if not 1 <= len(set(wanted)) == len(wanted) <= 2:
         raise InputError("over: name one or two different weights, or `discount`")

@@ -54,6 +54,7 @@ class Tuning:
 
     # Strategies for a goal, in search/goals/decide.py.
     usual_weights: bool = _switch("Check the weights that a person would try first.", "survey: goal small states")
+    memoryless_policy: bool = _switch("Reward a policy that meets the stages with no memory.", "bench stages")
     likely_policies: bool = _switch("Ask that one good policy beat all bad ones.", "survey: goal best pairs")
     partition_weights: bool = _switch("Search up to three weights completely.", "survey: goal lake 10 design best")
     trial_work: int = _up_to(

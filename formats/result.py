@@ -13,7 +13,7 @@ from rewardsmith.core.exact.rationals import exact, text, whole
 from rewardsmith.core.parsing import Frozen, folded, is_blank, keyword, listed, name, named
 from rewardsmith.formats.objectives import AIMS
 from rewardsmith.formats.schema import FORMAT, check_format
-from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.label_machine import Machine, read_machine
 from rewardsmith.rewards.reading import read_stated_reward
 from rewardsmith.rewards.reward import Reward
 
@@ -51,7 +51,7 @@ class ResultFields:
     confirmed_by: str | None = None
     reason: str | None = None
     reward: Reward | None = None
-    machine: RewardMachine | None = None
+    machine: Machine | None = None
     explanation: tuple[str, ...] = ()
     conflict: tuple[str, ...] = ()
     objective: str | None = None
@@ -109,6 +109,21 @@ def reward_in(document: Mapping[str, Any], where: str) -> Reward:
     return read_stated_reward({key: part for key, part in document.items() if folded(str(key)) != "format"}, where)
 
 
+def machine_in(given: object) -> Machine | None:
+    """Return the machine that a reward is, or that a result or a file's contents hold, or None if there is none."""
+    if isinstance(given, Machine):
+        return given
+    if isinstance(given, ResultFields):
+        return given.machine
+    keys = {folded(str(key)): part for key, part in given.items()} if isinstance(given, Mapping) else {}
+    if keys.get("machine") is not None:
+        check_format(given, "reward")
+        if keys.get("reward") is not None or keys.keys() & {"weights", "table"}:
+            raise InputError("reward: it has both a machine and another reward; keep only the one you mean")
+        return read_machine(keys["machine"], "machine")
+    return read_machine(given, "machine") if keys.keys() & {"edges", "steps"} else None
+
+
 def reward_of(result: ResultFields, where: str) -> Reward:
     """Return the result's reward, and raise `InputError` if it has none."""
     if result.reward is None:
@@ -124,7 +139,7 @@ def _plain(part: Any) -> Any:
         return part
     if isinstance(part, Fraction):
         return text(part)
-    if isinstance(part, Reward | RewardMachine):
+    if isinstance(part, Reward | Machine):
         return part.to_dict()
     if isinstance(part, Change):
         return _plain(part._asdict())
@@ -151,11 +166,6 @@ def _objective(value: object, where: str) -> str:
     """Return the objective's usual spelling. An unknown one is kept, for `verify` to reject."""
     word = name(value, where)
     return _OBJECTIVES.get(folded(word), word)
-
-
-def _machine(value: object, where: str) -> RewardMachine:
-    parts = named(value, where, "`start` and `steps`")
-    return RewardMachine(parts.get("start"), parts.get("steps"))  # type: ignore[arg-type]
 
 
 def _changes(value: object, where: str) -> tuple[Change, ...]:
@@ -221,7 +231,7 @@ _SPECIAL: dict[str, Reader] = {
     "status": lambda value, where: Status(keyword(value, where, Status)),
     "proof": lambda value, where: keyword(value, where, ("checked", "solver")),
     "reward": read_stated_reward,
-    "machine": _machine,
+    "machine": read_machine,
     "explanation": _lines,
     "conflict": _lines,
     "objective": _objective,

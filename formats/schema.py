@@ -109,6 +109,9 @@ class TaskSection(Section):
         description="It is goal, soap, policy_order or trajectory_order."
     )
     reach: Shape[_Place | None] = Field(None, description="A label, or a list of states.")
+    stages: Shape[list[_Place] | None] = Field(None, description="What to reach, one after another.")
+    formula: Shape[str | None] = Field(None, description="LTLf over labels, for some part of the run from its start.")
+    repeat: bool | None = Field(None, description="Go through the stages again and again, for ever.")
     avoid: Shape[_Place | None] = Field(
         None, description="A label, or a list of states, not to be in before, or at all."
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import text
-from rewardsmith.core.parsing import folded, keyword
+from rewardsmith.core.parsing import folded, keyword, named
 from rewardsmith.formats.result import reward_in
 from rewardsmith.formats.schema import TaskSection
 from rewardsmith.rewards.reward import Reward, written
@@ -32,7 +32,11 @@ def _write_soap(task: Soap) -> dict[str, Any]:
 
 def _write_goal(task: Goal) -> dict[str, Any]:
     parts = vars(task) | {key: text(part) for key, part in vars(task).items() if isinstance(part, Fraction)}
-    return {key: list(part) if isinstance(part, tuple) else part for key, part in parts.items() if part is not None}
+    return {key: _listed(part) for key, part in parts.items() if part is not None and part is not False}
+
+
+def _listed(part: object) -> object:
+    return list(map(_listed, part)) if isinstance(part, tuple) else part
 
 
 def _write_policy_order(task: PolicyOrder) -> dict[str, Any]:
@@ -58,6 +62,7 @@ class _Kind(NamedTuple):
     write: Callable[[Any], dict[str, Any]]
 
 
+_AIMS = {"reach", "stages", "formula"}
 _KINDS = {
     "goal": _Kind(Goal, (), _write_goal),
     "soap": _Kind(Soap, (), _write_soap),
@@ -76,8 +81,9 @@ def read_task(value: object) -> Task:
         raise InputError(f"task.{stray[0]}: a {word} has no such key; its keys are {', '.join(keys)}")
     if missing := [key for key in kind.required if key not in given]:
         raise InputError(f"task: the key '{missing[0]}' is missing")
-    if word == "goal" and "reach" not in given and any(folded(str(key)) == "reach" for key in value):  # type: ignore[attr-defined]
-        raise InputError("task.reach: it is empty; name what to reach, or leave the key out for a goal of safety")
+    for key in (folded(str(key)) for key in named(value, "task", "keys") if word == "goal"):
+        if key in _AIMS and not given.keys() & _AIMS:  # Otherwise a slip would make it a goal of safety.
+            raise InputError(f"task.{key}: it is empty; say what to reach, or leave the key out for a goal of safety")
     if isinstance(given.get("optimal_for"), Mapping):
         given["optimal_for"] = reward_in(given["optimal_for"], "task.optimal_for")
     task: Task = kind.task(**given)

@@ -97,6 +97,18 @@ class Numbering:
     def shown_state(self, s: int) -> str:
         return with_word(self.states[s], self.state_words)
 
+    def short_state(self, s: int) -> str:
+        """Return the bare name of a state, as in a run."""
+        return self.states[s]
+
+    def stage_words(self, s: int) -> str:
+        """Return the words for how far a goal in stages has come in this state, if there is one."""
+        return ""
+
+    def loop_names(self, policy: Policy) -> dict[str, str]:
+        """Return a loop's policy by name. A product leaves out the stage where that loses nothing."""
+        return self.names(policy)
+
     def shown_action(self, pair: int) -> str:
         return with_word(self.action_of[pair], self.action_words)
 

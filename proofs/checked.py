@@ -8,7 +8,7 @@ from rewardsmith.core.runtime.stats import count, phase
 from rewardsmith.proofs.certificates import Certificate, Ordered, ViolatedFact
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.refutation import refutes
-from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.instance import ANY_LEAD, Instance
 from rewardsmith.tasks.task import Rule
@@ -43,7 +43,7 @@ class CheckedRefutation(Checked):
 
 @dataclass(frozen=True)
 class CheckedMachine(Checked):
-    machine: RewardMachine
+    machine: Machine
 
 
 def examine(instance: Instance[Rule], weights: Weights, most: int | None = None) -> CheckedReward | list[ViolatedFact]:
@@ -91,7 +91,7 @@ def check_refutation(
         return CheckedRefutation(_SEAL, instance, certificate) if refutes(instance, certificate, quickly) else None
 
 
-def check_machine(instance: Instance[Rule], machine: RewardMachine) -> CheckedMachine | None:
+def check_machine(instance: Instance[Rule], machine: Machine) -> CheckedMachine | None:
     """Return a checked machine if it realizes the task, or else None.
 
     A machine has no unknowns to pin and no margin, so it fails any instance that asks for either.

@@ -1,6 +1,6 @@
 """Features as columns of entries. A feature is a table, a number, a label, a term, or a function of the step."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
@@ -10,6 +10,18 @@ from rewardsmith.rewards.given_array import Cells
 from rewardsmith.rewards.labels import NATIVE, Vocabulary, differs, shared_reward
 from rewardsmith.rewards.reward import Function, Reward
 from rewardsmith.rewards.table_entries import Entries, Filled
+
+
+class OwnTerm(str):
+    """The name of a goal's own term, which no label or term of the environment may stand in for."""
+
+
+def goal_term(feature: object, vocabularies: Sequence[Vocabulary], goal_terms: Collection[str]) -> str | None:
+    """Return which of a goal's terms the feature is, if any. An environment's own label or term comes first."""
+    if not isinstance(feature, str) or feature not in goal_terms:
+        return None
+    is_taken = any(feature in own.labels or feature in own.terms for own in vocabularies)
+    return str(feature) if isinstance(feature, OwnTerm) or not is_taken else None
 
 
 def column_of(feature: object, entries: Entries, vocabularies: Sequence[Vocabulary], where: str) -> Sequence[Fraction]:

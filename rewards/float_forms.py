@@ -37,6 +37,14 @@ class FloatSpace:
         self._feature_error = (len(columns) + 2) * ULP
         self._feature_error += max((column.error / column.largest for column in columns if column.error), default=0)
 
+    def of_indicators(self, features: Sequence[int], count: int) -> "FloatSpace":
+        """Give this space `count` features, where entry i is the weight of `features[i]`; and return it."""
+        size = len(features)
+        self.features = csr_array((np.ones(size), np.array(features), np.arange(size + 1)), shape=(size, count))
+        self.scales = np.ones(count)
+        self._feature_error = (count + 2) * ULP
+        return self
+
     def entry_bounds(self, weights: Floats) -> Floats:
         """Return, for each row of weights, a bound on the absolute values of the entries that it gives."""
         sizes = np.abs(weights)

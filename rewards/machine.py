@@ -68,19 +68,19 @@ class RewardMachine:
         numbers = {memory: at for at, memory in enumerate(self.steps)}
         lines = ["digraph machine {", "  rankdir=LR;", "  start [shape=point];", f"  start -> n{numbers[self.start]};"]
         for memory, states in self.steps.items():
-            lines.append(f'  n{numbers[memory]} [label="{_dot_text(memory)}"];')
+            lines.append(f'  n{numbers[memory]} [label="{dot_text(memory)}"];')
             edges: dict[str, list[str]] = {}
             for state, actions in states.items():
                 for action, step in actions.items():
                     if step.reward or step.next != memory:
-                        edges.setdefault(step.next, []).append(_dot_text(f"{action} in {state}: {text(step.reward)}"))
+                        edges.setdefault(step.next, []).append(dot_text(f"{action} in {state}: {text(step.reward)}"))
             for target, labels in edges.items():
                 label = "\\n".join(labels)
                 lines.append(f'  n{numbers[memory]} -> n{numbers[target]} [label="{label}"];')
         return "\n".join([*lines, "}", ""])
 
 
-def _dot_text(label: str) -> str:
+def dot_text(label: str) -> str:
     shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in label)
     return shown.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
 

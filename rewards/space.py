@@ -4,19 +4,19 @@ The *unknowns* are the entries of the table themselves, or the weights of the fe
 a linear form in the unknowns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from rewardsmith.core.errors import InputError, unknown
+from rewardsmith.core.errors import InputError, listing, unknown
 from rewardsmith.core.exact.domain import FREE, Domain, ends, reach
 from rewardsmith.core.exact.float_backed import Approximation, Rounded, rounded
 from rewardsmith.core.exact.rationals import ONE, ZERO, brief
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.mdp.mdp import Mdp
-from rewardsmith.rewards.features import column_of
+from rewardsmith.rewards.features import column_of, goal_term
 from rewardsmith.rewards.functions import tabulated
 from rewardsmith.rewards.given_array import Cells
 from rewardsmith.rewards.labels import Vocabulary, shared_reward
@@ -32,20 +32,30 @@ class RewardSpace(Entries, Unknowns):
     """The rewards of a class in given environments, each as a vector of unknowns.
 
     `columns` has the entries of each feature, and is empty if the unknowns are the entries themselves.
+    `memory_terms` maps each feature that is one of a goal's own terms to that term. It has no column before a product.
     """
 
-    def __init__(self, mdps: Sequence[Mdp], rewards: RewardClass, vocabularies: Sequence[Vocabulary] = ()) -> None:
+    def __init__(
+        self,
+        mdps: Sequence[Mdp],
+        rewards: RewardClass,
+        vocabularies: Sequence[Vocabulary] = (),
+        goal_terms: Collection[str] = (),
+    ) -> None:
         Entries.__init__(self, mdps, rewards.of)
         Unknowns.__init__(self, list(rewards.features or ()))
         self.vocabularies = vocabularies or [Vocabulary()] * len(mdps)
         self.loops_lose = rewards.loops is not None or any(mdp.is_endless for mdp in mdps)
         features = (rewards.features or {}).items()
+        terms = ((j, goal_term(feature, self.vocabularies, goal_terms)) for j, (_, feature) in enumerate(features))
+        self.memory_terms = {j: term for j, term in terms if term}
         self.columns = [
-            column_of(feature, self, self.vocabularies, f"reward.features.{key}") for key, feature in features
+            column_of(ZERO if j in self.memory_terms else feature, self, self.vocabularies, f"reward.features.{key}")
+            for j, (key, feature) in enumerate(features)
         ]
         self.size = len(self.feature_names or self.keys)
         self.domains = self._domains(rewards)
-        self.idle = [j for j, column in enumerate(self.columns) if not any(column)]
+        self.idle = [j for j, column in enumerate(self.columns) if not any(column) and j not in self.memory_terms]
         self.finite = rewards.values is not None
         self._unit_pays: dict[int, Sequence[Sequence[Fraction]]] = {}
         self._feature_forms: dict[int, Vector] = {}
@@ -109,6 +119,8 @@ class RewardSpace(Entries, Unknowns):
         """Return the entries of the table that these weights give."""
         if not self.columns:
             return weights
+        if used := [self.feature_names[j] for j in self.memory_terms if weights[j]]:
+            raise InputError(f"reward: it has memory, by {listing(used)}, so it is no table of steps; see `to_machine`")
 
         def entry(at: int) -> Fraction:
             return self.feature_form(at).dot(weights)
@@ -165,6 +177,8 @@ class RewardSpace(Entries, Unknowns):
 
     def reward(self, weights: Weights) -> Reward:
         named = Frozen(zip(self.feature_names, weights)) if self.columns else None
+        if self.memory_terms:
+            return Reward(weights=named)
         return Reward._held(self.of, Filled(self, self.entries(weights)), named)
 
     def plain(self, of: str) -> "RewardSpace":

@@ -105,6 +105,7 @@ class Task(ABC):
 
     # Whether policies that never end are allowed at discount 1, where they count as worse than any that ends.
     _weighs_endless_policies: ClassVar[bool] = False
+    _terms: ClassVar[tuple[str, ...]] = ()  # The terms that the task brings, for features to name.
 
     @property
     def _words(self) -> set[str]:

@@ -12,10 +12,11 @@ from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith._text.goal import loop_text
 from rewardsmith.core.errors import InternalError, listing
-from rewardsmith.core.exact.rationals import Number, brief
+from rewardsmith.core.exact.rationals import ONE, Number, brief
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import timed
+from rewardsmith.formats.result import machine_in
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.proofs.realizing.checker import Misordered, Witness
@@ -24,7 +25,8 @@ from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample
 from rewardsmith.rewards.unknowns import Weights, outside
 from rewardsmith.tasks.goals.diagnosis import gaining_loop, unlosing_loop
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
-from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.instance import Instance, instance_of
+from rewardsmith.tasks.stages.product_space import MachineOnProduct
 from rewardsmith.tasks.task import MdpRule, Rule
 
 
@@ -40,25 +42,36 @@ def audit(
         return audited(problem, reward, share)
 
 
-def audited(problem: Problem, reward: RewardLike, tolerance: Fraction | None = None) -> Audit:
-    """Return the audit, under whatever deadline is in force."""
+def posed_for(problem: Problem, reward: RewardLike) -> tuple[Instance[MdpRule], Weights, list[str]]:
+    """Return the task over a space that holds the reward, the reward's weights in it, and notes on reading it."""
     instance = as_problem(problem)._instance
-    home = instance.rule.space
+    if isinstance(instance.rule, GoalRule) and (machine := machine_in(reward)) is not None:
+        return instance_of(instance.rule.with_machine(machine)), [ONE], list(problem.notes)
+    home = problem._space
     space, weights = home.locate(as_reward(reward))
     notes = [*problem.notes, *(note for note in space.notes if space is not home)]
-    is_in_class = space is home or (space.of == home.of and not home.columns)
-    if is_in_class and (strays := list(outside(instance.domains, weights))):
+    if space is not home and (space.of != home.of or home.columns):
+        return problem._instance_over(space), weights, notes
+    if strays := list(outside(instance.domains, weights)):
         notes.append(f"outside the problem's bounds or values: {listing(map(space.label, strays), 3)}")
+    return instance, weights, notes
+
+
+def audited(problem: Problem, reward: RewardLike, tolerance: Fraction | None = None) -> Audit:
+    """Return the audit, under whatever deadline is in force."""
+    instance, weights, notes = posed_for(problem, reward)
+    space = instance.rule.space
     valueless = {}
-    for e, mdp in enumerate(home.mdps if home.loops_lose else ()):
-        if (loop := unlosing_loop(mdp, space.paid(e, weights))) is not None and mdp.is_endless:
+    asks_loops = problem._space.loops_lose and not isinstance(space, MachineOnProduct)
+    for e, mdp in enumerate(space.mdps):
+        if not (asks_loops or mdp.is_endless) or (loop := unlosing_loop(mdp, space.paid(e, weights))) is None:
+            continue
+        if mdp.is_endless:
             valueless[e] = loop
-        elif loop is not None:
+        else:
             notes.append(
                 f"{prefix_of(instance.rule, e)}loops should lose, but there is {loop_text(mdp.numbering, loop)}"
             )
-    if not is_in_class:
-        instance = problem._instance_over(space)
     if isinstance(instance.rule, GoalRule):
         limits = [each.time_limit for each in problem.environments]
         with paused_collection():

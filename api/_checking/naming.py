@@ -16,7 +16,7 @@ def prefix_of(rule: Rule, e: int) -> str:
 
 
 def loop_by_name(rule: Rule, e: int, loop: Farm) -> Loop:
-    return Loop(environment=e, policy=Frozen(rule.numbering.names(loop.policy)), reward=loop.reward)
+    return Loop(environment=e, policy=Frozen(rule.numbering.loop_names(loop.policy)), reward=loop.reward)
 
 
 def deviations_by_name(numbering: Numbering, right: Choices) -> Mapping[str, tuple[str, ...]]:

@@ -7,6 +7,7 @@ from typing import Any
 from rewardsmith._checking.deferred import read_tolerance
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import Result, with_stats
+from rewardsmith._solving.goal_machine import machine_for_goal, with_memory_hint
 from rewardsmith._solving.remedies import gentler_goals, remedies
 from rewardsmith._solving.reporter import Reporter
 from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
@@ -27,6 +28,7 @@ from rewardsmith.search.optimize.max_margin import widest
 from rewardsmith.search.optimize.min_distance import NearestSearch
 from rewardsmith.search.sensitivity.one_weight import leeways
 from rewardsmith.solvers.system import Backend, Unknown
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import MdpRule
 
@@ -50,7 +52,8 @@ def design(
     `objective` picks among the rewards that do: "margin" or "action-gap" for the widest gap within [-1, 1], or
     "sparse" for the least L1 norm at `margin` (default 1). With a `tolerance`, the search may stop once a proved
     `bound` is within that share of the objective's value. With `memory`, an equal SOAP that no Markov reward realizes
-    gets a reward machine. With `drop_conflicts`, an order gives up as few lines as can be found. Without `prove`, a
+    gets a reward machine, and a goal gets a machine over labels, whatever its class.
+    With `drop_conflicts`, an order gives up as few lines as can be found. Without `prove`, a
     "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can move with the
     others fixed.
     """
@@ -70,6 +73,8 @@ def design(
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
             if drop_conflicts:
                 result = report.compromise(instance, fewest_dropped(instance, session))
+            elif memory and isinstance(instance.rule, GoalRule):
+                result = report.verdict(instance, machine_for_goal(problem, backend, session.notes))
             elif isinstance(verdict := answer(instance, session), Refuted | Exhausted):
                 result = _no(problem, verdict, memory, report)
             elif not isinstance(verdict, CheckedReward) or objective is None:
@@ -79,7 +84,7 @@ def design(
                 result = report_nearest(search, margin_size, ONE, objective, report)
             else:
                 result = _report_widest(verdict, objective, share, report)
-            result = with_story(problem, result)
+            result = with_story(problem, result if memory else with_memory_hint(problem, result))
             result = replace(result, notes=(*result.notes, *gentler_goals(problem, result.reward)))
             return _with_ranges(instance, result) if ranges else result
     except TimeUp as late:
@@ -114,10 +119,12 @@ def _check_options(rule: MdpRule, objective: str | None, margin: Number | None, 
         raise InputError(
             f"objective: `{objective}` has no meaning for a goal, or for the criterion `only`; see --ranges"
         )
+    if memory and isinstance(rule, GoalRule):
+        return
     if memory and any(mdp.is_endless for mdp in rule.mdps):
         raise InputError("--memory needs a discount below 1 where some policies never end")
     if memory and not rule.is_equal_soap:
-        raise InputError("--memory covers only SOAPs with the `equal` criterion, and this task is not one")
+        raise InputError("--memory covers only goals, and SOAPs with the `equal` criterion; this task is neither")
     if objective == "action-gap" and not rule.is_equal_soap:
         raise InputError("objective: `action-gap` is for SOAPs with the `equal` criterion; use `margin`")
     if objective == "margin" and rule.margin_kinds[0] != "value":

@@ -57,7 +57,7 @@ def repair(
     those that change are round, and any one may be a tenth larger or smaller. It needs a class with features.
     """
     instance = as_problem(problem)._instance
-    space = instance.rule.space
+    space = problem._space
     is_max = keyword(norm, "norm", ("l1", "max")) == "max"
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)

@@ -12,6 +12,7 @@ from rewardsmith.formats.certificates import write_certificate
 from rewardsmith.formats.result import Status
 from rewardsmith.proofs.certificates import Fact, facts_of
 from rewardsmith.proofs.checked import CheckedMachine, CheckedRefutation, CheckedReward
+from rewardsmith.rewards.label_machine import LabelMachine
 from rewardsmith.search.convex.simplify import without_idle_weights
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.loop.session import Session
@@ -78,6 +79,8 @@ class Reporter:
                 result = self._result(
                     instance, Status.REALIZABLE, proof="checked", machine=checked.machine, maps=self.maps
                 )
+                if isinstance(checked.machine, LabelMachine):
+                    return result
                 note = "no reward in the class realizes the task; the machine pays 0 or -1, whatever the class"
                 return replace(result, notes=(*self.notes, note))
             case CheckedRefutation():

@@ -39,7 +39,7 @@ def report_nearest(
 
 def with_story(problem: Problem, result: Result) -> Result:
     """Return the result with, for a goal and if time allows, an account of what an optimal agent does."""
-    if isinstance(problem.task, Goal) and result.reward is not None:
+    if isinstance(problem.task, Goal) and (result.reward or result.machine):
         with suppress(TimeUp):
             found = audited(problem, result)
             notes = tuple(dict.fromkeys([*result.notes, *found.notes]))

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from decimal import Context
 from fractions import Fraction
+from itertools import pairwise
 
 from rewardsmith.core.errors import listing
-from rewardsmith.core.exact.rationals import ZERO, brief
-from rewardsmith.mdp.indexing import Numbering
+from rewardsmith.core.exact.rationals import brief
+from rewardsmith.mdp.indexing import Numbering, Policy
 from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
 from rewardsmith.tasks.goals.exact_goal import GoalSpecification
 from rewardsmith.tasks.goals.proxy import Earning
+from rewardsmith.tasks.stages.places import place_text
 
 _RUN = 12  # The most steps of a run that are shown.
 _TERMS = 3  # The most terms that are named on each side of a comparison, the largest first.
@@ -46,11 +48,20 @@ def _bounded_text(chance: Chance) -> str:
 def aim(specification: GoalSpecification) -> str:
     """Return the words for what a run that succeeds does, such as "reaches goal"."""
     task = specification.task
-    place = (task.avoid or ()) if task.reach is None else task.reach
-    named = place if isinstance(place, str) else listing(place, 3) or "nowhere"
-    if task.reach is None:
-        return f"stays out of {named}" + ("" if task.within is None else f" for {task.within} steps")
-    return f"reaches {named}" + ("" if task.within is None else f" within {task.within} steps")
+    if specification.is_safety:
+        return f"stays out of {place_text(task.avoid or ())}" + (
+            "" if task.within is None else f" for {task.within} steps"
+        )
+    places = [*map(place_text, task.stages or [task.reach or ()])]
+    route = ", then ".join(places if len(places) <= 5 else [*places[:2], "more stages", places[-1]])
+    doing = (
+        f"meets {task.formula}"
+        if task.formula
+        else f"does laps of {route} for ever"
+        if task.repeat
+        else f"reaches {route}"
+    )
+    return doing + ("" if task.within is None else f" within {task.within} steps")
 
 
 def headline(outcome: Outcome) -> str:
@@ -79,7 +90,8 @@ def story(outcome: Outcome, earnings: Sequence[Earning], time_limit: int | None)
     if outcome.missteps:
         lines.append(f"Where it goes wrong: {_missteps_text(outcome)}.")
     if outcome.fails and outcome.stall and (outcome.loop is None or outcome.loop.policy != outcome.stall):
-        lines.append(f"It can stay for ever among {listing(map(numbering.shown_state, sorted(outcome.stall)), 6)}.")
+        stall = _in_stage(numbering, dict(sorted(outcome.stall.items())), with_actions=False)
+        lines.append(f"It can stay for ever {'among' if len(outcome.stall) > 1 else 'in'} {stall}.")
     if outcome.fails and len(outcome.run) > 1:
         kind = "run" if outcome.run[-1] in outcome.specification.reach else "way to fail"
         lines.append(f"Its likeliest {kind}: {_run_text(outcome)}.")
@@ -91,7 +103,8 @@ def story(outcome: Outcome, earnings: Sequence[Earning], time_limit: int | None)
         other = "as does" if steps == fastest else f"against {fastest} for"
         unit = "step" if steps == "1" else "steps"
         lines.append(f"When it succeeds it takes {steps} {unit} on average, {other} the fastest with the best chance.")
-    if time_limit is not None and time_limit != outcome.specification.task.within and outcome.chance.high:
+    task = outcome.specification.task
+    if time_limit not in (None, task.within) and time_limit and not task.repeat and outcome.chance.high:
         least, best = chance_texts(*(round(chance, 9) for chance in outcome.in_time(time_limit)))
         other = (
             "the best possible"
@@ -123,13 +136,13 @@ def pace_warnings(outcome: Outcome, time_limit: int | None) -> list[str]:
 
 def _proxy_text(earnings: Sequence[Earning], outcome: Outcome) -> list[str]:
     """Return the sentence, if there is one, on which terms pay the policy that fails more than a good one."""
-    noise = max((abs(x) for each in earnings for x in each[1:]), default=ZERO) / 10**6
-    leads = sorted(((bad - good, term) for term, bad, good in earnings if abs(bad - good) > noise), reverse=True)
+    unlike = (each for each in earnings if abs(each.bad - each.good) > (abs(each.bad) + abs(each.good)) / 10**6)
+    leads = sorted(((bad - good, term) for term, bad, good in unlike), reverse=True)
     more = [f"{_figure(lead)} more from {term}" for lead, term in leads if lead > 0]
     less = [f"{_figure(-lead)} less from {term}" for lead, term in reversed(leads) if lead < 0]
-    good = "a safest policy" if outcome.specification.is_safety else "the fastest policy with the best chance"
+    good = f"{'the fastest' if outcome.specification.has_destination else 'a'} policy with the best chance"
     if not more:
-        return [f"No term of the reward tells it from {good}."] if earnings and not less else []
+        return [f"Every term pays it about as much as {good}."] if earnings and not less else []
     return [f"Compared with {good}, it earns {_joined(more)}{', but ' if less else ''}{_joined(less)}."]
 
 
@@ -149,17 +162,29 @@ def _missteps_text(outcome: Outcome) -> str:
     return "; ".join(steps if len(steps) <= 3 else [*steps[:2], f"and in {len(steps) - 2} more states"])
 
 
+def _in_stage(numbering: Numbering, loop: Policy, with_actions: bool) -> str:
+    """Return the states of a loop, or its steps. If they share a stage, that is told once."""
+    stages = {*map(numbering.stage_words, loop)}
+    shared = stages.pop() if len(stages) == 1 else ""
+    state = numbering.short_state if shared else numbering.shown_state
+    steps = (f"{numbering.shown_action(pair)} in {state(s)}" if with_actions else state(s) for s, pair in loop.items())
+    return listing(steps, 6) + (f" [{shared}]" if shared else "")
+
+
 def loop_text(numbering: Numbering, loop: Farm) -> str:
     earns = f"earns {brief(loop.reward)} a step" if loop.reward else "costs nothing"
-    return f"a loop that {earns}: {listing(map(numbering.label, loop.policy.values()), 6)}"
+    return f"a loop that {earns}: {_in_stage(numbering, loop.policy, with_actions=True)}"
 
 
 def _run_text(outcome: Outcome) -> str:
     numbering = outcome.specification.mdp.numbering
 
+    changes = {t for s, t in pairwise(outcome.run) if numbering.stage_words(s) != numbering.stage_words(t)}
+
     def step(s: int) -> str:
         action = numbering.action_of[outcome.policy[s]]
-        return f"{numbering.states[s]} -{numbering.action_words.get(action, action)}->"
+        name = numbering.short_state(s)
+        return f"{numbering.shown_state(s) if s in changes else name} -{numbering.action_words.get(action, action)}->"
 
     steps: Sequence[str] = list(map(step, outcome.run[:-1]))
     if len(steps) > _RUN:

@@ -8,7 +8,7 @@ from rewardsmith.core.exact.rationals import brief
 from rewardsmith.formats.objectives import AIMS, WIDEST
 from rewardsmith.formats.result import ResultFields
 from rewardsmith.mdp.indexing import Numbering, with_word
-from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.label_machine import LabelMachine, Machine
 from rewardsmith.rewards.reward import Reward, flattened
 from rewardsmith.rewards.table_entries import Filled
 
@@ -111,7 +111,13 @@ def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
     return title, [(state, listing(cells, 12)) for state, cells in rows.items()]
 
 
-def _machine_lines(machine: RewardMachine) -> list[str]:
+def _machine_lines(machine: Machine) -> list[str]:
+    if isinstance(machine, LabelMachine):
+        edges = [(f"{source} -> {to}", f"{when}: {brief(paid)}") for source, when, to, paid in machine.edges]
+        return [
+            f"Reward machine, from {machine.start} (the first edge that holds is taken, and pays):",
+            *_aligned(edges),
+        ]
     rows = [
         (f"{memory}, {state}", listing(f"{a}: {brief(step.reward)} -> {step.next}" for a, step in actions.items()))
         for memory, states in machine.steps.items()

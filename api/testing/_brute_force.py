@@ -5,6 +5,7 @@ from math import prod
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith.core.errors import InputError
 from rewardsmith.formats.result import Status
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.testing._definitions import Definitions
 
 _STATES = 32  # The most states that brute force accepts.
@@ -21,11 +22,18 @@ def brute_force(problem: Problem) -> Status:
     It shares no code with `design` or `verify`, so it can test them. A large problem raises `InputError`.
     """
     model = as_problem(problem)._instance
+    if isinstance(model.rule, GoalRule) and model.rule.product is not None:
+        raise InputError("problem: brute force does not cover a goal or a reward with memory; use verify(plain=True)")
     numbering = model.rule.numbering
     _limit(len(numbering.states), _STATES, "states")
     _limit(model.space.size, _UNKNOWNS, "unknowns")
     _limit(prod(len(domain.values or [0]) for domain in model.domains), _POINTS, "choices of values")
     document = problem._normalized_dict()
+    if isinstance(model.rule, GoalRule):  # Its places may be expressions, and the definitions know only labels.
+        sections = document.get("environments") or [document["environment"]]
+        for section, own in zip(sections, model.rule.specifications):
+            section["labels"] = {key: [numbering.states[s] for s in getattr(own, key)] for key in ("reach", "avoid")}
+        document["task"] |= {key: key for key in ("reach", "avoid") if key in document["task"]}
     rows = len(model.comparisons)
     policies = prod(max(len(options), 1) for options in numbering.options)
     if "order" not in document["task"] or model.space.loops_lose:

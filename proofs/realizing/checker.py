@@ -14,7 +14,7 @@ from rewardsmith.core.exact.vector import Vector
 from rewardsmith.mdp.values.policy_evaluation import Difference
 from rewardsmith.proofs.certificates import Fact, Obstruction, ViolatedFact
 from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample
-from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.instance import Instance, R
 from rewardsmith.tasks.task import Comparison
@@ -85,6 +85,6 @@ class Checker(ABC, Generic[R]):
         """Return whether the certificate is a valid twin, blend or mimic for this task."""
         return False
 
-    def accepts(self, machine: RewardMachine) -> bool:
+    def accepts(self, machine: Machine) -> bool:
         """Return whether the reward machine realizes the task."""
         return False

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from rewardsmith.core.exact.domain import Relation
+from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.proofs.certificates import Below, Fact, ViolatedFact
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
 from rewardsmith.proofs.realizing.soap_counterexamples import counterexamples
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.diagnosis import unlosing_loop
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.soap.only import SoapSpecification
 from rewardsmith.tasks.specification import Anchored, SpecificationRule, has_value
 
@@ -29,6 +33,17 @@ class SpecificationChecker(Checker[SpecificationRule]):
         if isinstance(specification := self.rule.specifications[environment], SoapSpecification):
             found = counterexamples(specification.good, True, self.rule.space.paid(environment, weights))
             yield from (counterexample for counterexample in found if counterexample.kind == "unacceptable_optimal")
+
+    def accepts(self, machine: Machine) -> bool:
+        if not isinstance(self.rule, GoalRule):
+            return False
+        rule = self.rule.with_machine(machine)
+        for e, specification in enumerate(rule.specifications):
+            pay = rule.space.paid(e, [ONE])
+            has_values = not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay))
+            if not has_values or specification.fails_under(pay, self.margin):
+                return False
+        return True
 
     def relation(self, fact: Fact) -> Relation:
         raise Unfounded

@@ -9,8 +9,9 @@ from rewardsmith.mdp.mdp import undiscounted
 from rewardsmith.mdp.values.mean_payoff import frequencies, is_loop, loops_above
 from rewardsmith.proofs.certificates import Fact, Loop, Obstruction, ViolatedFact
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
-from rewardsmith.rewards.machine import RewardMachine
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
 
@@ -71,8 +72,10 @@ class LoopChecker(Checker[MdpRule]):
     def is_obstructed_by(self, certificate: Obstruction) -> bool:
         return self._of_task.is_obstructed_by(certificate)
 
-    def accepts(self, machine: RewardMachine) -> bool:
-        return not any(mdp.is_endless for mdp in self.rule.mdps) and self._of_task.accepts(machine)
+    def accepts(self, machine: Machine) -> bool:
+        # A machine is in no class, so its loops need lose only for it to have values. A goal's checker sees to that.
+        has_values = isinstance(self.rule, GoalRule) or not any(mdp.is_endless for mdp in self.rule.mdps)
+        return has_values and self._of_task.accepts(machine)
 
 
 def _others(weights: Mapping[Fact, int]) -> dict[Fact, int]:

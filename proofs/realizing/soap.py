@@ -30,6 +30,7 @@ from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded
 from rewardsmith.proofs.realizing.machine import mimics, singles_out
 from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample, counterexamples
 from rewardsmith.proofs.realizing.soap_separation import unseparated_policies
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.soap.soap import SoapRule
@@ -200,7 +201,9 @@ class SoapChecker(Checker[SoapRule]):
             case _:
                 assert_never(certificate)
 
-    def accepts(self, machine: RewardMachine) -> bool:
+    def accepts(self, machine: Machine) -> bool:
+        if not isinstance(machine, RewardMachine):
+            return False
         return all(not any(good.twins()) and singles_out(good, machine) for good in self.rule.sets)
 
 

@@ -23,6 +23,7 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.convex.decide import decide
 from rewardsmith.search.goals.initial_guesses import natural_weights, with_natural_signs
+from rewardsmith.search.goals.memoryless import memoryless_policies
 from rewardsmith.search.goals.partition_weights import cover
 from rewardsmith.search.goals.trials import check_if_promising
 from rewardsmith.search.loop.session import Session
@@ -35,6 +36,7 @@ from rewardsmith.tasks.goals.weight_polytopes import MOST_WEIGHTS
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule, has_value
+from rewardsmith.tasks.stages.product_space import TableOnProduct
 from rewardsmith.tasks.task import Rule
 
 _EXEMPLARS = 8  # Likely policies to try, at most: in each environment, and as combinations across them.
@@ -82,6 +84,24 @@ def _usual_weights(search: _Search) -> CheckedReward | None:
     with stage("trying the usual weights"):
         trials = (check_if_promising(search.instance, guess) for guess in natural_weights(search.instance))
         return next(filter(None, trials), None)
+
+
+def _has_table_on_product(search: _Search) -> bool:
+    return isinstance(search.instance.space, TableOnProduct)
+
+
+def _memoryless_policy(search: _Search) -> CheckedReward | None:
+    """Return a table that makes optimal only a policy that meets the goal with no memory, if both are found."""
+    instance, session = search
+    rule = instance.rule
+    assert isinstance(rule, GoalRule) and rule.product is not None
+    with stage("looking for a policy with no memory"):
+        for policy in islice(memoryless_policies(rule, rule.product.numbering), _EXEMPLARS):
+            at_home = SoapRule.allowing(rule.home, [single(policy)] * rule.environments)
+            verdict = decide(replace(instance, rule=at_home), session)  # type: ignore[arg-type]
+            if isinstance(verdict, CheckedReward) and (reward := check_reward(instance, verdict.weights)):
+                return reward
+    return None
 
 
 def _likely_policies(search: _Search) -> CheckedReward | None:
@@ -195,6 +215,7 @@ def _few_safe(specification: Specification) -> list[dict[int, int]] | None:
 _STRATEGIES: list[Strategy[_Search]] = [
     Strategy("unattainable", _unattainable),
     Strategy("usual_weights", _usual_weights, lambda search: search.session.allows_shortcuts),
+    Strategy("memoryless_policy", _memoryless_policy, _has_table_on_product),
     Strategy("likely_policies", _likely_policies),
     Strategy(
         "partition_weights",

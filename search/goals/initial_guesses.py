@@ -30,7 +30,7 @@ def _recipes(rule: GoalRule) -> Iterator[Recipe]:
 def natural_weights(instance: Instance[Rule]) -> Iterator[Weights]:
     """Yield distinct rewards of the class that pay only for winning, losing and a step, as nearly as it allows."""
     rule = instance.rule
-    if not isinstance(rule, GoalRule):
+    if not isinstance(rule, GoalRule) or (rule.product and not rule.space.feature_names):
         return
     tried: list[Weights] = []
     for recipe in _recipes(rule):
@@ -86,11 +86,11 @@ def with_natural_signs(instance: Instance[R]) -> list[Instance[R]]:
     pays, if there is something to reach: a reward for staying alive may work there, but only within a narrow band.
     """
     rule = instance.rule
-    if not isinstance(rule, GoalRule) or not 0 < len(rule.space.columns) <= FEW_WEIGHTS:
+    if not isinstance(rule, GoalRule) or not 0 < len(rule.space.feature_names) <= FEW_WEIGHTS:
         return []
     domains = []
     for domain, (event, sign, is_pure) in zip(instance.domains, rule.roles):
-        way = sign if event == "win" else 0 if event == "step" and rule.specifications[0].is_safety else -sign
+        way = sign if event == "win" else 0 if event == "step" and not rule.specifications[0].has_destination else -sign
         least = ONE if event == "win" and is_pure else ZERO
         narrower = domain.within(least if way > 0 else None, ZERO if way < 0 else None)
         domains.append(domain if narrower.empty else narrower)

@@ -82,7 +82,7 @@ def _candidates(instance: Instance[SpecificationRule], search: NearestSearch) ->
     if is_large:
         for nearer in nearer_rewards(instance, target, search.known.weights):
             yield Best(nearer, target.distance(nearer.weights), optimal=False, bound=ZERO)
-    if is_large and instance.rule.space.columns:
+    if is_large and instance.rule.space.feature_names:
         return
     for choices in _cells(search.known, target.weights):
         with search.session.inner_steps(search.session.proves):

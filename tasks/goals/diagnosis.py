@@ -1,6 +1,6 @@
 """Diagnosis of a reward: the loops that it lets an agent farm, and how an optimal agent fares at a goal."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain
@@ -33,15 +33,21 @@ def unlosing_loop(mdp: Mdp, pay: Pay) -> Farm | None:
     return _farm(mdp, pay, mdp.derived(undiscounted).reachable, or_even=True)
 
 
-def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices) -> Farm | None:
-    """Return a loop with a positive mean reward that an optimal policy can reach and stay in, or None."""
+def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices, part: Callable[[Choices], Choices] | None = None) -> Farm | None:
+    """Return a loop with a positive mean reward that an optimal policy can reach and stay in, or None.
+
+    The loop may have to keep to a `part` of the optimal choices.
+    """
+    reached: Choices
     if mdp.is_large and mdp.discount:
         from rewardsmith.mdp.floats.choice_masks import PairMask
 
-        return _farm(mdp, pay, PairMask.of(mdp, optimal).reached(), or_even=False)
-    options = mdp.numbering.options
-    reached = mdp.derived(undiscounted).reachable_states(lambda s: optimal.get(s, options[s]))
-    return _farm(mdp, pay, {s: optimal.get(s, options[s]) for s in reached}, or_even=False)
+        reached = PairMask.of(mdp, optimal).reached()
+    else:
+        options = mdp.numbering.options
+        states = mdp.derived(undiscounted).reachable_states(lambda s: optimal.get(s, options[s]))
+        reached = {s: optimal.get(s, options[s]) for s in states}
+    return _farm(mdp, pay, reached if part is None else part(reached), or_even=False)
 
 
 class Outcome:
@@ -60,14 +66,17 @@ class Outcome:
     def is_best(self) -> bool:
         """Whether its chance is known to be the best there is."""
         best = self.specification.best_chance
+        if self.specification.asks_best and not self.fails:
+            return True
         return self.chance is best or self.chance.low == self.chance.high == best.low == best.high
 
     @cached_property
     def loop(self) -> Farm | None:
         """A loop that an optimal agent can farm, or None. One that keeps the agent from the goal is preferred."""
-        mdp = self.specification.mdp
-        running = self.specification.running(self.optimal)
-        return _farm(mdp, self._pay, running, or_even=False) or gaining_loop(mdp, self._pay, self.optimal)
+        specification = self.specification
+        running = specification.between_laps(specification.running(self.optimal))
+        found = _farm(specification.mdp, self._pay, running, or_even=False)
+        return found or gaining_loop(specification.mdp, self._pay, self.optimal, specification.between_laps)
 
     @cached_property
     def policy(self) -> dict[int, int]:
@@ -85,12 +94,12 @@ class Outcome:
     @cached_property
     def steps(self) -> float | None:
         """The mean number of steps of `policy` until it succeeds, given that it does. It is an estimate."""
-        return None if self.specification.is_safety else self.specification.mean_steps(self.policy)
+        return self.specification.mean_steps(self.policy) if self.specification.has_destination else None
 
     @cached_property
     def fastest_steps(self) -> float | None:
         """The same for `good_policy`."""
-        return None if self.specification.is_safety else self.specification.mean_steps(self.good_policy)
+        return self.specification.mean_steps(self.good_policy) if self.specification.has_destination else None
 
     @cached_property
     def stall(self) -> Policy:

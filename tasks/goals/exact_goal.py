@@ -20,8 +20,8 @@ from rewardsmith.mdp.values.total_reward import best_totals
 from rewardsmith.mdp.values.values import Pay
 from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.specification import Specification, has_value
+from rewardsmith.tasks.stages.places import Place
 
-Place = str | tuple[str, ...]  # A label, or states.
 _ENDING_TRIES = 5_000  # Behaviours and dead ends to try, at most, in search of an acceptable policy that ends.
 
 
@@ -34,6 +34,9 @@ class GoalKeys(NamedTuple):
     prefer: str | None
     within: int | None
     regret: Fraction | None
+    stages: tuple[Place, ...] | None
+    formula: str | None
+    repeat: bool
 
 
 class Standing(NamedTuple):
@@ -48,17 +51,22 @@ class GoalSpecification(Specification):
     """A goal in one environment. Probabilities are not discounted, so they come from `world`, the MDP at discount 1.
 
     `targets` are the states to reach. For a goal of safety they are those to avoid, and success is to miss them.
+    A goal that repeats has none, and a run that is in one of its `laps` has just completed a lap.
     """
 
     has_bounds = False
 
-    def __init__(self, mdp: Mdp, reach: frozenset[int], avoid: frozenset[int], task: GoalKeys) -> None:
+    def __init__(
+        self, mdp: Mdp, reach: frozenset[int], avoid: frozenset[int], task: GoalKeys, laps: frozenset[int] = frozenset()
+    ) -> None:
         super().__init__(mdp)
         self.world = mdp.derived(undiscounted)
         self.reach = reach
         self.avoid = avoid
         self.task = task
-        self.is_safety = task.reach is None
+        self.laps = laps
+        self.is_safety = task.reach is None and task.stages is None and task.formula is None
+        self.has_destination = not self.is_safety and not task.repeat
         self.targets = avoid if self.is_safety else reach
         self.asks_best = task.chance is None and task.within is None and not task.regret
         self._worst: tuple[Choices, Chances] | None = None
@@ -156,7 +164,11 @@ class GoalSpecification(Specification):
         """
         hopeful = {s: pairs for s, pairs in self.running(choices).items() if s in self.value_preserving}
         preserves = all({*pairs} <= {*self.value_preserving[s]} for s, pairs in hopeful.items())
-        return preserves and (self.is_safety or not prob0_e(self.world, hopeful))
+        return preserves and (self.is_safety or not prob0_e(self.world, self.between_laps(hopeful)))
+
+    def between_laps(self, choices: Choices) -> Choices:
+        """Return the choices in the states that complete no lap. A loop among those is of no use to the goal."""
+        return {s: pairs for s, pairs in choices.items() if s not in self.laps} if self.laps else choices
 
     @cached_property
     def value_preserving(self) -> dict[int, list[int]]:
@@ -167,7 +179,7 @@ class GoalSpecification(Specification):
         values = self.best.values
         hopeful = {s: pairs for s, pairs in self.running({}).items() if values.numerators[s]}
         kept = {s: [k for k in own if len(own) == 1 or not values.shortfall(k, ZERO)[0]] for s, own in hopeful.items()}
-        if self.is_safety:
+        if not self.has_destination:
             return kept
         leaving = prob_greater0_e(self.world, kept)
         return {s: [first, *(k for k in kept[s] if k != first)] for s, first in leaving.items()}
@@ -175,7 +187,7 @@ class GoalSpecification(Specification):
     @cached_property
     def fastest(self) -> dict[int, list[int]]:
         """The value-preserving pairs that minimize the expected steps until a run succeeds or no longer can."""
-        if self.is_safety:
+        if not self.has_destination:
             return self.value_preserving
         cost = [-ONE] * self.mdp.numbering.size
         steps, _ = best_totals(self.world, cost, self.value_preserving)

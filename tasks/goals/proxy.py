@@ -12,6 +12,7 @@ from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import Outcome
 from rewardsmith.tasks.specification import has_value
+from rewardsmith.tasks.stages.product_space import MachineOnProduct
 
 
 class Earning(NamedTuple):
@@ -29,7 +30,7 @@ def earnings(space: RewardSpace, weights: Weights, outcome: Outcome) -> list[Ear
     """
     specification = outcome.specification
     mdp = specification.mdp
-    if not space.columns or not specification.best_chance.high:
+    if not space.feature_names or isinstance(space, MachineOnProduct) or not specification.best_chance.high:
         return []
     optimal = {s: pairs[0] for s, pairs in outcome.optimal.items()}
     good = optimal | outcome.good_policy

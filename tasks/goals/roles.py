@@ -17,9 +17,12 @@ class Role(NamedTuple):
     is_pure: bool = True
 
 
+TERM_ROLES = {"success": Role("win", 1), "failure": Role("lose", 1), "pending": Role("step", 1), "progress": Role(None)}
+
+
 def event_of(specification: GoalSpecification, arrival: int) -> Event:
     """Return what it means for a run that is still open to arrive in this state."""
-    if arrival in specification.reach:
+    if arrival in specification.reach or arrival in specification.laps:
         return "win"
     return "lose" if arrival in specification.avoid else "step"
 

@@ -47,7 +47,7 @@ def garnet(goal=None, rewards="three weights"):
         ({"avoid": "hole", "prefer": "fastest"}, "task.prefer: `fastest` needs"),
         ({"avoid": "hole", "within": 5}, "task.within: this needs"),
         ({"reach": None, "avoid": "hole"}, "task.reach: it is empty"),
-        ({}, "`reach`, `avoid` or both"),
+        ({}, "a goal needs `reach`"),
     ],
 )
 def test_keys_that_do_not_go_together_are_refused(keys, place):

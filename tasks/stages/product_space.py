@@ -1,0 +1,140 @@
+"""A class of rewards, carried over to a product. It has the user's unknowns, and gives rewards in the user's names."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rewardsmith.core.exact.float_backed import Approximation, Rounded, rounded
+from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.exact.vector import Vector
+from rewardsmith.rewards.reward import Reward
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.rewards.table_entries import Entries
+from rewardsmith.rewards.unknowns import Unknowns, Weights
+from rewardsmith.tasks.stages.product import Product
+
+if TYPE_CHECKING:
+    from rewardsmith.rewards.float_forms import FloatSpace
+
+
+class ProductSpace(RewardSpace):
+    """Weights of features, on a product. `home` is the same class in the user's environments."""
+
+    def __init__(self, product: Product, home: RewardSpace, of: str | None = None) -> None:
+        Entries.__init__(self, product.mdps, of or ("transition" if home.memory_terms else home.of))
+        Unknowns.__init__(self, home.feature_names)
+        self.product = product
+        self.home = home
+        self.vocabularies = home.vocabularies
+        self.loops_lose = home.loops_lose
+        self.size, self.domains, self.finite = home.size, home.domains, home.finite
+        self.memory_terms = {}
+        self._unit_pays, self._feature_forms = {}, {}
+        self.columns = self._columns()
+        self.idle = home.idle
+
+    @cached_property
+    def _steps(self) -> list[tuple[int, int]]:
+        """For each entry, a pair and a next node that pay it."""
+        steps = ((pair, t) for mdp in self.mdps for pair, outcomes in enumerate(mdp.successors) for t in outcomes)
+        paying = {self.entry(*step): step for step in steps}
+        return [paying[at] for at in range(len(self.keys))]
+
+    @cached_property
+    def _home_entries(self) -> list[int]:
+        numbering = self.product.numbering
+        return [self.home.entry(numbering.base_pair[pair], numbering.nodes[t].state) for pair, t in self._steps]
+
+    def _columns(self) -> list[Sequence[Fraction]]:
+        terms = self.home.memory_terms
+        return [
+            self._term_column(terms[j]) if j in terms else [column[at] for at in self._home_entries]
+            for j, column in enumerate(self.home.columns)
+        ]
+
+    def _term_column(self, term: str) -> list[Fraction]:
+        product = self.product
+        nodes, state_of = product.numbering.nodes, product.numbering.state_of
+        events = [(nodes[state_of[pair]].phase, nodes[t].phase, product.ends_in(t)) for pair, t in self._steps]
+        paid = {event: Fraction(getattr(product.automaton.paid(*event), term)) for event in set(events)}
+        return [paid[event] for event in events]
+
+    @property
+    def description(self) -> str:
+        return self.home.description
+
+    def label(self, j: int) -> str:
+        return self.home.label(j)
+
+    @property
+    def places(self) -> Sequence[tuple[str, ...]]:
+        return self.home.places
+
+    def terms(self, name: str, where: str) -> list[int]:
+        return self.home.terms(name, where)
+
+    def reward(self, weights: Weights) -> Reward:
+        return self.home.reward(weights)
+
+    def locate(self, reward: Reward, where: str = "reward") -> tuple[RewardSpace, Weights]:
+        return self.home.locate(reward, where)
+
+    def weights_of(self, reward: Reward) -> Weights:
+        return self.home.weights_of(reward)
+
+
+class _Indicator(Sequence[Fraction]):
+    """The column that is 1 at those entries of the product that stand for one entry of the user's table."""
+
+    def __init__(self, home_entries: Sequence[int], own: int) -> None:
+        self._home_entries = home_entries
+        self._own = own
+
+    def __len__(self) -> int:
+        return len(self._home_entries)
+
+    def __getitem__(self, at: Any) -> Any:
+        return ONE if self._home_entries[at] == self._own else ZERO
+
+
+class TableOnProduct(ProductSpace):
+    """A Markov table, on a product. Each of its entries is a feature, which pays alike in every phase."""
+
+    def _columns(self) -> list[Sequence[Fraction]]:
+        return [_Indicator(self._home_entries, j) for j in range(self.size)]
+
+    def feature_form(self, entry: int) -> Vector:
+        return Vector({self._home_entries[entry]: 1})
+
+    def entries(self, weights: Weights) -> Sequence[Fraction]:
+        places = self._home_entries
+
+        def approximate() -> Approximation:
+            floats, error = rounded(weights).approximation
+            return Approximation(floats.take(places), error)
+
+        return Rounded(len(places), lambda at: weights[places[at]], approximate)
+
+    @cached_property
+    def _scales(self) -> list[Fraction]:
+        return [ONE] * self.size
+
+    @cached_property
+    def floats(self) -> "FloatSpace":
+        from rewardsmith.rewards.float_forms import FloatSpace
+
+        return FloatSpace(self.of, self.keys, []).of_indicators(self._home_entries, self.size)
+
+
+class MachineOnProduct(ProductSpace):
+    """What a machine pays, on a product that follows it. The one unknown is its scale, which is to be 1."""
+
+    def __init__(self, product: Product, home: RewardSpace) -> None:
+        super().__init__(product, home, "transition")
+        Unknowns.__init__(self, ["machine"])
+        self.loops_lose = any(mdp.is_endless for mdp in self.mdps)
+        self.idle = []
+
+    def _columns(self) -> list[Sequence[Fraction]]:
+        return [[self.product.machine_pays.get(step, ZERO) for step in self.keys]]
