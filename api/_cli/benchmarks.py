@@ -101,4 +101,11 @@ def learning(**options: Any) -> int:
     return _run("papers.learning", **options)
 
 
+@_benchmark(sweep=False)
+def stages(**options: Any) -> int:
+    """Goals in stages in the Office world: chances, designs and Q-learning."""
+    require("gymnasium", "gym")
+    return _run("papers.stages", **options)
+
+
 COMMANDS = [bench]

@@ -41,10 +41,10 @@ if TYPE_CHECKING:
 @click.option("--margin", metavar="NUMBER", help="The margin for sparse (default 1).")
 @tolerance_option
 @proof_option
-@click.option("--memory", is_flag=True, help="Where no Markov reward will do, look for a reward machine.")
+@click.option("--memory", is_flag=True, help="Look for a reward machine: for a SOAP, only if it needs one.")
 @drop_option
 @click.option("--ranges", is_flag=True, help="Say how far each weight can move, with the others fixed.")
-@click.option("--plot", metavar="FILE", help="Draw the reward, as PNG, SVG or PDF.")
+@click.option("--plot", metavar="FILE", help="Draw the reward, or a goal's machine, as PNG, SVG or PDF.")
 @click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
 @stats_option
 @click.option("--dot", metavar="FILE", help="Save the reward machine as Graphviz DOT.")
@@ -79,14 +79,15 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
     import rewardsmith
     from rewardsmith.core.runtime.writing import write_figure, write_text
 
-    for path, wanted in ((plot, "reward"), (csv, "reward"), (dot, "machine")):
+    drawn = "machine" if isinstance(result.machine, rewardsmith.LabelMachine) else "reward"
+    for path, wanted in ((plot, drawn), (csv, "reward"), (dot, "machine")):
         if path is not None and getattr(result, wanted) is None:
             note(f"there is no {wanted}, so {path} was not written")
     if dot is not None and result.machine is not None:
         write_text(dot, result.machine.to_dot())
     if csv is not None and result.reward is not None:
         write_text(csv, rewardsmith.to_csv(problem, result))
-    if plot is not None and result.reward is not None:
+    if plot is not None and getattr(result, drawn) is not None:
         write_figure(plot, rewardsmith.plot(problem, result), dpi=110)
 
 

@@ -1,4 +1,4 @@
-"""Commands for a reward that already exists, or for logs: audit, sweep, repair, convert, fit."""
+"""Commands for a reward that already exists, or for logs: audit, sweep, repair, convert, machine, fit."""
 
 import os
 import re
@@ -15,7 +15,9 @@ from rewardsmith._cli.output import (
     check_picture,
     drop_option,
     json_option,
+    json_text,
     load_protected,
+    note,
     output_option,
     proof_option,
     protect,
@@ -38,7 +40,7 @@ if TYPE_CHECKING:
 _PATIENCE = 5  # Seconds of work on exact chances, after which the user is told of a faster way.
 
 _chance_tolerance = click.option(
-    "--tolerance", metavar="SIZE", help="Give a goal's chances to within this, as in 1e-9, and not exactly."
+    "--tolerance", metavar="SIZE", help="Give a goal's chances to within this, as in 1e-6, and not exactly."
 )
 
 
@@ -49,7 +51,7 @@ def _in_full(find: Callable[..., Any], is_saved: bool, tolerance: str | None, ti
     with timed(time_limit):
         found = find(tolerance=tolerance)
         if is_saved:
-            with advising(_PATIENCE, "exact chances are slow at this size; --tolerance 1e-9 gives them at once"):
+            with advising(_PATIENCE, "exact chances are slow at this size; --tolerance 1e-6 is usually fast"):
                 found.to_dict()
         return found
 
@@ -203,4 +205,31 @@ def fit(steps: str, preferences: str, stats: bool, as_json: bool, output: str | 
     return show_result(result, as_json, output, stats)
 
 
-COMMANDS = [audit, sweep, repair, convert, fit]
+@click.command()
+@click.argument("file")
+@click.option("--label", "labels", multiple=True, metavar="LETTER=LABEL", help="What a letter stands for: f=coffee.")
+@click.option(
+    "--at-start", multiple=True, metavar="LABEL", help="When writing, a label of the state where episodes start."
+)
+def machine(file: str, labels: Sequence[str], at_start: Sequence[str]) -> int:
+    """Convert a machine to or from the text of `reward_machines`.
+
+    A FILE that ends in .txt is printed as JSON, for `audit`. Any other holds a machine over labels, or a result with
+    one, and is printed as such text.
+    """
+    import rewardsmith
+    from rewardsmith.core.runtime.reading import read_text
+
+    letters = {letter: label for letter, _, label in (each.partition("=") for each in labels)}
+    if len(letters) < len(labels) or not all(letters.values()):
+        raise InputError("--label: give each letter once, with its label, as in f=coffee")
+    if file.lower().endswith(".txt"):
+        found = rewardsmith.machine_from_text(read_text(file), letters)
+        note("where that machine would end the episode, this one goes to `over` and pays nothing more")
+        click.echo(json_text({"format": 1, "machine": found.to_dict()}))
+    else:
+        click.echo(rewardsmith.machine_to_text(_read(file), letters, at_start), nl=False)
+    return YES
+
+
+COMMANDS = [audit, sweep, repair, convert, machine, fit]

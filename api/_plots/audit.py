@@ -1,24 +1,35 @@
 """A picture of an audit: what an optimal agent does, with the places where it goes wrong."""
 
+import math
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rewardsmith._checking.audit import audit
+from rewardsmith._checking.audit import audit, posed_for
+from rewardsmith._checking.deferred import STORY_PRECISION
+from rewardsmith._checking.findings import Audit
 from rewardsmith._plots.maps import Arrow, Cells, extent, frame, headings, label, square
 from rewardsmith._plots.reward import drawn_optimum
 from rewardsmith._problem import Problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike
 from rewardsmith.core.errors import InputError, require
-from rewardsmith.mdp.indexing import Choices
+from rewardsmith.mdp.graph.qualitative import single
+from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
 from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.stages.automaton import FAILURE, LAP, SUCCESS, stage_name
+from rewardsmith.tasks.stages.product import ProductNumbering
+from rewardsmith.tasks.task import MdpRule
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLOURS = {"to reach": "#9fd6a6", "to avoid": "#b9c6d6", "a loop": "#ffd166", "goes wrong": "#f4a294"}
+_STAGES = 12  # The most stages that get a map.
+_PAGE, _STAGE_CELL = 11, 0.42  # Inches: the width of a row of such maps, and the side of a cell in one.
 _ROWS = 40  # The most states that are listed where there is no map.
 
 
@@ -43,7 +54,7 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
     """Draw the optimal actions under each reward, side by side, with the bad states and any loop marked.
 
     They are drawn on the map if the states have a layout, and otherwise listed. With several environments, it is the
-    first that fails.
+    first that fails. A goal in stages gets a map for each stage.
     """
     require("matplotlib", "plot")
     from matplotlib.patches import Patch
@@ -52,13 +63,16 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
 
     if not rewards:
         raise InputError("reward: give one or more to draw")
-    scenes = [_scene(problem, reward) for reward in rewards]
+    whole = [_scene(problem, reward) for reward in rewards]
     figure = Figure(layout="constrained")
-    for axes, (scene, cells) in zip(figure.subplots(1, len(scenes), squeeze=False)[0], scenes):
-        width, height = _on_map(axes, scene, cells) if cells else _as_list(axes, scene)
-        figure.set_size_inches(width * len(scenes), height + 1.7)
-        lines = (part for line in scene.title.splitlines() for part in textwrap.wrap(line, int(12 * width)))
-        axes.set_title("\n".join(lines), fontsize=10, parse_math=False)
+    if any(isinstance(scene.mdp.numbering, ProductNumbering) and cells for scene, cells in whole):
+        scenes = _in_stages(figure, problem, whole)
+    else:
+        scenes = whole
+        for axes, (scene, cells) in zip(figure.subplots(1, len(scenes), squeeze=False)[0], scenes):
+            width, height = _on_map(axes, scene, cells) if cells else _as_list(axes, scene)
+            figure.set_size_inches(width * len(scenes), height + 1.7)
+            axes.set_title(_wrapped(scene.title, width), fontsize=10, parse_math=False)
     drawn = {scene.colour(s) for scene, cells in scenes for s in cells or scene.reached}
     used = [word for word, colour in _COLOURS.items() if colour in drawn]
     if used:
@@ -70,42 +84,101 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
 def _scene(problem: Problem, reward: RewardLike) -> tuple[_Scene, Cells]:
     found = audit(problem, reward)
     e = found.violations[0].environment if found.violations else 0
-    space, weights = problem._space.locate(as_reward(reward))
+    instance, weights, _ = posed_for(problem, reward)
+    rule = instance.rule
+    space = rule.space
     mdp = space.mdps[e]
     numbering = mdp.numbering
     actions = dict(drawn_optimum(mdp, space.paid(e, weights)))
     bad = [each for each in found.violations if each.environment == e and each.kind == "unacceptable_optimal"][:1]
-    loops = [found.loop] if found.loop and found.loop.environment == e else []
-    for policy in (*(each.policy or {} for each in bad), *(each.policy for each in loops)):
+    loop = _loop_of(rule, weights, found, e)
+    for policy in (each.policy or {} for each in bad):
         actions |= {(s := numbering.index[state]): [numbering.pairs[s][action]] for state, action in policy.items()}
+    actions |= single(loop)
     marks: dict[str, Collection[int]] = {
-        "a loop": {numbering.index[state] for each in loops for state in each.states},
-        "goes wrong": {numbering.index[state] for each in bad for state in each.deviations or ()},
+        "a loop": {*loop},
+        "goes wrong": {numbering.index[state] for each in bad for state in each.deviations or ()} - {*loop},
     }
-    marks["goes wrong"] = {*marks["goes wrong"]} - {*marks["a loop"]}
-    if isinstance(rule := problem._instance.rule, GoalRule):
-        marks |= {
-            "to reach": rule.specifications[e].reach,
-            "to avoid": rule.specifications[e].avoid - rule.specifications[e].reach,
-        }
+    if isinstance(rule, GoalRule):
+        goal = rule.specifications[e]
+        marks |= {"to reach": goal.reach | goal.laps, "to avoid": goal.avoid - goal.reach}
     visited = mdp.derived(undiscounted).reachable_states(lambda s: actions.get(s, ()))
     arrivals = (t for s in visited for pair in actions.get(s, ()) for t in mdp.successors[pair])
     reached = [*visited, *marks["a loop"], *arrivals]
     title = "\n".join(str(found).splitlines()[: 3 if problem.environments[1:] else 2])
     layout = problem.environments[e].layout or {}
-    return _Scene(mdp, actions, dict.fromkeys(reached), marks, title), {
-        numbering.index[k]: v for k, v in layout.items()
-    }
+    index = problem._space.numbering.index
+    return _Scene(mdp, actions, dict.fromkeys(reached), marks, title), {index[k]: v for k, v in layout.items()}
 
 
-def _on_map(axes: Any, scene: _Scene, cells: Cells) -> tuple[float, float]:
+def _loop_of(rule: MdpRule, weights: Weights, found: Audit, e: int) -> Policy:
+    """Return the audit's loop by index, if it is in this environment. On a product, its names leave out the stage."""
+    numbering = rule.numbering
+    if found.loop is None or found.loop.environment != e:
+        return {}
+    if isinstance(rule, GoalRule) and rule.product is not None:
+        pay = rule.space.paid(e, weights)
+        loop = unlosing_loop(rule.mdps[e], pay) if rule.mdps[e].is_endless else None
+        loop = loop or Outcome(rule.specifications[e], pay, STORY_PRECISION).loop
+        return loop.policy if loop else {}
+    return {(s := numbering.index[state]): numbering.pairs[s][action] for state, action in found.loop.policy.items()}
+
+
+def _wrapped(title: str, inches: float) -> str:
+    return "\n".join(part for line in title.splitlines() for part in textwrap.wrap(line, int(12 * inches)))
+
+
+def _in_stages(figure: "Figure", problem: Problem, whole: Sequence[tuple[_Scene, Cells]]) -> list[tuple[_Scene, Cells]]:
+    """Draw each reward's scene as one map for each stage, and return those."""
+    parts = [(scene.title, _stage_scenes(scene, problem._space.mdps[0]), cells) for scene, cells in whole]
+    across, _, inch = extent(next(cells for _, cells in whole if cells))
+    width = max(across * min(inch, _STAGE_CELL) + 0.3, 2.5)
+    columns = min(max(len(stages) for _, stages, _ in parts), max(int(_PAGE / width), 1))
+    rows = [math.ceil(len(stages) / columns) for _, stages, _ in parts]
+    sheets = figure.subfigures(len(parts), 1, squeeze=False, height_ratios=rows)[:, 0]
+    for sheet, (title, stages, cells), count in zip(sheets, parts, rows):
+        for at, scene in enumerate(stages, 1):
+            axes = sheet.add_subplot(count, columns, at)
+            _, height = _on_map(axes, scene, cells, _STAGE_CELL) if cells else _as_list(axes, scene)
+            axes.set_title(_wrapped(scene.title, width), fontsize=10, parse_math=False)
+        figure.set_size_inches(max(width * columns, 5), (height + 0.4) * sum(rows) + 0.7 * len(parts) + 0.4)
+        sheet.suptitle(_wrapped(title, max(width * columns, 5)), fontsize=10, parse_math=False)
+    return [(scene, cells) for _, stages, cells in parts for scene in stages]
+
+
+def _stage_scenes(scene: _Scene, mdp: Mdp) -> list[_Scene]:
+    """Return the scene in the user's states, once for each stage. A state that ends the stage is one to reach."""
+    product = scene.mdp.numbering
+    if not isinstance(product, ProductNumbering):
+        return [scene._replace(title="")]
+    nodes = product.nodes
+    stages: dict[str, list[int]] = {}
+    for at, node in enumerate(nodes):
+        if node.phase not in (SUCCESS, FAILURE):
+            stages.setdefault(stage_name(0) if node.phase == LAP else node.phase, []).append(at)
+    scenes = []
+    for phase, own in sorted(stages.items(), key=lambda item: (len(item[0]), item[0]))[:_STAGES]:
+        own.sort(key=scene.reached.__contains__)  # Where a machine's memories share a state, one that is reached wins.
+        onward = {t for at in own for pair in product.options[at] for t in scene.mdp.successors[pair]}
+        lost = onward.intersection(scene.marks["to avoid"])
+        marks = {word: {*own}.intersection(states) for word, states in scene.marks.items()}
+        marks |= {"to avoid": lost, "to reach": {t for t in onward - lost if nodes[t].phase != phase}}
+        actions = {nodes[at].state: [product.base_pair[k] for k in scene.actions.get(at, ())] for at in own}
+        reached = {nodes[at].state for at in own if at in scene.reached}
+        places = {word: {nodes[at].state for at in states} for word, states in marks.items()}
+        title = next((product.stage_words(at) for at in own if nodes[at].phase == phase), phase)
+        scenes.append(_Scene(mdp, actions, reached, places, title))
+    return scenes or [_Scene(mdp, {}, (), {}, "the start decides the goal")]
+
+
+def _on_map(axes: Any, scene: _Scene, cells: Cells, most_inches: float = 0.6) -> tuple[float, float]:
     """Draw the scene on the map and return its size in inches. Arrows are faint in states that are never reached."""
     from matplotlib.collections import PolyCollection
 
     numbering = scene.mdp.numbering
     directions = headings(scene.mdp, cells)
     width, height, inch = extent(cells)
-    inch = min(inch, 0.6)
+    inch = min(inch, most_inches)
     fills = list(map(scene.colour, cells))
     axes.add_collection(
         PolyCollection(

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from rewardsmith._plots.machine import draw_machine
 from rewardsmith._plots.maps import Cells, extent, frame, headings, label, square
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.core.exact.rationals import brief
+from rewardsmith.formats.result import machine_in
 from rewardsmith.mdp.graph.end_components import endless_loop
 from rewardsmith.mdp.indexing import Choices, with_word
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.mdp.values.values import Pay
+from rewardsmith.rewards.label_machine import LabelMachine
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.tasks.goals.diagnosis import unlosing_loop
 
@@ -26,20 +29,24 @@ _LABELS_UP_TO = 60  # The most rows or columns of a table that still get labels 
 def plot(problem: Problem, reward: RewardLike) -> "Figure":
     """Draw feature weights as bars, and other rewards as a heat map if states have a layout, or else as a table.
 
-    A heat map shows the optimal actions. With several environments, they are those of the first.
+    A heat map shows the optimal actions. With several environments, they are those of the first. A machine over
+    labels is drawn as a graph.
     """
     require("matplotlib", "plot")
     from rewardsmith._plots.figure import Figure
 
+    figure = Figure(layout="constrained")
+    if isinstance(machine := machine_in(reward), LabelMachine):
+        draw_machine(figure, machine)
+        return figure
     space, weights = as_problem(problem)._space.locate(as_reward(reward))
     if any(abs(weight) > 1e300 for weight in weights):
         raise InputError("reward: an entry is too large to draw")
-    figure = Figure(layout="constrained")
-    mdp = space.mdps[0]
-    entries = space.entries(weights)
     if space.feature_names:
         _bars(figure, space.feature_names, weights)
         return figure
+    mdp = space.mdps[0]
+    entries = space.entries(weights)
     pay = space.pay(mdp, entries)
     best = drawn_optimum(mdp, pay)
     if layout := problem.environments[0].layout:

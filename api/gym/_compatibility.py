@@ -11,6 +11,7 @@ from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError
 from rewardsmith.importers.terminal_states import ended
+from rewardsmith.rewards.machine import RewardMachine
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def origin_of(paid: object) -> Origin | None:
         return Origin(set(actions), [environment._map] if environment._map else [], actions=actions)
     if not isinstance(paid, Result):
         return None
-    if paid.machine is not None:
+    if isinstance(paid.machine, RewardMachine):
         actions = {state: set(steps) for states in paid.machine.steps.values() for state, steps in states.items()}
         return Origin(set(actions), paid.maps, actions=actions)
     if paid.reward is None or paid.reward.table is None:

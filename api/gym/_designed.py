@@ -12,9 +12,10 @@ from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result, RewardLike, as_reward
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import Number, exact, text
-from rewardsmith.core.parsing import folded
+from rewardsmith.core.parsing import folded, named
+from rewardsmith.formats.result import machine_in
 from rewardsmith.gym._compatibility import origin_of
-from rewardsmith.gym._payers import payer_of
+from rewardsmith.gym._payers import LabelPayer, payer_of
 from rewardsmith.gym._tabular import TabularEnv
 from rewardsmith.gym._terms import as_logged
 from rewardsmith.importers.layers import layers_of
@@ -24,6 +25,7 @@ from rewardsmith.importers.simulated import read_seeds
 from rewardsmith.importers.state_keys import StateKey
 from rewardsmith.importers.terminal_states import ended, is_win, won
 from rewardsmith.rewards.given_array import Cells
+from rewardsmith.rewards.label_machine import LabelMachine, Machine
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.reward import Function, Reward, RewardClass
 from rewardsmith.rewards.space import RewardSpace
@@ -41,6 +43,9 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     `key` and `seed` are as for `Environment.from_simulator`: each episode then starts from one of those seeds. `state`
     is the model's name for where the agent is.
+
+    A machine over labels reads those that the environment comes with, and any more `labels`. Each is a list of states,
+    or a predicate on `env.unwrapped`.
     """
 
     def __init__(
@@ -52,6 +57,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         key: Callable[[Any], Hashable] | None = None,
         seed: int | Iterable[int] | None = None,
         flat: bool = False,
+        labels: Mapping[str, Any] | None = None,
     ) -> None:
         gymnasium.Wrapper.__init__(self, env)
         core = env.unwrapped
@@ -63,7 +69,12 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         is_encoded = self._names == {} and isinstance(core.observation_space, spaces.Discrete)
         model = _model(env) if self._names is not None and not is_encoded else None
         reward = _read(reward, model)
-        self._payer, self.discount = payer_of(reward, discount)
+        self._payer: Any
+        if isinstance(machine := machine_in(reward), LabelMachine) and discount is None:
+            known = {**(model.labels if model else {}), **named(labels, "labels", "names to states or predicates")}
+            self._payer, self.discount = LabelPayer(machine, known, core), None
+        else:
+            self._payer, self.discount = payer_of(reward, discount)
         if is_encoded and not all(state.startswith("(") for state in self._payer.states):
             raise InputError("env: its observations are no longer Discrete; apply this wrapper before any other")
         if self._names:
@@ -86,7 +97,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
             "key": key,
             "seed": self._seeds or None,
             "flat": flat,
-        }
+        } | ({} if labels is None else {"labels": labels})
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **options)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -114,7 +125,12 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         taken = info["action"] if self._own else str(int(action))
         if self._origin is not None and taken is not None:
             self._origin.check_step(before, self.state)
-        paid = 0.0 if taken is None else self._payer.pay(before, taken, arrival)
+        if taken is None:
+            paid = 0.0
+        elif isinstance(self._payer, LabelPayer):
+            paid = self._payer.arrive(arrival, terminated)
+        else:
+            paid = self._payer.pay(before, taken, arrival)
         return self._observe(observation), paid, terminated, truncated, info
 
     def _ending(self, native: Any) -> str:
@@ -126,6 +142,8 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._is_over = False
         self.state = self._name(observation)
         self._payer.reset()
+        if isinstance(self._payer, LabelPayer):
+            self._payer.arrive(self.state, ends=False)
         return self._observe(observation)
 
     def _name(self, observation: Any) -> str:
@@ -171,14 +189,16 @@ def _model(env: gymnasium.Env[Any, Any]) -> Environment | None:
     return None if owner is None else Environment._of(from_table(read_table(owner, "env"), 1, "env"))
 
 
-def _read(given: Paid, model: Environment | None) -> Reward | Result | RewardMachine | Objectives:
+def _read(given: Paid, model: Environment | None) -> Reward | Result | Machine | Objectives:
     """An array has the axes of the model, or where there is none, those of the observations and actions."""
     if isinstance(given, Mapping) and "objectives" in given:
         return Objectives.from_dict(given)
     if isinstance(given, Mapping) and "status" in map(folded, map(str, given)):
         return Result.from_dict(given)
-    if isinstance(given, Result | RewardMachine | Objectives):
+    if isinstance(given, Result | Objectives):
         return given
+    if (machine := machine_in(given)) is not None:
+        return machine
     reward = as_reward(given)
     if model is not None:
         return RewardSpace([model._mdp], RewardClass(), [model._vocabulary]).in_names(reward)
@@ -189,10 +209,10 @@ def _read(given: Paid, model: Environment | None) -> Reward | Result | RewardMac
     return Reward(reward.of or kind_of(reward._source, None, "reward"), reward.table)
 
 
-def _written(paid: Reward | Result | RewardMachine | Objectives) -> object:
+def _written(paid: Reward | Result | Machine | Objectives) -> object:
     """Return the reward in the form in which `env.spec` keeps it."""
     if isinstance(paid, Reward) and isinstance(paid._source, Function):
         return paid._source.function
-    if isinstance(paid, RewardMachine):
+    if isinstance(paid, Machine):
         return {"status": "realizable", "machine": paid.to_dict()}
     return paid._to_dict() if isinstance(paid, Objectives) else paid.to_dict()

@@ -4,6 +4,7 @@ Each has `pay`, which returns a step's reward, and `observe`, which adds any mem
 space of that memory.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from gymnasium import spaces
 
 from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result, RewardLike, as_reward
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import Number
+from rewardsmith.core.parsing import names
+from rewardsmith.rewards.label_machine import ENDED, LabelMachine
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.reward import Function, flattened
 
@@ -24,7 +27,10 @@ class _Table:
         self._reward = as_reward(reward)
         table = {} if isinstance(self._reward._source, Function) else self._reward.table
         if table is None:
-            raise InputError("reward: this has only weights; pass a whole result, which has the table too")
+            raise InputError(
+                "reward: this has only weights; pass a whole result, which has the table too, "
+                "or for a goal's own terms their `to_machine`"
+            )
         self.states = {state for path, _ in flattened(table) for state in path[::2]}
 
     def reset(self) -> None:
@@ -50,6 +56,40 @@ class _Machine:
 
     def pay(self, state: str, action: str, _: str) -> float:
         self._memory, reward = self._machine.step(self._memory, state, action)
+        return float(reward)
+
+    def observe(self, observation: Any) -> Any:
+        return observation, self._numbers[self._memory]
+
+
+class LabelPayer:
+    """This follows a machine over labels. `labels` gives each as its states, or as a test of the simulator as it is."""
+
+    def __init__(self, machine: LabelMachine, labels: Mapping[str, Any], core: object) -> None:
+        self._machine = machine
+        self._core = core
+        self._numbers = {memory: at for at, memory in enumerate(machine.memories)}
+        self.space = spaces.Discrete(len(self._numbers))
+        for label in machine._labels:
+            if label not in labels and label != ENDED:
+                raise InputError(f"labels: the machine reads {excerpt(label)}; give its states, or a test of the env")
+        used = {label: own for label, own in labels.items() if label in machine._labels}
+        self._tests = {label: own for label, own in used.items() if callable(own)}
+        self._sets = {key: {*names(own, f"labels.{key}")} for key, own in used.items() if not callable(own)}
+        self._sees_the_end = ENDED not in labels
+        self.states = set().union(*self._sets.values())
+        self._memory = machine.start
+
+    def reset(self) -> None:
+        self._memory = self._machine.start
+
+    def arrive(self, state: str, ends: bool) -> float:
+        """Take the edge for arriving in the state, and return what it pays."""
+        holding = {label for label, own in self._sets.items() if state in own}
+        holding |= {label for label, test in self._tests.items() if test(self._core)}
+        self._memory, reward = self._machine.step(
+            self._memory, holding | {ENDED} if ends and self._sees_the_end else holding
+        )
         return float(reward)
 
     def observe(self, observation: Any) -> Any:
