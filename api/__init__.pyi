@@ -64,7 +64,7 @@ from .solvers.system import Infeasible as Infeasible
 from .solvers.system import Row as Row
 from .solvers.system import System as System
 from .solvers.system import Unknown as Unknown
-from .tasks.goals.reach_avoid import Goal as Goal
+from .tasks.goals.goal import Goal as Goal
 from .tasks.orders.policy_order import PolicyOrder as PolicyOrder
 from .tasks.orders.trajectory_order import TrajectoryOrder as TrajectoryOrder
 from .tasks.soap.soap import Soap as Soap

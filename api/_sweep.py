@@ -26,7 +26,7 @@ from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.goals.diagnosis import unlosing_loop
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule
 

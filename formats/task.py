@@ -11,7 +11,7 @@ from rewardsmith.core.parsing import folded, keyword, named
 from rewardsmith.formats.result import reward_in
 from rewardsmith.formats.schema import TaskSection
 from rewardsmith.rewards.reward import Reward, written
-from rewardsmith.tasks.goals.reach_avoid import Goal
+from rewardsmith.tasks.goals.goal import Goal
 from rewardsmith.tasks.orders.policy_order import PolicyOrder
 from rewardsmith.tasks.orders.trajectory_order import TrajectoryOrder
 from rewardsmith.tasks.policies import NamedPolicy

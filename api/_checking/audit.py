@@ -24,7 +24,7 @@ from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample
 from rewardsmith.rewards.unknowns import Weights, outside
 from rewardsmith.tasks.goals.diagnosis import gaining_loop, unlosing_loop
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance, instance_of
 from rewardsmith.tasks.stages.product_space import MachineOnProduct
 from rewardsmith.tasks.task import MdpRule, Rule

@@ -12,7 +12,7 @@ from rewardsmith.core.parsing import Frozen
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
 from rewardsmith.tasks.goals.proxy import earnings
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 
 
 def goal_findings(

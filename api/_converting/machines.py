@@ -11,7 +11,7 @@ from rewardsmith.core.parsing import name, named
 from rewardsmith.formats.machine_text import read_machine_text, write_machine_text
 from rewardsmith.formats.result import machine_in
 from rewardsmith.rewards.label_machine import ENDED, LabelMachine
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 
 
 def to_machine(problem: Problem, reward: RewardLike) -> LabelMachine:

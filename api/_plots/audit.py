@@ -19,7 +19,7 @@ from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.mdp.mdp import Mdp, undiscounted
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.stages.automaton import FAILURE, LAP, SUCCESS, stage_name
 from rewardsmith.tasks.stages.product import ProductNumbering
 from rewardsmith.tasks.task import MdpRule

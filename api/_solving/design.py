@@ -28,7 +28,7 @@ from rewardsmith.search.optimize.max_margin import widest
 from rewardsmith.search.optimize.min_distance import NearestSearch
 from rewardsmith.search.sensitivity.one_weight import leeways
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import MdpRule
 

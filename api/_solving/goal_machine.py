@@ -18,7 +18,7 @@ from rewardsmith.search.answer import answer
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Refuted
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.stages.to_machine import FEW_LABELS
 
 _HINT_SECONDS = 5  # A hint is not worth a long search.

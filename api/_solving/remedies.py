@@ -15,7 +15,7 @@ from rewardsmith.rewards.reward import Reward, RewardClass
 from rewardsmith.search.answer import answer, any_answer
 from rewardsmith.search.goals.simplify import HUGE, spread_of
 from rewardsmith.search.loop.session import Session
-from rewardsmith.tasks.goals.reach_avoid import Goal
+from rewardsmith.tasks.goals.goal import Goal
 
 _SECONDS = 2  # Seconds for each kind of remedy. A hint is not worth a long search.
 _REGRETS = [Fraction(1, 100), Fraction(1, 50), Fraction(1, 20), Fraction(1, 10)]

@@ -24,7 +24,7 @@ from rewardsmith.search.loop.session import Session
 from rewardsmith.search.optimize.min_distance import NearestSearch, with_usual_margin
 from rewardsmith.search.robust import robust_repair
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 

@@ -14,7 +14,7 @@ from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.search.goals.repair import nearest_nonconvex
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.optimize.min_distance import Nearest, NearestSearch
-from rewardsmith.tasks.goals.reach_avoid import Goal
+from rewardsmith.tasks.goals.goal import Goal
 
 
 def read_margin(margin: Number | None) -> Fraction | None:

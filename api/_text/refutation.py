@@ -31,7 +31,7 @@ from rewardsmith.proofs.certificates import (
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.farkas import added_up
 from rewardsmith.search.loop.verdicts import Exhausted, blamed_lines
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.soap import SoapRule

@@ -5,7 +5,7 @@ from math import prod
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith.core.errors import InputError
 from rewardsmith.formats.result import Status
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.testing._definitions import Definitions
 
 _STATES = 32  # The most states that brute force accepts.

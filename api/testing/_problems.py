@@ -13,7 +13,7 @@ from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem
 from rewardsmith.core.errors import InputError
 from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass
-from rewardsmith.tasks.goals.reach_avoid import Goal
+from rewardsmith.tasks.goals.goal import Goal
 from rewardsmith.tasks.orders.policy_order import PolicyOrder
 from rewardsmith.tasks.orders.trajectory_order import TrajectoryOrder
 from rewardsmith.tasks.soap.soap import Soap

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _SLIP = Fraction(1, 20)
 _TERMS = RewardClass(features={"win": "success", "lose": "failure", "wait": "pending"})
+_SUCCESS_ONLY = {"weights": {"win": 1}}
 _MARKOV = RewardClass("state_action")
 _SECONDS = 10  # For each design.
 _LEARNED = "coffee, then the office"
@@ -23,10 +24,11 @@ _EPISODES, _STEPS = 5_000, 100  # Of Q-learning: the most episodes, and the step
 
 
 def main(run: Run) -> Summary:
-    tasks = list(TASKS)[: 1 if run.quick else None]
+    tasks = list(TASKS)[:: 3 if run.quick else 1]
     records = [_cell(task, slip) for slip in (Fraction(0), _SLIP) for task in tasks]
     run.save_table(records)
     lines = [", ".join(f"{key} {value}" for key, value in record.items()) for record in records]
+    run.save_figure(rewardsmith.plot_audit(Problem(office(_SLIP), TASKS[_LEARNED], _TERMS), _SUCCESS_ONLY))
     problem = Problem(office(), TASKS[_LEARNED], _TERMS)
     machine = rewardsmith.design(problem, memory=True)
     seeds = range(run.seed, run.seed + (1 if run.quick else 20))
@@ -48,9 +50,7 @@ def _timed(work: Callable[[], T]) -> tuple[T, float]:
 def _cell(task: str, slip: Fraction) -> Record:
     """Audit a reward of 1 for success, design weights for the goal's terms, and design a Markov table."""
     world, goal = office(slip), TASKS[task]
-    found, auditing = _timed(
-        lambda: rewardsmith.audit(Problem(world, goal, _TERMS), {"weights": {"win": 1}}, tolerance=1e-6)
-    )
+    found, auditing = _timed(lambda: rewardsmith.audit(Problem(world, goal, _TERMS), _SUCCESS_ONLY, tolerance=1e-6))
     terms, designing = _timed(lambda: rewardsmith.design(Problem(world, goal, _TERMS), time_limit=_SECONDS))
     table, tabling = _timed(lambda: rewardsmith.design(Problem(world, goal, _MARKOV), time_limit=_SECONDS))
     weights = " ".join(map(str, (terms.reward.weights or {}).values())) if terms.reward else terms.status

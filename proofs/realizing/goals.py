@@ -13,7 +13,7 @@ from rewardsmith.proofs.realizing.soap_counterexamples import counterexamples
 from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import unlosing_loop
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.soap.only import SoapSpecification
 from rewardsmith.tasks.specification import Anchored, SpecificationRule, has_value
 

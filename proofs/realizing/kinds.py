@@ -9,7 +9,7 @@ from rewardsmith.proofs.realizing.goals import AnchoredChecker, SpecificationChe
 from rewardsmith.proofs.realizing.loops import LoopChecker
 from rewardsmith.proofs.realizing.orders import PolicyOrderChecker, PreferenceChecker, TrajectoryOrderChecker
 from rewardsmith.proofs.realizing.soap import SoapChecker
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.logged_order import LogRanking
 from rewardsmith.tasks.orders.policy_order import PolicyRanking

@@ -11,7 +11,7 @@ from rewardsmith.proofs.certificates import Fact, Loop, Obstruction, ViolatedFac
 from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witness
 from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
 

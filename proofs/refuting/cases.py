@@ -10,7 +10,7 @@ from itertools import product
 
 from rewardsmith.proofs.certificates import Cases, Certificate, Unattainable
 from rewardsmith.tasks.goals.chance import Chance
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import ANY_LEAD, Instance
 from rewardsmith.tasks.specification import Anchored, Specification, SpecificationRule
 from rewardsmith.tasks.task import Rule

@@ -31,7 +31,7 @@ from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.goals.exact_goal import GoalSpecification
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.goals.weight_polytopes import MOST_WEIGHTS
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.soap import SoapRule

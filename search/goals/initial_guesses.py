@@ -6,8 +6,8 @@ from fractions import Fraction
 from rewardsmith.core.exact.domain import FREE, Domain, ends
 from rewardsmith.core.exact.rationals import ONE, ZERO
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
 from rewardsmith.tasks.goals.roles import Role, event_of
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance, R
 from rewardsmith.tasks.task import Rule
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.mdp.indexing import Choices, Policy
 from rewardsmith.search.goals.trials import ration
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.stages.product import ProductNumbering
 
 _RATIONS = 10  # A partial policy costs only a chance to judge, and no optimal values.

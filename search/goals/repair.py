@@ -28,7 +28,7 @@ from rewardsmith.search.goals.trials import ration
 from rewardsmith.search.loop.best import Best
 from rewardsmith.search.optimize.min_distance import Nearest, NearestSearch, with_usual_margin
 from rewardsmith.solvers.system import Unknown
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.task import Rule

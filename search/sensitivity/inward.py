@@ -15,7 +15,7 @@ from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.mdp.floats.close_bounds import Doubt, Optimizer
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.bounded_goal import BoundedGoal
-from rewardsmith.tasks.goals.reach_avoid import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule
 
 _SHORT = Context(2, ROUND_DOWN)  # The length of a stretch has two significant digits.
 _FIRST_TRIES = 4  # Ever shorter stretches that are tried, whatever the ration, to get away from the start at all.

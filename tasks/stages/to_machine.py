@@ -1,4 +1,4 @@
-"""From weights on a goal's own terms to the least machine over labels that pays the same."""
+"""From weights on a goal's own terms to a small machine over labels that pays the same."""
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -45,7 +45,9 @@ def machine_of(
     phases.setdefault(SUCCESS, diagrams.leaf(SUCCESS))
     steps = {own: diagrams.combiner(partial(edge, own))(diagram, ends, matters) for own, diagram in phases.items()}
     first = diagrams.merged(
-        steps, lambda own: own in (SUCCESS, FAILURE) and own, lambda leaf, to: leaf and (to[leaf[0]], leaf[1])
+        steps,
+        lambda own: own if own in _FIRST else automaton.measure[own],
+        lambda leaf, to: leaf and (to[leaf[0]], leaf[1]),
     )
     rename = diagrams.combiner(lambda leaf: leaf and (first[leaf[0]], leaf[1]))
     order = [first[automaton.start]]
