@@ -59,6 +59,10 @@ def parse_yaml(content: str, where: str) -> Any:
         for event in yaml.parse(content, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             line = event.start_mark.line + 1 if event.start_mark else line
             match event:
+                case yaml.ScalarEvent() | yaml.CollectionStartEvent() if str(event.tag).startswith("!"):
+                    raise InputError(
+                        "YAML reads a leading ! as a tag, and would drop it; put the whole value in quotes"
+                    )
                 case yaml.ScalarEvent():
                     builder.scalar(event.value, not event.style, event.anchor)
                 case yaml.CollectionStartEvent():

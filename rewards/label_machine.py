@@ -100,8 +100,7 @@ def _edge(given: object, where: str) -> Edge:
     for key in parts.keys() - {*_KEYS}:
         raise unknown(where, "key", key, _KEYS)
     if missing := [key for key in _KEYS[:3] if key not in parts]:
-        hint = "; in YAML, put an expression that begins with ! in quotes" if missing[0] == "when" else ""
-        raise InputError(f"{where}: the key '{missing[0]}' is missing{hint}")
+        raise InputError(f"{where}: the key '{missing[0]}' is missing")
     source, when, to = (
         str(part).lower() if isinstance(part := parts[key], bool) else name(part, f"{where}.{key}") for key in _KEYS[:3]
     )
