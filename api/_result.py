@@ -9,7 +9,7 @@ from rewardsmith._text.result import result_html, result_text
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.core.runtime.stats import tallying
-from rewardsmith.formats.result import ResultFields, read_result, reward_in, reward_of, write_result
+from rewardsmith.formats.result import ResultFields, machine_in, read_result, reward_in, reward_of, write_result
 from rewardsmith.formats.yaml_json import read_document
 from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.reading import read_reward
@@ -70,8 +70,8 @@ RewardLike = Reward | Result | Machine | Mapping[str, Any] | Array | str | Calla
 
 def as_reward(given: RewardLike) -> Reward:
     """Return the `Reward` that the argument stands for. A whole result serves, as does "native" or a term's name."""
-    if isinstance(given, Machine):
-        raise InputError("reward: a machine serves only to audit a goal, or to train")
+    if not isinstance(given, Result) and machine_in(given) is not None:
+        raise InputError("reward: this holds a machine, which serves only to audit a goal or to train")
     if isinstance(given, Mapping):
         return reward_in(given, "reward")
     return reward_of(given, "reward") if isinstance(given, Result) else read_reward(given, "reward")

@@ -18,7 +18,7 @@ from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import ZERO, brief, exact
 from rewardsmith.core.logic.diagrams import Diagrams
 from rewardsmith.core.logic.formula import Expression, quoted
-from rewardsmith.rewards.label_machine import LabelMachine
+from rewardsmith.rewards.label_machine import ENDED, LabelMachine
 from rewardsmith.rewards.machine import MachineStep
 
 _BEFORE, _OVER = "start", "over"  # The memories before the first step, and once their episode would have ended.
@@ -94,7 +94,8 @@ def write_machine_text(machine: LabelMachine, labels: Mapping[str, str], at_star
     letters = {label: letter for letter, label in labels.items()}
     for label in machine._labels:
         if not re.fullmatch(r"\w", letters.setdefault(label, label)) or labels.get(letters[label], label) != label:
-            raise InputError(f"labels: the format has single letters, so give one for {excerpt(label)}")
+            hint = ", which your environment must then emit as an episode ends" if label == ENDED else ""
+            raise InputError(f"labels: the format has single letters, so give one for {excerpt(label)}{hint}")
     diagrams = Diagrams((Expression("label", name=label) for label in machine._labels), "machine")
     steps = {memory: _diagram(diagrams, machine, memory) for memory in machine.memories}
     order = [(machine.step(machine.start, at_start).next, 0)]

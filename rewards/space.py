@@ -120,7 +120,9 @@ class RewardSpace(Entries, Unknowns):
         if not self.columns:
             return weights
         if used := [self.feature_names[j] for j in self.memory_terms if weights[j]]:
-            raise InputError(f"reward: it has memory, by {listing(used)}, so it is no table of steps; see `to_machine`")
+            raise InputError(
+                f"reward: it has memory, by {listing(used)}, so it is no table; `to_machine` gives a machine"
+            )
 
         def entry(at: int) -> Fraction:
             return self.feature_form(at).dot(weights)

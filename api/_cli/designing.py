@@ -82,10 +82,12 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
     drawn = "machine" if isinstance(result.machine, rewardsmith.LabelMachine) else "reward"
     for path, wanted in ((plot, drawn), (csv, "reward"), (dot, "machine")):
         if path is not None and getattr(result, wanted) is None:
-            note(f"there is no {wanted}, so {path} was not written")
+            note(f"there is no {'reward but the machine' if result.machine else wanted}, so {path} was not written")
     if dot is not None and result.machine is not None:
         write_text(dot, result.machine.to_dot())
-    if csv is not None and result.reward is not None:
+    if csv is not None and result.reward is not None and problem._space.memory_terms:
+        note(f"a reward with memory is no table, so {csv} was not written; --memory gives a machine")
+    elif csv is not None and result.reward is not None:
         write_text(csv, rewardsmith.to_csv(problem, result))
     if plot is not None and getattr(result, drawn) is not None:
         write_figure(plot, rewardsmith.plot(problem, result), dpi=110)
@@ -111,7 +113,10 @@ def verify(problem: str, result: str, as_json: bool, **options: Any) -> int:
         found = recheck(problem if options["preferences"] else load(problem), read_document(result), **options)
     word, status = {True: ("Verified", YES), False: ("Rejected", NO), None: ("Nothing to check", UNKNOWN)}[found.holds]
     answer = {"format": 1, "verified": found.holds, "message": found.message, "unchecked": found.unchecked}
-    lines = [f"{word}: {found.message}.", *([f"Not checked: {', '.join(found.unchecked)}."] if found.unchecked else [])]
+    lines = [
+        f"{word}: {found.message}{'.' * (found.message[-1] != '?')}",
+        *([f"Not checked: {', '.join(found.unchecked)}."] if found.unchecked else []),
+    ]
     click.echo(json_text(answer) if as_json else "\n".join(map(printable, lines)))
     return status
 

@@ -61,6 +61,8 @@ def design(
     if objective is not None:
         objective = keyword(objective, "objective", OF_DESIGN)
     _check_options(instance.rule, objective, margin, memory, drop_conflicts)
+    if ranges and memory and isinstance(instance.rule, GoalRule):
+        raise InputError("ranges: a machine has no weights to range over; leave --memory out")
     if ranges and instance.space.size > limits.RANGES:
         raise InputError(
             f"ranges: the limit is {limits.RANGES} unknowns, and here are {instance.space.size:,}; use features"

@@ -48,9 +48,9 @@ def machine_for_goal(problem: Problem, backend: str | Backend, notes: list[str])
 
 
 def with_memory_hint(problem: Problem, result: Result) -> Result:
-    """Return the result with what `--memory` gives, if the goal has stages and the class no reward for it."""
+    """Return the result with what `--memory` gives, if the problem has memory and its class no reward."""
     rule = problem._instance.rule
-    is_staged = isinstance(rule, GoalRule) and rule.product is not None and not rule.home.memory_terms
+    is_staged = isinstance(rule, GoalRule) and rule.product is not None
     if is_staged and result.reward is None:
         with (
             suppress(TimeUp, InputError),

@@ -90,7 +90,8 @@ def _unacceptable(instance: Instance[Any], certificate: Unattainable | Cases | C
     loops = ", or some loop does not lose" if instance.space.loops_lose else ""
     fault = "falls short of the goal" if isinstance(rule, GoalRule) else "is unacceptable"
     if isinstance(certificate, Cover):
-        parts = f"The proof splits them into {sum(not isinstance(node, Split) for node in certificate.nodes)} regions."
+        count = sum(not isinstance(node, Split) for node in certificate.nodes)
+        parts = f"The proof splits them into {count} regions." if count > 1 else "One fault is common to them all."
     else:
         parts = f"The proof has a case for each acceptable behaviour, {len(certificate.cases)} in all."
     return [f"Under every {instance.space.description} in the class, some optimal policy {fault}{loops}.", parts]

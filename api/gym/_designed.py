@@ -25,7 +25,7 @@ from rewardsmith.importers.simulated import read_seeds
 from rewardsmith.importers.state_keys import StateKey
 from rewardsmith.importers.terminal_states import ended, is_win, won
 from rewardsmith.rewards.given_array import Cells
-from rewardsmith.rewards.label_machine import LabelMachine, Machine
+from rewardsmith.rewards.label_machine import ENDED, LabelMachine, Machine
 from rewardsmith.rewards.machine import RewardMachine
 from rewardsmith.rewards.reward import Function, Reward, RewardClass
 from rewardsmith.rewards.space import RewardSpace
@@ -71,7 +71,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         reward = _read(reward, model)
         self._payer: Any
         if isinstance(machine := machine_in(reward), LabelMachine) and discount is None:
-            known = {**(model.labels if model else {}), **named(labels, "labels", "names to states or predicates")}
+            known = self._own_labels(machine, model) | dict(named(labels, "labels", "names to states or predicates"))
             self._payer, self.discount = LabelPayer(machine, known, core), None
         else:
             self._payer, self.discount = payer_of(reward, discount)
@@ -88,7 +88,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         if self._pair is not None:
             self.observation_space = _flat_space(self._pair) if flat else self._pair
         self._resets_itself = any(isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers_of(env))
-        self._is_over = False
+        self._is_over = self._has_won = False
         self.state = ""
         stated = None if discount is None else text(exact(discount, "discount"))
         options = {
@@ -99,6 +99,19 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
             "flat": flat,
         } | ({} if labels is None else {"labels": labels})
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **options)
+
+    def _own_labels(self, machine: LabelMachine, model: Environment | None) -> dict[str, Any]:
+        """Return the labels that an import of this environment comes with. A state's name stands for that state."""
+        states = {*(self._names or {}).values()} - {ENDED}
+        labels: dict[str, Any] = {name: [name] for name in machine._labels if name in states}
+        if is_minigrid(self.env.unwrapped):
+            from rewardsmith.importers.simulator.minigrid import stands_on
+
+            def is_at_goal(core: Any) -> bool:
+                return stands_on("goal")(core) or (self._has_won and ("green", "goal") not in core.grid)
+
+            labels |= {"goal": is_at_goal, "lava": stands_on("lava")}
+        return labels | dict(model.labels if model else {})
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin an episode, with any memory cleared."""
@@ -120,6 +133,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         if only_resets:
             return self._begin(observation), 0.0, terminated, truncated, info
         before = self.state
+        self._has_won = terminated and is_win(np.ravel(np.asarray(native)))
         self.state = self._name(observation)
         arrival = self._ending(native) if terminated else self.state
         taken = info["action"] if self._own else str(int(action))
@@ -139,7 +153,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         return next((twin for twin in twins if twin in self._payer.states), self.state)
 
     def _begin(self, observation: Any) -> Any:
-        self._is_over = False
+        self._is_over = self._has_won = False
         self.state = self._name(observation)
         self._payer.reset()
         if isinstance(self._payer, LabelPayer):

@@ -28,8 +28,8 @@ class _Table:
         table = {} if isinstance(self._reward._source, Function) else self._reward.table
         if table is None:
             raise InputError(
-                "reward: this has only weights; pass a whole result, which has the table too, "
-                "or for a goal's own terms their `to_machine`"
+                "reward: this has only weights. For a goal's own terms, pass to_machine(problem, reward); "
+                "for other features, pass a whole result, which has the table too"
             )
         self.states = {state for path, _ in flattened(table) for state in path[::2]}
 

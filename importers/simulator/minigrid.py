@@ -37,7 +37,7 @@ class MiniGridSimulator(Simulator):
         self, env: Any, key: Key | None, labels: Mapping[str, Callable[[Any], object]], seeds: Sequence[int]
     ) -> None:
         self._has_won = False
-        own = {"goal": _stands_on("goal"), "lava": _stands_on("lava")}
+        own = {"goal": stands_on("goal"), "lava": stands_on("lava")}
         private = {_CARRYING: lambda core: core.carrying is not None, _PAID: lambda _: self._has_won}
         super().__init__(env, key, {**own, **private, **labels}, seeds)
         self.snapshots = MiniGridSnapshots(self._layers, self._idle, self.has_own_key)
@@ -93,7 +93,7 @@ class MiniGridSimulator(Simulator):
             )
 
 
-def _stands_on(kind: str) -> Callable[[Any], bool]:
+def stands_on(kind: str) -> Callable[[Any], bool]:
     return lambda core: getattr(core.grid.get(*core.agent_pos), "type", None) == kind
 
 

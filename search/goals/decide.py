@@ -16,8 +16,9 @@ from rewardsmith.core import limits
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.progress import stage
 from rewardsmith.core.tuning import tuning
-from rewardsmith.mdp.graph.qualitative import single
+from rewardsmith.mdp.graph.qualitative import prob1_e, single
 from rewardsmith.mdp.indexing import Choices, Policy
+from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.proofs.certificates import Below, Case, Cases, Unattainable, facts_of
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
@@ -97,11 +98,24 @@ def _memoryless_policy(search: _Search) -> CheckedReward | None:
     assert isinstance(rule, GoalRule) and rule.product is not None
     with stage("looking for a policy with no memory"):
         for policy in islice(memoryless_policies(rule, rule.product.numbering), _EXEMPLARS):
-            at_home = SoapRule.allowing(rule.home, [single(policy)] * rule.environments)
+            choices = [_ending_with(mdp, policy) for mdp in rule.home.mdps]
+            if not all(choices):
+                continue
+            at_home = SoapRule.allowing(rule.home, choices)
             verdict = decide(replace(instance, rule=at_home), session)  # type: ignore[arg-type]
             if isinstance(verdict, CheckedReward) and (reward := check_reward(instance, verdict.weights)):
                 return reward
     return None
+
+
+def _ending_with(mdp: Mdp, policy: Policy) -> Choices:
+    """Return the policy as choices. At discount 1 it is completed to one that ends; if none does, there are none."""
+    if not mdp.is_endless:
+        return single(policy)
+    kept = {s: [pair for pair in pairs if policy.get(s, pair) == pair] for s, pairs in mdp.reachable.items()}
+    ending = prob1_e(mdp, kept)
+    is_whole = all(s in ending for s in mdp.origins if s in kept) and all(kept.values())
+    return single(mdp.behaviour({s: pairs[0] for s, pairs in ending.items()})) if is_whole else {}
 
 
 def _likely_policies(search: _Search) -> CheckedReward | None:

@@ -11,7 +11,9 @@ Place = str | tuple[str, ...]  # Text, or states.
 
 
 def place_text(place: Place) -> str:
-    return place if isinstance(place, str) else listing(place, 3) or "nowhere"
+    return (
+        place if isinstance(place, str) else (" or ".join(place) if len(place) <= 3 else listing(place, 3)) or "nowhere"
+    )
 
 
 def expression_of(place: Place, vocabularies: Sequence[Vocabulary], numbering: Numbering, where: str) -> Expression:

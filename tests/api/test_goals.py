@@ -138,7 +138,9 @@ def test_bad_input_names_the_place_and_the_mend(environment, task, reward, words
         posed(LEDGE | environment, task, **reward)
 
 
-@pytest.mark.parametrize("options", [{"objective": "margin"}, {"objective": "action-gap"}, {"memory": True}])
+@pytest.mark.parametrize(
+    "options", [{"objective": "margin"}, {"objective": "action-gap"}, {"memory": True, "ranges": True}]
+)
 def test_what_has_no_meaning_for_a_goal_is_refused_by_name(options):
     with pytest.raises(InputError, match=options.get("objective", "memory")):
         design(posed(LEDGE, GOAL), **options)

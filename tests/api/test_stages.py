@@ -249,3 +249,30 @@ def test_a_machine_for_many_stages_has_an_edge_for_each_and_one_for_labels_that_
     problem = Problem(Environment(moves, "s0", 0.9, labels=labels), Goal(stages=list(labels)))
     result = design(problem, memory=True)
     assert len(result.machine.edges) == 12 and "single labels" in result.notes[-1]
+
+
+@pytest.mark.parametrize("task", ["stages: [key]\n  avoid: !door", "stages: [! key]", "formula: ! key U door"])
+def test_a_negation_that_yaml_would_take_for_a_tag_is_refused(task, tmp_path):
+    (path := tmp_path / "p.yaml").write_text(
+        f"environment: {json.dumps(HALL.to_dict())}\ntask:\n  type: goal\n  {task}\n"
+    )
+    with pytest.raises(InputError, match=r"line \d.*put the whole value in quotes"):
+        rewardsmith.load(path)
+
+
+def test_at_discount_1_a_policy_with_no_memory_must_also_end():
+    world = Environment({"s": {"x": "trap", "y": "end"}, "trap": {"x": "trap"}, "end": {}}, "s", 1)
+    assert design(Problem(world, Goal(stages=[["trap", "end"]]), RewardClass("state"))).status == "realizable"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "stages"),
+    [("FrozenLake-v1", {"is_slippery": False}, [3, "goal"]), ("MiniGrid-Empty-5x5-v0", {}, ["goal"])],
+)
+def test_the_wrapper_knows_the_labels_and_states_of_the_import(name, options, stages):
+    pytest.importorskip("minigrid")
+    world = Environment.from_gymnasium(name, 0.9, **options)
+    env = DesignedReward(gymnasium.make(name, **options), design(Problem(world, Goal(stages=stages)), memory=True))
+    env.reset(seed=0)
+    actions = (2, 2, 2, 0, 1, 1, 1, 2) if options else (2, 2, 1, 2, 2)
+    assert [env.step(action)[1] for action in actions] == [*[0] * (len(actions) - 1), 1]

@@ -161,7 +161,7 @@ FORGED = {
         soap(ENDLESS, {"p": GO}),
         machine(m={"a go": ("m", 0), "a wait": ("m", -1), "a jump": ("m", -1)}),
     ),
-    "a machine for a goal": (HOME, machine(m={"a go": ("m", 0), "a wait": ("m", -1), "a jump": ("m", -1)})),
+    "a machine that lets it wait": (HOME, machine(m={"a go": ("m", 0), "a wait": ("m", 0), "a jump": ("m", -1)})),
     "a tie with what is not allowed": (posed(FORK, KEEP_LEFT), yes({})),
     "a twin that is optimal": (posed(FORK, LEFT), yes({"left": {"x": 1}})),
     "an unlisted policy": (posed(FORK, LEFT | {"ignore_unreached": True}), yes({"top": {"l": 1}})),

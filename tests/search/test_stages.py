@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from oracle import Oracle
 from support import saved, with_floats
 
-from rewardsmith import Environment, Goal, Problem, RewardClass, audit, design, repair, to_machine, verify
+from rewardsmith import Environment, Goal, InputError, Problem, RewardClass, audit, design, repair, to_machine, verify
 from rewardsmith.testing import brute_force
 
 seeds = st.integers(0, 10**6)
 TERMS = {term: term for term in ("success", "failure", "pending", "progress")}
 
 
-def any_world(rng, like=None):
+def any_world(rng, like=None, discounts=("0.9", "0.5")):
     states = ["s0", "s1", "s2"]
     widths = [len(like.transitions[s]) for s in states] if like else [2, rng.choice([1, 2]), rng.choice([0, 1, 2])]
 
@@ -28,7 +28,7 @@ def any_world(rng, like=None):
     moves = {s: {f"a{k}": row() for k in range(width)} for s, width in zip(states, widths)}
     labels = {label: rng.sample(states[rng.random() < 0.7 :], rng.choice([1, 1, 2])) for label in "ab"}
     labels["c"] = rng.sample(states[1:], rng.choice([0, 0, 1]))
-    return Environment(moves, "s0", rng.choice(["0.9", "0.5"]), labels=labels)
+    return Environment(moves, "s0", rng.choice(discounts), labels=labels)
 
 
 def any_goal(rng, formulas=False):
@@ -148,7 +148,10 @@ def test_a_design_has_the_verdict_of_the_brute_force_on_the_product(seed):
 
 
 def any_problem(rng):
-    worlds = [world := any_world(rng), *[any_world(rng, like=world)] * (rng.random() < 0.25)]
+    worlds = [
+        world := any_world(rng, discounts=("0.9", "0.9", "0.5", 1, 1, 0)),
+        *[any_world(rng, like=world)] * (rng.random() < 0.25),
+    ]
     limits = rng.choice([{}, {}, {"values": [-1, 0, 1]}, {"bounds": (0, 1)}, {"loops": "lose"}])
     features = rng.choice([None, {"success": "success", "failure": "failure", "step": 1}, TERMS])
     of = rng.choice(["state", "next_state", "state_action", "transition"])
@@ -160,7 +163,11 @@ def any_problem(rng):
 def test_both_checkers_accept_every_answer_and_judge_other_claims_alike(seed, by_bounds):
     rng = Random(seed)
     with with_floats(by_bounds, chance_bounds_from=1 if by_bounds else 10**6):
-        problem = any_problem(rng)
+        try:
+            problem = any_problem(rng)
+        except InputError as error:
+            assert "discount 1" in str(error)
+            return
         space = problem._space
         other = space.reward([domain.closest(Fraction(rng.randint(-1, 1))) for domain in space.domains])
         result = repair(problem, other) if rng.random() < 0.2 else design(problem)
