@@ -114,6 +114,8 @@ def with_memory(environment: Environment, machine: RewardMachine) -> Environment
 
     Its states are named "memory|state". Labels, terms and the time limit carry over.
     """
+    if not isinstance(machine, RewardMachine):
+        raise InputError("machine: expected one with a table of steps; to train on one over labels, see DesignedReward")
     joint, pay, nodes = product(environment._mdp, machine)
     native = RewardSpace([joint], RewardClass()).reward(pay)
     states = environment.states

@@ -156,9 +156,16 @@ def _goal(problem: Problem, environment: int) -> Goal:
     if problem.product is not None:
         return _on_product(problem.product, environment, problem.task)
     world, section = problem.worlds[environment], problem.sections[environment]
-    places = (place_formula(problem.task.get(key, []), problem.sections) for key in ("reach", "avoid"))
-    reach, avoid = ({s for s in world.moves if holds(place, letter_of(s, section))} for place in places)
-    return Goal(world, problem.task, reach, avoid, set())
+
+    def states(place: Any) -> set[str]:
+        if not isinstance(place, str):
+            return set(place)
+        formula = place_formula(place, problem.sections)
+        return {s for s in world.moves if holds(formula, letter_of(s, section))}
+
+    return Goal(
+        world, problem.task, states(problem.task.get("reach", [])), states(problem.task.get("avoid", [])), set()
+    )
 
 
 def _on_product(product: Product, environment: int, task: Mapping[str, Any]) -> Goal:
