@@ -16,6 +16,7 @@ CNF_VARIABLES = 1_000_000  # Variables of an input formula.
 CNF_CLAUSES = 5_000_000  # Clauses of a DIMACS file.
 MEMORY_STATES = 2_000  # Memory states of a reward machine or an automaton that we build.
 FORMULA_CHARACTERS = 20_000  # Characters of a formula, or of a Boolean expression.
+FAMILY = 100_000  # Environments that `each` may make.
 STAGES = 64  # Stages of a goal.
 FORMULA_ATOMS = 200  # Labels and states that a goal with memory names.
 AUTOMATON_WORK = 400_000  # Nodes of decision diagrams that are looked up to make a goal's automaton.

@@ -14,6 +14,7 @@ from rewardsmith.formats.schema import FORMAT, check_format
 from rewardsmith.mdp.indexing import Policy
 from rewardsmith.proofs.certificates import (
     Above,
+    Among,
     Below,
     Blend,
     Case,
@@ -36,15 +37,16 @@ from rewardsmith.proofs.certificates import (
     Twin,
     Unattainable,
 )
+from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.task import Rule
 
-_KINDS = ("weighting", "clauses", "circuit", "twin", "blend", "mimic", "unattainable", "cases", "cover")
+_KINDS = ("weighting", "clauses", "circuit", "twin", "blend", "mimic", "unattainable", "cases", "cover", "among")
 _NUMBERS = re.compile(r"[-0-9 ]*")
 _RELATIONS: dict[str, Relation] = {">": ">", ">=": ">=", "=": "="}
 _KIND_NAMES: dict[type, str] = {  # The name of each kind of certificate in a file.
     FarkasCertificate: "weighting",
     ClausalProof: "clauses",
-    **{kind: kind.__name__.lower() for kind in (Circuit, Twin, Blend, Mimic, Unattainable, Cases, Cover)},
+    **{kind: kind.__name__.lower() for kind in (Circuit, Twin, Blend, Mimic, Unattainable, Cases, Cover, Among)},
 }
 
 
@@ -61,6 +63,10 @@ def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
     if isinstance(certificate, Unattainable):
         key = "best_chance_at_most" if certificate.is_bound else "best_chance"
         return head | {"environment": certificate.environment, key: text(certificate.best_chance)}
+    if isinstance(certificate, Among):
+        assert isinstance(rule, GoalRule)
+        inner = write_certificate(certificate.certificate, rule.among(certificate.environments))
+        return head | {"environments": list(certificate.environments), "certificate": inner}
     if isinstance(certificate, Cases):
         return head | {"cases": [_write_case(case, rule) for case in certificate.cases]}
     if isinstance(certificate, Cover):
@@ -74,7 +80,8 @@ def write_certificate(certificate: Certificate, rule: Rule) -> dict[str, Any]:
 
 
 def _write_case(case: Case, rule: Rule) -> dict[str, Any]:
-    return write_certificate(case.certificate, rule) | {"anchors": list(map(rule.numbering.names, case.anchors))}
+    anchors = [rule.numbering_of(e).names(anchor) for e, anchor in enumerate(case.anchors)]
+    return write_certificate(case.certificate, rule) | {"anchors": anchors}
 
 
 def _write_node(node: Node, order: Sequence[int], rule: Rule) -> dict[str, Any]:
@@ -110,7 +117,8 @@ def _write_fact(fact: Fact, rule: Rule) -> dict[str, Any]:
         case Above(_, good):
             return head | {"good": good}
         case Below(_, pairs) | Loop(_, pairs):
-            return head | {"policy": rule.numbering.names(rule.numbering.policy(pairs))}
+            numbering = rule.numbering_of(fact.environment)
+            return head | {"policy": numbering.names(numbering.policy(pairs))}
         case Gap(_, pair):
             return head | dict(zip(("state", "action"), rule.numbering.path(pair)))
         case Detour(_, good, pair):
@@ -133,6 +141,8 @@ def _read(record: "_Record", kinds: Sequence[str]) -> Certificate:
             return Unattainable(record.environment(), stated, is_bound)
         case "cases":
             return Cases([Case(case.anchors(), _read(case, _KINDS[:2])) for case in record.records("cases")])
+        case "among":
+            return _read_among(record)
         case "cover":
             return _read_cover(record)
         case "circuit":
@@ -153,6 +163,15 @@ def _read(record: "_Record", kinds: Sequence[str]) -> Certificate:
             raise InputError(f"{entry.where}.weight: expected a whole number")
         weights[fact] = weights.get(fact, 0) + weight.numerator
     return FarkasCertificate(weights)
+
+
+def _read_among(record: "_Record") -> Among:
+    where = f"{record.where}.environments"
+    chosen = tuple(whole(e, where) for e in listed(record.fields.get("environments"), where, "positions"))
+    if not (isinstance(record.rule, GoalRule) and chosen and {*chosen} <= {*range(record.rule.environments)}):
+        raise InputError(f"{where}: the problem has no goal in such environments")
+    inner = _Record(record.fields.get("certificate"), f"{record.where}.certificate", record.rule.among(chosen))
+    return Among(chosen, _read(inner, _KINDS[:-1]))
 
 
 def _read_cover(record: "_Record") -> Cover:
@@ -236,20 +255,23 @@ class _Record:
             raise InputError(f"{self.where}.environment: the problem has no such environment")
         return e
 
-    def pair(self, state: str, action: object) -> int:
-        numbering = self.rule.numbering
+    def pair(self, state: str, action: object, environment: int = 0) -> int:
+        numbering = self.rule.numbering_of(environment)
         return numbering.pair(numbering.state(state, self.where), name(action, self.where), self.where)
 
     def policy(self) -> Policy:
-        return self._policy(self.fields.get("policy"), f"{self.where}.policy")
+        return self._policy(self.fields.get("policy"), f"{self.where}.policy", self.environment())
 
     def anchors(self) -> list[Policy]:
         where = f"{self.where}.anchors"
-        return [self._policy(policy, where) for policy in listed(self.fields.get("anchors"), where, "policies")]
+        given = listed(self.fields.get("anchors"), where, "policies")
+        if len(given) > self.rule.environments:
+            raise InputError(f"{where}: there are more of them than environments")
+        return [self._policy(policy, where, e) for e, policy in enumerate(given)]
 
-    def _policy(self, value: object, where: str) -> Policy:
+    def _policy(self, value: object, where: str, environment: int) -> Policy:
         choices = named(value, where, "states to actions")
-        return self.rule.numbering.policy(self.pair(state, action) for state, action in choices.items())
+        return self.rule.numbering_of(environment).policy(self.pair(*step, environment) for step in choices.items())
 
     def fact(self) -> Fact:
         e = self.environment()

@@ -1,10 +1,13 @@
 """Read problem files into environments, a task and a reward class."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import listed, named
+from rewardsmith.core.runtime.progress import counting
+from rewardsmith.formats.each import members_of
 from rewardsmith.formats.reward import read_class
 from rewardsmith.formats.schema import EnvironmentSection, ProblemFile, check_format
 from rewardsmith.formats.task import read_task
@@ -15,7 +18,23 @@ from rewardsmith.tasks.task import Task
 _KEYS = {"gymnasium": {"options", "seed"}, "prism": {"constants"}, "transitions": {"start", "native_reward", "layout"}}
 
 
-def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts], Task | None, RewardClass]:
+Mapper = Callable[[Callable[..., EnvironmentParts], Sequence[tuple[Any, ...]]], list[EnvironmentParts]]
+
+
+def one_by_one(read: Callable[..., EnvironmentParts], work: Sequence[tuple[Any, ...]]) -> list[EnvironmentParts]:
+    if len(work) == 1:
+        return [read(*work[0])]
+    parts = []
+    with counting("importing", "environments") as count:
+        for arguments in work:
+            parts.append(read(*arguments))
+            count(len(parts))
+    return parts
+
+
+def read_problem(
+    document: object, folder: Path, mapper: Mapper = one_by_one
+) -> tuple[list[EnvironmentParts], Task | None, RewardClass]:
     """Return a problem file's environments, task and reward class. Paths in it are relative to `folder`."""
     check_format(document, "problem")
     if isinstance(document, Mapping) and "task" not in document and {"status", "weights", "table"} & document.keys():
@@ -24,10 +43,11 @@ def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts]
     if (file.environment is None) == (file.environments is None):
         raise InputError("problem: give exactly one of `environment` and `environments`")
     if file.environment is not None:
-        environments = [read_environment(file.environment, "environment", folder)]
+        members = members_of(file.environment, "environment")
     else:
         sections = enumerate(listed(file.environments, "environments", "environments"))
-        environments = [read_environment(section, f"environments[{e}]", folder) for e, section in sections]
+        members = [member for e, section in sections for member in members_of(section, f"environments[{e}]")]
+    environments = mapper(read_environment, [(section, where, folder) for section, where in members])
     rewards = read_class(file.reward)
     return environments, None if file.task is None else read_task(file.task), rewards
 
@@ -35,6 +55,8 @@ def read_problem(document: object, folder: Path) -> tuple[list[EnvironmentParts]
 def read_environment(value: object, where: str, folder: Path, default_discount: int | None = None) -> EnvironmentParts:
     """Return the environment that a section writes out, or imports from Gymnasium or PRISM."""
     section = EnvironmentSection.read(value, where)
+    if section.each is not None:
+        raise InputError(f"{where}.each: only a problem can have several environments")
     discount = default_discount if section.discount is None else section.discount
     if discount is None:
         raise InputError(f"{where}: the key 'discount' is missing")

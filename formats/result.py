@@ -19,6 +19,7 @@ from rewardsmith.rewards.reward import Reward
 
 Reader = Callable[[Any, str], Any]
 
+_MAY_BE_EMPTY = ("changes", "dropped_environments")
 _OBJECTIVES = {folded(word): word for word in AIMS}
 
 
@@ -63,6 +64,8 @@ class ResultFields:
     pinned: Mapping[str, Fraction] | None = None
     changes: tuple[Change, ...] | None = None
     dropped: Mapping[int, str] | None = None
+    dropped_environments: tuple[int, ...] | None = None
+    holdout: Mapping[str, Any] | None = None
     ranges: Mapping[str, tuple[Any, Any]] | None = None  # Fractions; `design` has None where there is no end.
     range_kind: str | None = None
     log: Mapping[str, Any] | None = None
@@ -73,9 +76,9 @@ class ResultFields:
 
 
 def stated(result: ResultFields) -> dict[str, Any]:
-    """Return the keys that are set, except `stats`. An empty `changes` counts, since it says that nothing changed."""
+    """Return the keys that are set, except `stats`. An empty list of changes or of drops says that there are none."""
     parts = {key: getattr(result, key) for key in _READERS if key != "stats"}
-    return {key: part for key, part in parts.items() if part is not None and (part != () or key == "changes")}
+    return {key: part for key, part in parts.items() if part is not None and (part != () or key in _MAY_BE_EMPTY)}
 
 
 def write_result(result: ResultFields, stats: bool) -> dict[str, Any]:
@@ -176,6 +179,18 @@ def _changes(value: object, where: str) -> tuple[Change, ...]:
     )
 
 
+def _positions(value: object, where: str) -> tuple[int, ...]:
+    return tuple(whole(position, where) for position in listed(value, where, "positions of environments"))
+
+
+def _holdout(value: object, where: str) -> Mapping[str, Any]:
+    readers: dict[str, Reader] = {"tried": whole, "passed": whole, "failed": _positions}
+    parts = named(value, where, "`tried`, `passed` and `failed`")
+    if parts.keys() != readers.keys():
+        raise InputError(f"{where}: it has exactly the keys `tried`, `passed` and `failed`")
+    return Frozen({key: read(parts[key], f"{where}.{key}") for key, read in readers.items()})
+
+
 def _range(value: object, where: str) -> tuple[Fraction | None, ...]:
     if len(ends := listed(value, where, "two numbers")) != 2:
         raise InputError(f"{where}: expected [low, high], not {excerpt(value)} of {len(ends)}")
@@ -222,6 +237,10 @@ def _certificate(value: object, where: str) -> Mapping[str, Any]:
     for key in ("facts", "nodes"):
         if isinstance(record.get(key), list):
             record[key] = [counted(item) if isinstance(item, Mapping) else item for item in record[key]]
+    if isinstance(record.get("environments"), list):
+        record["environments"] = list(_positions(record["environments"], where))
+    if isinstance(record.get("certificate"), Mapping):
+        record["certificate"] = _certificate(record["certificate"], where)
     if isinstance(record.get("cases"), list):
         record["cases"] = [_certificate(case, where) for case in record["cases"]]
     return record
@@ -243,6 +262,8 @@ _SPECIAL: dict[str, Reader] = {
     "pinned": _each(_number),
     "changes": _changes,
     "dropped": _each(name, whole),
+    "dropped_environments": _positions,
+    "holdout": _holdout,
     "ranges": _each(_range),
     "range_kind": lambda value, where: keyword(value, where, ("alone",)),
     "log": _log,

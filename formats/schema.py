@@ -100,6 +100,9 @@ class EnvironmentSection(Section):
     labels: Shape[dict[str, _Place | None] | None] = Field(None, description="name -> states")
     terms: Shape[dict[str, RewardSection] | None] = Field(None, description="name -> reward")
     time_limit: Shape[int | None] = Field(None, description="Where training cuts an episode. Only audits use it.")
+    each: Shape[dict[str, Any] | None] = Field(
+        None, description='One environment for each seed, discount, option or constant, as in {seed: "0..49"}.'
+    )
 
 
 class TaskSection(Section):

@@ -202,7 +202,17 @@ class Cover:
 
 
 Obstruction = Twin | Blend | Mimic
-Certificate = FarkasCertificate | Circuit | ClausalProof | Obstruction | Unattainable | Cases | Cover
+
+
+@dataclass(frozen=True)
+class Among:
+    """A proof that a goal has no reward even in these few `environments`. The `certificate` numbers them from 0."""
+
+    environments: tuple[int, ...]
+    certificate: "Certificate"
+
+
+Certificate = FarkasCertificate | Circuit | ClausalProof | Obstruction | Unattainable | Cases | Cover | Among
 
 
 def facts_of(certificate: Certificate) -> list[Fact]:
@@ -218,8 +228,7 @@ def facts_of(certificate: Certificate) -> list[Fact]:
 class ViolatedFact(NamedTuple):
     """A fact that a reward violates.
 
-    For a `Gap`, `continuation` is the policy that the best deviation follows afterwards. For a goal, it is the
-    counterexample.
+    For a `Gap`, `continuation` is the policy that the best deviation follows afterwards.
     """
 
     fact: Fact

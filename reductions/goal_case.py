@@ -32,7 +32,7 @@ class AnchoredReduction(Reduction[Anchored, Below]):
 
     def _derive(self, key: Below) -> Vector:
         specification = self.rule.specifications[key.environment]
-        counterexample = specification.occupancy(self.rule.numbering.policy(key.pairs))
+        counterexample = specification.occupancy(specification.mdp.numbering.policy(key.pairs))
         return self.rule.space.form(
             specification.mdp, specification.occupancy(self.rule.anchors[key.environment]).minus(counterexample)
         )
@@ -58,7 +58,7 @@ class _AnchoredFloats(FloatRows[Below]):
         rows = []
         for key in keys:
             mdp = rule.mdps[key.environment]
-            both = occupancies(mdp, [rule.anchors[key.environment], rule.numbering.policy(key.pairs)])
-            values, _ = rule.space.floats.forms(mdp, *both)
+            both = occupancies(mdp, [rule.anchors[key.environment], mdp.numbering.policy(key.pairs)])
+            values, _ = rule.space.own(mdp).floats.forms(mdp, *both)
             rows.append(values[[0]] - values[[1]])
         return csr_array(vstack(rows, format="csr"))

@@ -5,6 +5,7 @@ a linear form in the unknowns.
 """
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -182,6 +183,18 @@ class RewardSpace(Entries, Unknowns):
         if self.memory_terms:
             return Reward(weights=named)
         return Reward._held(self.of, Filled(self, self.entries(weights)), named)
+
+    def own(self, mdp: Mdp) -> "RewardSpace":
+        """Return the space whose entries are those of this environment. Only in a family is that another."""
+        return self
+
+    def among(self, environments: Sequence[int]) -> "RewardSpace":
+        """Return the space with the same unknowns, in only these environments."""
+        other = copy(self)
+        other.mdps = [self.mdps[e] for e in environments]
+        other.vocabularies = [self.vocabularies[e] for e in environments]
+        other._unit_pays = {}
+        return other
 
     def plain(self, of: str) -> "RewardSpace":
         """Return the space of all tables of this kind in the same environments, with no features or bounds."""

@@ -50,6 +50,10 @@ class Rule(ABC):
     def numbering(self) -> Numbering:
         raise InputError("this task has no states or actions")
 
+    def numbering_of(self, environment: int) -> Numbering:
+        """Return the numbering of one environment. Only in a family do they differ."""
+        return self.numbering
+
     @property
     def margin_kinds(self) -> Sequence[MarginKind]:
         """The kinds of margin that have a meaning for this task. The first is the one that a repair must meet."""
@@ -74,9 +78,12 @@ class MdpRule(Rule):
     def numbering(self) -> Numbering:
         return self.space.numbering
 
+    def numbering_of(self, environment: int) -> Numbering:
+        return self.mdps[environment].numbering
+
     @property
     def size(self) -> int:
-        return self.numbering.size * len(self.mdps)
+        return sum(mdp.numbering.size for mdp in self.mdps)
 
     @property
     def environments(self) -> int:

@@ -36,7 +36,8 @@ def need_all_cases(problem: Problem, certificate: Mapping[str, Any], refute: Cal
     cases = {}
     for case in records_of(certificate, "cases"):
         need(kind(case) in ("weighting", "clauses"), "a case needs a weighting or clauses")
-        anchors = (policy_of(problem.worlds[0], {"policy": policy}) for policy in records_of(case, "anchors"))
+        need(len(policies := records_of(case, "anchors")) <= len(problem.worlds), "a case has too many anchors")
+        anchors = (policy_of(world, {"policy": policy}) for world, policy in zip(problem.worlds, policies))
         cases[tuple(frozenset(anchor.items()) for anchor in anchors)] = case
     safe = []
     for standard in standards(problem):
@@ -84,17 +85,18 @@ def _fault_planes(problem: Problem, node: Mapping[str, Any], unknowns: Sequence[
     The policy is then optimal from every state, and not only from the start.
     """
     standard = standards(problem)[environment_of(problem, node)]
+    own = problem.own(environment_of(problem, node))
     world = standard.world
     policy = policy_of(world, node)
     if kind(node) == "loop":
         need(problem.loops_lose, "loops need not lose")
-        form = problem.form(shares(world, policy))
+        form = own.form(shares(world, policy))
         return [[form.get(unknown, 0) for unknown in unknowns]]
     offered = world.valued({})
     need(kind(node) == "below" and policy.keys() == offered.keys(), "a leaf needs a policy for all states")
     need(all(policy[s] in offered[s] for s in policy) and world.has_value(policy), "the policy has no value")
     need(not is_safe(standard, policy), "a policy that is called bad is acceptable")
-    terms = [(pay, world.values(policy, pay)) for pay in (problem.pay({unknown: Fraction(1)}) for unknown in unknowns)]
+    terms = [(pay, world.values(policy, pay)) for pay in (own.pay({unknown: Fraction(1)}) for unknown in unknowns)]
     return [[values[s] - world.worth(s, a, pay, values) for pay, values in terms] for s in offered for a in offered[s]]
 
 

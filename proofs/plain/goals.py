@@ -153,8 +153,10 @@ def standards(problem: Problem) -> list[Goal | Only]:
 
 
 def _goal(problem: Problem, environment: int) -> Goal:
+    if problem.members:
+        return _goal(problem.members[environment], 0)
     if problem.product is not None:
-        return _on_product(problem.product, environment, problem.task)
+        return _on_product(problem.product, problem.worlds[environment], problem.task)
     world, section = problem.worlds[environment], problem.sections[environment]
 
     def states(place: Any) -> set[str]:
@@ -168,16 +170,18 @@ def _goal(problem: Problem, environment: int) -> Goal:
     )
 
 
-def _on_product(product: Product, environment: int, task: Mapping[str, Any]) -> Goal:
-    return Goal(product.worlds[environment], task, product.where("success"), product.lost, product.where("lap"))
+def _on_product(product: Product, world: World, task: Mapping[str, Any]) -> Goal:
+    return Goal(world, task, product.where("success"), product.lost, product.where("lap"))
 
 
 def need_machine_for_goal(problem: Problem, machine: Mapping[str, Any]) -> None:
     """Reject unless every policy that is optimal under the machine, with memory or without, is acceptable."""
+    for member in problem.members:
+        need_machine_for_goal(member, machine)
     phases = Phases(problem.task, problem.sections)
-    for world, section in zip(problem.given, problem.sections):
+    for world, section in () if problem.members else zip(problem.given, problem.sections):
         product = Product([world], [section], phases, False, machine)
-        goal = _on_product(product, 0, problem.task)
+        goal = _on_product(product, product.worlds[0], problem.task)
         need(
             not goal.world.is_endless or loops_lose(goal.world, product.machine_pay, ZERO, True), "a loop does not lose"
         )

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from fractions import Fraction
 from typing import Any
 
@@ -31,7 +32,11 @@ def flat(table: Mapping[str, Any]) -> dict[Unknown, Fraction]:
 
 
 class Problem:
+    """For a family, `members` has the problem in each environment alone, and the first gives the unknowns."""
+
     def __init__(self, document: Mapping[str, Any]) -> None:
+        self.members = list(map(Problem, document.get("members", ())))
+        document = document["members"][0] if self.members else document
         self.sections = document.get("environments") or [document["environment"]]
         self.worlds = self.given = list(map(_world, self.sections))
         self.task = document["task"]
@@ -62,6 +67,23 @@ class Problem:
             low, high = bounds.get(unknown[0], (None, None)) if isinstance(bounds, Mapping) else bounds
             self.confine(unknown, None if low is None else number(low), None if high is None else number(high))
         self.ball: tuple[Mapping[Unknown, Fraction], Fraction] | None = None  # A centre, and a radius in the L1 norm.
+        self.worlds = [each.worlds[0] for each in self.members] or self.worlds
+
+    def own(self, environment: int) -> "Problem":
+        """Return the problem whose features are those of this environment."""
+        return self.members[environment] if self.members else self
+
+    def among(self, environments: Sequence[int]) -> "Problem":
+        """Return a goal's problem, with the same unknowns and bounds, in only these environments."""
+        is_placed = environments and set(environments) <= set(range(len(self.worlds)))
+        need(self.task["type"] == "goal" and is_placed, "the problem has no goal in such environments")
+        other = copy(self)
+        other.worlds, other.standards = [self.worlds[e] for e in environments], []
+        if self.members:
+            other.members = [self.members[e] for e in environments]
+        else:
+            other.sections, other.given = ([each[e] for e in environments] for each in (self.sections, self.given))
+        return other
 
     @property
     def unknowns(self) -> list[Unknown]:

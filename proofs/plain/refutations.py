@@ -59,7 +59,7 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
     """
     sets = soaps(problem) if problem.task["type"] == "soap" and not problem.asks_only else []
     all_optimal = bool(sets) and tied(problem)
-    counts: dict[Step, Fraction] = defaultdict(Fraction)
+    counts: list[dict[Step, Fraction]] = [defaultdict(Fraction) for _ in problem.worlds]
     values: dict[Any, Fraction] = defaultdict(Fraction)  # V(s) under (e, s), and the threshold under (e, None).
     on_inequalities: dict[str, Fraction] = defaultdict(Fraction)  # A fact may be given in several parts.
     strict = Fraction(0)
@@ -67,7 +67,7 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
 
     def collect(steps: Mapping[Step, Fraction], weight: Fraction) -> None:
         for step, count in steps.items():
-            counts[step] += weight * count
+            counts[e][step] += weight * count
 
     need(isinstance(facts, list), "expected a list of facts")
     for fact in facts:
@@ -117,7 +117,7 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
                 relation = ">="
             values[e, s] += weight
             for t, p in world.moves[s][a].items():
-                counts[s, a, t] -= weight * p
+                counts[e][s, a, t] -= weight * p
                 values[e, t] -= weight * p * world.discount if world.moves[t] else 0
         else:
             raise Rejected("the task implies no such fact")
@@ -127,7 +127,9 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
         strict += weight * lead if relation == ">" else 0
     need(all(weight >= 0 for weight in on_inequalities.values()), "a weight is negative")
     spare = sum((abs(c) * problem.worlds[e].horizon for (e, _), c in values.items() if c), Fraction(0))
-    return Total({unknown: c for unknown, c in problem.form(counts).items() if c}, strict, spare, links)
+    forms = [problem.own(e).form(own) for e, own in enumerate(counts)]
+    whole = {unknown: sum((form.get(unknown, ZERO) for form in forms), ZERO) for unknown in problem.unknowns}
+    return Total({unknown: c for unknown, c in whole.items() if c}, strict, spare, links)
 
 
 def _detour_visits(soap: Soap, good: str, s: str, a: str) -> Fraction:

@@ -80,6 +80,10 @@ def _refute(
             need_unattainable(problem, certificate)
         case "cases":
             need_all_cases(problem, certificate, lambda own, case: _refute(own, case, set(), (None, Fraction(0), True)))
+        case "among":
+            chosen, inner = certificate.get("environments"), certificate.get("certificate")
+            need(isinstance(chosen, list) and kind(inner) != "among", "expected environments and their certificate")
+            _refute(problem.among(chosen), inner, stated, margin)
         case "cover":
             need_cover(problem, certificate)
         case _:
@@ -87,11 +91,23 @@ def _refute(
     return set()
 
 
+def _in_stated_environments(problem: Problem, result: Mapping[str, Any]) -> Problem:
+    if not result.keys() & {"holdout", "dropped_environments"}:
+        return problem
+    count = len(problem.worlds)
+    held = result.get("holdout", {"tried": 0, "passed": 0, "failed": []})
+    searched, failed = set(range(count - held["tried"])), set(held["failed"])
+    fits = held["passed"] + len(failed) == held["tried"] >= 0 and failed <= set(range(count)) - searched
+    need(fits, "the holdout does not add up")
+    need(set(result.get("dropped_environments", ())) < searched, "these environments cannot have been dropped")
+    return problem.among(sorted(searched.difference(result.get("dropped_environments", ()))))
+
+
 class _Claims:
     def __init__(self, problem: Problem, result: Mapping[str, Any]) -> None:
-        self.problem = problem
+        self.problem = problem = _in_stated_environments(problem, result)
         self.result = result
-        self.unchecked = result.keys() & _REMARKS
+        self.unchecked = result.keys() & {*_REMARKS, "holdout"}
         self.dropped = {int(line): text for line, text in result.get("dropped", {}).items()}
         need(self.dropped.items() <= dict(enumerate(problem.lines)).items(), "the order has no such line to drop")
         self.kept = [line for at, line in enumerate(problem.lines) if at not in self.dropped]
@@ -136,13 +152,13 @@ class _Claims:
             self._refutation()
         elif "machine" in self.result:
             need(status == "realizable", "there is no such status")
-            self._only({"proof", "machine"})
+            self._only({"proof", "machine", "holdout"})
             is_goal = self.problem.task["type"] == "goal"
             need(is_goal or "steps" in self.result["machine"], "a machine over labels is only for a goal")
             (need_machine_for_goal if is_goal else need_working_machine)(self.problem, self.result["machine"])
         else:
             need(status == "realizable" and "reward" in self.result, "the result has no reward")
-            self._only(_CONDITIONS | _OF_REWARDS)
+            self._only(_CONDITIONS | _OF_REWARDS | {"holdout", "dropped_environments"})
             self._realization()
         return True
 
@@ -164,6 +180,7 @@ class _Claims:
         reward = self.result["reward"]
         need(reward.get("of", problem.of) == problem.of, "the reward is of another kind than the problem asks for")
         need(("weights" in reward) == bool(problem.features), "weights are for a problem with features, and only that")
+        need(not (problem.members and "table" in reward), "environments that differ have no table")
         table = flat(reward.get("table", {}))
         moves = problem.given[0].moves
         for s, *rest in table:
@@ -187,7 +204,11 @@ class _Claims:
         need(all(problem.admits(*item) for item in weights.items()), "the reward lies outside its class")
         pay = problem.pay(weights)
         margin = self.margin_kind, self.margin, not self.margin
-        need(realizes(problem, pay, self.dropped, margin), "the reward does not realize the task, or not by the margin")
+        owns = ((own, own.pay(weights)) for own in problem.members or [problem])
+        need(
+            all(realizes(*own, self.dropped, margin) for own in owns),
+            "the reward does not realize the task, or not by the margin",
+        )
         self._ranges(weights)
         before = self._changes(weights)
         if objective in _WIDEST:

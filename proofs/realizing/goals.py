@@ -69,7 +69,8 @@ class AnchoredChecker(Checker[Anchored]):
         return iter(())
 
     def _counterexample(self, fact: Below) -> Policy:
-        return self.rule.mdps[fact.environment].behaviour(self.rule.numbering.policy(fact.pairs))
+        mdp = self.rule.mdps[fact.environment]
+        return mdp.behaviour(mdp.numbering.policy(fact.pairs))
 
     def relation(self, fact: Fact) -> Relation:
         specification = self.rule.specifications[fact.environment]

@@ -9,6 +9,7 @@ from rewardsmith.proofs.realizing.goals import AnchoredChecker, SpecificationChe
 from rewardsmith.proofs.realizing.loops import LoopChecker
 from rewardsmith.proofs.realizing.orders import PolicyOrderChecker, PreferenceChecker, TrajectoryOrderChecker
 from rewardsmith.proofs.realizing.soap import SoapChecker
+from rewardsmith.tasks.goals.family import FamilyRule
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.logged_order import LogRanking
@@ -24,6 +25,7 @@ _CHECKERS: dict[type[Rule], Callable[[Instance[Any]], Checker[Rule]]] = {
     TrajectoryRanking: TrajectoryOrderChecker,
     LogRanking: PreferenceChecker,
     GoalRule: SpecificationChecker,
+    FamilyRule: SpecificationChecker,
     SoapOnlyRule: SpecificationChecker,
     Anchored: AnchoredChecker,
 }

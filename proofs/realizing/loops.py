@@ -45,7 +45,7 @@ class LoopChecker(Checker[MdpRule]):
     def relation(self, fact: Fact) -> Relation:
         if not isinstance(fact, Loop):
             return self._of_task.relation(fact)
-        if not is_loop(self.rule.mdps[fact.environment], self.rule.numbering.policy(fact.pairs)):
+        if not is_loop(self.rule.mdps[fact.environment], self.rule.numbering_of(fact.environment).policy(fact.pairs)):
             raise Unfounded
         return ">"
 
@@ -57,7 +57,7 @@ class LoopChecker(Checker[MdpRule]):
 
     def _with_loops(self, environment: int, weights: Mapping[Fact, int], total: Total) -> Total:
         mdp = self.rule.mdps[environment]
-        loops = [(weight, self.rule.numbering.policy(f.pairs)) for f, weight in weights.items() if isinstance(f, Loop)]
+        loops = [(weight, mdp.numbering.policy(f.pairs)) for f, weight in weights.items() if isinstance(f, Loop)]
         lost = self.rule.space.form(mdp, combine([(-weight, frequencies(mdp, loop)) for weight, loop in loops]))
         strict = total.strict + sum(weight for weight, _ in loops)
         return Total(combine([(1, total.form), (1, lost)]), strict, total.spare)

@@ -53,7 +53,7 @@ def fault_planes(rule: SpecificationRule, fault: Below | Loop) -> list[Plane] | 
     if e not in range(rule.environments):
         return None
     mdp = rule.mdps[e]
-    policy = rule.numbering.policy(fault.pairs)
+    policy = mdp.numbering.policy(fault.pairs)
     if isinstance(fault, Loop):
         return [loop_plane(rule.space, e, policy)] if rule.space.loops_lose and is_loop(mdp, policy) else None
     is_whole = policy.keys() == mdp.reachable.keys() and all(pair in mdp.reachable[s] for s, pair in policy.items())

@@ -1,6 +1,7 @@
 """Does a certificate prove what it claims? Every fact is rebuilt from the problem, and must be one that it implies."""
 
 from rewardsmith.proofs.certificates import (
+    Among,
     Cases,
     Certificate,
     Circuit,
@@ -16,6 +17,7 @@ from rewardsmith.proofs.refuting.circuit import is_circuit
 from rewardsmith.proofs.refuting.clauses import is_derivation
 from rewardsmith.proofs.refuting.cover import is_cover
 from rewardsmith.proofs.refuting.farkas import is_false
+from rewardsmith.tasks.goals.rule import GoalRule, among
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
@@ -36,6 +38,9 @@ def refutes(instance: Instance[Rule], certificate: Certificate, quickly: bool = 
             return is_unattainable(instance, certificate)
         case Cases():
             return are_all_cases(instance, certificate, refutes)
+        case Among(environments, inner):
+            is_placed = bool(environments) and {*environments} <= {*range(instance.rule.environments)}
+            return is_placed and isinstance(instance.rule, GoalRule) and refutes(among(instance, environments), inner)
         case Cover():
             return is_cover(instance, certificate)
         case _ if isinstance(certificate, Obstruction):

@@ -32,6 +32,7 @@ from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict
 from rewardsmith.solvers.system import Unknown
 from rewardsmith.tasks.goals.exact_goal import GoalSpecification
+from rewardsmith.tasks.goals.family import FamilyRule
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.goals.weight_polytopes import MOST_WEIGHTS
 from rewardsmith.tasks.instance import Instance
@@ -151,7 +152,7 @@ def _around(instance: Instance[SpecificationRule], anchors: Sequence[Policy], se
     only optimal policies.
     """
     rule = instance.rule
-    if 0 < len(rule.space.columns) <= tuning().few_features:
+    if 0 < len(rule.space.columns) <= tuning().few_features or isinstance(rule, FamilyRule):
         counterexamples = [
             (e, counterexample)
             for e, specification in enumerate(rule.specifications)

@@ -26,6 +26,8 @@ def check_if_promising(instance: Instance[Rule], weights: Weights) -> CheckedRew
         if not instance.admits(weights):
             return None
         for e, specification in enumerate(rule.specifications):
+            if not specification.mdp.is_large:
+                continue
             pay = rule.space.paid(e, weights)
             has_values = not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay))
             if not (has_values and specification.is_promising(pay, instance.margin)):

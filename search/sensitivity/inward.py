@@ -4,7 +4,7 @@ Stretch by stretch, bounds give the pairs that may be optimal anywhere on it. If
 fail, every weight on the stretch realizes the goal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import ROUND_DOWN, Context
 from fractions import Fraction
@@ -15,6 +15,8 @@ from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.mdp.floats.close_bounds import Doubt, Optimizer
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.bounded_goal import BoundedGoal
+from rewardsmith.tasks.goals.exact_goal import GoalSpecification
+from rewardsmith.tasks.goals.laps import BoundedRepeatedGoal
 from rewardsmith.tasks.goals.rule import GoalRule
 
 _SHORT = Context(2, ROUND_DOWN)  # The length of a stretch has two significant digits.
@@ -28,6 +30,7 @@ def proved_reach(
 
     The `first` stretch to try has this length. Stretches grow while they pass, and shrink when they do not.
     """
+    goals = list(map(_with_bounds, rule.specifications))
     reached, length = Fraction(0), first
     with suppress(TimeUp, *FLOAT_FAILURES):
         for tried in range(max(tries, _FIRST_TRIES)):
@@ -35,17 +38,22 @@ def proved_reach(
                 break
             length = Fraction(_SHORT.divide(*length.as_integer_ratio()))
             end = reached + length if limit is None else min(reached + length, limit)
-            if _holds_between(rule, at(reached), at(end)):
+            if _holds_between(rule, goals, at(reached), at(end)):
                 reached, length = end, 2 * length
             else:
                 length = (end - reached) / (3 if reached else 10)
     return reached
 
 
-def _holds_between(rule: GoalRule, one: Weights, other: Weights) -> bool:
-    for e, specification in enumerate(rule.specifications):
+def _with_bounds(goal: GoalSpecification) -> BoundedGoal:
+    kind = BoundedRepeatedGoal if goal.task.repeat else BoundedGoal
+    return goal if isinstance(goal, BoundedGoal) else kind(goal.mdp, goal.reach, goal.avoid, goal.task, goal.laps)
+
+
+def _holds_between(rule: GoalRule, goals: Sequence[BoundedGoal], one: Weights, other: Weights) -> bool:
+    for e, specification in enumerate(goals):
         pays = (rounded(rule.space.paid(e, weights)).approximation for weights in (one, other))
         possible = specification.mdp.derived(Optimizer).possible_between(*pays)
-        if not (isinstance(specification, BoundedGoal) and specification.surely_passes(Doubt.none(possible))):
+        if not specification.surely_passes(Doubt.none(possible)):
             return False
     return True

@@ -19,6 +19,7 @@ from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
 from rewardsmith.reductions.selection import reduction_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.goals.trials import ration
+from rewardsmith.tasks.goals.family import FamilyRule
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.goals.weight_polytopes import optimality_planes
 from rewardsmith.tasks.instance import ANY_LEAD, Instance, Margin
@@ -90,12 +91,13 @@ class _Line:
 
     def _goal_end(self, rule: GoalRule, limit: End, share: float) -> End:
         """Return the exact end if few enough cells lie before it, and otherwise one that bounds can prove."""
-        if not all(each.has_bounds and each.mdp.discount < 1 for each in rule.specifications):
+        is_dear = isinstance(rule, FamilyRule) or all(each.has_bounds for each in rule.specifications)
+        if not is_dear or any(mdp.discount == 1 for mdp in rule.mdps):
             return self._last_cell(rule, limit)
         from rewardsmith.search.sensitivity.inward import proved_reach
 
         cost = sum(mdp.numbering.size * mdp.value_bits(mdp.numbering.count) for mdp in rule.mdps) * len(self._weights)
-        self._cells_left = tuning().exact_range_work // cost
+        self._cells_left = tuning().exact_range_work // (cost * rule.environments**2)  # Cells multiply with members.
         with suppress(_TooDear):
             return self._last_cell(rule, limit)
         sizes = [abs(x) for x in self._weights]

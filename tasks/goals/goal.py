@@ -11,7 +11,9 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import Number, brief, exact, whole
 from rewardsmith.core.logic.formula import parse
 from rewardsmith.core.parsing import keyword, listed, name, names
+from rewardsmith.rewards.family import FamilySpace
 from rewardsmith.tasks.goals.exact_goal import GoalKeys
+from rewardsmith.tasks.goals.family import family_rule
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.stages.automaton import Paid
 from rewardsmith.tasks.stages.places import Place
@@ -104,7 +106,12 @@ class Goal(Task):
             raise InputError(f"task.within: must be from 0 to the limit of {limits.GOAL_STEPS:,} steps")
 
     def _rule(self, setting: Setting) -> GoalRule:
-        return GoalRule(setting, GoalKeys(*astuple(self)))
+        keys = GoalKeys(*astuple(self))
+        return (
+            family_rule(setting.space, setting, keys)
+            if isinstance(setting.space, FamilySpace)
+            else GoalRule(setting, keys)
+        )
 
     @property
     def _words(self) -> set[str]:

@@ -12,7 +12,6 @@ from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import Outcome
 from rewardsmith.tasks.specification import has_value
-from rewardsmith.tasks.stages.product_space import MachineOnProduct
 
 
 class Earning(NamedTuple):
@@ -24,13 +23,14 @@ class Earning(NamedTuple):
 
 
 def earnings(space: RewardSpace, weights: Weights, outcome: Outcome) -> list[Earning]:
-    """Return what each term pays, or nothing if the reward has no terms, or no good policy is at hand.
+    """Return what each term pays, or nothing if the reward has no terms to tell apart, or no good policy is at hand.
 
     The good policy is the fastest one with the best chance. Once a run is decided, both policies act optimally.
     """
     specification = outcome.specification
     mdp = specification.mdp
-    if not space.feature_names or isinstance(space, MachineOnProduct) or not specification.best_chance.high:
+    space = space.own(mdp)
+    if len(space.feature_names) < 2 or not specification.best_chance.high:
         return []
     optimal = {s: pairs[0] for s, pairs in outcome.optimal.items()}
     good = optimal | outcome.good_policy

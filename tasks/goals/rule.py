@@ -1,16 +1,20 @@
 """A goal by index, in each environment: as it stands, or on a product if the goal or the reward has memory."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
+from rewardsmith.core.errors import InputError
 from rewardsmith.core.logic.formula import Expression, parse
 from rewardsmith.core.tuning import tuning
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.label_machine import LabelMachine, Machine
 from rewardsmith.tasks.goals.exact_goal import GoalKeys, GoalSpecification
 from rewardsmith.tasks.goals.roles import TERM_ROLES, Role, roles
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.specification import SpecificationRule
 from rewardsmith.tasks.stages.automaton import Automaton, of_stages
 from rewardsmith.tasks.stages.places import Place, expression_of, letters_of, place_text, states_of, states_of_atom
@@ -18,19 +22,23 @@ from rewardsmith.tasks.stages.product import Product, product_of
 from rewardsmith.tasks.stages.product_space import MachineOnProduct, ProductSpace, TableOnProduct
 from rewardsmith.tasks.stages.to_machine import machine_of
 from rewardsmith.tasks.stages.translation import of_formula
-from rewardsmith.tasks.task import Setting
+from rewardsmith.tasks.task import Rule, Setting
 
 
 class GoalRule(SpecificationRule):
     """A `Goal` by index, with one specification for each environment.
 
     If the goal or the reward has memory, the rule is posed on a `product`, where the goal is a plain one. `home` is the
-    class of rewards in the user's environments. With a `machine`, the only reward is that machine's.
+    class of rewards in the user's environments. With a `machine`, the only reward is that machine's. The members of a
+    family share one `automaton`.
     """
 
-    def __init__(self, setting: Setting, task: GoalKeys, machine: Machine | None = None) -> None:
+    def __init__(
+        self, setting: Setting, task: GoalKeys, machine: Machine | None = None, automaton: Automaton | None = None
+    ) -> None:
         self.space = self.home = setting.space
         self.task = task
+        vars(self).update({} if automaton is None else {"automaton": automaton})
         self._at_home = setting.at_home if isinstance(setting.at_home, GoalRule) else None
         self._notes = setting.home.notes if self._at_home is None else []
         self.product: Product | None = None
@@ -108,6 +116,14 @@ class GoalRule(SpecificationRule):
         seen = {letter for own in self.home.vocabularies for letter in letters_of(atoms, own, numbering, "task")}
         return machine_of(self.automaton, weights, each_step, numbering.choosers < numbering.count, seen)
 
+    def among(self, environments: Sequence[int]) -> "GoalRule":
+        """Return the same goal and the same unknowns, in only these environments."""
+        other = copy(self)
+        other.home = self.home.among(environments)
+        other.space = other.home if self.space is self.home else self.space.among(environments)
+        other._specifications = [self._specifications[e] for e in environments]
+        return other
+
     def with_machine(self, machine: Machine) -> "GoalRule":
         """Return the same goal, for the reward that this machine pays."""
         return GoalRule(Setting(self.home, self.home, self), self.task, machine)
@@ -126,6 +142,13 @@ class GoalRule(SpecificationRule):
         """The role of each feature, in the first environment."""
         found = roles(self.space, self._specifications[0])
         return [TERM_ROLES.get(self.home.memory_terms.get(j, ""), role) for j, role in enumerate(found)]
+
+
+def among(instance: Instance[Rule], environments: Sequence[int]) -> Instance[GoalRule]:
+    """Return the instance of a goal, with its conditions, in only these environments."""
+    if not isinstance(instance.rule, GoalRule):
+        raise InputError("only a goal can be posed in some of its environments")
+    return replace(instance, rule=instance.rule.among(environments))  # type: ignore[arg-type,return-value,unused-ignore]
 
 
 def _kind_for(mdp: Mdp, repeats: bool) -> type[GoalSpecification]:

@@ -1,0 +1,121 @@
+"""One set of weights for environments that differ in their states. Each has its own columns for the features."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.core.exact.vector import Vector
+from rewardsmith.core.parsing import Frozen
+from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.mdp.mdp import Mdp
+from rewardsmith.rewards.labels import Vocabulary
+from rewardsmith.rewards.reward import Function, Reward, RewardClass, Word
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.rewards.unknowns import Unknowns, Weights
+
+if TYPE_CHECKING:
+    from rewardsmith.rewards.float_forms import FloatSpace
+
+_NO_TABLE = "environments: they differ, so there is no one table of rewards; take one of them"
+
+
+def suits_a_family(rewards: RewardClass) -> bool:
+    """Return whether each feature has a meaning in any environment: a number, a label, a term or a function."""
+    return bool(rewards.features) and all(
+        isinstance(feature, Fraction | str) or (callable(feature) and not isinstance(feature, Reward))
+        for feature in (rewards.features or {}).values()
+    )
+
+
+def completed(vocabularies: Sequence[Vocabulary]) -> list[Vocabulary]:
+    """Return the vocabularies in which a label or a term that only others have holds nowhere, or pays nothing."""
+    labels = {word: () for own in vocabularies for word in own.labels}
+    terms = {word: Reward("state", {}) for own in vocabularies for word in own.terms}
+    for word in labels.keys() & terms.keys():
+        raise InputError(f"environments: '{word}' is a label in one and a term in another; rename one")
+    return [
+        own._replace(labels=Frozen({**labels, **own.labels}), terms=Frozen({**terms, **own.terms}))
+        for own in vocabularies
+    ]
+
+
+def family_space(
+    mdps: Sequence[Mdp], rewards: RewardClass, vocabularies: Sequence[Vocabulary], goal_terms: Collection[str] = ()
+) -> "FamilySpace":
+    """Return the space of a class in these environments. If one is endless, loops must lose in all, as ever."""
+    rewards = replace(rewards, loops="lose") if any(mdp.is_endless for mdp in mdps) else rewards
+    members = []
+    for e, (mdp, vocabulary) in enumerate(zip(mdps, completed(vocabularies))):
+        checkpoint()
+        try:
+            members.append(RewardSpace([mdp], rewards, [vocabulary], goal_terms))
+        except InputError as error:
+            raise InputError(f"{error} (in environments[{e}])") from error.__cause__
+    return FamilySpace(members)
+
+
+class FamilySpace(RewardSpace):
+    """The weights that some `members` share, each of which is the same class in one environment.
+
+    There is no common table. `columns` has only each feature's largest size in each member, for bounds on rewards.
+    """
+
+    def __init__(self, members: Sequence[RewardSpace]) -> None:
+        first = members[0]
+        Unknowns.__init__(self, first.feature_names)
+        self.members = members
+        self.mdps = [each.mdps[0] for each in members]
+        self.vocabularies = [each.vocabularies[0] for each in members]
+        self.of, self.domains, self.finite = first.of, first.domains, first.finite
+        self.loops_lose, self.memory_terms = first.loops_lose, first.memory_terms
+        self.idle = [j for j in first.idle if all(j in each.idle for each in members)]
+        self.notes = list(dict.fromkeys(note for each in members for note in each.notes))
+        self._member_of = {id(each.mdps[0]): each for each in members}
+
+    @cached_property
+    def columns(self) -> list[Sequence[Fraction]]:  # type: ignore[override]
+        return [list(sizes) for sizes in zip(*(each._scales for each in self.members))]
+
+    @property
+    def numbering(self) -> NoReturn:  # type: ignore[override]
+        raise InputError(_NO_TABLE)
+
+    @cached_property
+    def floats(self) -> "FloatSpace":
+        from rewardsmith.rewards.float_forms import FloatSpace
+
+        return FloatSpace(self.of, range(len(self.members)), self.columns)
+
+    def own(self, mdp: Mdp) -> RewardSpace:
+        return self._member_of[id(mdp)]
+
+    def among(self, environments: Sequence[int]) -> "FamilySpace":
+        return FamilySpace([self.members[e] for e in environments])
+
+    def paid(self, environment: int, weights: Weights) -> Sequence[Fraction]:
+        return self.members[environment].paid(0, weights)
+
+    def unit_pays(self, environment: int) -> Sequence[Sequence[Fraction]]:
+        return self.members[environment].unit_pays(0)
+
+    def form(self, mdp: Mdp, visits: Vector) -> Vector:
+        return self.own(mdp).form(mdp, visits)
+
+    def entries(self, weights: Weights) -> NoReturn:
+        raise InputError(_NO_TABLE)
+
+    def reward(self, weights: Weights) -> Reward:
+        return Reward(weights=dict(zip(self.feature_names, weights)))
+
+    def locate(self, reward: Reward, where: str = "reward") -> tuple[RewardSpace, Weights]:
+        """Return this space for weights. A word or a function is the one feature of a space of its own."""
+        if isinstance(source := reward._source, Word | Function):
+            feature: Any = source[0]
+            return family_space(self.mdps, RewardClass("transition", {where: feature}), self.vocabularies), [ONE]
+        if reward.weights is None or reward.table is not None:
+            raise InputError(f"{where}: the environments differ, so give only `weights`, a term, or a function")
+        return self, self._by_feature(reward.weights, where)

@@ -1,0 +1,105 @@
+"""A goal in many environments, by cutting planes with environments for rows: solve a few, and add one that fails."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from rewardsmith.core.runtime.deadline import TimeUp, share_of_the_rest, within
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.proofs.certificates import Among
+from rewardsmith.proofs.checked import CheckedReward, check_reward, examine
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.goals.initial_guesses import natural_weights
+from rewardsmith.search.loop.session import Session
+from rewardsmith.search.loop.verdicts import Refuted, Verdict
+from rewardsmith.tasks.goals.rule import GoalRule, among
+from rewardsmith.tasks.instance import Instance
+
+Solve = Callable[[Instance[GoalRule], Session], Verdict]
+
+_FAILURES = 4  # Environments that fail, of which the worst is added. To find more would cost most of an audit.
+
+
+def by_counterexample(instance: Instance[GoalRule], session: Session, solve: Solve) -> Verdict:
+    """Return the verdict on all the environments. A "no" is about a few, of which none can be seen to be needless."""
+    chosen = [0]
+    notes = list(session.notes)
+    while True:
+        session.notes[:] = notes  # What was said of earlier weights no longer holds.
+        with stage(f"solving {len(chosen)} of the environments"):
+            verdict = solve(among(instance, chosen), session)
+        if isinstance(verdict, Refuted):
+            return _fewest(instance, chosen, verdict, session, solve)
+        if not isinstance(verdict, CheckedReward):
+            return verdict
+        with stage("checking the other environments"):
+            found = examine(instance, verdict.weights, most=_FAILURES)
+        if isinstance(found, CheckedReward):
+            return found
+        failing = dict.fromkeys(violated.fact.environment for violated in found)
+        chosen.append(max(failing, key=lambda e: _shortfall(instance.rule, e, verdict.weights)))
+
+
+def _shortfall(rule: GoalRule, e: int, weights: Weights) -> float:
+    specification = rule.specifications[e]
+    if specification.mdp.is_endless:  # Its policies may have no values.
+        return 1
+    return float(specification.needed.low - specification.standing(rule.space.paid(e, weights)).chance.low)
+
+
+def _fewest(
+    instance: Instance[GoalRule], chosen: list[int], verdict: Refuted, session: Session, solve: Solve
+) -> Refuted:
+    """Return the refutation, without each environment that it is found in time not to need. The last is needed."""
+    with suppress(TimeUp), within(share_of_the_rest(0.5)):
+        for e in chosen[:-1]:
+            rest = [each for each in chosen if each != e]
+            notes = list(session.notes)
+            if isinstance(smaller := solve(among(instance, rest), session), Refuted):
+                chosen, verdict = rest, smaller
+            session.notes[:] = notes
+    return Refuted(Among(tuple(chosen), verdict.certificate))
+
+
+class Kept(NamedTuple):
+    """A checked reward for only these `environments`."""
+
+    reward: CheckedReward
+    environments: Sequence[int]
+
+
+def most_environments(instance: Instance[GoalRule], session: Session, solve: Solve) -> Kept | None:
+    """Return a reward for as many environments as are found, or None if none is found even for one.
+
+    It begins with the usual weights that serve most, and then tries to take in each of the others. A reward for
+    one that does not fit is tried too, since more may side with it.
+    """
+    every = range(instance.rule.environments)
+    alone = [among(instance, [e]) for e in every]
+    best: Kept | None = None
+
+    def consider(weights: Weights) -> None:
+        nonlocal best
+        passing: list[int] = []
+        for e in every:
+            passing += [e] if check_reward(alone[e], weights) else []
+            if best and len(passing) + len(every) - 1 - e <= len(best.environments):
+                return
+        if passing and (reward := check_reward(among(instance, passing), weights)):
+            best = Kept(reward, passing)
+
+    try:
+        with suppress(TimeUp), within(share_of_the_rest(0.5)):
+            for weights in natural_weights(instance):
+                consider(weights)
+        for e in every:
+            if e not in (kept := best.environments if best else []):
+                with stage(f"trying to keep environment {e + 1}"):
+                    verdict = solve(among(instance, [e, *kept]), session)
+                    verdict = verdict if isinstance(verdict, CheckedReward) else solve(alone[e], session)
+                if isinstance(verdict, CheckedReward):
+                    consider(verdict.weights)
+    except TimeUp:
+        if best is None:
+            raise
+    return best
