@@ -1,6 +1,9 @@
 """A problem: environments, a task, and the rewards to search."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from copy import copy
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
@@ -12,20 +15,24 @@ from rewardsmith.core.exact.rationals import text
 from rewardsmith.core.parsing import listed
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.reading import Source
-from rewardsmith.formats.problem import read_problem
+from rewardsmith.formats.problem import Mapper, one_by_one, read_problem
 from rewardsmith.formats.reward import write_class
 from rewardsmith.formats.schema import FORMAT
 from rewardsmith.formats.task import write_task
 from rewardsmith.formats.yaml_json import read_document
+from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.mdp.distribution import shares
 from rewardsmith.mdp.graph.end_components import with_endless_policies_set_aside
 from rewardsmith.mdp.transition_table import aligned
+from rewardsmith.rewards.family import FamilySpace, family_space, suits_a_family
 from rewardsmith.rewards.given_array import is_array
 from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.tasks.goals.goal import Goal
 from rewardsmith.tasks.instance import Instance, instance_of
 from rewardsmith.tasks.task import MdpRule, Setting, Task
 
+_NOTES = 4  # The most notes on imports that a problem of many environments repeats.
 _SHOWN = 20_000  # The length in characters at which `repr` gives a summary instead.
 
 
@@ -34,6 +41,7 @@ class Problem:
     """A problem is one or more `environments`, a `task`, and the class of rewards to search.
 
     With several environments, one reward must realize the task in each. Only `convert` and `shape` need no task.
+    For a goal they may differ in their states, if each feature is a number, a label, a term or a function.
     """
 
     environments: tuple[Environment, ...]
@@ -57,14 +65,20 @@ class Problem:
             raise InputError(f"reward: expected a RewardClass, not {excerpt(reward)}")
         if task is not None and not isinstance(task, Task):
             raise InputError("task: expected a Goal, a Soap, a PolicyOrder or a TrajectoryOrder")
-        first, *others = (each._mdp for each in environments)
-        mdps = [first, *(aligned(mdp, first.numbering, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
-        if task is not None and task._weighs_endless_policies:
-            mdps = list(map(with_endless_policies_set_aside, mdps))
-        space = RewardSpace(mdps, reward, [each._vocabulary for each in environments], task._terms if task else ())
+        try:
+            self._pose(environments, task, reward, _shared_space)
+        except InputError:
+            if not (len(environments) > 1 and isinstance(task, Goal) and suits_a_family(reward)):
+                raise
+            self._pose(environments, task, reward, _family_space)
+
+    def _pose(
+        self, environments: tuple[Environment, ...], task: Task | None, reward: RewardClass, make: "_Maker"
+    ) -> None:
+        space = make(environments, task, reward)
         vars(self).update(environments=environments, task=task, reward=reward, _space=space, _built=None)
         built = None if task is None else self._instance_over(space)
-        notes = dict.fromkeys([*(note for each in environments for note in each.notes), *space.notes])
+        notes = dict.fromkeys([*_import_notes(environments), *space.notes])
         vars(self).update(_built=built, notes=tuple(notes))
 
     @classmethod
@@ -73,17 +87,21 @@ class Problem:
         return cls._read(document, Path())
 
     @classmethod
-    def _read(cls, document: Mapping[str, Any], folder: Path) -> Self:
+    def _read(cls, document: Mapping[str, Any], folder: Path, mapper: Mapper = one_by_one) -> Self:
         with paused_collection():
-            environments, task, rewards = read_problem(document, folder)
+            environments, task, rewards = read_problem(document, folder, mapper)
             return cls(map(Environment._of, environments), task, rewards)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the contents of a problem file, with imported environments written out."""
+        if self._has_functions_for_a_family:
+            return self._without_functions().to_dict()
         return self._document([environment.to_dict() for environment in self.environments])
 
     def _essence(self) -> dict[str, Any]:
         """Return the contents of a problem file, without the parts that no answer depends on."""
+        if self._has_functions_for_a_family:
+            return self._without_functions()._essence()
         return self._document([each._essence() | each._words(self._words) for each in self.environments])
 
     @property
@@ -105,7 +123,7 @@ class Problem:
 
     def _with_tables(self, is_wanted: Callable[[object], bool]) -> RewardClass:
         """Return the reward class with a table in place of each feature that `is_wanted` picks."""
-        if self.reward.features is None:
+        if self.reward.features is None or self._is_family:
             return self.reward
         given = zip(self.reward.features.items(), self._space.columns)
         features = {
@@ -126,7 +144,11 @@ class Problem:
 
         Every feature is a table, and a policy's rounded probabilities are renormalized.
         """
-        document = self.to_dict() | {"task": write_task(self._posed_task._in_names(self._space))}
+        document = {} if self._is_family else self.to_dict()
+        document |= {"task": write_task(self._posed_task._in_names(self._space))}
+        if isinstance(self._space, FamilySpace):
+            members = [each._normalized_dict() for each in self._members()]
+            return {"task": document["task"], "reward": members[0]["reward"], "members": members}
         document["reward"] = write_class(self._with_tables(lambda feature: not isinstance(feature, Mapping)))
         for policy in document["task"].get("policies", {}).values():
             for state, choice in policy.items():
@@ -134,6 +156,30 @@ class Problem:
                     row = shares(choice, state)
                     policy[state] = {a: text(Fraction(weight, row.total)) for a, weight in zip(choice, row.weights)}
         return document
+
+    @property
+    def _is_family(self) -> bool:
+        return isinstance(self._space, FamilySpace)
+
+    @property
+    def _has_functions_for_a_family(self) -> bool:
+        return self._is_family and any(map(callable, (self.reward.features or {}).values()))
+
+    def _members(self) -> list["Problem"]:
+        """Return the problem in each environment alone. Each has all the labels and terms that any has."""
+        rewards = replace(self.reward, loops="lose") if self._space.loops_lose else self.reward
+        rewards = rewards if self._is_family else replace(self._with_tables(is_array), loops=rewards.loops)
+        owns = zip(self.environments, self._space.vocabularies)
+        parts = (each._parts._replace(labels=words.labels, terms=words.terms) for each, words in owns)
+        return [Problem(Environment._of(own), self.task, rewards) for own in parts]
+
+    def _without_functions(self) -> "Problem":
+        """Return a family in which each feature that is a function has become a term of every environment."""
+        features = dict(self.reward.features or {})
+        functions = {f"feature {key}": feature for key, feature in features.items() if callable(feature)}
+        features |= {key: f"feature {key}" for key, feature in features.items() if callable(feature)}
+        parts = (each._parts.with_words(None, functions, None, "environment") for each in self.environments)
+        return Problem(map(Environment._of, parts), self.task, replace(self.reward, features=features))
 
     @property
     def _instance(self) -> Instance[MdpRule]:
@@ -175,16 +221,63 @@ class Problem:
         return Problem([each._with_discount(discount) for each in self.environments], self.task, self.reward)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._has_functions_for_a_family:
+            return self._without_functions().__reduce__()
         return Problem, (self.environments, self.task, self._with_tables(callable))
+
+
+def _import_notes(environments: Sequence[Environment]) -> list[str]:
+    """Return what was changed on the way in. For many environments, that is the most common notes and a count."""
+    counts = Counter(note for each in environments for note in each.notes)
+    if len(environments) <= _NOTES or len(counts) <= _NOTES:
+        return list(counts)
+    rest = f"{len(counts) - _NOTES} more notes are on single environments, each of which has its own `notes`"
+    return [*(note for note, _ in counts.most_common(_NOTES)), rest]
+
+
+_Maker = Callable[[Sequence[Environment], Task | None, RewardClass], RewardSpace]
+
+
+def _shared_space(environments: Sequence[Environment], task: Task | None, reward: RewardClass) -> RewardSpace:
+    """Return the space of environments that have the same states and actions, and so one table of rewards."""
+    first, *others = (each._mdp for each in environments)
+    try:
+        mdps = [first, *(aligned(mdp, first.numbering, f"environments[{e}]") for e, mdp in enumerate(others, 1))]
+    except InputError as error:
+        hint = "; they may differ if the reward has `features` that are numbers, labels, terms or functions"
+        raise InputError(f"{error}{hint if isinstance(task, Goal) else ''}") from None
+    if task is not None and task._weighs_endless_policies:
+        mdps = list(map(with_endless_policies_set_aside, mdps))
+    return RewardSpace(mdps, reward, [each._vocabulary for each in environments], task._terms if task else ())
+
+
+def _family_space(environments: Sequence[Environment], task: Task | None, reward: RewardClass) -> RewardSpace:
+    # A copy each, since an environment may be given twice, and a member is known by its MDP.
+    mdps = [with_endless_policies_set_aside(copy(each._mdp)) for each in environments]
+    return family_space(mdps, reward, [each._vocabulary for each in environments], task._terms if task else ())
+
+
+def _in_parallel(jobs: int | None, executor: Executor | None) -> Mapper:
+    def mapper(read: Callable[..., EnvironmentParts], work: Sequence[tuple[Any, ...]]) -> list[EnvironmentParts]:
+        from rewardsmith._jobs import Failure, run_batch
+
+        found = run_batch(read, {str(e): own for e, own in enumerate(work)}, executor, jobs, None)
+        # One that failed is read again here, which raises its own error.
+        return [read(*own) if isinstance(parts, Failure) else parts for own, parts in zip(work, found.values())]
+
+    return one_by_one if jobs is None and executor is None else mapper
 
 
 def _no_task() -> InputError:
     return InputError("problem: the key 'task' is missing; say what the reward must achieve")
 
 
-def load(path: Source) -> Problem:
-    """Read a problem from a JSON or YAML file. "-" is standard input."""
-    return Problem._read(read_document(path), Path(path).parent)
+def load(path: Source, *, jobs: int | None = None, executor: Executor | None = None) -> Problem:
+    """Read a problem from a JSON or YAML file. "-" is standard input.
+
+    With `jobs` or an `executor`, its environments are imported in parallel.
+    """
+    return Problem._read(read_document(path), Path(path).parent, _in_parallel(jobs, executor))
 
 
 def as_problem(problem: object) -> Problem:

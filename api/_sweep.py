@@ -9,6 +9,7 @@ from itertools import groupby, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rewardsmith._checking.deferred import precision_for, read_tolerance, settled
+from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith._solving.repair import in_class
@@ -182,7 +183,7 @@ def _swept(problem: Problem, reward: RewardLike, over: Any, precision: Fraction)
     @cache
     def instance_at(discount: Fraction | None) -> Instance[MdpRule]:
         changed = problem if discount is None else problem._with_discount(discount)
-        return changed._instance if space is home else changed._instance_over(changed._space.plain(space.of))
+        return changed._instance if space is home else posed_for(changed, reward)[0]
 
     points: list[SweepPoint] = []
     for at in product(*axes.values()):

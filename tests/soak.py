@@ -23,7 +23,7 @@ from support import saved, with_floats
 
 from rewardsmith import InputError, audit, design, repair
 from rewardsmith._checking.verify import recheck
-from rewardsmith._solving.jobs import Failure, run_batch
+from rewardsmith._jobs import Failure, run_batch
 from rewardsmith.testing import brute_force, problems
 
 BATCH = 200

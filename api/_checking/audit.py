@@ -1,70 +1,79 @@
 """`audit`: does this reward realize the task, and if not, what goes wrong?"""
 
+from collections.abc import Collection, Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
 from typing import assert_never
 
-from rewardsmith._checking.deferred import read_tolerance
+from rewardsmith._checking.deferred import precision_for, read_tolerance
 from rewardsmith._checking.findings import Audit, Violation
 from rewardsmith._checking.goal_audit import goal_findings
+from rewardsmith._checking.members import Passed, passing_members
 from rewardsmith._checking.naming import deviations_by_name, loop_by_name, prefix_of, valueless_loops
+from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike
 from rewardsmith._text.goal import loop_text
 from rewardsmith.core.errors import InternalError, listing
-from rewardsmith.core.exact.rationals import ONE, Number, brief
+from rewardsmith.core.exact.rationals import Number, brief
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import timed
-from rewardsmith.formats.result import machine_in
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.proofs.realizing.checker import Misordered, Witness
 from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.proofs.realizing.soap_counterexamples import Counterexample
-from rewardsmith.rewards.unknowns import Weights, outside
+from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.diagnosis import gaining_loop, unlosing_loop
+from rewardsmith.tasks.goals.goal import Goal
 from rewardsmith.tasks.goals.rule import GoalRule
-from rewardsmith.tasks.instance import Instance, instance_of
+from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.stages.product_space import MachineOnProduct
 from rewardsmith.tasks.task import MdpRule, Rule
 
 
 def audit(
-    problem: Problem, reward: RewardLike, *, tolerance: Number | None = None, time_limit: float | None = None
+    problem: Problem,
+    reward: RewardLike,
+    *,
+    tolerance: Number | None = None,
+    time_limit: float | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
 ) -> Audit:
     """Check a reward of any kind against the task, exactly. Past `time_limit` seconds, raise `TimeoutError`.
 
     A goal's chances are worked out when they are read. With a `tolerance` they are given at once, to within that.
+    With `jobs` or an `executor`, a goal's environments are audited in parallel.
     """
     share = read_tolerance(tolerance)
     with timed(time_limit):
-        return audited(problem, reward, share)
+        passed: dict[int, Passed] = {}
+        if (jobs is not None or executor is not None) and isinstance(as_problem(problem).task, Goal):
+            passed = passing_members(problem, reward, precision_for(share), jobs, executor)
+        return audited(problem, reward, share, passed)
 
 
-def posed_for(problem: Problem, reward: RewardLike) -> tuple[Instance[MdpRule], Weights, list[str]]:
-    """Return the task over a space that holds the reward, the reward's weights in it, and notes on reading it."""
-    instance = as_problem(problem)._instance
-    if isinstance(instance.rule, GoalRule) and (machine := machine_in(reward)) is not None:
-        return instance_of(instance.rule.with_machine(machine)), [ONE], list(problem.notes)
-    home = problem._space
-    space, weights = home.locate(as_reward(reward))
-    notes = [*problem.notes, *(note for note in space.notes if space is not home)]
-    if space is not home and (space.of != home.of or home.columns):
-        return problem._instance_over(space), weights, notes
-    if strays := list(outside(instance.domains, weights)):
-        notes.append(f"outside the problem's bounds or values: {listing(map(space.label, strays), 3)}")
-    return instance, weights, notes
-
-
-def audited(problem: Problem, reward: RewardLike, tolerance: Fraction | None = None) -> Audit:
-    """Return the audit, under whatever deadline is in force."""
+def audited(
+    problem: Problem,
+    reward: RewardLike,
+    tolerance: Fraction | None = None,
+    passed: Mapping[int, Passed] = Frozen(),
+    left_out: Collection[int] = (),
+) -> Audit:
+    """Return the audit, under whatever deadline is in force. Some environments may have `passed`, or be `left_out`."""
     instance, weights, notes = posed_for(problem, reward)
     space = instance.rule.space
     valueless = {}
-    asks_loops = problem._space.loops_lose and not isinstance(space, MachineOnProduct)
+    asks_loops = problem._space.loops_lose and not isinstance(space.own(space.mdps[0]), MachineOnProduct)
     for e, mdp in enumerate(space.mdps):
-        if not (asks_loops or mdp.is_endless) or (loop := unlosing_loop(mdp, space.paid(e, weights))) is None:
+        if (
+            e in left_out
+            or not (asks_loops or mdp.is_endless)
+            or (loop := unlosing_loop(mdp, space.paid(e, weights))) is None
+        ):
             continue
         if mdp.is_endless:
             valueless[e] = loop
@@ -75,7 +84,7 @@ def audited(problem: Problem, reward: RewardLike, tolerance: Fraction | None = N
     if isinstance(instance.rule, GoalRule):
         limits = [each.time_limit for each in problem.environments]
         with paused_collection():
-            found = goal_findings(instance.rule, weights, valueless, limits, tolerance)
+            found = goal_findings(instance.rule, weights, valueless, limits, tolerance, passed, left_out)
         found["notes"] = (*notes, *found["notes"])
         return Audit(**found)
     if valueless:

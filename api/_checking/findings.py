@@ -62,6 +62,22 @@ class Loop:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class EnvironmentAudit:
+    """This says how a reward fares in one of a goal's environments. Its fields are as in an `Audit`."""
+
+    realizes: bool
+    chance: Fraction | None = deferred()  # noqa: RUF009
+    best_chance: Fraction | None = deferred()  # noqa: RUF009
+
+    __repr__ = unread_repr
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return one of the `environments` of an audit's JSON."""
+        chances = {"chance": self.chance, "best_chance": self.best_chance}
+        return {"realizes": self.realizes} | {key: text(own) for key, own in chances.items() if own is not None}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Audit:
     """An audit says whether a reward `realizes` the task, and lists the `violations` if it does not.
 
@@ -72,7 +88,7 @@ class Audit:
     read, unless a tolerance gave them a `chance_error`. `steps` is the mean number of steps of such an optimal policy
     until it succeeds, given that it does, and `fastest_steps` that of the fastest policy with the best chance; both are
     estimates. `loop` is one that an optimal agent can farm, or at discount 1 one that does not lose. `story` tells
-    these in words.
+    these in words. With several, `environments` has the verdict and the chances in each, and the story is of the worst.
     """
 
     realizes: bool
@@ -86,6 +102,7 @@ class Audit:
     chance_error: Fraction | None = None
     steps: float | None = None
     fastest_steps: float | None = None
+    environments: tuple[EnvironmentAudit, ...] | None = None
 
     __repr__ = unread_repr
 
@@ -98,6 +115,7 @@ class Audit:
         parts = {key: settled(part) for key, part in vars(self).items()}
         parts |= {key: text(part) for key, part in parts.items() if isinstance(part, Fraction)}
         parts |= {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
+        parts["environments"] = self.environments and [each.to_dict() for each in self.environments]
         parts |= {"loop": self.loop and self.loop.to_dict(), "story": list(self.story) or None}
         return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
 

@@ -1,15 +1,20 @@
 """The audit of a reward against a goal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 from rewardsmith._checking.deferred import precision_for
-from rewardsmith._checking.findings import Violation
+from rewardsmith._checking.findings import EnvironmentAudit, Violation
+from rewardsmith._checking.members import Passed
 from rewardsmith._checking.naming import deviations_by_name, loop_by_name, prefix_of, valueless_loops
+from rewardsmith._text.family import FEW_MEMBERS, Member, family_lines, untold_lines, worst_member
 from rewardsmith._text.goal import headline, pace_warnings, story
 from rewardsmith.core.parsing import Frozen
+from rewardsmith.core.runtime.progress import stage
 from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
 from rewardsmith.tasks.goals.proxy import earnings
 from rewardsmith.tasks.goals.rule import GoalRule
@@ -21,34 +26,56 @@ def goal_findings(
     valueless: Mapping[int, Farm],
     limits: Sequence[int | None],
     tolerance: Fraction | None,
+    passed: Mapping[int, Passed],
+    left_out: Collection[int],
 ) -> dict[str, Any]:
     """Return the fields of the audit of these weights.
 
     `valueless` maps each environment where policies have no values to a loop that does not lose. `limits` has each
-    environment's time limit.
+    environment's time limit. Those that have `passed` need no second look, and those `left_out` none at all.
     """
-    outcomes = {
-        e: Outcome(specification, rule.space.paid(e, weights), precision_for(tolerance))
-        for e, specification in enumerate(rule.specifications)
-        if e not in valueless
-    }
+
+    @cache
+    def outcome_in(e: int) -> Outcome:
+        with stage(f"auditing environment {e + 1}" if rule.environments > 1 else "auditing"):
+            return Outcome(rule.specifications[e], rule.space.paid(e, weights), precision_for(tolerance))
+
+    def member(e: int) -> Member:
+        specification = rule.specifications[e]
+        if e in passed:
+            own = Chance(*passed[e].chance, lambda: outcome_in(e).chance.exactly())
+            return Member(True, own, Chance(*passed[e].best_chance, lambda: specification.best_chance.exactly()))
+        if e in valueless:
+            return Member(False, None, specification.best_chance)
+        return Member(not outcome_in(e).fails, outcome_in(e).chance, specification.best_chance)
+
+    members = {e: member(e) for e in range(rule.environments) if e not in left_out}
+    outcomes = {e: outcome_in(e) for e in members if e not in passed and e not in valueless}
     violations = [_shortfall(rule, e, outcome, tolerance) for e, outcome in outcomes.items() if outcome.fails]
     violations = sorted([*violations, *valueless_loops(rule, valueless)], key=lambda each: each.environment)
-    told = violations[0].environment if violations else 0
-    found: dict[str, Any] = {"best_chance": rule.specifications[told].best_chance}
-    lines = []
-    if (outcome := outcomes.get(told)) is not None:
-        lines = [f"In environment {told + 1}:"] if rule.environments > 1 else []
+    first = violations[0].environment if violations else next(iter(members))
+    told = worst_member(members)
+    lines = family_lines(members, told)
+    if told not in valueless:
+        outcome = outcome_in(told)
         lines += story(outcome, earnings(rule.space, weights, outcome) if outcome.fails else [], limits[told])
-        found |= {"chance": outcome.chance, "steps": outcome.steps, "fastest_steps": outcome.fastest_steps}
-    for e, other in outcomes.items():
-        if e != told and not other.fails and not other.specification.best_chance.high:
-            lines.append(f"In environment {e + 1} no run can succeed.")
-    untold = violations if outcome is None else violations[1:]
-    lines += [each.message[0].upper() + each.message[1:] + "." for each in untold]
-    warnings = ([prefix_of(rule, e) + text for text in pace_warnings(own, limits[e])] for e, own in outcomes.items())
-    loops = ((e, valueless.get(e) or outcomes[e].loop) for e in (told, *range(rule.environments)))
-    return (found if tolerance is None else _to_within(found, tolerance)) | {
+    lines += untold_lines(
+        [each.message for each in violations if each.environment != told or told in valueless], members
+    )
+    figures = {e: _figures(own, tolerance) for e, own in members.items()}
+    found = {key: figures[first][key] for key in ("chance", "best_chance")}
+    if tolerance is not None:
+        found["chance_error"] = max(own.pop("chance_error") for own in figures.values())
+    if first not in valueless:
+        found |= {"steps": outcome_in(first).steps, "fastest_steps": outcome_in(first).fastest_steps}
+    if rule.environments > 1:
+        found["environments"] = tuple(
+            EnvironmentAudit(realizes=members[e].realizes, **own) for e, own in figures.items()
+        )
+    watched = [e for e in (members if len(members) <= FEW_MEMBERS else [told]) if e not in valueless]
+    warnings = ([prefix_of(rule, e) + text for text in pace_warnings(outcome_in(e), limits[e])] for e in watched)
+    loops = ((e, valueless.get(e) or outcome_in(e).loop) for e in (first, *members) if e not in passed)
+    return found | {
         "realizes": not violations,
         "violations": tuple(violations),
         "optimal_policies_acceptable": not violations,
@@ -58,11 +85,14 @@ def goal_findings(
     }
 
 
-def _to_within(found: dict[str, Any], tolerance: Fraction) -> dict[str, Any]:
-    """Return the fields with short numbers for the chances, and with a `chance_error` that covers both."""
-    near = {key: found[key].near(tolerance) for key in ("chance", "best_chance") if key in found}
+def _figures(member: Member, tolerance: Fraction | None) -> dict[str, Any]:
+    """Return the two chances. With a tolerance they are short numbers, and a `chance_error` covers both."""
+    chances = {"chance": member.chance, "best_chance": member.best_chance}
+    if tolerance is None:
+        return chances
+    near = {key: chance.near(tolerance) for key, chance in chances.items() if chance is not None}
     error = max(error for _, error in near.values())
-    return found | {key: value for key, (value, _) in near.items()} | {"chance_error": error}
+    return chances | {key: value for key, (value, _) in near.items()} | {"chance_error": error}
 
 
 def _shortfall(rule: GoalRule, e: int, outcome: Outcome, tolerance: Fraction | None) -> Violation:
@@ -77,6 +107,6 @@ def _shortfall(rule: GoalRule, e: int, outcome: Outcome, tolerance: Fraction | N
         message=prefix_of(rule, e) + sentence[0].lower() + sentence[1:-1],
         gap=gap,
         gap_error=error or None,
-        policy=Frozen(rule.numbering.names(outcome.policy)),
-        deviations=deviations_by_name(rule.numbering, outcome.missteps),
+        policy=Frozen(rule.numbering_of(e).names(outcome.policy)),
+        deviations=deviations_by_name(rule.numbering_of(e), outcome.missteps),
     )

@@ -16,7 +16,7 @@ def prefix_of(rule: Rule, e: int) -> str:
 
 
 def loop_by_name(rule: Rule, e: int, loop: Farm) -> Loop:
-    return Loop(environment=e, policy=Frozen(rule.numbering.loop_names(loop.policy)), reward=loop.reward)
+    return Loop(environment=e, policy=Frozen(rule.numbering_of(e).loop_names(loop.policy)), reward=loop.reward)
 
 
 def deviations_by_name(numbering: Numbering, right: Choices) -> Mapping[str, tuple[str, ...]]:
@@ -27,7 +27,7 @@ def valueless_loops(rule: Rule, loops: Mapping[int, Farm]) -> list[Violation]:
     """Return the violations of a reward that gives no values at discount 1, since these loops do not lose."""
     violations = []
     for e, loop in loops.items():
-        message = f"at discount 1 every loop must lose, but there is {loop_text(rule.numbering, loop)}"
+        message = f"at discount 1 every loop must lose, but there is {loop_text(rule.numbering_of(e), loop)}"
         policy = loop_by_name(rule, e, loop).policy
         violations.append(
             Violation(kind="loop", environment=e, message=prefix_of(rule, e) + message, gap=loop.reward, policy=policy)

@@ -123,4 +123,5 @@ def _conditions(result: Result) -> str:
     margin = f" with margin {brief(result.margin)}" if result.margin else ""
     pins = f" with {listing(result.pinned)} pinned" if result.pinned else ""
     dropped = f", less {len(result.dropped)} of its lines" if result.dropped else ""
-    return margin + pins + dropped
+    left_out = len(result.dropped_environments or ()) + (result.holdout or {}).get("tried", 0)
+    return margin + pins + dropped + (f", less {left_out} of its environments" if left_out else "")

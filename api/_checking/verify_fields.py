@@ -13,6 +13,7 @@ from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
 from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
 from rewardsmith.rewards.reward import Reward
 from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.tasks.goals.rule import among
 from rewardsmith.tasks.instance import Instance, Margin, Target
 from rewardsmith.tasks.task import Rule
 
@@ -44,11 +45,12 @@ class Claims:
     def __init__(self, instance: Instance[Rule], result: ResultFields) -> None:
         self._result = result
         self._keys = stated(result).keys()
+        instance = _in_stated_environments(instance, result)
         self._unconditional = instance
         self._instance = _with_margin(
             _with_pins(_without_lines(instance, result.dropped or {}), result.pinned or {}), result
         )
-        self.unchecked = self._keys & _REMARKS
+        self.unchecked = self._keys & {*_REMARKS, "holdout"}
 
     def confirm(self) -> str | None:
         """Check the claims and return what is confirmed, in words, or None if the result holds no proof."""
@@ -68,13 +70,13 @@ class Claims:
         if result.status != Status.REALIZABLE:
             raise InputError("there is no such status")
         if result.machine is not None:
-            self._allow({"proof", "machine"})
+            self._allow({"proof", "machine", "holdout"})
             if not check_machine(self._instance, result.machine):
                 raise InputError("the machine does not realize the task")
             return "the machine realizes the task"
         if result.reward is None:
             raise InputError("the result has no reward")
-        self._allow(_CONDITIONS | _OF_A_REWARD)
+        self._allow(_CONDITIONS | _OF_A_REWARD | {"holdout", "dropped_environments"})
         return self._realization(result.reward)
 
     def _allow(self, keys: Collection[str]) -> None:
@@ -226,6 +228,21 @@ class Claims:
             if not unit or not all(Domain(low, high).admits(weight / unit) for weight in own):
                 raise InputError(f"ranges: the weight of {excerpt(term)} lies outside its own")
             self.unchecked.add("ranges")
+
+
+def _in_stated_environments(instance: Instance[Rule], result: ResultFields) -> Instance[Rule]:
+    """Return the instance without the environments that the result says were held out or given up."""
+    if result.holdout is None and result.dropped_environments is None:
+        return instance
+    every = range(instance.rule.environments)
+    tried, passed, failed = (result.holdout or {"tried": 0, "passed": 0, "failed": ()}).values()
+    searched = every[: len(every) - tried] if 0 <= tried < len(every) else range(0)
+    if passed + len({*failed}) != tried or not {*failed} <= {*every} - {*searched}:
+        raise InputError("holdout: its counts and positions do not fit each other, or the problem")
+    dropped = {*(result.dropped_environments or ())}
+    if not dropped < {*searched}:
+        raise InputError("dropped_environments: they must be some of those that were searched, and not all")
+    return among(instance, [e for e in searched if e not in dropped])
 
 
 def _without_lines(instance: Instance[Rule], dropped: Mapping[int, str]) -> Instance[Rule]:

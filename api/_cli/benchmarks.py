@@ -108,4 +108,11 @@ def stages(**options: Any) -> int:
     return _run("papers.stages", **options)
 
 
+@_benchmark(sweep=False)
+def families(**options: Any) -> int:
+    """One reward for many random lakes, and for MiniGrid's levels."""
+    require("gymnasium", "gym")
+    return _run("papers.families", **options)
+
+
 COMMANDS = [bench]

@@ -11,6 +11,7 @@ from rewardsmith._cli.output import (
     backend_option,
     check_picture,
     drop_option,
+    jobs_option,
     json_option,
     json_text,
     load_protected,
@@ -43,6 +44,8 @@ if TYPE_CHECKING:
 @proof_option
 @click.option("--memory", is_flag=True, help="Look for a reward machine: for a SOAP, only if it needs one.")
 @drop_option
+@click.option("--holdout", type=int, metavar="N", help="Keep the last N environments out, and try the reward on them.")
+@jobs_option
 @click.option("--ranges", is_flag=True, help="Say how far each weight can move, with the others fixed.")
 @click.option("--plot", metavar="FILE", help="Draw the reward, or a goal's machine, as PNG, SVG or PDF.")
 @click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
@@ -68,7 +71,7 @@ def design(
         raise InputError("--json and an export to - both write to standard output; save the answer with -o FILE")
     check_picture(plot)
     with signs_of_life():
-        loaded = load_protected(problem, [], output, plot=plot, csv=csv, dot=dot)
+        loaded = load_protected(problem, [], output, options.pop("jobs"), plot=plot, csv=csv, dot=dot)
         result = rewardsmith.design(loaded, **options)
     status = show_result(result, as_json, output, stats, aside=exports_to_stdout)
     _save(loaded, result, plot, csv, dot)

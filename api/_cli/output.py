@@ -39,8 +39,11 @@ terms_option = click.option(
 trajectory_option = click.option(
     "--trajectory", metavar="COLUMN", help="That of the steps' ids (default: trajectory, or episode)."
 )
+jobs_option = click.option("--jobs", type=click.IntRange(1), help="Processes that share the environments.")
 stats_option = click.option("--stats", is_flag=True, help="Also give the seconds by phase, counts, and strategies.")
-drop_option = click.option("--drop-conflicts", is_flag=True, help="Give up as few lines as possible (30 s by default).")
+drop_option = click.option(
+    "--drop-conflicts", is_flag=True, help="Give up as few lines or environments as it can (30 s)."
+)
 
 
 class Answer(Protocol):
@@ -86,12 +89,14 @@ def protect(inputs: Iterable[str | None], output: str | None, **others: str | No
     refuse_clashes(inputs, {"-o": output} | {f"--{option}": target for option, target in others.items()})
 
 
-def load_protected(path: str, inputs: Iterable[str | None], output: str | None, **others: str | None) -> "Problem":
+def load_protected(
+    path: str, inputs: Iterable[str | None], output: str | None, jobs: int | None = None, **others: str | None
+) -> "Problem":
     """Load a problem, and refuse outputs that would replace it, the `inputs`, or any file that it names."""
     from rewardsmith import load
 
     protect([path, *inputs], output, **others)
-    problem = load(path)
+    problem = load(path, jobs=jobs)
     protect([each._file for each in problem.environments], output, **others)
     return problem
 

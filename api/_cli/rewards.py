@@ -14,6 +14,7 @@ from rewardsmith._cli.output import (
     backend_option,
     check_picture,
     drop_option,
+    jobs_option,
     json_option,
     json_text,
     load_protected,
@@ -62,10 +63,12 @@ def _read(path: str) -> Any:
     return read_document(path)
 
 
-def _load(problem: str, reward: str, output: str | None, plot: str | None = None) -> tuple["Problem", Any]:
+def _load(
+    problem: str, reward: str, output: str | None, plot: str | None = None, jobs: int | None = None
+) -> tuple["Problem", Any]:
     """Return the problem and the reward. `reward` names a file or, where there is no such file, `native` or a term."""
-    loaded = load_protected(problem, [reward], output, plot=plot)
-    is_word = loaded.environments[0]._vocabulary.names_reward(reward) and not os.path.isfile(reward)
+    loaded = load_protected(problem, [reward], output, jobs, plot=plot)
+    is_word = any(each._vocabulary.names_reward(reward) for each in loaded.environments) and not os.path.isfile(reward)
     return loaded, reward if is_word else _read(reward)
 
 
@@ -75,6 +78,7 @@ def _load(problem: str, reward: str, output: str | None, plot: str | None = None
 @click.option("--plot", metavar="FILE", help="Draw what an optimal agent does, as PNG, SVG or PDF.")
 @_chance_tolerance
 @time_option
+@jobs_option
 @json_option
 @output_option
 def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: str | None, **options: Any) -> int:
@@ -87,8 +91,8 @@ def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: st
 
     check_picture(plot)
     with signs_of_life():
-        loaded, given = _load(problem, reward, output, plot)
-        found = _in_full(partial(rewardsmith.audit, loaded, given), as_json or output is not None, **options)
+        loaded, given = _load(problem, reward, output, plot, jobs := options.pop("jobs"))
+        found = _in_full(partial(rewardsmith.audit, loaded, given, jobs=jobs), as_json or output is not None, **options)
     show(found, as_json, output, found.notes)
     if plot is not None:
         write_figure(plot, rewardsmith.plot_audit(loaded, given), dpi=110)

@@ -6,13 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rewardsmith._checking.audit import audit, posed_for
+from rewardsmith._checking.audit import audit
 from rewardsmith._checking.deferred import STORY_PRECISION
 from rewardsmith._checking.findings import Audit
+from rewardsmith._checking.posing import posed_for
 from rewardsmith._plots.maps import Arrow, Cells, extent, frame, headings, label, square
 from rewardsmith._plots.reward import drawn_optimum
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike
+from rewardsmith._text.family import FEW_MEMBERS, Member, family_lines, worst_member
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.mdp.graph.qualitative import single
 from rewardsmith.mdp.indexing import Choices, Policy
@@ -36,7 +38,8 @@ _ROWS = 40  # The most states that are listed where there is no map.
 class _Scene(NamedTuple):
     """A scene is what one panel shows: an optimal agent's `actions`, and the states that it has `reached`.
 
-    `marks` has the states for each key of `_COLOURS`, where a later key covers an earlier one.
+    `marks` has the states for each key of `_COLOURS`, where a later key covers an earlier one. If `mdp` is a product,
+    `home` is the user's environment.
     """
 
     mdp: Mdp
@@ -44,6 +47,7 @@ class _Scene(NamedTuple):
     reached: Collection[int]
     marks: Mapping[str, Collection[int]]
     title: str
+    home: Mdp | None = None
 
     def colour(self, s: int) -> str:
         plain = "white" if self.mdp.numbering.options[s] else "0.85"
@@ -54,7 +58,7 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
     """Draw the optimal actions under each reward, side by side, with the bad states and any loop marked.
 
     They are drawn on the map if the states have a layout, and otherwise listed. With several environments, it is the
-    first that fails. A goal in stages gets a map for each stage.
+    worst, and for a goal in many the spread of regret is drawn too. A goal in stages gets a map for each stage.
     """
     require("matplotlib", "plot")
     from matplotlib.patches import Patch
@@ -63,27 +67,56 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
 
     if not rewards:
         raise InputError("reward: give one or more to draw")
-    whole = [_scene(problem, reward) for reward in rewards]
-    figure = Figure(layout="constrained")
+    audits = [audit(problem, reward) for reward in rewards]
+    whole = [_scene(problem, reward, found) for reward, found in zip(rewards, audits)]
+    page = Figure(layout="constrained")
+    is_family = len(audits[0].environments or ()) > FEW_MEMBERS
+    sheets: Any = page.subfigures(2, 1, height_ratios=[1, 2.6]) if is_family else (None, page)
+    strip, figure = sheets
     if any(isinstance(scene.mdp.numbering, ProductNumbering) and cells for scene, cells in whole):
-        scenes = _in_stages(figure, problem, whole)
+        scenes = _in_stages(figure, whole)
     else:
         scenes = whole
         for axes, (scene, cells) in zip(figure.subplots(1, len(scenes), squeeze=False)[0], scenes):
             width, height = _on_map(axes, scene, cells) if cells else _as_list(axes, scene)
-            figure.set_size_inches(width * len(scenes), height + 1.7)
+            page.set_size_inches(width * len(scenes), height + 1.7)
             axes.set_title(_wrapped(scene.title, width), fontsize=10, parse_math=False)
     drawn = {scene.colour(s) for scene, cells in scenes for s in cells or scene.reached}
     used = [word for word, colour in _COLOURS.items() if colour in drawn]
     if used:
         keys = [Patch(facecolor=_COLOURS[word], label=word) for word in used]
         figure.legend(handles=keys, loc="outside lower center", ncols=len(used), frameon=False)
-    return figure
+    if strip is not None:
+        page.set_figheight(page.get_figheight() * 1.38)
+        for axes, found in zip(strip.subplots(1, len(audits), squeeze=False)[0], audits):
+            _regrets(axes, _members(found))
+    return page
 
 
-def _scene(problem: Problem, reward: RewardLike) -> tuple[_Scene, Cells]:
-    found = audit(problem, reward)
-    e = found.violations[0].environment if found.violations else 0
+def _members(found: Audit) -> dict[int, Member]:
+    """Return the audit's environments with bounds on their chances, so that none is worked out for a picture."""
+    members = {}
+    for e, each in enumerate(found.environments or ()):
+        chance, best = (vars(each)[key] for key in ("chance", "best_chance"))
+        members[e] = Member(each.realizes, chance, best)
+    return members
+
+
+def _regrets(axes: Any, members: Mapping[int, Member]) -> None:
+    """Draw the regret in each environment, from the least to the worst."""
+    order = sorted(members.values(), key=lambda each: each.regret)
+    for passes, word, colour in ((True, "passes", "#1b7837"), (False, "fails", "#d6604d")):
+        points = [(at, float(each.regret)) for at, each in enumerate(order, 1) if each.realizes == passes]
+        if points:
+            axes.scatter(*zip(*points), s=14, color=colour, label=f"{word} ({len(points)})")
+    axes.set(xlabel="environments, in order of regret", ylabel="regret")
+    axes.grid(alpha=0.3)
+    axes.locator_params(axis="x", integer=True)
+    axes.legend(loc="upper left")
+
+
+def _scene(problem: Problem, reward: RewardLike, found: Audit) -> tuple[_Scene, Cells]:
+    e = worst_member(_members(found)) if found.environments else next((v.environment for v in found.violations), 0)
     instance, weights, _ = posed_for(problem, reward)
     rule = instance.rule
     space = rule.space
@@ -105,15 +138,17 @@ def _scene(problem: Problem, reward: RewardLike) -> tuple[_Scene, Cells]:
     visited = mdp.derived(undiscounted).reachable_states(lambda s: actions.get(s, ()))
     arrivals = (t for s in visited for pair in actions.get(s, ()) for t in mdp.successors[pair])
     reached = [*visited, *marks["a loop"], *arrivals]
-    title = "\n".join(str(found).splitlines()[: 3 if problem.environments[1:] else 2])
+    title = "\n".join(str(found).splitlines()[: 2 + len(family_lines(_members(found), e))])
     layout = problem.environments[e].layout or {}
-    index = problem._space.numbering.index
-    return _Scene(mdp, actions, dict.fromkeys(reached), marks, title), {index[k]: v for k, v in layout.items()}
+    index = problem._space.mdps[e].numbering.index
+    return _Scene(mdp, actions, dict.fromkeys(reached), marks, title, problem._space.mdps[e]), {
+        index[k]: v for k, v in layout.items()
+    }
 
 
 def _loop_of(rule: MdpRule, weights: Weights, found: Audit, e: int) -> Policy:
     """Return the audit's loop by index, if it is in this environment. On a product, its names leave out the stage."""
-    numbering = rule.numbering
+    numbering = rule.numbering_of(e)
     if found.loop is None or found.loop.environment != e:
         return {}
     if isinstance(rule, GoalRule) and rule.product is not None:
@@ -128,9 +163,9 @@ def _wrapped(title: str, inches: float) -> str:
     return "\n".join(part for line in title.splitlines() for part in textwrap.wrap(line, int(12 * inches)))
 
 
-def _in_stages(figure: "Figure", problem: Problem, whole: Sequence[tuple[_Scene, Cells]]) -> list[tuple[_Scene, Cells]]:
+def _in_stages(figure: Any, whole: Sequence[tuple[_Scene, Cells]]) -> list[tuple[_Scene, Cells]]:
     """Draw each reward's scene as one map for each stage, and return those."""
-    parts = [(scene.title, _stage_scenes(scene, problem._space.mdps[0]), cells) for scene, cells in whole]
+    parts = [(scene.title, _stage_scenes(scene), cells) for scene, cells in whole]
     across, _, inch = extent(next(cells for _, cells in whole if cells))
     width = max(across * min(inch, _STAGE_CELL) + 0.3, 2.5)
     columns = min(max(len(stages) for _, stages, _ in parts), max(int(_PAGE / width), 1))
@@ -141,17 +176,17 @@ def _in_stages(figure: "Figure", problem: Problem, whole: Sequence[tuple[_Scene,
             axes = sheet.add_subplot(count, columns, at)
             _, height = _on_map(axes, scene, cells, _STAGE_CELL) if cells else _as_list(axes, scene)
             axes.set_title(_wrapped(scene.title, width), fontsize=10, parse_math=False)
-        figure.set_size_inches(max(width * columns, 5), (height + 0.4) * sum(rows) + 0.7 * len(parts) + 0.4)
+        figure.figure.set_size_inches(max(width * columns, 5), (height + 0.4) * sum(rows) + 0.7 * len(parts) + 0.4)
         sheet.suptitle(_wrapped(title, max(width * columns, 5)), fontsize=10, parse_math=False)
     return [(scene, cells) for _, stages, cells in parts for scene in stages]
 
 
-def _stage_scenes(scene: _Scene, mdp: Mdp) -> list[_Scene]:
+def _stage_scenes(scene: _Scene) -> list[_Scene]:
     """Return the scene in the user's states, once for each stage. A state that ends the stage is one to reach."""
     product = scene.mdp.numbering
     if not isinstance(product, ProductNumbering):
         return [scene._replace(title="")]
-    nodes = product.nodes
+    nodes, mdp = product.nodes, scene.home or scene.mdp
     stages: dict[str, list[int]] = {}
     for at, node in enumerate(nodes):
         if node.phase not in (SUCCESS, FAILURE):

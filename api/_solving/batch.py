@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from numbers import Number
 from typing import Any
 
+from rewardsmith._jobs import Failure, run_batch
 from rewardsmith._problem import Problem, load
 from rewardsmith._result import Result
 from rewardsmith._solving.design import design
-from rewardsmith._solving.jobs import Failure, run_batch
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.runtime.deadline import Deadline, within
 from rewardsmith.core.runtime.reading import Source

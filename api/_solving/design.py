@@ -8,18 +8,20 @@ from rewardsmith._checking.deferred import read_tolerance
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import Result, with_stats
 from rewardsmith._solving.goal_machine import machine_for_goal, with_memory_hint
+from rewardsmith._solving.holdout import with_holdout
 from rewardsmith._solving.remedies import gentler_goals, remedies
 from rewardsmith._solving.reporter import Reporter
 from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
-from rewardsmith.core.exact.rationals import ONE, ZERO, Number
+from rewardsmith.core.exact.rationals import ONE, ZERO, Number, whole
 from rewardsmith.core.parsing import Frozen, keyword
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.formats.objectives import OF_DESIGN, WIDEST
-from rewardsmith.proofs.certificates import ClausalProof, Obstruction, Unattainable
+from rewardsmith.proofs.certificates import Among, ClausalProof, Obstruction, Unattainable
 from rewardsmith.proofs.checked import CheckedReward, check_reward
-from rewardsmith.search.answer import answer
+from rewardsmith.search.answer import answer, any_answer
+from rewardsmith.search.goals.families import most_environments
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, passed
 from rewardsmith.search.machine import find_machine, memory_would_help
@@ -28,9 +30,9 @@ from rewardsmith.search.optimize.max_margin import widest
 from rewardsmith.search.optimize.min_distance import NearestSearch
 from rewardsmith.search.sensitivity.one_weight import leeways
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.goals.rule import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule, among
 from rewardsmith.tasks.instance import Instance, Target
-from rewardsmith.tasks.task import MdpRule
+from rewardsmith.tasks.task import MdpRule, Rule
 
 
 @with_stats
@@ -46,6 +48,7 @@ def design(
     tolerance: Number | None = None,
     prove: bool = True,
     ranges: bool = False,
+    holdout: int | None = None,
 ) -> Result:
     """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
 
@@ -53,11 +56,16 @@ def design(
     "sparse" for the least L1 norm at `margin` (default 1). With a `tolerance`, the search may stop once a proved
     `bound` is within that share of the objective's value. With `memory`, an equal SOAP that no Markov reward realizes
     gets a reward machine, and a goal gets a machine over labels, whatever its class.
-    With `drop_conflicts`, an order gives up as few lines as can be found. Without `prove`, a
-    "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can move with the
-    others fixed.
+
+    With `drop_conflicts`, an order gives up as few lines as can be found, and a goal as few environments. `holdout`
+    keeps that many of a goal's last environments out of the search, and reports how many of them the reward serves.
+    Without `prove`, a "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can
+    move with the others fixed.
     """
     instance = as_problem(problem)._instance
+    held = _read_holdout(holdout, instance.rule)
+    if held:
+        instance = among(instance, range(instance.rule.environments - held))
     if objective is not None:
         objective = keyword(objective, "objective", OF_DESIGN)
     _check_options(instance.rule, objective, margin, memory, drop_conflicts)
@@ -73,12 +81,14 @@ def design(
     report = Reporter(session, problem.notes, problem._maps)
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
-            if drop_conflicts:
+            if drop_conflicts and isinstance(instance.rule, GoalRule):
+                result = _for_most(instance, report)
+            elif drop_conflicts:
                 result = report.compromise(instance, fewest_dropped(instance, session))
             elif memory and isinstance(instance.rule, GoalRule):
-                result = report.verdict(instance, machine_for_goal(problem, backend, session.notes))
+                result = report.verdict(instance, machine_for_goal(problem, backend, session.notes, held))
             elif isinstance(verdict := answer(instance, session), Refuted | Exhausted):
-                result = _no(problem, verdict, memory, report)
+                result = _no(problem, _in_all(verdict, instance, held), memory, report)
             elif not isinstance(verdict, CheckedReward) or objective is None:
                 result = report.verdict(instance, verdict)
             elif objective == "sparse":
@@ -86,11 +96,41 @@ def design(
                 result = report_nearest(search, margin_size, ONE, objective, report)
             else:
                 result = _report_widest(verdict, objective, share, report)
-            result = with_story(problem, result if memory else with_memory_hint(problem, result))
+            result = with_story(problem, result if memory else with_memory_hint(problem, result), held)
+            result = with_holdout(problem, result, held) if held else result
             result = replace(result, notes=(*result.notes, *gentler_goals(problem, result.reward)))
-            return _with_ranges(instance, result) if ranges else result
+            return _with_ranges(_kept(instance, result), result) if ranges else result
     except TimeUp as late:
         return report.verdict(instance, Unknown(str(late)))
+
+
+def _read_holdout(holdout: int | None, rule: MdpRule) -> int:
+    held = 0 if holdout is None else whole(holdout, "holdout")
+    if held and not (isinstance(rule, GoalRule) and 0 < held < rule.environments):
+        raise InputError(
+            f"holdout: it is for a goal, and must leave at least one of the {rule.environments} environments"
+        )
+    return held
+
+
+def _in_all(verdict: Refuted | Exhausted, searched: Instance[Rule], held: int) -> Refuted | Exhausted:
+    """Return a "no" for the environments that were searched as one for the whole problem."""
+    if not held or not isinstance(verdict, Refuted) or isinstance(verdict.certificate, Among):
+        return verdict
+    return Refuted(Among(tuple(range(searched.rule.environments)), verdict.certificate))
+
+
+def _kept(instance: Instance[MdpRule], result: Result) -> Instance[MdpRule]:
+    dropped = result.dropped_environments
+    return among(instance, [e for e in range(instance.rule.environments) if e not in dropped]) if dropped else instance
+
+
+def _for_most(instance: Instance[Any], report: Reporter) -> Result:
+    """Return the result for as many of a goal's environments as a reward is found for."""
+    if (kept := most_environments(instance, report.session, any_answer)) is None:
+        return report.verdict(instance, Unknown("no reward was found even for one of the environments"))
+    dropped = tuple(e for e in range(instance.rule.environments) if e not in kept.environments)
+    return replace(report.verdict(instance, kept.reward), dropped_environments=dropped)
 
 
 def _with_ranges(instance: Instance[MdpRule], result: Result) -> Result:
@@ -143,6 +183,7 @@ def _no(problem: Problem, verdict: Refuted | Exhausted, memory: bool, report: Re
         return report.verdict(instance, find_machine(instance))
     rule = instance.rule
     certificate = verdict.certificate if isinstance(verdict, Refuted) else None
+    certificate = certificate.certificate if isinstance(certificate, Among) else certificate
     class_may_be_at_fault = not isinstance(certificate, Obstruction | Unattainable | ClausalProof | None)
     hints = remedies(problem) if class_may_be_at_fault and (rule.is_equal_soap or not rule.is_convex) else []
     class_is_at_fault = bool(hints) or isinstance(certificate, ClausalProof | None)

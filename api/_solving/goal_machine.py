@@ -9,7 +9,7 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, share_of_the_rest, within
 from rewardsmith.core.runtime.stats import tallying
-from rewardsmith.proofs.certificates import Unattainable
+from rewardsmith.proofs.certificates import Among, Unattainable
 from rewardsmith.proofs.checked import CheckedMachine, CheckedReward, check_machine
 from rewardsmith.rewards.features import OwnTerm
 from rewardsmith.rewards.label_machine import LabelMachine
@@ -18,30 +18,39 @@ from rewardsmith.search.answer import answer
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Refuted
 from rewardsmith.solvers.system import Backend, Unknown
-from rewardsmith.tasks.goals.rule import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule, among
 from rewardsmith.tasks.stages.to_machine import FEW_LABELS
 
 _HINT_SECONDS = 5  # A hint is not worth a long search.
 _EACH_STEP = "each step"
 
 
-def machine_for_goal(problem: Problem, backend: str | Backend, notes: list[str]) -> CheckedMachine | Refuted | Unknown:
-    """Return a checked machine; or the proof that no policy is acceptable; or why there is neither."""
+def machine_for_goal(
+    problem: Problem, backend: str | Backend, notes: list[str], held: int = 0
+) -> CheckedMachine | Refuted | Unknown:
+    """Return a checked machine; or the proof that no policy is acceptable; or why there is neither.
+
+    The last `held` environments play no part.
+    """
     features: dict[str, object] = {term: OwnTerm(term) for term in ("success", "failure", "pending")}
     if any(mdp.is_endless for mdp in problem._space.mdps):  # Loops must then lose even after the run is decided.
         features = {"success": features["success"], "failure": features["failure"], _EACH_STEP: 1}
-    instance = Problem(problem.environments, problem.task, RewardClass("next_state", features))._instance
-    assert isinstance(instance.rule, GoalRule)
+    searched = range(len(problem.environments) - held)
+    instance = among(
+        Problem(problem.environments, problem.task, RewardClass("next_state", features))._instance, searched
+    )
     verdict = answer(instance, session := Session(backend, instance, proves=True))
     notes += session.notes
-    if isinstance(verdict, Refuted) and isinstance(verdict.certificate, Unattainable):
-        return verdict
+    if isinstance(verdict, Refuted):
+        proof = verdict.certificate
+        if isinstance(proof.certificate if isinstance(proof, Among) else proof, Unattainable):
+            return verdict
     if isinstance(verdict, CheckedReward):
         if len(instance.rule.automaton.diagrams.atoms) > FEW_LABELS:
             notes.append("the machine is written for single labels, and for the sets of them that these maps have")
         weights = dict(zip(features, verdict.weights))
         each_step = weights.pop(_EACH_STEP, ZERO)
-        if checked := check_machine(problem._instance, instance.rule.machine(weights, each_step)):
+        if checked := check_machine(among(problem._instance, searched), instance.rule.machine(weights, each_step)):
             return checked
         return Unknown("the machine that was found cannot be written over these labels; rename the label `ended`")
     return Unknown("no machine was found that pays only for success, failure and steps; a `regret` may allow one")

@@ -77,7 +77,7 @@ def _richer_classes(problem: Problem) -> Iterator[tuple[str, Problem]]:
     chain = [*[own.of] * (not is_free), *["state_action"] * (own.of in ("state", "next_state"))]
     chain += ["transition"] * (own.of != "transition" and len(problem.environments) > 1)
     limits = " or ".join(key for key in ("features", "values", "bounds") if getattr(own, key) is not None)
-    chain = [] if problem._space.memory_terms else chain
+    chain = [] if problem._space.memory_terms or problem._is_family else chain
     if own.features is not None and own.values is not None:
         yield "The same features with real weights", Problem(problem.environments, task, replace(own, values=None))
     for of in chain:

@@ -15,6 +15,7 @@ from rewardsmith.core.parsing import keyword, listed, name
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.formats.result import Change
 from rewardsmith.proofs.checked import CheckedReward, check_reward
+from rewardsmith.rewards.family import FamilySpace
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.answer import answer, any_answer
@@ -124,6 +125,8 @@ def _default_margin(rule: Rule) -> Fraction:
 def in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
     """Return the reward as a value for each of the problem's unknowns, with notes on how it was read."""
     own, weights = space.locate(as_reward(reward))
+    if isinstance(space, FamilySpace) and own is not space:
+        raise InputError("reward: the environments differ, so give `weights` over the features")
     if own is space or (own.of == space.of and not space.columns):
         return weights, [] if own is space else own.notes
     kind = "weights over the features" if space.columns else f"a reward of {space.of}"

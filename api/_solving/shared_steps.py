@@ -37,11 +37,13 @@ def report_nearest(
     return report.best(found, objective) if isinstance(found, Best) else report.verdict(instance, found)
 
 
-def with_story(problem: Problem, result: Result) -> Result:
+def with_story(problem: Problem, result: Result, held: int = 0) -> Result:
     """Return the result with, for a goal and if time allows, an account of what an optimal agent does."""
     if isinstance(problem.task, Goal) and (result.reward or result.machine):
         with suppress(TimeUp):
-            found = audited(problem, result)
+            count = len(problem.environments)
+            left_out = {*(result.dropped_environments or ()), *range(count - held, count)}
+            found = audited(problem, result, left_out=left_out)
             notes = tuple(dict.fromkeys([*result.notes, *found.notes]))
             return replace(result, explanation=found.story, notes=notes)
     return result

@@ -9,6 +9,7 @@ from rewardsmith.core.exact.rationals import brief, ratio
 from rewardsmith.mdp.indexing import Numbering, Policy
 from rewardsmith.proofs.certificates import (
     Above,
+    Among,
     Below,
     Blend,
     Cases,
@@ -31,7 +32,7 @@ from rewardsmith.proofs.certificates import (
 from rewardsmith.proofs.realizing.kinds import checker_for
 from rewardsmith.proofs.refuting.farkas import added_up
 from rewardsmith.search.loop.verdicts import Exhausted, blamed_lines
-from rewardsmith.tasks.goals.rule import GoalRule
+from rewardsmith.tasks.goals.rule import GoalRule, among
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.soap.acceptable_set import Acceptable
 from rewardsmith.tasks.soap.soap import SoapRule
@@ -44,6 +45,14 @@ def explain(instance: Instance[Any], certificate: Certificate) -> list[str]:
     """Return the lines that tell why the certificate rules out every reward."""
     if instance.margin.size:
         return [_too_wide(instance)]
+    if isinstance(certificate, Among):
+        places = listing((str(e + 1) for e in sorted(certificate.environments)), _MOST)
+        clash = (
+            f"Environments {places} clash."
+            if len(certificate.environments) > 1
+            else f"Environment {places} is at fault."
+        )
+        return [clash, *explain(among(instance, certificate.environments), certificate.certificate)]
     if isinstance(certificate, Unattainable | Cases | Cover):
         return _unacceptable(instance, certificate)
     if isinstance(certificate, FarkasCertificate):

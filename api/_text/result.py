@@ -47,6 +47,7 @@ def _headline(result: ResultFields) -> str:
     support = "checked" if result.proof == "checked" else "by a complete search"
     judge = f", confirmed by {result.confirmed_by}" if result.confirmed_by else ""
     terms = f" without {len(result.dropped)} of its lines" if result.dropped else ""
+    terms += f" without {len(result.dropped_environments)} of its environments" if result.dropped_environments else ""
     terms += f" with {listing(result.pinned, 4)} pinned" if result.pinned else ""
     return f"{result.status.capitalize()}{terms} ({support}; backend {result.backend}{judge})."
 
@@ -63,6 +64,9 @@ def _details(result: ResultFields) -> list[str]:
         bound = "" if not result.bound else f"; none is {'above' if widest else 'below'} {brief(result.bound)}"
         title = AIMS[result.objective].title if result.objective in AIMS else "Value"
         lines.append(f"{title}: {brief(result.objective_value)}, {quality}{at}{bound}.")
+    if result.dropped_environments:
+        places = listing((str(e + 1) for e in result.dropped_environments), 20)
+        lines.append(f"Dropped, as few as were found: environment {places}.")
     if result.dropped:
         proved = "no fewer will do" if result.optimal else "not proved to be the fewest"
         proved += f"; at least {brief(result.bound)} must go" if result.bound else ""

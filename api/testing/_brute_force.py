@@ -22,8 +22,10 @@ def brute_force(problem: Problem) -> Status:
     It shares no code with `design` or `verify`, so it can test them. A large problem raises `InputError`.
     """
     model = as_problem(problem)._instance
-    if isinstance(model.rule, GoalRule) and model.rule.product is not None:
-        raise InputError("problem: brute force does not cover a goal or a reward with memory; use verify(plain=True)")
+    if isinstance(model.rule, GoalRule) and (model.rule.product is not None or problem._is_family):
+        raise InputError(
+            "problem: brute force covers no memory, and no environments that differ; use verify(plain=True)"
+        )
     numbering = model.rule.numbering
     _limit(len(numbering.states), _STATES, "states")
     _limit(model.space.size, _UNKNOWNS, "unknowns")

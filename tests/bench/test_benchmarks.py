@@ -13,7 +13,9 @@ from rewardsmith.bench.running import Run, wilson
 
 
 @pytest.mark.whole
-@pytest.mark.parametrize("name", ["reduction", "speed", "survey", "integers", "expressivity", "learning", "stages"])
+@pytest.mark.parametrize(
+    "name", ["reduction", "speed", "survey", "integers", "expressivity", "learning", "stages", "families"]
+)
 def test_a_quick_run_writes_a_table_and_a_picture(name, tmp_path):
     done = run("bench", name, "--quick", "--out", tmp_path, *(["--time-limit", 5] if name == "speed" else []))
     assert done.returncode == 0, done.stderr

@@ -1,0 +1,47 @@
+"""How an optimal agent fares in each of many environments, worked out in parallel."""
+
+from concurrent.futures import Executor
+from contextlib import suppress
+from fractions import Fraction
+from typing import NamedTuple
+
+from rewardsmith._checking.posing import posed_for
+from rewardsmith._problem import Problem
+from rewardsmith._result import RewardLike
+from rewardsmith.core.runtime.deadline import Deadline, TimeUp, current, within
+from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
+from rewardsmith.tasks.goals.rule import GoalRule
+
+Bounds = tuple[Fraction, Fraction]
+
+
+class Passed(NamedTuple):
+    """Bounds on the least chance of an optimal agent, and on the best, where nothing else is to be told."""
+
+    chance: Bounds
+    best_chance: Bounds
+
+
+def passing_members(
+    problem: Problem, reward: RewardLike, precision: Fraction, jobs: int | None, executor: Executor | None
+) -> dict[int, Passed]:
+    """Return the environments where the reward is seen to realize the goal. The caller must look into the others."""
+    from rewardsmith._jobs import Failure, run_batch
+
+    members = problem._members()
+    work = {str(e): (own, reward, precision, current().remaining) for e, own in enumerate(members)}
+    found = run_batch(_passed, work, executor, jobs, None)
+    return {int(e): own for e, own in found.items() if own is not None and not isinstance(own, Failure)}
+
+
+def _passed(member: Problem, reward: RewardLike, precision: Fraction, seconds: float) -> Passed | None:
+    with suppress(TimeUp), within(Deadline.after(seconds)):
+        instance, weights, _ = posed_for(member, reward)
+        assert isinstance(instance.rule, GoalRule)
+        (specification,) = instance.rule.specifications
+        pay = instance.rule.space.paid(0, weights)
+        if not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay)):
+            outcome, best = Outcome(specification, pay, precision), specification.best_chance
+            if not outcome.fails and outcome.loop is None:
+                return Passed((outcome.chance.low, outcome.chance.high), (best.low, best.high))
+    return None

@@ -1,0 +1,40 @@
+"""How a reward fares in environments that were kept out of its design. That is an estimate of others, and no proof."""
+
+import math
+from dataclasses import replace
+
+from rewardsmith._checking.posing import posed_for
+from rewardsmith._problem import Problem
+from rewardsmith._result import Result
+from rewardsmith.core.parsing import Frozen
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.proofs.realizing.kinds import checker_for
+from rewardsmith.tasks.goals.rule import among
+
+_DOUBT = 0.05  # The bound on the share that pass is one-sided, with 95% confidence.
+
+
+def with_holdout(problem: Problem, result: Result, tried: int) -> Result:
+    """Return the result with how many of the last environments its reward or machine serves."""
+    if result.reward is None and result.machine is None:
+        return result
+    instance, weights, _ = posed_for(problem, result)
+    count = len(problem.environments)
+    with stage("auditing the environments that were held out"):
+        checkers = ((e, checker_for(among(instance, [e]))) for e in range(count - tried, count))
+        failed = tuple(e for e, checker in checkers if any(checker.violated_facts(weights)))
+    passed = tried - len(failed)
+    share = math.floor(100 * least_share(passed, tried))
+    line = (
+        f"It serves {passed} of the {tried} environments that were held out. If those are independent draws, then an "
+        f"estimate with 95% confidence is that it serves at least {share}% of such."
+    )
+    holdout = Frozen({"tried": tried, "passed": passed, "failed": failed})
+    return replace(result, holdout=holdout, explanation=(*result.explanation, line))
+
+
+def least_share(passed: int, tried: int) -> float:
+    """Return the exact lower bound of Clopper and Pearson on the chance of passing."""
+    from scipy.special import betaincinv
+
+    return float(betaincinv(passed, tried - passed + 1, _DOUBT)) if passed else 0.0
