@@ -1,6 +1,7 @@
 """What a benchmark is given, and what it hands back."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -8,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from math import sqrt
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rewardsmith import InputError, __version__
-from rewardsmith._solving.jobs import Failure, run_batch
+from rewardsmith._jobs import Failure, run_batch
 from rewardsmith.core.errors import require
 from rewardsmith.core.runtime.writing import write_figure, write_text
 from rewardsmith.formats.logs.spreadsheets import csv_text
@@ -126,3 +127,12 @@ class Job(NamedTuple):
     @property
     def optimizes(self) -> bool:
         return self.verb not in ("design", "audit") and not self.is_finite
+
+
+T = TypeVar("T")
+
+
+def timed_work(work: Callable[[], T]) -> tuple[T, float]:
+    """Return what the work gives, and the seconds that it took."""
+    began = time.perf_counter()
+    return work(), round(time.perf_counter() - began, 2)

@@ -19,7 +19,7 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 import rewardsmith
-from rewardsmith._solving.jobs import Failure, run_batch
+from rewardsmith._jobs import Failure, run_batch
 from rewardsmith.bench.baselines import exact_solvers as peers
 from rewardsmith.bench.baselines import float_lp as recipe
 from rewardsmith.bench.baselines.exact_solvers import Timing

@@ -1,18 +1,14 @@
 """Goals in stages, in the Office world: what a reward for success attains, what needs memory, and what is learned."""
 
-import time
-from collections.abc import Callable
 from fractions import Fraction
 from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 import rewardsmith
 from rewardsmith import Environment, Problem, RewardClass
 from rewardsmith.bench.instances.office import TASKS, office
 from rewardsmith.bench.papers.qlearning import q_learning
-from rewardsmith.bench.running import Record, Run, Summary
-
-T = TypeVar("T")
+from rewardsmith.bench.running import Record, Run, Summary, timed_work
 
 _SLIP = Fraction(1, 20)
 _TERMS = RewardClass(features={"win": "success", "lose": "failure", "wait": "pending"})
@@ -42,17 +38,12 @@ def main(run: Run) -> Summary:
     return Summary(lines, [])
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
-    began = time.perf_counter()
-    return work(), round(time.perf_counter() - began, 2)
-
-
 def _cell(task: str, slip: Fraction) -> Record:
     """Audit a reward of 1 for success, design weights for the goal's terms, and design a Markov table."""
     world, goal = office(slip), TASKS[task]
-    found, auditing = _timed(lambda: rewardsmith.audit(Problem(world, goal, _TERMS), _SUCCESS_ONLY, tolerance=1e-6))
-    terms, designing = _timed(lambda: rewardsmith.design(Problem(world, goal, _TERMS), time_limit=_SECONDS))
-    table, tabling = _timed(lambda: rewardsmith.design(Problem(world, goal, _MARKOV), time_limit=_SECONDS))
+    found, auditing = timed_work(lambda: rewardsmith.audit(Problem(world, goal, _TERMS), _SUCCESS_ONLY, tolerance=1e-6))
+    terms, designing = timed_work(lambda: rewardsmith.design(Problem(world, goal, _TERMS), time_limit=_SECONDS))
+    table, tabling = timed_work(lambda: rewardsmith.design(Problem(world, goal, _MARKOV), time_limit=_SECONDS))
     weights = " ".join(map(str, (terms.reward.weights or {}).values())) if terms.reward else terms.status
     return {
         "task": task,
