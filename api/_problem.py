@@ -135,6 +135,8 @@ class Problem:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Problem):
             return NotImplemented
+        if self._has_functions_for_a_family or other._has_functions_for_a_family:
+            return self._without_functions() == other._without_functions()
         is_alike = self.environments == other.environments and self._in_names() == other._in_names()
         pairs = zip(self.environments, other.environments)
         return is_alike and all(ours._words(self._words) == theirs._words(self._words) for ours, theirs in pairs)
@@ -167,8 +169,7 @@ class Problem:
 
     def _members(self) -> list["Problem"]:
         """Return the problem in each environment alone. Each has all the labels and terms that any has."""
-        rewards = replace(self.reward, loops="lose") if self._space.loops_lose else self.reward
-        rewards = rewards if self._is_family else replace(self._with_tables(is_array), loops=rewards.loops)
+        rewards = self._with_tables(is_array)
         owns = zip(self.environments, self._space.vocabularies)
         parts = (each._parts._replace(labels=words.labels, terms=words.terms) for each, words in owns)
         return [Problem(Environment._of(own), self.task, rewards) for own in parts]

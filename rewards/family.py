@@ -1,7 +1,6 @@
 """One set of weights for environments that differ in their states. Each has its own columns for the features."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -43,18 +42,22 @@ def completed(vocabularies: Sequence[Vocabulary]) -> list[Vocabulary]:
     ]
 
 
+def in_member(error: InputError, e: int) -> InputError:
+    """Return the error with the member in which it arose. An unknown label is unknown to them all."""
+    return InputError(f"{error}" if "unknown label" in str(error) else f"{error} (in environments[{e}])")
+
+
 def family_space(
     mdps: Sequence[Mdp], rewards: RewardClass, vocabularies: Sequence[Vocabulary], goal_terms: Collection[str] = ()
 ) -> "FamilySpace":
-    """Return the space of a class in these environments. If one is endless, loops must lose in all, as ever."""
-    rewards = replace(rewards, loops="lose") if any(mdp.is_endless for mdp in mdps) else rewards
+    """Return the space of a class in these environments."""
     members = []
     for e, (mdp, vocabulary) in enumerate(zip(mdps, completed(vocabularies))):
         checkpoint()
         try:
             members.append(RewardSpace([mdp], rewards, [vocabulary], goal_terms))
         except InputError as error:
-            raise InputError(f"{error} (in environments[{e}])") from error.__cause__
+            raise in_member(error, e) from error.__cause__
     return FamilySpace(members)
 
 
@@ -71,7 +74,8 @@ class FamilySpace(RewardSpace):
         self.mdps = [each.mdps[0] for each in members]
         self.vocabularies = [each.vocabularies[0] for each in members]
         self.of, self.domains, self.finite = first.of, first.domains, first.finite
-        self.loops_lose, self.memory_terms = first.loops_lose, first.memory_terms
+        self.loops_lose = any(each.loops_lose for each in members)  # In which of them, only each member knows.
+        self.memory_terms = first.memory_terms
         self.idle = [j for j in first.idle if all(j in each.idle for each in members)]
         self.notes = list(dict.fromkeys(note for each in members for note in each.notes))
         self._member_of = {id(each.mdps[0]): each for each in members}

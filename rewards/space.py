@@ -36,6 +36,8 @@ class RewardSpace(Entries, Unknowns):
     `memory_terms` maps each feature that is one of a goal's own terms to that term. It has no column before a product.
     """
 
+    _whole: "RewardSpace | None" = None  # The space in all environments, whose entries one in only some of them keeps.
+
     def __init__(
         self,
         mdps: Sequence[Mdp],
@@ -194,11 +196,13 @@ class RewardSpace(Entries, Unknowns):
         other.mdps = [self.mdps[e] for e in environments]
         other.vocabularies = [self.vocabularies[e] for e in environments]
         other._unit_pays = {}
+        other._whole = self._whole or self
         return other
 
     def plain(self, of: str) -> "RewardSpace":
         """Return the space of all tables of this kind in the same environments, with no features or bounds."""
-        return RewardSpace(self.mdps, RewardClass(of), self.vocabularies)
+        whole = self._whole or self
+        return RewardSpace(whole.mdps, RewardClass(of), whole.vocabularies)
 
     def locate(self, reward: Reward, where: str = "reward") -> tuple["RewardSpace", Weights]:
         """Return a space that holds the reward, and the reward's weights in it.

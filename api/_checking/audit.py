@@ -20,6 +20,7 @@ from rewardsmith.core.exact.rationals import Number, brief
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import timed
+from rewardsmith.formats.result import machine_in
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
 from rewardsmith.proofs.realizing.checker import Misordered, Witness
@@ -30,7 +31,6 @@ from rewardsmith.tasks.goals.diagnosis import gaining_loop, unlosing_loop
 from rewardsmith.tasks.goals.goal import Goal
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
-from rewardsmith.tasks.stages.product_space import MachineOnProduct
 from rewardsmith.tasks.task import MdpRule, Rule
 
 
@@ -67,13 +67,11 @@ def audited(
     instance, weights, notes = posed_for(problem, reward)
     space = instance.rule.space
     valueless = {}
-    asks_loops = problem._space.loops_lose and not isinstance(space.own(space.mdps[0]), MachineOnProduct)
+    home = problem._space
+    is_machine = machine_in(reward) is not None  # A machine is in no class, which might ask loops to lose.
     for e, mdp in enumerate(space.mdps):
-        if (
-            e in left_out
-            or not (asks_loops or mdp.is_endless)
-            or (loop := unlosing_loop(mdp, space.paid(e, weights))) is None
-        ):
+        must_lose = mdp.is_endless or (home.own(home.mdps[e]).loops_lose and not is_machine)
+        if e in left_out or not must_lose or (loop := unlosing_loop(mdp, space.paid(e, weights))) is None:
             continue
         if mdp.is_endless:
             valueless[e] = loop

@@ -237,10 +237,10 @@ def _in_stated_environments(instance: Instance[Rule], result: ResultFields) -> I
     every = range(instance.rule.environments)
     tried, passed, failed = (result.holdout or {"tried": 0, "passed": 0, "failed": ()}).values()
     searched = every[: len(every) - tried] if 0 <= tried < len(every) else range(0)
-    if passed + len({*failed}) != tried or not {*failed} <= {*every} - {*searched}:
+    if not passed + len(failed) == passed + len({*failed}) == tried or not {*failed} <= {*every} - {*searched}:
         raise InputError("holdout: its counts and positions do not fit each other, or the problem")
     dropped = {*(result.dropped_environments or ())}
-    if not dropped < {*searched}:
+    if not dropped < {*searched} or len(dropped) < len(result.dropped_environments or ()):
         raise InputError("dropped_environments: they must be some of those that were searched, and not all")
     return among(instance, [e for e in searched if e not in dropped])
 

@@ -82,7 +82,7 @@ def design(
     try:
         with within(Deadline.after(DEFAULT_SECONDS if drop_conflicts and time_limit is None else time_limit)):
             if drop_conflicts and isinstance(instance.rule, GoalRule):
-                result = _for_most(instance, report)
+                result = _for_most(problem, instance, held, report)
             elif drop_conflicts:
                 result = report.compromise(instance, fewest_dropped(instance, session))
             elif memory and isinstance(instance.rule, GoalRule):
@@ -125,10 +125,13 @@ def _kept(instance: Instance[MdpRule], result: Result) -> Instance[MdpRule]:
     return among(instance, [e for e in range(instance.rule.environments) if e not in dropped]) if dropped else instance
 
 
-def _for_most(instance: Instance[Any], report: Reporter) -> Result:
-    """Return the result for as many of a goal's environments as a reward is found for."""
+def _for_most(problem: Problem, instance: Instance[Any], held: int, report: Reporter) -> Result:
+    """Return the result for as many of a goal's environments as a reward is found for, or else the plain one."""
     if (kept := most_environments(instance, report.session, any_answer)) is None:
-        return report.verdict(instance, Unknown("no reward was found even for one of the environments"))
+        verdict = any_answer(instance, report.session)
+        if isinstance(verdict, Refuted | Exhausted):
+            return _no(problem, _in_all(verdict, instance, held), False, report)
+        return report.verdict(instance, verdict)
     dropped = tuple(e for e in range(instance.rule.environments) if e not in kept.environments)
     return replace(report.verdict(instance, kept.reward), dropped_environments=dropped)
 

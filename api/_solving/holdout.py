@@ -3,13 +3,11 @@
 import math
 from dataclasses import replace
 
-from rewardsmith._checking.posing import posed_for
+from rewardsmith._checking.audit import audited
 from rewardsmith._problem import Problem
 from rewardsmith._result import Result
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.progress import stage
-from rewardsmith.proofs.realizing.kinds import checker_for
-from rewardsmith.tasks.goals.rule import among
 
 _DOUBT = 0.05  # The bound on the share that pass is one-sided, with 95% confidence.
 
@@ -18,11 +16,9 @@ def with_holdout(problem: Problem, result: Result, tried: int) -> Result:
     """Return the result with how many of the last environments its reward or machine serves."""
     if result.reward is None and result.machine is None:
         return result
-    instance, weights, _ = posed_for(problem, result)
-    count = len(problem.environments)
+    searched = range(len(problem.environments) - tried)
     with stage("auditing the environments that were held out"):
-        checkers = ((e, checker_for(among(instance, [e]))) for e in range(count - tried, count))
-        failed = tuple(e for e, checker in checkers if any(checker.violated_facts(weights)))
+        failed = tuple(each.environment for each in audited(problem, result, left_out=searched).violations)
     passed = tried - len(failed)
     share = math.floor(100 * least_share(passed, tried))
     line = (

@@ -66,7 +66,9 @@ def _details(result: ResultFields) -> list[str]:
         lines.append(f"{title}: {brief(result.objective_value)}, {quality}{at}{bound}.")
     if result.dropped_environments:
         places = listing((str(e + 1) for e in result.dropped_environments), 20)
-        lines.append(f"Dropped, as few as were found: environment {places}.")
+        lines.append(
+            f"Dropped, as few as were found: environment{'s' * (len(result.dropped_environments) > 1)} {places}."
+        )
     if result.dropped:
         proved = "no fewer will do" if result.optimal else "not proved to be the fewest"
         proved += f"; at least {brief(result.bound)} must go" if result.bound else ""

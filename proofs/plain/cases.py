@@ -89,7 +89,7 @@ def _fault_planes(problem: Problem, node: Mapping[str, Any], unknowns: Sequence[
     world = standard.world
     policy = policy_of(world, node)
     if kind(node) == "loop":
-        need(problem.loops_lose, "loops need not lose")
+        need(own.loops_lose, "loops need not lose")
         form = own.form(shares(world, policy))
         return [[form.get(unknown, 0) for unknown in unknowns]]
     offered = world.valued({})

@@ -82,7 +82,7 @@ def add_up(problem: Problem, facts: Any, stated: set[Link], margin_kind: str | N
             collect(problem.counts(world, link[0]), weight)
             collect(problem.counts(world, link[2]), -weight)
             links |= {link} if weight else set()
-        elif kind(fact) == "loop" and problem.loops_lose:
+        elif kind(fact) == "loop" and problem.own(e).loops_lose:
             relation = ">"
             collect(shares(world, policy_of(world, fact)), -weight)
         elif kind(fact) == "below" and problem.anchors:

@@ -98,6 +98,8 @@ def _in_stated_environments(problem: Problem, result: Mapping[str, Any]) -> Prob
     held = result.get("holdout", {"tried": 0, "passed": 0, "failed": []})
     searched, failed = set(range(count - held["tried"])), set(held["failed"])
     fits = held["passed"] + len(failed) == held["tried"] >= 0 and failed <= set(range(count)) - searched
+    lists = held["failed"], result.get("dropped_environments", ())
+    need(all(len(own) == len(set(own)) for own in lists), "an environment is listed twice")
     need(fits, "the holdout does not add up")
     need(set(result.get("dropped_environments", ())) < searched, "these environments cannot have been dropped")
     return problem.among(sorted(searched.difference(result.get("dropped_environments", ()))))

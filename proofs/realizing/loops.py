@@ -32,6 +32,8 @@ class LoopChecker(Checker[MdpRule]):
         """
         has_values = True
         for e, mdp in enumerate(self.rule.mdps):
+            if not self.rule.space.own(mdp).loops_lose:
+                continue
             everywhere = mdp.derived(undiscounted).reachable
             loops = loops_above(
                 mdp, self.rule.space.paid(e, weights), everywhere, -self.margin.size, self.margin.exceeded
@@ -45,7 +47,8 @@ class LoopChecker(Checker[MdpRule]):
     def relation(self, fact: Fact) -> Relation:
         if not isinstance(fact, Loop):
             return self._of_task.relation(fact)
-        if not is_loop(self.rule.mdps[fact.environment], self.rule.numbering_of(fact.environment).policy(fact.pairs)):
+        mdp = self.rule.mdps[fact.environment]
+        if not self.rule.space.own(mdp).loops_lose or not is_loop(mdp, mdp.numbering.policy(fact.pairs)):
             raise Unfounded
         return ">"
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.rewards.family import FamilySpace
+from rewardsmith.rewards.family import FamilySpace, in_member
 from rewardsmith.rewards.label_machine import LabelMachine, Machine
 from rewardsmith.tasks.goals.exact_goal import GoalKeys
 from rewardsmith.tasks.goals.roles import Role
@@ -70,7 +70,7 @@ def family_rule(space: FamilySpace, setting: Setting, task: GoalKeys) -> FamilyR
             automaton = members[0].automaton if members and members[0].product else None
             members.append(GoalRule(Setting(own, own, at_home[e] if at_home else None), task, automaton=automaton))
         except InputError as error:
-            raise InputError(f"{error} (in environments[{e}])") from None
+            raise in_member(error, e) from None
         for note in own.notes[known:]:
             remarks.setdefault(note, []).append(str(e + 1))
     space.notes += [f"environment {listing(places, 5)}: {note}" for note, places in remarks.items()]

@@ -96,11 +96,11 @@ def test_a_no_names_the_members_that_clash_and_a_forged_one_is_refused():
 def test_dropping_and_holding_out_are_part_of_what_is_verified():
     problem = forks("good", "bad", "bad", "bad", "good")
     fewest, held = design(problem, drop_conflicts=True), design(forks("bad", "bad", "good", "bad"), holdout=2)
-    assert fewest.dropped_environments == (0, 4) and "environment 1, 5" in str(fewest)
+    assert fewest.dropped_environments == (0, 4) and "environments 1, 5" in str(fewest)
     assert saved(held)["holdout"] == {"tried": 2, "passed": 1, "failed": [2]} and "estimate" in str(held)
     for plain in (False, True):
         assert verify(problem, saved(fewest), plain=plain)
-        for dropped in ([0], [0, 1, 2, 3, 4], [0, 4, 5]):
+        for dropped in ([0], [0, 1, 2, 3, 4], [0, 4, 5], [0, 0, 4]):
             assert not verify(problem, saved(fewest) | {"dropped_environments": dropped}, plain=plain)
         family = forks("bad", "bad", "good", "bad")
         assert verify(family, saved(held), plain=plain)
@@ -147,3 +147,21 @@ def test_a_hundred_random_lakes(fall, best, near, worst):
     regrets = [float(each.best_chance - each.chance) for each in found.environments]
     assert (sum(each.realizes for each in found.environments), sum(x <= 0.05 for x in regrets)) == (best, near)
     assert round(max(regrets), 3) == worst
+
+
+def test_loops_must_lose_only_in_a_member_that_needs_it_for_values():
+    muddy = {"s": {"go": "g", "stray": "m"}, "m": {"go": "g", "wait": "m"}, "g": {}}
+    endless = Environment(muddy, "s", 1, labels={"goal": ["g"], "mud": ["m"]})
+    discounted = Environment({"s": {"go": "g", "wait": "s"}, "g": {}}, "s", 0.9, labels={"goal": ["g"]})
+    for worlds in ([endless, discounted], [discounted, endless]):
+        problem = Problem(worlds, Goal("goal"), RewardClass("next_state", {"win": "goal", "mud": "mud"}))
+        result = design(problem)
+        assert result.reward.weights["mud"] < 0 and verify(problem, result) and verify(problem, result, plain=True)
+
+
+def test_a_holdout_among_environments_that_share_a_table_is_verified():
+    moves = ({"s": {"a": "g", "b": other}, "m": {"a": "g"}, "g": {}} for other in ("s", "m"))
+    worlds = [Environment(own, "s", 0.9, labels={"goal": ["g"], "mud": ["m"]}) for own in moves]
+    for rewards in (RewardClass("next_state", {"win": "goal", "mud": "mud"}), RewardClass("next_state")):
+        result = design(problem := Problem(worlds, Goal("goal"), rewards), holdout=1)
+        assert verify(problem, saved(result)) and verify(problem, saved(result), plain=True)

@@ -164,10 +164,10 @@ def test_short_features_are_the_tables_that_they_stand_for():
     assert problem.to_dict()["reward"]["features"]["win"] == "goal"
 
 
-def test_a_feature_must_be_the_same_in_every_environment():
+def test_a_feature_that_shares_a_table_must_be_the_same_in_every_environment():
     other = LEDGE | {"labels": {"goal": "pit", "hole": "pit"}}
     with pytest.raises(InputError, match="differs between the environments"):
-        posed([LEDGE, other], GOAL, of="next_state", features={"win": "goal"})
+        posed([LEDGE, other], GOAL, of="next_state", features={"win": "goal", "pit": {"pit": 1}})
     lakes = [Environment.from_gymnasium("FrozenLake-v1", 0.99, is_slippery=slips) for slips in (True, False)]
     assert audit(Problem(lakes, Goal("goal", "hole")), "native").realizes
 

@@ -78,8 +78,7 @@ def test_an_audit_a_holdout_and_a_repair_agree_with_the_brute_force_in_each_memb
         assert verify(problem, saved(result)) and verify(problem, saved(result), plain=True)
     if held.reward:
         *searched, last = served(judges, held.reward.weights)
-        passes = last and judges[-1].loops_lose(held.reward.to_dict())
-        assert all(searched) and held.holdout["failed"] == (() if passes else (len(searched),))
+        assert all(searched) and held.holdout["failed"] == (() if last else (len(searched),))
 
 
 @given(seeds, st.booleans())
