@@ -114,6 +114,7 @@ def test_the_bound_on_the_share_is_that_of_clopper_and_pearson():
     assert least_share(20, 20) == pytest.approx(0.05 ** (1 / 20)) and least_share(0, 20) == 0
 
 
+@pytest.mark.whole
 def test_a_function_a_term_and_the_other_commands_serve_a_family():
     worlds = lakes(range(6))
     features = {"win": "goal", "fall": "hole", "left": lambda s, a, t: a == "0"}
@@ -128,6 +129,7 @@ def test_a_function_a_term_and_the_other_commands_serve_a_family():
         rewardsmith.to_numpy(problem, result)
 
 
+@pytest.mark.whole
 def test_work_in_parallel_gives_the_same_audit(empty_folder):
     Path("p.json").write_text(json.dumps(LAKES))
     alone = audit(problem := rewardsmith.load("p.json"), "native")

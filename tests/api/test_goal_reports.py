@@ -117,6 +117,7 @@ def test_no_exact_chance_is_worked_out_until_it_is_read(monkeypatch):
     assert pickle.loads(pickle.dumps(found)) == found
 
 
+@pytest.mark.whole
 def test_a_large_goal_that_asks_too_much_is_refuted_by_a_bound():
     problem = garnet(Goal("goal", "hole", chance="0.9", within=3))
     result = design(problem)
@@ -124,6 +125,7 @@ def test_a_large_goal_that_asks_too_much_is_refuted_by_a_bound():
     assert verify(problem, saved(result)) and verify(problem, saved(result), plain=True)
 
 
+@pytest.mark.whole
 def test_a_time_limit_ends_an_audit_a_sweep_and_both_checkers(empty_folder):
     problem = ledge()
     result = design(problem)

@@ -208,6 +208,7 @@ def test_their_text_is_never_run(line, words, empty_folder):
     assert not Path("made").exists()
 
 
+@pytest.mark.whole
 def test_the_command_designs_draws_exports_and_audits_a_machine(empty_folder):
     problem, letters = EXAMPLES / "office.yaml", ["--label", "f=coffee", "--label", "g=office", "--label", "n=plant"]
     assert run("design", problem, "--memory", "-o", "m.json", "--plot", "m.png", "--dot", "m.dot").returncode == 0

@@ -22,6 +22,7 @@ from rewardsmith import Environment, Goal, InputError, Problem, audit
         pytest.param("BabyAI-PutNextS4N1-v0", 0, 9, marks=pytest.mark.whole),
     ],
 )
+@pytest.mark.whole
 def test_the_plans_of_a_model_go_the_same_way_in_a_fresh_simulator(name, seed, shortest):
     model = Environment.from_gymnasium(name, 0.99, seed=seed)
     plans = registered_worlds.plans(model, registered_worlds.random.Random(0))

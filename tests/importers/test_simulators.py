@@ -179,6 +179,7 @@ def test_the_model_of_several_layouts_follows_the_simulator():
     ("identifier", "selectable"),
     [("deep-sea-treasure-v0", 10), pytest.param("deep-sea-treasure-concave-v0", 2, marks=pytest.mark.whole)],
 )
+@pytest.mark.whole
 def test_weights_select_the_treasures_on_the_convex_hull(identifier, selectable):
     sea = Environment.from_gymnasium(identifier, 0.99)
     weighted = RewardClass("next_state", {"treasure": "r0", "time": "r1"})

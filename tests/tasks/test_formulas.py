@@ -78,6 +78,7 @@ def test_operators_bind_and_group_as_the_manual_says(text, meant):
     ],
     ids=lambda value: value[:20],
 )
+@pytest.mark.whole
 def test_a_mistake_gets_its_position_and_too_much_is_refused(text, words):
     with pytest.raises(InputError, match=f"task.formula: .*{words}"):
         translated(text)
