@@ -32,7 +32,8 @@ def draw_machine(figure: Any, machine: LabelMachine) -> None:
         axes.add_patch(Circle((x, 0), _RADIUS, facecolor="#e3edf7", edgecolor="0.2", zorder=2))
         axes.text(x, 0, label(memory, 12), ha="center", va="center", size=9, parse_math=False)
     axes.annotate("", (-_RADIUS, 0), (-0.45, 0), arrowprops={"arrowstyle": "-|>", "color": "0.2"})
-    heights = [_edge(axes, *ends, lines, order) for ends, lines in captions.items()]
+    sink = None if order[-1] in sources else len(order) - 1
+    heights = [_edge(axes, *ends, lines, sink) for ends, lines in captions.items()]
     low, high = min([-0.15, *heights]) - 0.2, max([0.15, *heights]) + 0.2
     axes.set(xlim=(-0.5, len(order) - 0.5), ylim=(low, high), aspect="equal")
     axes.set_axis_off()
@@ -42,12 +43,12 @@ def draw_machine(figure: Any, machine: LabelMachine) -> None:
     figure.set_size_inches(max(2.1 * len(order), 7), 2.1 * (high - low) + 0.4)
 
 
-def _edge(axes: Any, source: int, target: int, lines: list[str], order: list[str]) -> float:
-    """Draw one arrow with its captions, and return the height of its middle. Arrows to the last memory go below."""
+def _edge(axes: Any, source: int, target: int, lines: list[str], sink: int | None) -> float:
+    """Draw one arrow with its captions, and return the height of its middle. Arrows to the `sink` go below."""
     from matplotlib.patches import FancyArrowPatch
 
     span = abs(target - source)
-    way = -1 if target < source or (target == len(order) - 1 and span > 1) else 1
+    way = -1 if target < source or (target == sink and span > 1) else 1
     if span:
         rise = way * (0.0 if target == source + 1 else 0.12 + 0.16 * span)
         tilt = (0.87 if rise else 1.0) * _RADIUS * (1 if target > source else -1)
