@@ -146,11 +146,10 @@ class Problem:
 
         Every feature is a table, and a policy's rounded probabilities are renormalized.
         """
-        document = {} if self._is_family else self.to_dict()
-        document |= {"task": write_task(self._posed_task._in_names(self._space))}
-        if isinstance(self._space, FamilySpace):
-            members = [each._normalized_dict() for each in self._members()]
-            return {"task": document["task"], "reward": members[0]["reward"], "members": members}
+        task = write_task(self._posed_task._in_names(self._space))
+        if self._is_family:
+            return {"task": task, "members": [each._normalized_dict() for each in self._members()]}
+        document = self.to_dict() | {"task": task}
         document["reward"] = write_class(self._with_tables(lambda feature: not isinstance(feature, Mapping)))
         for policy in document["task"].get("policies", {}).values():
             for state, choice in policy.items():

@@ -26,7 +26,7 @@ from rewardsmith.mdp.transition_table import read_discount
 from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.chance import Chance
-from rewardsmith.tasks.goals.diagnosis import unlosing_loop
+from rewardsmith.tasks.goals.diagnosis import has_values
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule
@@ -222,12 +222,12 @@ def _audited(
     checkpoint()
     rule = instance.rule
     pays = [rule.space.paid(e, weights) for e in range(rule.environments)]
-    have_values = [not (mdp.is_endless and unlosing_loop(mdp, pay)) for mdp, pay in zip(rule.mdps, pays)]
+    have_values = list(map(has_values, rule.mdps, pays))
     if not isinstance(rule, GoalRule):
         return SweepPoint(at, all(have_values) and not any(task_checker_for(instance).violated_facts(weights)), None)
     chances: list[Any] = []
-    for specification, pay, has_values in zip(rule.specifications, pays, have_values):
-        if not has_values:
+    for specification, pay, is_valued in zip(rule.specifications, pays, have_values):
+        if not is_valued:
             return SweepPoint(at, False, None)
         _, chance, fails = specification.standing(pay, precision)
         chances.append(chance)

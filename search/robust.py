@@ -11,7 +11,7 @@ from fractions import Fraction
 from itertools import chain, product
 
 from rewardsmith.core.exact.domain import Domain, ends
-from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.exact.rationals import ONE, ZERO, to_digits
 from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.core.runtime.progress import stage
 from rewardsmith.proofs.checked import CheckedReward
@@ -61,10 +61,6 @@ def _with_sign_of(given: Fraction, domain: Domain) -> Domain:
     return domain.within(ZERO if given > 0 else None, ZERO if given < 0 else None)
 
 
-def _to_digits(number: Fraction, digits: int) -> Fraction:
-    return Fraction(Context(digits).divide(*number.as_integer_ratio()))
-
-
 class _Search:
     """The search within `confined`. If it fails after some reward was found there, `obstacle` names the wish."""
 
@@ -103,7 +99,7 @@ class _Search:
     def _rounded(self, weights: Weights, digits: int) -> Weights:
         """Return the weights with each that has changed rounded to so many significant digits, within its domain."""
         changes = zip(weights, self._target.weights, self._confined.domains)
-        return [x if x == given else domain.closest(_to_digits(x, digits)) for x, given, domain in changes]
+        return [x if x == given else domain.closest(to_digits(x, digits)) for x, given, domain in changes]
 
     def _starts(self) -> Iterator[Weights]:
         """Yield round weights that may do: the natural ones, and then those around any reward that there is."""
@@ -167,5 +163,5 @@ def _centred(reward: CheckedReward) -> Iterator[Weights]:
             ((low, high),) = leeways(reward, [j]).ends
             size = abs(x) or max(map(abs, reward.weights))
             middle = ((x - 2 * size if low is None else low) + (x + 2 * size if high is None else high)) / 2
-            if moved := trials.check(with_weight(reward.weights, j, _to_digits(middle, 6))):
+            if moved := trials.check(with_weight(reward.weights, j, to_digits(middle, 6))):
                 yield (reward := moved).weights

@@ -9,7 +9,7 @@ from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, current, within
-from rewardsmith.tasks.goals.diagnosis import Outcome, unlosing_loop
+from rewardsmith.tasks.goals.diagnosis import Outcome, has_values
 from rewardsmith.tasks.goals.rule import GoalRule
 
 Bounds = tuple[Fraction, Fraction]
@@ -40,7 +40,7 @@ def _passed(member: Problem, reward: RewardLike, precision: Fraction, seconds: f
         assert isinstance(instance.rule, GoalRule)
         (specification,) = instance.rule.specifications
         pay = instance.rule.space.paid(0, weights)
-        if not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay)):
+        if has_values(specification.mdp, pay):
             outcome, best = Outcome(specification, pay, precision), specification.best_chance
             if not outcome.fails and outcome.loop is None:
                 return Passed((outcome.chance.low, outcome.chance.high), (best.low, best.high))

@@ -5,7 +5,7 @@ Python refuses to convert integers past 4,300 digits to or from text, so long on
 
 import math
 import re
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral, Rational, Real
@@ -201,3 +201,8 @@ def powers(discount: Fraction, length: int) -> tuple[list[int], int]:
     for _ in range(length - 1):
         numerators.append(numerators[-1] // q * p)
     return numerators, denominator
+
+
+def to_digits(number: Fraction, digits: int, rounding: str | None = None) -> Fraction:
+    """Return the number rounded to so many significant digits: to the nearest, or by a mode of `decimal`."""
+    return Fraction(Context(digits, rounding).divide(*number.as_integer_ratio()))

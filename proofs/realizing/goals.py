@@ -12,7 +12,7 @@ from rewardsmith.proofs.realizing.checker import Checker, Total, Unfounded, Witn
 from rewardsmith.proofs.realizing.soap_counterexamples import counterexamples
 from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.goals.diagnosis import unlosing_loop
+from rewardsmith.tasks.goals.diagnosis import has_values
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.soap.only import SoapSpecification
 from rewardsmith.tasks.specification import Anchored, SpecificationRule, has_value
@@ -40,8 +40,7 @@ class SpecificationChecker(Checker[SpecificationRule]):
         rule = self.rule.with_machine(machine)
         for e, specification in enumerate(rule.specifications):
             pay = rule.space.paid(e, [ONE])
-            has_values = not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay))
-            if not has_values or specification.fails_under(pay, self.margin):
+            if not has_values(specification.mdp, pay) or specification.fails_under(pay, self.margin):
                 return False
         return True
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Context
 from fractions import Fraction
 
-from rewardsmith.core.exact.rationals import ONE
+from rewardsmith.core.exact.rationals import ONE, to_digits
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.goals.initial_guesses import FEW_WEIGHTS, with_weight
@@ -14,7 +13,7 @@ from rewardsmith.tasks.instance import Instance, Target
 from rewardsmith.tasks.task import Rule
 
 _HALVINGS = (2, 4, 6)  # Bisections along each line, in each round. The early rounds leave checks for the other lines.
-_DIGITS = Context(4)  # A change is rounded to this many significant digits.
+_DIGITS = 4  # A change is rounded to this many significant digits.
 
 
 def nearer_rewards(instance: Instance[Rule], target: Target, known: Weights) -> Iterator[CheckedReward]:
@@ -52,7 +51,7 @@ def _approach(
     """Yield rewards in which ever less is left of the changes to the `moving` weights."""
 
     def keeping(share: Fraction) -> Weights:
-        changes = (Fraction(_DIGITS.divide(*(share * (x - old)).as_integer_ratio())) for x, old in zip(weights, given))
+        changes = (to_digits(share * (x - old), _DIGITS) for x, old in zip(weights, given))
         return [old + change if j in moving else weights[j] for j, (old, change) in enumerate(zip(given, changes))]
 
     weights = start.weights

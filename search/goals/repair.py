@@ -9,13 +9,13 @@ values allow only a few rewards, all of them are tried. On a large problem, cell
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from decimal import ROUND_UP, Context
+from decimal import ROUND_UP
 from fractions import Fraction
 from itertools import product
 from math import prod
 
 from rewardsmith.core.exact.domain import FREE
-from rewardsmith.core.exact.rationals import ONE, ZERO, brief
+from rewardsmith.core.exact.rationals import ONE, ZERO, brief, to_digits
 from rewardsmith.core.runtime.deadline import TimeUp, checkpoint, share_of_the_rest, within
 from rewardsmith.mdp.indexing import Choices
 from rewardsmith.mdp.values.policy_iteration import optimal_pairs
@@ -106,9 +106,8 @@ def _nearest_in(cell: Instance[Rule], search: NearestSearch, instance: Instance[
 def _shortened(weights: Weights, given: Weights) -> Iterator[Weights]:
     """Yield the weights with each change from `given` rounded away from 0 to a few digits, and then unrounded."""
     for digits in (3, 4):
-        up = Context(digits, ROUND_UP)
         changes = (x - old for x, old in zip(weights, given))
-        yield [old + Fraction(up.divide(*change.as_integer_ratio())) for change, old in zip(changes, given)]
+        yield [old + to_digits(change, digits, ROUND_UP) for change, old in zip(changes, given)]
     yield weights
 
 

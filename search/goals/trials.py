@@ -7,7 +7,7 @@ from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.checked import CheckedReward, check_reward
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.goals.diagnosis import unlosing_loop
+from rewardsmith.tasks.goals.diagnosis import has_values
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import MdpRule, Rule
@@ -29,8 +29,7 @@ def check_if_promising(instance: Instance[Rule], weights: Weights) -> CheckedRew
             if not specification.mdp.is_large:
                 continue
             pay = rule.space.paid(e, weights)
-            has_values = not (specification.mdp.is_endless and unlosing_loop(specification.mdp, pay))
-            if not (has_values and specification.is_promising(pay, instance.margin)):
+            if not (has_values(specification.mdp, pay) and specification.is_promising(pay, instance.margin)):
                 return None
     return check_reward(instance, weights)
 

@@ -6,11 +6,12 @@ fail, every weight on the stretch realizes the goal.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from decimal import ROUND_DOWN, Context
+from decimal import ROUND_DOWN
 from fractions import Fraction
 
 from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.float_backed import rounded
+from rewardsmith.core.exact.rationals import to_digits
 from rewardsmith.core.runtime.deadline import TimeUp
 from rewardsmith.mdp.floats.close_bounds import Doubt, Optimizer
 from rewardsmith.rewards.unknowns import Weights
@@ -19,7 +20,7 @@ from rewardsmith.tasks.goals.exact_goal import GoalSpecification
 from rewardsmith.tasks.goals.laps import BoundedRepeatedGoal
 from rewardsmith.tasks.goals.rule import GoalRule
 
-_SHORT = Context(2, ROUND_DOWN)  # The length of a stretch has two significant digits.
+_DIGITS = 2  # Significant digits in the length of a stretch.
 _FIRST_TRIES = 4  # Ever shorter stretches that are tried, whatever the ration, to get away from the start at all.
 
 
@@ -36,7 +37,7 @@ def proved_reach(
         for tried in range(max(tries, _FIRST_TRIES)):
             if reached == limit or (reached and tried >= tries):
                 break
-            length = Fraction(_SHORT.divide(*length.as_integer_ratio()))
+            length = to_digits(length, _DIGITS, ROUND_DOWN)
             end = reached + length if limit is None else min(reached + length, limit)
             if _holds_between(rule, goals, at(reached), at(end)):
                 reached, length = end, 2 * length

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from decimal import ROUND_DOWN, Context
+from decimal import ROUND_DOWN
 from fractions import Fraction
 from typing import NamedTuple
 
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.exact.domain import FREE, Domain, ends
-from rewardsmith.core.exact.rationals import ONE, ZERO
+from rewardsmith.core.exact.rationals import ONE, ZERO, to_digits
 from rewardsmith.core.runtime.deadline import share_of_the_rest, within
 from rewardsmith.core.runtime.progress import stage
 from rewardsmith.core.tuning import tuning
@@ -148,7 +148,7 @@ class _Line:
             if beyond is None:
                 return None
             t = beyond
-            self._reached = Fraction(Context(3, ROUND_DOWN).divide(*t.as_integer_ratio()))
+            self._reached = to_digits(t, 3, ROUND_DOWN)
         return t
 
     def _cell_after(self, rule: SpecificationRule, t: Fraction, limit: End) -> End:

@@ -186,8 +186,6 @@ class BoundedGoal(GoalSpecification):
         yield Doubt.none(possible)
 
     def is_promising(self, pay: Pay, margin: Margin) -> bool:
-        if not self.mdp.is_large:
-            return True
         return (first := self._first_estimate(pay, margin)) is not None and self.surely_passes(first)
 
     def fails_under(self, pay: Pay, margin: Margin) -> bool:

@@ -33,6 +33,11 @@ def unlosing_loop(mdp: Mdp, pay: Pay) -> Farm | None:
     return _farm(mdp, pay, mdp.derived(undiscounted).reachable, or_even=True)
 
 
+def has_values(mdp: Mdp, pay: Pay) -> bool:
+    """Return whether the reward gives policies values. Where some never end at discount 1, every loop must lose."""
+    return not (mdp.is_endless and unlosing_loop(mdp, pay))
+
+
 def gaining_loop(mdp: Mdp, pay: Pay, optimal: Choices, part: Callable[[Choices], Choices] | None = None) -> Farm | None:
     """Return a loop with a positive mean reward that an optimal policy can reach and stay in, or None.
 

@@ -1,19 +1,16 @@
 """A goal in a family of environments that differ in their states. Each member has a rule of its own."""
 
-from collections.abc import Mapping, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from functools import cached_property
 
 from rewardsmith.core.errors import InputError, listing
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.rewards.family import FamilySpace, in_member
-from rewardsmith.rewards.label_machine import LabelMachine, Machine
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.tasks.goals.exact_goal import GoalKeys
 from rewardsmith.tasks.goals.roles import Role
 from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.stages.automaton import Automaton
-from rewardsmith.tasks.stages.places import letters_of
-from rewardsmith.tasks.stages.to_machine import machine_of
 from rewardsmith.tasks.task import Setting
 
 
@@ -47,12 +44,6 @@ class FamilyRule(GoalRule):
 
     def among(self, environments: Sequence[int]) -> "FamilyRule":
         return FamilyRule([self.members[e] for e in environments])
-
-    def machine(self, weights: Mapping[str, Fraction], each_step: Fraction) -> LabelMachine:
-        atoms = self.automaton.diagrams.atoms
-        homes = [(each.home.vocabularies[0], each.home.numbering) for each in self.members]
-        seen = {letter for home in homes for letter in letters_of(atoms, *home, "task")}
-        return machine_of(self.automaton, weights, each_step, any(own.choosers < own.count for _, own in homes), seen)
 
     def with_machine(self, machine: Machine) -> "FamilyRule":
         return FamilyRule([each.with_machine(machine) for each in self.members])

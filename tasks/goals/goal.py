@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -106,7 +106,7 @@ class Goal(Task):
             raise InputError(f"task.within: must be from 0 to the limit of {limits.GOAL_STEPS:,} steps")
 
     def _rule(self, setting: Setting) -> GoalRule:
-        keys = GoalKeys(*astuple(self))
+        keys = GoalKeys(**vars(self))
         return (
             family_rule(setting.space, setting, keys)
             if isinstance(setting.space, FamilySpace)

@@ -111,10 +111,11 @@ class GoalRule(SpecificationRule):
 
     def machine(self, weights: Mapping[str, Fraction], each_step: Fraction) -> LabelMachine:
         """Return the machine that pays these weights of the goal's terms, and `each_step` besides."""
-        numbering = self.home.numbering
         atoms = self.automaton.diagrams.atoms
-        seen = {letter for own in self.home.vocabularies for letter in letters_of(atoms, own, numbering, "task")}
-        return machine_of(self.automaton, weights, each_step, numbering.choosers < numbering.count, seen)
+        numberings = [mdp.numbering for mdp in self.home.mdps]
+        homes = zip(self.home.vocabularies, numberings)
+        seen = {letter for vocabulary, own in homes for letter in letters_of(atoms, vocabulary, own, "task")}
+        return machine_of(self.automaton, weights, each_step, any(own.choosers < own.count for own in numberings), seen)
 
     def among(self, environments: Sequence[int]) -> "GoalRule":
         """Return the same goal and the same unknowns, in only these environments."""
