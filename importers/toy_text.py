@@ -36,6 +36,8 @@ def with_toy_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
     if kind == "TaxiEnv":
         words = {state: "at {},{}; passenger {}, to {}".format(*_ride(core, n)) for state, n in numbers.items()}
     numbering.state_words = words | {state: word for word, states in labels.items() for state in states}
+    if kind == "TaxiEnv":
+        labels["carrying"] = tuple(state for state, n in numbers.items() if _ride(core, n)[2] == "taxi")
     numbering.action_words = {str(action): word for action, word in enumerate(_ACTIONS[kind])}
     return parts._replace(labels=Frozen(labels))
 

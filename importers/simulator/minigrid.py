@@ -8,13 +8,14 @@ from typing import Any
 
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.importers.environment import EnvironmentParts
+from rewardsmith.importers.minigrid_keys import floor_of
 from rewardsmith.importers.randomness.branching import Refused
 from rewardsmith.importers.simulator.minigrid_snapshots import MiniGridSnapshots
 from rewardsmith.importers.simulator.stepping import Simulator
 from rewardsmith.importers.state_keys import Key
 from rewardsmith.rewards.reward import Reward
 
-_CARRYING = " carrying"  # These two labels are for our own use.
+_CARRYING = " carrying"  # These two labels are for our own use, and a user's cannot replace them.
 _PAID = " paid"
 _FAR_TOO_MANY = 30  # Times the limit on states. `make simulators` checks that no world within the limit passes this.
 
@@ -37,9 +38,8 @@ class MiniGridSimulator(Simulator):
         self, env: Any, key: Key | None, labels: Mapping[str, Callable[[Any], object]], seeds: Sequence[int]
     ) -> None:
         self._has_won = False
-        own = {"goal": stands_on("goal"), "lava": stands_on("lava")}
-        private = {_CARRYING: lambda core: core.carrying is not None, _PAID: lambda _: self._has_won}
-        super().__init__(env, key, {**own, **private, **labels}, seeds)
+        private = {_CARRYING: LABELS["carrying"], _PAID: lambda _: self._has_won}
+        super().__init__(env, key, {**LABELS, **private, **labels}, seeds)
         self.snapshots = MiniGridSnapshots(self._layers, self._idle, self.has_own_key)
         if all(type(layer).__module__.startswith("minigrid.envs") for layer in self._layers):
             self.aimless_episodes = (60, 60)  # MiniGrid's own levels use the step count only for their time limit.
@@ -95,6 +95,19 @@ class MiniGridSimulator(Simulator):
 
 def stands_on(kind: str) -> Callable[[Any], bool]:
     return lambda core: getattr(core.grid.get(*core.agent_pos), "type", None) == kind
+
+
+def _doors(core: Any) -> list[Any]:
+    return [thing for thing, _ in floor_of(core).things if thing.type == "door"]
+
+
+LABELS: Mapping[str, Callable[[Any], bool]] = {
+    "goal": stands_on("goal"),
+    "lava": stands_on("lava"),
+    "carrying": lambda core: core.carrying is not None,
+    "unlocked": lambda core: not any(door.is_locked for door in _doors(core)),
+    "open": lambda core: any(door.is_open for door in _doors(core)),
+}
 
 
 def with_minigrid_words(core: Any, parts: EnvironmentParts) -> EnvironmentParts:
