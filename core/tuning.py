@@ -57,6 +57,7 @@ class Tuning:
     memoryless_policy: bool = _switch("Reward a policy that meets the stages with no memory.", "bench stages")
     likely_policies: bool = _switch("Ask that one good policy beat all bad ones.", "survey: goal best pairs")
     partition_weights: bool = _switch("Search up to three weights completely.", "survey: goal lake 10 design best")
+    small_step_cost: bool = _switch("Prefer weights by which a win is worth 100 steps.", "bench learning")
     trial_work: int = _up_to(
         400_000, "pairs times checks", "Simplify or repair weights by trying others.", "survey: goal repair"
     )

@@ -1,17 +1,20 @@
-"""Weights for a goal that a person would write: small, whole, and with slack around them."""
+"""Weights for a goal that a person would write: round, with slack around them, and quick to learn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import islice
 
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.exact.rationals import ONE, brief, sign_of
 from rewardsmith.core.exact.vector import Vector, primitive
 from rewardsmith.core.runtime.deadline import TimeUp, share_of_the_rest, within
 from rewardsmith.core.runtime.progress import stage
+from rewardsmith.core.tuning import tuning
 from rewardsmith.proofs.checked import CheckedReward
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.search.goals.initial_guesses import FEW_WEIGHTS, with_natural_signs, with_weight
+from rewardsmith.search.goals.learnable import with_small_step_cost
 from rewardsmith.search.goals.trials import Spent, Trials
 
 _LADDER = [lead * 10**power for power in range(13) for lead in (1, 2, 5)]  # The round sizes that a weight may take.
@@ -76,13 +79,23 @@ class _Simplifier:
         return all(map(self._check, nudged(weights, self.best.instance.domains)))
 
     def run(self) -> None:
-        if self._take([sign_of(x) for x in self.best.weights]) and self._has_room(self.best.weights):
+        signs = [Fraction(sign_of(x)) for x in self.best.weights]
+        if self._take_with_room([*islice(self._easier_to_learn(signs), 1), signs]):
             return
         for j in sorted(range(len(self.best.weights)), key=lambda j: abs(self.best.weights[j])):
             self._take(with_weight(self.best.weights, j, Fraction(0)))
         if any(self._take(each) for each in _roundings(self.best.weights)):
             self._shrink_to_round_numbers()
-        self.is_narrow = not self._has_room(self.best.weights)
+        if not self._take_with_room(self._easier_to_learn(self.best.weights)):
+            self.is_narrow = not self._has_room(self.best.weights)
+
+    def _take_with_room(self, candidates: Iterable[Weights]) -> bool:
+        """Take the first of the candidates that realizes the task with room around it; return whether one does."""
+        return any(self._check(each) and self._has_room(each) and self._take(each) for each in candidates)
+
+    def _easier_to_learn(self, weights: Weights) -> Iterator[Weights]:
+        variants = with_small_step_cost(self.best.instance, weights) if tuning().small_step_cost else ()
+        return (each for each in variants if spread_of(each) < HUGE)
 
     def _shrink_to_round_numbers(self) -> None:
         for j in sorted(range(len(self.best.weights)), key=lambda j: -abs(self.best.weights[j])):

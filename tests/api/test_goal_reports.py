@@ -142,10 +142,10 @@ def test_a_time_limit_ends_an_audit_a_sweep_and_both_checkers(empty_folder):
         assert (done.returncode, done.stdout) == (3, "") and "the time limit ran out" in done.stderr
 
 
-def test_a_design_pays_only_for_winning_and_losing_if_that_will_do():
+def test_a_design_pays_only_for_winning_losing_and_steps_if_that_will_do():
     goal = Goal("goal", "hole", regret="0.05")
     paid = design(garnet(goal, "eight weights")).reward.weights
-    assert {term for term, weight in paid.items() if weight} <= {"win", "fall"}
+    assert {term for term, weight in paid.items() if weight} <= {"win", "fall", "step"}
     problem = garnet(goal, "small states")
     table = design(problem).reward.table
     labels = problem.environments[0].labels

@@ -1,0 +1,42 @@
+"""Among rewards that realize a goal, the kind that is learned soonest: a win is worth about a hundred steps.
+
+A learner whose Q-values begin at 0 finds every action that it has tried a little worse than those it has not, if steps
+cost something, and so explores in order. If steps are free it walks at random until its first win. If they cost as much
+as a win, it must learn all their values before the win shows. `rewardsmith bench learning` has the experiment.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from rewardsmith.rewards.unknowns import Weights
+from rewardsmith.search.goals.initial_guesses import fitted
+from rewardsmith.tasks.goals.rule import GoalRule
+from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.task import Rule
+
+WIN_IN_STEPS = 100  # A win that is worth 1,000 steps is learned only a little sooner, and reads worse.
+
+
+def with_small_step_cost(instance: Instance[Rule], weights: Weights) -> Iterator[Weights]:
+    """Yield variants of whole weights in which a step costs a small part of a win; or none, if that is so already.
+
+    No weight grows past that of the win, unless one was larger before.
+    """
+    rule = instance.rule
+    if not isinstance(rule, GoalRule) or not rule.specifications[0].has_destination:
+        return
+    wins = [j for j, role in enumerate(rule.roles) if role.event == "win" and role.sign * weights[j] > 0]
+    steps = [j for j, role in enumerate(rule.roles) if role.event == "step"]
+    if not wins or not steps:
+        return
+    step = max(steps, key=lambda j: abs(weights[j]))
+    win, cost = abs(weights[wins[0]]), -rule.roles[step].sign * weights[step]
+    if cost < 0 or 0 < cost * WIN_IN_STEPS <= win:
+        return
+    largest = max(map(abs, weights))
+    most = max(largest, WIN_IN_STEPS) if cost else WIN_IN_STEPS
+    for factor in dict.fromkeys((WIN_IN_STEPS / win, most / largest)):
+        scaled = [Fraction(round(max(-most, min(weight * factor, most)))) for weight in weights]
+        scaled[step] = Fraction(-rule.roles[step].sign)
+        if abs(scaled[wins[0]]) > 10:  # With less, steps that cost something are learned later than free ones.
+            yield fitted(scaled, instance)
