@@ -7,11 +7,13 @@ from typing import Any, ParamSpec, Protocol, Self
 
 from rewardsmith._text.result import result_html, result_text
 from rewardsmith.core.errors import InputError
+from rewardsmith.core.parsing import folded
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.core.runtime.stats import tallying
 from rewardsmith.formats.result import ResultFields, machine_in, read_result, reward_in, reward_of, write_result
 from rewardsmith.formats.yaml_json import read_document
 from rewardsmith.rewards.label_machine import Machine
+from rewardsmith.rewards.potential import Potential
 from rewardsmith.rewards.reading import read_reward
 from rewardsmith.rewards.reward import Reward
 
@@ -34,6 +36,14 @@ class Result(ResultFields):
         """Return the result that the contents of a result file describe."""
         return cls(**read_result(document))
 
+    @property
+    def _problem(self) -> Any:
+        """The `Problem` that this process found the result for, or None if it is a copy or comes from a file."""
+        return posed if hasattr(posed := vars(self).get("_posed"), "environments") else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: part for key, part in vars(self).items() if key != "_posed"}
+
     def __str__(self) -> str:
         return result_text(self)
 
@@ -42,13 +52,13 @@ class Result(ResultFields):
 
 
 def with_stats(search: Callable[P, Result]) -> Callable[P, Result]:
-    """Wrap a search so that its result has the `stats` of the call."""
+    """Wrap a search so that its result has the `stats` of the call, and knows what it answers."""
 
     @wraps(search)
     def measured(*arguments: P.args, **options: P.kwargs) -> Result:
         with tallying() as tally:
             result = search(*arguments, **options)
-            vars(result)["stats"] = tally.summary()
+            vars(result).update(stats=tally.summary(), _posed=arguments[0] if arguments else options.get("problem"))
             return result
 
     return measured
@@ -75,3 +85,19 @@ def as_reward(given: RewardLike) -> Reward:
     if isinstance(given, Mapping):
         return reward_in(given, "reward")
     return reward_of(given, "reward") if isinstance(given, Result) else read_reward(given, "reward")
+
+
+def potential_in(given: object) -> Potential | None:
+    """Return the potential of a result or of a result file's contents, or None if there is none."""
+    if isinstance(given, Mapping) and {"status", "potential"} <= set(map(folded, map(str, given))):
+        given = Result.from_dict(given)
+    return given.potential if isinstance(given, Result) else None
+
+
+def refuse_potential(given: object, taker: str) -> None:
+    """Raise `InputError` if a result has a potential, which would otherwise be lost in silence."""
+    if potential_in(given) is not None:
+        raise InputError(
+            f"reward: this result has a potential, and {taker} has no place for one; DesignedReward pays it, "
+            "and the result's `reward` or `machine` is without it"
+        )

@@ -14,6 +14,7 @@ from rewardsmith.core.parsing import Frozen, folded, is_blank, keyword, listed, 
 from rewardsmith.formats.objectives import AIMS
 from rewardsmith.formats.schema import FORMAT, check_format
 from rewardsmith.rewards.label_machine import Machine, read_machine
+from rewardsmith.rewards.potential import Potential, read_potential
 from rewardsmith.rewards.reading import read_stated_reward
 from rewardsmith.rewards.reward import Reward
 
@@ -53,6 +54,7 @@ class ResultFields:
     reason: str | None = None
     reward: Reward | None = None
     machine: Machine | None = None
+    potential: Potential | None = None
     explanation: tuple[str, ...] = ()
     conflict: tuple[str, ...] = ()
     objective: str | None = None
@@ -142,7 +144,7 @@ def _plain(part: Any) -> Any:
         return part
     if isinstance(part, Fraction):
         return text(part)
-    if isinstance(part, Reward | Machine):
+    if isinstance(part, Reward | Machine | Potential):
         return part.to_dict()
     if isinstance(part, Change):
         return _plain(part._asdict())
@@ -251,6 +253,7 @@ _SPECIAL: dict[str, Reader] = {
     "proof": lambda value, where: keyword(value, where, ("checked", "solver")),
     "reward": read_stated_reward,
     "machine": read_machine,
+    "potential": read_potential,
     "explanation": _lines,
     "conflict": _lines,
     "objective": _objective,

@@ -100,6 +100,9 @@ class FamilySpace(RewardSpace):
     def among(self, environments: Sequence[int]) -> "FamilySpace":
         return FamilySpace([self.members[e] for e in environments])
 
+    def alone(self, environment: int) -> RewardSpace:
+        return self.members[environment]
+
     def paid(self, environment: int, weights: Weights) -> Sequence[Fraction]:
         return self.members[environment].paid(0, weights)
 

@@ -199,6 +199,10 @@ class RewardSpace(Entries, Unknowns):
         other._whole = self._whole or self
         return other
 
+    def alone(self, environment: int) -> "RewardSpace":
+        """Return the space with the same unknowns in one environment, where even a family has a table."""
+        return self.among([environment])
+
     def plain(self, of: str) -> "RewardSpace":
         """Return the space of all tables of this kind in the same environments, with no features or bounds."""
         whole = self._whole or self

@@ -119,9 +119,10 @@ def _in_order(keys: Collection[str], result: Result) -> tuple[str, ...]:
 
 
 def _conditions(result: Result) -> str:
-    """Return the words for the margin, pins and dropped lines under which the result holds."""
+    """Return the words for the margin, pins, dropped lines and shaping under which the result holds."""
     margin = f" with margin {brief(result.margin)}" if result.margin else ""
     pins = f" with {listing(result.pinned)} pinned" if result.pinned else ""
     dropped = f", less {len(result.dropped)} of its lines" if result.dropped else ""
     left_out = len(result.dropped_environments or ()) + (result.holdout or {}).get("tried", 0)
-    return margin + pins + dropped + (f", less {left_out} of its environments" if left_out else "")
+    shaped = ", with or without its potential" if result.potential else ""
+    return margin + pins + dropped + (f", less {left_out} of its environments" if left_out else "") + shaped

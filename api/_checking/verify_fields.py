@@ -11,11 +11,14 @@ from rewardsmith.formats.objectives import WIDEST
 from rewardsmith.formats.result import Change, ResultFields, Status, stated
 from rewardsmith.proofs.certificates import Certificate, Ordered, facts_of
 from rewardsmith.proofs.checked import check_kept_lines, check_machine, check_refutation, check_reward
+from rewardsmith.proofs.realizing.potential import require_safe
+from rewardsmith.rewards.label_machine import LabelMachine
 from rewardsmith.rewards.reward import Reward
 from rewardsmith.rewards.unknowns import Weights
-from rewardsmith.tasks.goals.rule import among
+from rewardsmith.tasks.goals.rule import GoalRule, among
 from rewardsmith.tasks.instance import Instance, Margin, Target
-from rewardsmith.tasks.task import Rule
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryRanking
+from rewardsmith.tasks.task import MdpRule, Rule
 
 _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
 _ALWAYS = {"status", "backend", "explanation", "notes", "maps", "log"}
@@ -45,6 +48,7 @@ class Claims:
     def __init__(self, instance: Instance[Rule], result: ResultFields) -> None:
         self._result = result
         self._keys = stated(result).keys()
+        self._whole = instance
         instance = _in_stated_environments(instance, result)
         self._unconditional = instance
         self._instance = _with_margin(
@@ -70,14 +74,30 @@ class Claims:
         if result.status != Status.REALIZABLE:
             raise InputError("there is no such status")
         if result.machine is not None:
-            self._allow({"proof", "machine", "holdout"})
+            self._allow({"proof", "machine", "holdout", "potential"})
+            self._potential()
             if not check_machine(self._instance, result.machine):
                 raise InputError("the machine does not realize the task")
             return "the machine realizes the task"
         if result.reward is None:
             raise InputError("the result has no reward")
-        self._allow(_CONDITIONS | _OF_A_REWARD | {"holdout", "dropped_environments"})
+        self._allow(_CONDITIONS | _OF_A_REWARD | {"holdout", "dropped_environments", "potential"})
+        self._potential()
         return self._realization(result.reward)
+
+    def _potential(self) -> None:
+        if (potential := self._result.potential) is None:
+            return
+        rule, machine = self._whole.rule, self._result.machine
+        if not isinstance(rule, MdpRule) or isinstance(rule, TrajectoryRanking):
+            raise InputError("potential: shaping changes the returns of trajectories")
+        home = rule.home if isinstance(rule, GoalRule) else rule.space
+        memories: Collection[str] = ()
+        if machine is not None:
+            memories = machine.memories if isinstance(machine, LabelMachine) else machine.steps
+        elif isinstance(rule, GoalRule) and home.memory_terms:
+            memories = rule.automaton.steps
+        require_safe(potential, home, memories)
 
     def _allow(self, keys: Collection[str]) -> None:
         """Raise `InputError` if the result states a key that is neither among these nor allowed in every result."""

@@ -9,6 +9,7 @@ from rewardsmith.formats.objectives import AIMS, WIDEST
 from rewardsmith.formats.result import ResultFields
 from rewardsmith.mdp.indexing import Numbering, with_word
 from rewardsmith.rewards.label_machine import LabelMachine, Machine
+from rewardsmith.rewards.potential import Potential
 from rewardsmith.rewards.reward import Reward, flattened
 from rewardsmith.rewards.table_entries import Filled
 
@@ -21,11 +22,17 @@ def result_text(result: ResultFields) -> str:
         table = _machine_lines(result.machine)
     elif result.reward is not None and result.changes is None:
         table = reward_lines(result.reward)
-    return "\n".join(map(printable, [_headline(result), *table, *_details(result), *result.explanation]))
+    return "\n".join(
+        map(
+            printable,
+            [_headline(result), *table, *_details(result), *_potential_lines(result.potential), *result.explanation],
+        )
+    )
 
 
 def result_html(result: ResultFields) -> str:
     lines = [*result.explanation, *(_machine_lines(result.machine) if result.machine else ()), *_details(result)]
+    lines += _potential_lines(result.potential)
     parts = [f"<p><strong>{_html(_headline(result))}</strong></p>"]
     if result.reward is not None:
         title, rows = _reward_rows(result.reward)
@@ -115,6 +122,26 @@ def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
             rows.setdefault(state, []).append(f"{' -> '.join(rest)} pays {brief(value)}" if rest else brief(value))
     title = f"Reward of {reward.of}{' (0 where not listed)' if sparse else ''}"
     return title, [(state, listing(cells, 12)) for state, cells in rows.items()]
+
+
+def _potential_lines(potential: Potential | None) -> list[str]:
+    if potential is None:
+        return []
+    discount = (
+        "the problem's discount" if potential.discount is None else f"the discount {_decimal(potential.discount)}"
+    )
+    rule = f"Each step also pays discount * potential(s') - potential(s), so the learner must use {discount}."
+    if potential.weights is None:
+        return ["Shaped by values: the potential is this one map's optimal values, and is of no use on another.", rule]
+    if not potential.weights:
+        return ["Shaped by labels: none of them was found to speed up learning, so the potential is 0."]
+    rows = [(word, _decimal(weight)) for word, weight in potential.weights.items()]
+    title = "Shaped by labels, which carry over to other maps. Until the episode ends, the potential is the sum of:"
+    return [title, *_aligned(rows), rule]
+
+
+def _decimal(number: Fraction) -> str:
+    return f"{float(number):.12g}" if 10**12 % number.denominator == 0 and abs(number) < 10**9 else brief(number)
 
 
 def _machine_lines(machine: Machine) -> list[str]:

@@ -8,6 +8,7 @@ from rewardsmith.proofs.plain.cases import need_all_cases, need_cover, need_unat
 from rewardsmith.proofs.plain.clauses import need_derivation
 from rewardsmith.proofs.plain.goals import need_machine_for_goal
 from rewardsmith.proofs.plain.mdp import Pay, Rejected, need, number
+from rewardsmith.proofs.plain.potentials import need_safe_potential
 from rewardsmith.proofs.plain.problems import Problem, Unknown, flat, tied
 from rewardsmith.proofs.plain.refutations import (
     Link,
@@ -53,6 +54,8 @@ def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
     try:
         claims = _Claims(Problem(problem), result)
         proved = claims.confirm()
+        if "potential" in result:
+            need_safe_potential(Problem(problem), result)
     except NotImplementedError as limit:
         return Finding(None, str(limit), result.keys() - {"format"})
     except Rejected as fault:
@@ -154,13 +157,13 @@ class _Claims:
             self._refutation()
         elif "machine" in self.result:
             need(status == "realizable", "there is no such status")
-            self._only({"proof", "machine", "holdout"})
+            self._only({"proof", "machine", "holdout", "potential"})
             is_goal = self.problem.task["type"] == "goal"
             need(is_goal or "steps" in self.result["machine"], "a machine over labels is only for a goal")
             (need_machine_for_goal if is_goal else need_working_machine)(self.problem, self.result["machine"])
         else:
             need(status == "realizable" and "reward" in self.result, "the result has no reward")
-            self._only(_CONDITIONS | _OF_REWARDS | {"holdout", "dropped_environments"})
+            self._only(_CONDITIONS | _OF_REWARDS | {"holdout", "dropped_environments", "potential"})
             self._realization()
         return True
 
