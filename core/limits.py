@@ -31,4 +31,6 @@ LISTED_POLICIES = 50_000  # Policies listed when an exported system has a row fo
 EXPORTED_BITS = 2_000_000  # One-bits in all the coefficients that an export to CNF must add up.
 RANGES = 100  # Unknowns of a problem whose `ranges` are asked for.
 SWEEP_POINTS = 10_000  # Parameter combinations in one sweep.
+LEARNING_STEPS = 1_000_000_000  # Steps of one run of a learner.
+LEARNING_RUNS = 10_000  # Runs of a learner on one reward.
 PLAN_STEPS = 5_000  # Steps of backward induction in a plan for several discounts.

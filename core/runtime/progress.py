@@ -27,18 +27,20 @@ class stage:
 
 
 @contextmanager
-def counting(description: str, unit: str) -> Iterator[Callable[[int], None]]:
-    """Open a stage, and yield a function that sets its running count.
+def counting(description: str, unit: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Open a stage, and yield a function that sets its running count, which may have a known `total`.
 
     If the command is not showing stages, the count gets its own progress bar on a terminal.
     """
     from tqdm import tqdm
 
-    with tqdm(desc=description, unit=f" {unit}", disable=shown.is_set() or None, delay=1, leave=False) as bar:
+    with tqdm(
+        desc=description, total=total, unit=f" {unit}", disable=shown.is_set() or None, delay=1, leave=False
+    ) as bar:
         own = stage(description)
 
         def count(so_far: int) -> None:
-            own.description = f"{description}, {so_far:,} {unit}"
+            own.description = f"{description}, {so_far:,}{f' of {total:,}' if total else ''} {unit}"
             bar.update(so_far - bar.n)
 
         with own:

@@ -25,7 +25,7 @@ from rewardsmith.tasks.goals.exact_goal import GoalSpecification
 from rewardsmith.tasks.goals.success_bounds import SuccessBounds
 
 
-def _settling(mdp: Mdp, running: Flags, laps: Collection[int], best: bool) -> tuple[Flags, Flags]:
+def settled_states(mdp: Mdp, running: Flags, laps: Collection[int], best: bool) -> tuple[Flags, Flags]:
     """Return the states where the `best` agent is sure to succeed, or else the worst one to fail, and its policy."""
     graph = mdp.derived(ArrayGraph)
     is_lap = graph.flags(np.fromiter(laps, np.intp))
@@ -43,10 +43,10 @@ class RepeatedGoal(GoalSpecification):
 
     @property
     def is_possible(self) -> bool:
-        return bool(_settling(self.mdp, PairMask.of(self.mdp, self.running({})).flags, self.laps, True)[0].any())
+        return bool(settled_states(self.mdp, PairMask.of(self.mdp, self.running({})).flags, self.laps, True)[0].any())
 
     def _chances(self, running: Choices, best: bool) -> Chances:
-        states, policy = _settling(self.mdp, PairMask.of(self.mdp, running).flags, self.laps, best)
+        states, policy = settled_states(self.mdp, PairMask.of(self.mdp, running).flags, self.laps, best)
         settled = {*np.flatnonzero(states).tolist()}
         open_choices = {s: pairs for s, pairs in running.items() if s not in settled}
         values, heading = best_chances(self.world, open_choices, settled.__contains__)
@@ -63,7 +63,7 @@ class RepeatedGoal(GoalSpecification):
     def able(self, policy: Policy) -> Collection[int]:
         graph = self.mdp.derived(ArrayGraph)
         pairs = PairMask.of(self.mdp, single(policy)).flags
-        lapping, _ = _settling(self.mdp, pairs, self.laps, True)
+        lapping, _ = settled_states(self.mdp, pairs, self.laps, True)
         return {*np.flatnonzero(graph.prob_greater0_e(pairs, lapping)).tolist()}
 
 
@@ -73,7 +73,7 @@ class _LapBounds(SuccessBounds):
         self._laps = specification.laps
 
     def _hitting(self, running: Flags, most: bool, steps: int | None) -> ChanceBounds:
-        states, policy = _settling(self._mdp, running, self._laps, most)
+        states, policy = settled_states(self._mdp, running, self._laps, most)
         bounds = greatest_chances(self._mdp, running & ~states[self._graph.state_of], states)
         bounds = bounds._replace(policy=bounds.policy | policy)
         return bounds if most else bounds.complement()

@@ -138,3 +138,9 @@ class MachineOnProduct(ProductSpace):
 
     def _columns(self) -> list[Sequence[Fraction]]:
         return [[self.product.machine_pays.get(step, ZERO) for step in self.keys]]
+
+
+def space_on(product: Product, home: RewardSpace, is_machine: bool) -> ProductSpace:
+    """Return the class carried over to the product, or else the one reward of the machine that the product follows."""
+    kind = MachineOnProduct if is_machine else ProductSpace if home.columns else TableOnProduct
+    return kind(product, home)

@@ -1,0 +1,115 @@
+"""How well a learner's greedy policy does the task, whatever reward it was trained on."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from rewardsmith.learning.arena import Arena
+from rewardsmith.learning.inner_loops import NONE, chance_to_reach, vector
+from rewardsmith.mdp.array_indexing import Flags, Indices
+from rewardsmith.mdp.floats.array_graph import ArrayGraph
+from rewardsmith.tasks.goals.laps import settled_states
+from rewardsmith.tasks.goals.rule import GoalRule
+from rewardsmith.tasks.soap.acceptable_set import Acceptable
+from rewardsmith.tasks.soap.soap import SoapOnlyRule, SoapRule
+
+_NEARLY = 0.95  # The share of the needed chance at which a goal counts as learned.
+
+
+class Score(NamedTuple):
+    """`of` scores a policy, given as a pair for each state. From `target` on, the task counts as learned."""
+
+    of: Callable[[Indices], float]
+    target: float
+    meaning: str
+
+
+def score_for(arena: Arena, episode_steps: int) -> Score | None:
+    """Return the score for the arena's task, or None for an order, which calls no policy good or bad."""
+    match arena.rule:
+        case GoalRule() as rule:
+            steps = episode_steps if rule.task.within is None else min(episode_steps, rule.task.within)
+            chance = _GoalChance(arena, rule, steps)
+            best = chance.best()
+            needed = best - float(rule.task.regret or 0) if rule.task.chance is None else float(rule.task.chance)
+            return Score(chance.of, _NEARLY * min(needed, best), "chance of success within an episode")
+        case SoapRule() as soap:
+            good = soap.sets[arena.environment]
+        case SoapOnlyRule() as only:
+            good = only.specifications[arena.environment].good
+        case _:
+            return None
+    return Score(lambda policy: float(_is_acceptable(arena, good, policy)), 1.0, "acceptability (1 or 0)")
+
+
+def score_by(arena: Arena, function: Callable[[Mapping[str, str]], float]) -> Score:
+    """Return a user's own score, which is a function of a policy by name."""
+    names = arena.mdp.numbering.states if arena.memories else [arena.home.numbering.states[s] for s in arena.states]
+    actions = arena.mdp.numbering.action_of
+
+    def of(policy: Indices) -> float:
+        return float(function({state: actions[pair] for state, pair in zip(names, policy.tolist()) if pair != NONE}))
+
+    return Score(of, 1.0, "score")
+
+
+def _is_acceptable(arena: Arena, good: Acceptable, policy: Indices) -> bool:
+    """Return whether the policy behaves as a good one. With memory, it must act alike whenever it is in a state."""
+    pairs = set(arena.mdp.behaviour(dict(enumerate(policy.tolist()))).values())
+    if arena.product is not None:
+        pairs = {arena.product.numbering.base_pair[pair] for pair in pairs}
+    behaviour = good.mdp.numbering.policy(pairs)
+    return len(behaviour) == len(pairs) and good.accepts(behaviour)
+
+
+class _GoalChance:
+    """The probability of meeting a goal within so many steps.
+
+    For a goal that repeats, it is that of coming by then to states from which the policy is sure to lap for ever.
+    """
+
+    def __init__(self, arena: Arena, rule: GoalRule, steps: int) -> None:
+        self._arena = arena
+        self._steps = steps
+        self._graph = graph = arena.mdp.derived(ArrayGraph)
+        self._tables = arena.tables()
+        self._mass = vector(np.zeros(graph.count))
+        self._repeats = rule.task.repeat
+        own = rule.specifications[arena.environment]
+        self._is_safety = own.is_safety
+        product = arena.product
+        won, lost = (product.won, product.lost) if product else (own.reach, own.avoid)
+        self._laps = product.laps if product else own.laps
+        self._won, self._lost = (graph.flags(np.fromiter(states, np.intp)) for states in (won, lost))
+        self._is_open = arena.goes_on & ~self._won & ~self._lost
+
+    def _targets(self, pairs: Flags) -> Flags:
+        """Return the states that decide a run which keeps to these pairs. For a goal of safety it has then failed."""
+        if self._repeats:
+            return settled_states(self._arena.mdp, pairs, self._laps, best=True)[0]
+        return self._lost if self._is_safety else self._won
+
+    def of(self, policy: Indices) -> float:
+        pairs = np.zeros(len(self._graph.state_of), dtype=bool)
+        pairs[policy[self._is_open]] = True
+        targets = self._targets(pairs)
+        moving = np.where(self._is_open & self._graph.prob_greater0_e(pairs, targets), policy, NONE)
+        chance = min(chance_to_reach(self._tables, vector(moving), self._mass, vector(targets), self._steps), 1.0)
+        return 1 - chance if self._is_safety else chance
+
+    def best(self) -> float:
+        """Return the best probability of any policy, by backward induction."""
+        floats, goes_on = self._arena.floats, self._arena.goes_on
+        targets = self._targets(self._is_open[self._graph.state_of])
+        starts = np.searchsorted(floats.state_of, np.flatnonzero(goes_on))
+        choose = np.minimum if self._is_safety else np.maximum
+        chances = targets.astype(float)
+        for _ in range(self._steps if len(starts) else 0):
+            onward = np.zeros_like(chances)
+            onward[goes_on] = choose.reduceat(floats.chances @ chances, starts)
+            if np.array_equal(following := np.where(self._is_open & ~targets, onward, targets), chances):
+                break
+            chances = following
+        chance = float(floats.start @ chances)
+        return 1 - chance if self._is_safety else chance
