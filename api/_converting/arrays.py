@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from rewardsmith._converting.shape import as_paid
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.float_backed import Rounded, from_array
 from rewardsmith.core.exact.rationals import brief, text
@@ -36,7 +37,10 @@ class RoundingWarning(UserWarning):
 
 
 def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArray[Any]":
-    """Return the reward as an array whose axes follow `of`, ordered as the environment's `states` and `actions`."""
+    """Return the reward as an array whose axes follow `of`, ordered as the environment's `states` and `actions`.
+
+    A result with a potential is shaped by it, and so has the axes [state, action, next state].
+    """
     import numpy as np
 
     from rewardsmith.rewards.arrays import places, shape_of
@@ -67,7 +71,7 @@ def _rounded(
     """Return the table's space, its exact entries and their floats. Warn if rounding breaks the task."""
     import numpy as np
 
-    source, weights = as_problem(problem)._space.locate(as_reward(reward))
+    source, weights = as_problem(problem)._space.locate(as_paid(problem, reward))
     space = source.plain(source.of)
     entries = source.entries(weights)
     try:
@@ -89,7 +93,7 @@ def _whole(problem: Problem, reward: RewardLike, dtype: Any) -> tuple[RewardSpac
     """Return the table's space, its exact entries and an array of them, which must be integers that fit `dtype`."""
     import numpy as np
 
-    source, weights = as_problem(problem)._space.locate(as_reward(reward))
+    source, weights = as_problem(problem)._space.locate(as_paid(problem, reward))
     entries = source.entries(weights)
     span = np.iinfo(dtype)
     for entry in (entry for entry in entries if entry.denominator != 1 or not span.min <= entry <= span.max):

@@ -1,17 +1,17 @@
-"""`convert` and `shape`: other rewards that give every policy the same value, or the same value less a constant."""
+"""`convert`: a reward of another kind that gives every policy the same value."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rewardsmith._converting.shape import as_paid
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike
 from rewardsmith._text.result import reward_lines
-from rewardsmith.core.errors import InputError, listing, printable
-from rewardsmith.core.exact.rationals import ZERO, Number, brief
+from rewardsmith.core.errors import listing, printable
+from rewardsmith.core.exact.rationals import brief
 from rewardsmith.core.parsing import keyword
 from rewardsmith.formats.schema import FORMAT
-from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass, read_table
+from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.search.convert import is_determined, matching
 
@@ -43,7 +43,7 @@ def convert(problem: Problem, reward: RewardLike, to: str) -> Conversion:
     """Find a reward of `to` with the same expected reward for each state and action, in each environment."""
     home = as_problem(problem)._space
     target = RewardSpace(home.mdps, RewardClass(keyword(to, "to", LEVELS)))
-    source, weights = home.locate(as_reward(reward))
+    source, weights = home.locate(as_paid(problem, reward))
     found = matching(target, source, weights)
     numbering = home.numbering
     if isinstance(found, dict):
@@ -58,25 +58,3 @@ def convert(problem: Problem, reward: RewardLike, to: str) -> Conversion:
     return Conversion(
         reward=target.reward(found), unique=unique, explanation=f"{story} with the same expected rewards."
     )
-
-
-def shape(problem: Problem, reward: RewardLike, potential: Mapping[Any, Number]) -> Reward:
-    """Return the reward R(s, a, s') + discount * potential(s') - potential(s).
-
-    This is potential-based shaping, which changes every policy's value by the same amount.
-    """
-    home = as_problem(problem)._space
-    numbering = home.numbering
-    discount = home.mdps[0].discount
-    if any(mdp.discount != discount for mdp in home.mdps):
-        raise InputError("environments: shaping needs one discount for all")
-    levels = {
-        numbering.state(key, "potential"): v for key, v in read_table(potential, ("states",), "potential").items()
-    }
-    if ending := [s for s, level in levels.items() if level and not numbering.options[s]]:
-        raise InputError(f"potential.{numbering.states[ending[0]]}: the episode ends here, so the potential must be 0")
-    source, weights = home.locate(as_reward(reward))
-    target = RewardSpace(home.mdps, RewardClass("transition"))
-    plain = target.imitation(source, source.entries(weights))
-    steps = ((numbering.index[state], numbering.index[following]) for state, _, following in target.paths)
-    return target.reward([r + discount * levels.get(t, ZERO) - levels.get(s, ZERO) for r, (s, t) in zip(plain, steps)])

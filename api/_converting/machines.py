@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from fractions import Fraction
 
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike, as_reward, refuse_potential
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.parsing import name, named
@@ -16,6 +16,7 @@ from rewardsmith.tasks.goals.rule import GoalRule
 
 def to_machine(problem: Problem, reward: RewardLike) -> LabelMachine:
     """Return the machine over labels that pays these weights of a goal's own terms, and of any constant features."""
+    refuse_potential(reward, "a machine")
     rule = as_problem(problem)._instance.rule
     space, weights = problem._space.locate(as_reward(reward))
     if not isinstance(rule, GoalRule) or not space.memory_terms:
@@ -58,6 +59,7 @@ def machine_to_text(
 
     Their machines do not read the start's labels, so give any that it has as `at_start`.
     """
+    refuse_potential(machine, "this format")
     if not isinstance(found := machine_in(machine), LabelMachine):
         raise InputError("machine: expected a machine over labels, as `design --memory` gives for a goal")
     return write_machine_text(found, _letters(labels), at_start)

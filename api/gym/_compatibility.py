@@ -78,5 +78,5 @@ def origin_of(paid: object) -> Origin | None:
 def _foreign(cause: str) -> InputError:
     return InputError(
         f"reward: this was made for another environment, since {cause}; design a reward for this one, "
-        "or pass a result's `reward` to pay it all the same"
+        "or pass a result's `reward` to pay it all the same, or the `problem` to pay its weights on any map"
     )

@@ -8,14 +8,19 @@ import numpy as np
 from gymnasium import spaces
 
 from rewardsmith._environment import Environment
-from rewardsmith._objectives import Objectives
-from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith._problem import Problem, as_problem
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import Number, exact, text
-from rewardsmith.core.parsing import folded, named
+from rewardsmith.core.parsing import named
 from rewardsmith.formats.result import machine_in
+from rewardsmith.gym._choosing import Paid, has_weights, implied_problem, payer_of, read_paid, written
 from rewardsmith.gym._compatibility import origin_of
-from rewardsmith.gym._payers import LabelPayer, payer_of
+from rewardsmith.gym._labels import LabelReader, minigrid_labels
+from rewardsmith.gym._payers import (
+    Arrival,
+    Step,
+)
+from rewardsmith.gym._shaping import Shaping
 from rewardsmith.gym._tabular import TabularEnv
 from rewardsmith.gym._terms import as_logged
 from rewardsmith.importers.layers import layers_of
@@ -24,13 +29,7 @@ from rewardsmith.importers.p_table.reading import from_table, read_table, table_
 from rewardsmith.importers.simulated import read_seeds
 from rewardsmith.importers.state_keys import StateKey
 from rewardsmith.importers.terminal_states import ended, is_win, won
-from rewardsmith.rewards.given_array import Cells
-from rewardsmith.rewards.label_machine import ENDED, LabelMachine, Machine
-from rewardsmith.rewards.machine import RewardMachine
-from rewardsmith.rewards.reward import Function, Reward, RewardClass
-from rewardsmith.rewards.space import RewardSpace
-
-Paid = RewardLike | RewardMachine | Objectives
+from rewardsmith.rewards.label_machine import ENDED
 
 
 class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -41,11 +40,14 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
     if both are `Discrete`, and otherwise one vector. `info["native_reward"]` is what the environment would have paid. A
     result or objectives made for another environment are refused.
 
+    A result's potential is paid too, at the `discount`, which defaults to the problem's and must be the learner's.
+
     `key` and `seed` are as for `Environment.from_simulator`: each episode then starts from one of those seeds. `state`
     is the model's name for where the agent is.
 
-    A machine over labels reads those that the environment comes with, and any more `labels`. Each is a list of states,
-    or a predicate on `env.unwrapped`.
+    With the `problem`, weights are paid by what their features mean, and so on any map. Such weights, and a machine
+    over labels, read the labels that the environment comes with, and any more `labels`. Each is a list of states, or a
+    predicate on `env.unwrapped`.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         seed: int | Iterable[int] | None = None,
         flat: bool = False,
         labels: Mapping[str, Any] | None = None,
+        problem: Problem | None = None,
     ) -> None:
         gymnasium.Wrapper.__init__(self, env)
         core = env.unwrapped
@@ -68,21 +71,20 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._names = _names(env) if key is None and not is_minigrid(core) else None
         is_encoded = self._names == {} and isinstance(core.observation_space, spaces.Discrete)
         model = _model(env) if self._names is not None and not is_encoded else None
-        reward = _read(reward, model)
-        self._payer: Any
-        if isinstance(machine := machine_in(reward), LabelMachine) and discount is None:
-            known = self._own_labels(machine, model) | dict(named(labels, "labels", "names to states or predicates"))
-            self._payer, self.discount = LabelPayer(machine, known, core), None
-        else:
-            self._payer, self.discount = payer_of(reward, discount)
-        if is_encoded and not all(state.startswith("(") for state in self._payer.states):
-            raise InputError("env: its observations are no longer Discrete; apply this wrapper before any other")
-        if self._names:
-            for state in self._payer.states - {*self._names.values(), *map(ended, self._names), *map(won, self._names)}:
-                raise unknown("reward", "state", state, self._names.values())
-        self._origin = origin_of(reward)
+        reward = read_paid(reward, model)
+        brought = minigrid_labels(lambda: self._has_won) if is_minigrid(core) else dict(model.labels if model else {})
+        problem = as_problem(problem) if problem is not None else implied_problem(reward, model, brought)
+        self._origin = None if problem is not None and has_weights(reward) else origin_of(reward)
         if self._origin is not None and model is not None:
             self._origin.check_environment(model, same_actions=self._own)
+        known = self._known_labels(brought, model, problem) | dict(named(labels, "labels", "names to states or tests"))
+        self._payer = payer_of(reward, discount, problem, known)
+        self._shaping = Shaping.of(reward, discount, self._payer, by_table=self._origin is not None)
+        self.discount: float | None = getattr(self._shaping or self._payer, "discount", None)
+        wanted = [*self._payer.labels, *(self._shaping.labels if self._shaping else ())]
+        self._labels = LabelReader(wanted, known, core, "reward" if machine_in(reward) is None else "machine")
+        self._states = {*self._payer.states, *self._labels.states}
+        self._check_states(is_encoded)
         self._pair = None if self._payer.space is None else spaces.Tuple((env.observation_space, self._payer.space))
         self._is_flat = flat
         if self._pair is not None:
@@ -90,28 +92,33 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._resets_itself = any(isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers_of(env))
         self._is_over = self._has_won = False
         self.state = ""
+        self._place = Arrival("", ())
         stated = None if discount is None else text(exact(discount, "discount"))
-        options = {
-            "reward": _written(reward),
-            "discount": stated,
-            "key": key,
-            "seed": self._seeds or None,
-            "flat": flat,
-        } | ({} if labels is None else {"labels": labels})
+        options = {"reward": written(reward), "discount": stated, "key": key, "seed": self._seeds or None, "flat": flat}
+        options |= {word: part for word, part in (("labels", labels), ("problem", problem)) if part is not None}
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **options)
 
-    def _own_labels(self, machine: LabelMachine, model: Environment | None) -> dict[str, Any]:
-        """Return the labels that an import of this environment comes with. A state's name stands for that state."""
-        states = {*(self._names or {}).values()} - {ENDED}
-        labels: dict[str, Any] = {name: [name] for name in machine._labels if name in states}
-        if is_minigrid(self.env.unwrapped):
-            from rewardsmith.importers.simulator.minigrid import stands_on
+    def _known_labels(
+        self, brought: dict[str, Any], model: Environment | None, problem: Problem | None
+    ) -> dict[str, Any]:
+        """Return the labels that the environment has `brought`, and those of a problem that is posed in it.
 
-            def is_at_goal(core: Any) -> bool:
-                return stands_on("goal")(core) or (self._has_won and ("green", "goal") not in core.grid)
+        A state's name stands for that state.
+        """
+        states = {name: [name] for name in (self._names or {}).values() if name != ENDED}
+        if problem is None or len(problem.environments) > 1:
+            return states | brought
+        (posed,) = problem.environments
+        is_the_same = model is not None and posed._map is not None and posed._map == model._map
+        return states | ({**brought, **posed.labels} if is_the_same else {**posed.labels, **brought})
 
-            labels |= {"goal": is_at_goal, "lava": stands_on("lava")}
-        return labels | dict(model.labels if model else {})
+    def _check_states(self, is_encoded: bool) -> None:
+        """Raise `InputError` if the reward names states that this environment cannot be in."""
+        if is_encoded and not all(state.startswith("(") for state in self._states):
+            raise InputError("env: its observations are no longer Discrete; apply this wrapper before any other")
+        if self._names:
+            for state in self._states - {*self._names.values(), *map(ended, self._names), *map(won, self._names)}:
+                raise unknown("reward", "state", state, self._names.values())
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin an episode, with any memory cleared."""
@@ -132,32 +139,33 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         info = info | {"native_reward": as_logged(native)}
         if only_resets:
             return self._begin(observation), 0.0, terminated, truncated, info
+        taken = info["action"] if self._own else str(int(action))
+        if taken is None:  # The episode was over at its start.
+            return self._observe(observation), 0.0, terminated, truncated, info
         before = self.state
         self._has_won = terminated and is_win(np.ravel(np.asarray(native)))
         self.state = self._name(observation)
-        arrival = self._ending(native) if terminated else self.state
-        taken = info["action"] if self._own else str(int(action))
-        if self._origin is not None and taken is not None:
+        if self._origin is not None:
             self._origin.check_step(before, self.state)
-        if taken is None:
-            paid = 0.0
-        elif isinstance(self._payer, LabelPayer):
-            paid = self._payer.arrive(arrival, terminated)
-        else:
-            paid = self._payer.pay(before, taken, arrival)
+        name = self._ending() if terminated else self.state
+        origin, self._place = self._place, Arrival(name, self._labels.holding(name), terminated)
+        paid = self._payer.pay(Step(origin, taken, self._place, native))
+        if self._shaping is not None:
+            paid += self._shaping.pay(self._place, self._payer.memory)
         return self._observe(observation), paid, terminated, truncated, info
 
-    def _ending(self, native: Any) -> str:
+    def _ending(self) -> str:
         """Return the model's name for where an episode has ended, which may be a twin of the state."""
-        twins = [won(self.state)] * is_win(np.ravel(native)) + [ended(self.state)]
-        return next((twin for twin in twins if twin in self._payer.states), self.state)
+        twins = [won(self.state)] * self._has_won + [ended(self.state)]
+        return next((twin for twin in twins if twin in self._states), self.state)
 
     def _begin(self, observation: Any) -> Any:
         self._is_over = self._has_won = False
         self.state = self._name(observation)
-        self._payer.reset()
-        if isinstance(self._payer, LabelPayer):
-            self._payer.arrive(self.state, ends=False)
+        self._place = Arrival(self.state, self._labels.holding(self.state))
+        self._payer.begin(self._place)
+        if self._shaping is not None:
+            self._shaping.begin(self._place, self._payer.memory)
         return self._observe(observation)
 
     def _name(self, observation: Any) -> str:
@@ -201,32 +209,3 @@ def _model(env: gymnasium.Env[Any, Any]) -> Environment | None:
         return env.unwrapped.environment
     owner = table_owner(env)
     return None if owner is None else Environment._of(from_table(read_table(owner, "env"), 1, "env"))
-
-
-def _read(given: Paid, model: Environment | None) -> Reward | Result | Machine | Objectives:
-    """An array has the axes of the model, or where there is none, those of the observations and actions."""
-    if isinstance(given, Mapping) and "objectives" in given:
-        return Objectives.from_dict(given)
-    if isinstance(given, Mapping) and "status" in map(folded, map(str, given)):
-        return Result.from_dict(given)
-    if isinstance(given, Result | Objectives):
-        return given
-    if (machine := machine_in(given)) is not None:
-        return machine
-    reward = as_reward(given)
-    if model is not None:
-        return RewardSpace([model._mdp], RewardClass(), [model._vocabulary]).in_names(reward)
-    if not isinstance(reward._source, Cells):
-        return reward
-    from rewardsmith.rewards.arrays import kind_of
-
-    return Reward(reward.of or kind_of(reward._source, None, "reward"), reward.table)
-
-
-def _written(paid: Reward | Result | Machine | Objectives) -> object:
-    """Return the reward in the form in which `env.spec` keeps it."""
-    if isinstance(paid, Reward) and isinstance(paid._source, Function):
-        return paid._source.function
-    if isinstance(paid, Machine):
-        return {"status": "realizable", "machine": paid.to_dict()}
-    return paid._to_dict() if isinstance(paid, Objectives) else paid.to_dict()

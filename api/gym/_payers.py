@@ -1,141 +1,197 @@
-"""The sources of each step's reward: a table, a machine, or a sum of objectives.
+"""The sources of each step's reward: a table, a machine, weights of features, or a sum of objectives."""
 
-Each has `pay`, which returns a step's reward, and `observe`, which adds any memory to an observation. `space` is the
-space of that memory.
-"""
-
-from collections.abc import Mapping
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from rewardsmith._objectives import Objectives
-from rewardsmith._result import Result, RewardLike, as_reward
-from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith._problem import Problem
+from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import Number
-from rewardsmith.core.parsing import names
 from rewardsmith.rewards.label_machine import ENDED, LabelMachine
+from rewardsmith.rewards.labels import NATIVE
 from rewardsmith.rewards.machine import RewardMachine
-from rewardsmith.rewards.reward import Function, flattened
+from rewardsmith.rewards.reward import Function, Reward, flattened
+from rewardsmith.tasks.goals.rule import GoalRule
 
 
-class _Table:
+class Arrival(NamedTuple):
+    """A state that is reached, by the model's name, with the `labels` that hold and whether the episode `ends`."""
+
+    state: str
+    labels: Collection[str]
+    ends: bool = False
+
+
+class Step(NamedTuple):
+    """One step of a simulator, which itself pays `native`."""
+
+    origin: Arrival
+    action: str
+    arrival: Arrival
+    native: Any
+
+
+class Payer(ABC):
+    """A payer names some `states`, and reads some `labels`. If it has a `memory`, that is observed in this `space`."""
+
+    states: Collection[str] = ()
+    labels: Collection[str] = ()
     space: spaces.Space[Any] | None = None
+    memories: Mapping[str, int] = {}
+    memory: str | None = None
 
-    def __init__(self, reward: RewardLike) -> None:
-        self._reward = as_reward(reward)
-        table = {} if isinstance(self._reward._source, Function) else self._reward.table
+    def begin(self, start: Arrival) -> None:  # noqa: B027
+        """Begin an episode."""
+
+    @abstractmethod
+    def pay(self, step: Step) -> float:
+        """Return the step's reward, and update any memory."""
+
+    def observe(self, observation: Any) -> Any:
+        """Return the observation with any memory added."""
+        return observation if self.memory is None else (observation, self.memories[self.memory])
+
+    def _remember(self, memories: Iterable[str], start: str) -> None:
+        self.memories = {memory: at for at, memory in enumerate(memories)}
+        self.space = spaces.Discrete(len(self.memories))
+        self.memory = start
+
+
+class TablePayer(Payer):
+    def __init__(self, reward: Reward) -> None:
+        self._reward = reward
+        table = {} if isinstance(reward._source, Function) else reward.table
         if table is None:
-            raise InputError(
-                "reward: this has only weights. For a goal's own terms, pass to_machine(problem, reward); "
-                "for other features, pass a whole result, which has the table too"
-            )
+            raise InputError("reward: this has only weights; pass the `problem` too, which says what they weigh")
         self.states = {state for path, _ in flattened(table) for state in path[::2]}
 
-    def reset(self) -> None:
-        """Do nothing, since a table has no memory."""
-
-    def pay(self, state: str, action: str, arrival: str) -> float:
-        return float(self._reward(state, action, arrival))
-
-    def observe(self, observation: Any) -> Any:
-        return observation
+    def pay(self, step: Step) -> float:
+        return float(self._reward(step.origin.state, step.action, step.arrival.state))
 
 
-class _Machine:
+class MachinePayer(Payer):
+    memory: str
+
     def __init__(self, machine: RewardMachine) -> None:
         self._machine = machine
-        self._numbers = {memory: at for at, memory in enumerate(machine.steps)}
-        self.space = spaces.Discrete(len(machine.steps))
+        self._remember(machine.steps, machine.start)
         self.states = {s for row in machine.steps.values() for s in row}
-        self.reset()
 
-    def reset(self) -> None:
-        self._memory = self._machine.start
+    def begin(self, start: Arrival) -> None:
+        self.memory = self._machine.start
 
-    def pay(self, state: str, action: str, _: str) -> float:
-        self._memory, reward = self._machine.step(self._memory, state, action)
+    def pay(self, step: Step) -> float:
+        self.memory, reward = self._machine.step(self.memory, step.origin.state, step.action)
         return float(reward)
 
-    def observe(self, observation: Any) -> Any:
-        return observation, self._numbers[self._memory]
 
+class LabelMachinePayer(Payer):
+    """This follows a machine over labels. `ended` marks an episode's end, unless it is among the `known` labels."""
 
-class LabelPayer:
-    """This follows a machine over labels. `labels` gives each as its states, or as a test of the simulator as it is."""
+    memory: str
 
-    def __init__(self, machine: LabelMachine, labels: Mapping[str, Any], core: object) -> None:
+    def __init__(self, machine: LabelMachine, known: Collection[str]) -> None:
         self._machine = machine
-        self._core = core
-        self._numbers = {memory: at for at, memory in enumerate(machine.memories)}
-        self.space = spaces.Discrete(len(self._numbers))
-        for label in machine._labels:
-            if label not in labels and label != ENDED:
-                raise InputError(f"labels: the machine reads {excerpt(label)}; give its states, or a test of the env")
-        used = {label: own for label, own in labels.items() if label in machine._labels}
-        self._tests = {label: own for label, own in used.items() if callable(own)}
-        self._sets = {key: {*names(own, f"labels.{key}")} for key, own in used.items() if not callable(own)}
-        self._sees_the_end = ENDED not in labels
-        self.states = set().union(*self._sets.values())
-        self._memory = machine.start
+        self._remember(machine.memories, machine.start)
+        self._ending = set() if ENDED in known else {ENDED}
+        self.labels = [label for label in machine._labels if label not in self._ending]
 
-    def reset(self) -> None:
-        self._memory = self._machine.start
+    def begin(self, start: Arrival) -> None:
+        self.memory = self._machine.step(self._machine.start, start.labels).next
 
-    def arrive(self, state: str, ends: bool) -> float:
-        """Take the edge for arriving in the state, and return what it pays."""
-        holding = {label for label, own in self._sets.items() if state in own}
-        holding |= {label for label, test in self._tests.items() if test(self._core)}
-        self._memory, reward = self._machine.step(
-            self._memory, holding | {ENDED} if ends and self._sees_the_end else holding
-        )
+    def pay(self, step: Step) -> float:
+        _, labels, ends = step.arrival
+        self.memory, reward = self._machine.step(self.memory, self._ending.union(labels) if ends else labels)
         return float(reward)
 
-    def observe(self, observation: Any) -> Any:
-        return observation, self._numbers[self._memory]
+
+class FeaturePayer(Payer):
+    """This pays weights by what the problem's features mean, and so on any map. A goal's own terms have a memory."""
+
+    def __init__(self, problem: Problem, weights: Mapping[str, Fraction]) -> None:
+        features = problem.reward.features or {}
+        for key in weights.keys() - features.keys():
+            raise unknown("reward.weights", "feature", key, features)
+        home = problem._space
+        self._terms = {home.feature_names[j]: term for j, term in home.memory_terms.items()}
+        self._weighed = [(key, features[key], float(weight)) for key, weight in weights.items() if weight]
+        self._on_leaving = problem.reward.of == "state"
+        labels = {word for vocabulary in home.vocabularies for word in vocabulary.labels}
+        self.labels = []
+        for key, feature, _ in self._weighed:
+            if isinstance(feature, str) and feature in labels:
+                self.labels.append(feature)
+            elif not (key in self._terms or isinstance(feature, Fraction) or feature == NATIVE or callable(feature)):
+                raise InputError(
+                    f"reward.features.{key}: it is a table for one map; only numbers, labels, `native`, functions and "
+                    "a goal's own terms can be paid on any"
+                )
+        rule = problem._instance.rule if self._terms else None
+        self._automaton = rule.automaton if isinstance(rule, GoalRule) else None
+        if self._automaton is not None:
+            self._remember(self._automaton.steps, self._automaton.start)
+            self._atoms = [(x.name, x.operator == "label" and x.name in labels) for x in self._automaton.diagrams.atoms]
+            self.labels += [name for name, is_label in self._atoms if is_label]
+            self.states = [name for name, is_label in self._atoms if not is_label]
+
+    def _after(self, phase: str | None, arrival: Arrival) -> str | None:
+        if self._automaton is None or phase is None:
+            return None
+        holds = (name in arrival.labels if is_label else name == arrival.state for name, is_label in self._atoms)
+        return self._automaton.after(phase, {at for at, is_true in enumerate(holds) if is_true})
+
+    def begin(self, start: Arrival) -> None:
+        self.memory = self._after(self._automaton.start if self._automaton else None, start)
+
+    def pay(self, step: Step) -> float:
+        before, self.memory = self.memory, self._after(self.memory, step.arrival)
+        return sum((weight * self._value(key, feature, step, before) for key, feature, weight in self._weighed), 0.0)
+
+    def _value(self, key: str, feature: Any, step: Step, before: str | None) -> float:
+        if self._automaton is not None and key in self._terms:
+            paid = self._automaton.paid(str(before), str(self.memory), step.arrival.ends)
+            return float(getattr(paid, self._terms[key]))
+        if isinstance(feature, str):
+            place = step.origin if self._on_leaving else step.arrival
+            return float(step.native if feature == NATIVE else feature in place.labels)
+        return float(feature(step.origin.state, step.action, step.arrival.state) if callable(feature) else feature)
 
 
-class _Sum:
-    """This is `RunningWeights` in floats, since exact weights would grow longer with every step of training."""
+class SumPayer(Payer):
+    """This is `RunningWeights` in floats, since exact weights would grow longer with every step of training.
 
-    def __init__(self, objectives: Objectives, discount: float) -> None:
+    `discount` is the learner's, by default the largest of the objectives'.
+    """
+
+    def __init__(self, objectives: Objectives, discount: Number | None) -> None:
+        largest = max(stream.largest for stream in objectives._streams)
+        chosen = objectives.running_weights((largest or 1) if discount is None else discount)._discount
+        if chosen < largest:
+            raise InputError(
+                f"discount: must be at least the objectives' largest, {largest}, or the weights would grow"
+            )
+        self.discount = float(chosen)
         self._objectives = list(objectives.objectives.values())
-        self._discount = discount
-        self._first = np.array([float(each.weight) for each in self._objectives])
+        self._weights = self._first = np.array([float(each.weight) for each in self._objectives])
         reach = np.abs(self._first).max() or 1.0
         self.states = set(objectives.environment.states)
         self.space = spaces.Box(-reach, reach, self._first.shape, np.float64)
-        self.reset()
 
-    def reset(self) -> None:
+    def begin(self, start: Arrival) -> None:
         self._weights = self._first
 
-    def pay(self, state: str, action: str, arrival: str) -> float:
-        paid = self._weights @ [float(each.reward(state, action, arrival)) for each in self._objectives]
+    def pay(self, step: Step) -> float:
+        state, action = step.origin.state, step.action
+        paid = self._weights @ [float(each.reward(state, action, step.arrival.state)) for each in self._objectives]
         self._weights = self._weights * [
-            float(each._discount(state, action)) / self._discount for each in self._objectives
+            float(each._discount(state, action)) / self.discount for each in self._objectives
         ]
         return float(paid)
 
     def observe(self, observation: Any) -> Any:
         return observation, self._weights.copy()
-
-
-def payer_of(
-    reward: RewardLike | RewardMachine | Objectives, discount: Number | None
-) -> tuple[_Table | _Machine | _Sum, float | None]:
-    """Return the source of each step's reward, and the learner's discount, which is None except for objectives."""
-    if isinstance(reward, Objectives):
-        largest = max(stream.largest for stream in reward._streams)
-        chosen = reward.running_weights((largest or 1) if discount is None else discount)._discount
-        if chosen < largest:
-            raise InputError(
-                f"discount: must be at least the objectives' largest, {largest}, or the weights would grow"
-            )
-        return _Sum(reward, float(chosen)), float(chosen)
-    if discount is not None:
-        raise InputError("discount: only Objectives take one")
-    if isinstance(reward, Result) and reward.machine is not None:
-        reward = reward.machine
-    return (_Machine(reward) if isinstance(reward, RewardMachine) else _Table(reward)), None

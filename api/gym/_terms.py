@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike, as_reward, refuse_potential
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import Number, exact
 from rewardsmith.core.parsing import named
@@ -105,6 +105,7 @@ def as_logged(native: Any) -> Any:
 
 
 def _read_weights(given: Any, terms: tuple[str, ...]) -> list[float]:
+    refuse_potential(given, "WeightedTerms")
     is_bare = isinstance(given, Mapping) and not any(isinstance(part, Mapping) for part in given.values())
     weights = (
         Reward(weights=given).weights if is_bare and "status" not in given.keys() - terms else as_reward(given).weights
