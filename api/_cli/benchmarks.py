@@ -97,7 +97,8 @@ def expressivity(**options: Any) -> int:
 
 @_benchmark(sweep=True)
 def learning(**options: Any) -> int:
-    """Q-learning on designed rewards (Figure 4 of Abel et al.), and on a loop that can be farmed."""
+    """How soon rewards are learned: designed, shaped, repaired, and in Figure 4 of Abel et al."""
+    require("gymnasium", "gym")
     return _run("papers.learning", **options)
 
 

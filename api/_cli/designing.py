@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 @click.option("--holdout", type=int, metavar="N", help="Keep the last N environments out, and try the reward on them.")
 @jobs_option
 @click.option("--ranges", is_flag=True, help="Say how far each weight can move, with the others fixed.")
+@click.option("--shaped", metavar="BY", help="Add a potential that speeds up learning: values, or labels.")
 @click.option("--plot", metavar="FILE", help="Draw the reward, or a goal's machine, as PNG, SVG or PDF.")
 @click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
 @stats_option

@@ -66,10 +66,15 @@ def _read(path: str) -> Any:
 def _load(
     problem: str, reward: str, output: str | None, plot: str | None = None, jobs: int | None = None
 ) -> tuple["Problem", Any]:
-    """Return the problem and the reward. `reward` names a file or, where there is no such file, `native` or a term."""
+    """Return the problem and the reward, after refusing outputs that would replace either."""
     loaded = load_protected(problem, [reward], output, jobs, plot=plot)
-    is_word = any(each._vocabulary.names_reward(reward) for each in loaded.environments) and not os.path.isfile(reward)
-    return loaded, reward if is_word else _read(reward)
+    return loaded, named_reward(loaded, reward)
+
+
+def named_reward(problem: "Problem", reward: str) -> Any:
+    """Return the contents of the file of this name or, where there is no such file, `native` or a term."""
+    is_word = any(each._vocabulary.names_reward(reward) for each in problem.environments)
+    return reward if is_word and not os.path.isfile(reward) else _read(reward)
 
 
 @click.command()

@@ -23,7 +23,7 @@ from rewardsmith.solvers.registry import resolve
 from rewardsmith.solvers.system import Backend
 
 # Options at these defaults are left out of a job's key, since a key of format 1 has none of them.
-_LATER_DEFAULTS = {"tolerance": None, "prove": True, "ranges": False}
+_LATER_DEFAULTS = {"tolerance": None, "prove": True, "ranges": False, "shaped": None}
 
 
 def design_many(
@@ -53,7 +53,9 @@ def design_many(
     keys = []
     former_keys = {}
     for at, problem in enumerate(given):
-        content = problem._essence() if journal is not None and isinstance(problem, Problem) else at
+        content: object = at
+        if journal is not None and isinstance(problem, Problem):  # A potential may use any label, and the time limit.
+            content = problem.to_dict() if "shaped" in options else problem._essence()
         keys.append(_digest([content, solver, time_limit, options], _described))
         former_keys[keys[-1]] = _digest([content, solver, time_limit, options], repr)
         if isinstance(problem, Problem):

@@ -11,6 +11,7 @@ from rewardsmith._solving.goal_machine import machine_for_goal, with_memory_hint
 from rewardsmith._solving.holdout import with_holdout
 from rewardsmith._solving.remedies import gentler_goals, remedies
 from rewardsmith._solving.reporter import Reporter
+from rewardsmith._solving.shaping import read_shaping, with_potential
 from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
@@ -49,6 +50,7 @@ def design(
     prove: bool = True,
     ranges: bool = False,
     holdout: int | None = None,
+    shaped: str | None = None,
 ) -> Result:
     """Find a reward that realizes the task, or show that there is none. Past `time_limit` seconds it is unknown.
 
@@ -61,6 +63,9 @@ def design(
     keeps that many of a goal's last environments out of the search, and reports how many of them the reward serves.
     Without `prove`, a "no" that is due only to finite values rests on the solver. `ranges` asks how far each weight can
     move with the others fixed.
+
+    `shaped` adds a `potential`, which speeds up learning and changes no optimal policy: the optimal "values" of this
+    one map, or weights of "labels" and stages, which carry over to other maps.
     """
     instance = as_problem(problem)._instance
     held = _read_holdout(holdout, instance.rule)
@@ -75,6 +80,7 @@ def design(
         raise InputError(
             f"ranges: the limit is {limits.RANGES} unknowns, and here are {instance.space.size:,}; use features"
         )
+    shaping = read_shaping(shaped, problem)
     margin_size = read_margin(margin)
     share = read_tolerance(tolerance)
     session = Session(backend, instance, prove)
@@ -99,6 +105,7 @@ def design(
             result = with_story(problem, result if memory else with_memory_hint(problem, result), held)
             result = with_holdout(problem, result, held) if held else result
             result = replace(result, notes=(*result.notes, *gentler_goals(problem, result.reward)))
+            result = with_potential(problem, result, shaping, held) if shaping else result
             return _with_ranges(_kept(instance, result), result) if ranges else result
     except TimeUp as late:
         return report.verdict(instance, Unknown(str(late)))

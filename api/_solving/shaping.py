@@ -1,0 +1,59 @@
+"""`design --shaped`: a potential for a checked reward, which speeds up learning and changes no optimal policy."""
+
+from dataclasses import replace
+
+from rewardsmith._problem import Problem
+from rewardsmith._result import Result
+from rewardsmith.core.errors import InputError
+from rewardsmith.core.parsing import keyword
+from rewardsmith.core.runtime.deadline import TimeUp
+from rewardsmith.core.runtime.progress import stage
+from rewardsmith.rewards.potential import Potential
+from rewardsmith.tasks.orders.trajectory_order import TrajectoryOrder
+
+
+def read_shaping(shaped: str | None, problem: Problem) -> str | None:
+    """Return the kind of potential that is asked for, or raise `InputError` if the problem can have none such."""
+    if shaped is None:
+        return None
+    kind = keyword(shaped, "shaped", ("values", "labels"))
+    if isinstance(problem.task, TrajectoryOrder):
+        raise InputError("shaped: a potential changes the returns of trajectories, and so could break their order")
+    if kind == "values" and problem._is_family:
+        raise InputError("shaped: `values` is a table for one map, and these environments differ; use `labels`")
+    return kind
+
+
+def with_potential(problem: Problem, result: Result, kind: str, held: int) -> Result:
+    """Return the result with a potential for its reward or machine. The last `held` environments play no part."""
+    if result.reward is None and result.machine is None:
+        return result
+    searched = range(len(problem.environments) - held)
+    try:
+        with stage("finding a potential"):
+            potential = _found(
+                problem, result, kind, [e for e in searched if e not in (result.dropped_environments or ())]
+            )
+    except (TimeUp, FloatingPointError, InputError) as cause:
+        why = "the time limit ran out" if isinstance(cause, TimeUp) else "its values are beyond floats"
+        return replace(result, notes=(*result.notes, f"the reward is not shaped, since {why}"))
+    discount, *others = {each.discount for each in problem.environments}
+    return replace(result, potential=replace(potential, discount=None if others else discount))
+
+
+def _found(problem: Problem, result: Result, kind: str, environments: list[int]) -> Potential:
+    from rewardsmith.learning.arena import Arena, paid_in
+    from rewardsmith.learning.potentials import by_labels, by_values
+    from rewardsmith.learning.training import usual_episode_steps
+
+    home = problem._space
+    arenas = [
+        Arena(problem._instance.rule, home, e, paid_in(home, result.machine, result.reward)) for e in environments
+    ]
+    if kind == "values":
+        return by_values(arenas)
+    limits = [problem.environments[e].time_limit for e in environments]
+    potential = by_labels(arenas, list(map(usual_episode_steps, arenas, limits)))
+    if len(problem.environments) > 1 or arenas[0].memories:
+        return potential
+    return replace(potential, table=potential.on_map(home.numbering, problem.environments[0].labels))
