@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from rewardsmith import InputError, __version__
+from rewardsmith import Curves, InputError, __version__
 from rewardsmith._jobs import Failure, run_batch
 from rewardsmith.core.errors import require
 from rewardsmith.core.runtime.writing import write_figure, write_text
@@ -108,6 +108,15 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 def mean_interval(values: Sequence[float]) -> tuple[float, float]:
     """A mean, and the half-width of its normal 95% interval."""
     return fmean(values), _Z * stdev(values) / sqrt(len(values)) if len(values) > 1 else 0.0
+
+
+def curve_records(curves: Curves, measure: str) -> list[Record]:
+    """For each reward and number of steps, the mean of the runs' scores and the half-width of its interval."""
+    return [
+        {"reward": key, "steps": steps, measure: round(mean, 4), "half_width": round(half, 4)}
+        for key, curve in curves.items()
+        for steps, (mean, half) in zip(curve.steps, map(mean_interval, zip(*curve.scores)))
+    ]
 
 
 class Job(NamedTuple):

@@ -1,21 +1,15 @@
 """Q-learning on a reward with a loop that can be farmed, and on its repairs with and without `loops: lose`."""
 
-from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import rewardsmith
-from rewardsmith import Environment, Goal, Problem, RewardClass
+from rewardsmith import Environment, Goal, Problem, Reward, RewardClass
 from rewardsmith.bench.instances.workloads import MOVES
-from rewardsmith.bench.papers.qlearning import curves, learning_figure, q_learning
-from rewardsmith.bench.running import Record, Run, Summary
-from rewardsmith.gym import DesignedReward, TabularEnv
+from rewardsmith.bench.running import Run, Summary, curve_records
 
 _SIDE = 6
 _DISCOUNT = 0.95
 _STEPS = 60
-_EVERY = 10  # Episodes between two looks at the greedy policy.
 _GIVEN = {"weights": {"win": 10, "coin": 2, "step": 0}}
 
 
@@ -34,39 +28,23 @@ def coin_problem(loops: str | None = None) -> Problem:
     )
 
 
-def _arrives(room: Environment, greedy: Sequence[int]) -> bool:
-    policy = {state: room.actions[action] for state, action in zip(room.states, greedy)}
-    (state,) = room.start
-    for _ in range(_STEPS):
-        (state,) = room.transitions[state].get(policy[state], [state])
-    return state in room.labels["goal"]
-
-
-def _train(label: str, reward: Mapping[str, Any], episodes: int, seed: int) -> list[Record]:
-    room = coin_problem().environments[0]
-    policies = enumerate(q_learning(DesignedReward(TabularEnv(room), reward), _DISCOUNT, episodes, _STEPS, seed), 1)
-    return [{"reward": label, "scores": [int(_arrives(room, greedy)) for at, greedy in policies if at % _EVERY == 0]}]
-
-
 def main(run: Run) -> Summary:
-    runs, episodes = (4, 40) if run.quick else (20, 500)
-    given = coin_problem()._space.reward([Fraction(weight) for weight in _GIVEN["weights"].values()])
+    runs, steps = (4, 2_000) if run.quick else (20, 30_000)
+    given = Reward(weights=_GIVEN["weights"])
     rewards = {
         "as given": given,
-        "repaired": rewardsmith.repair(coin_problem(), _GIVEN).reward or given,
-        "repaired, loops lose": rewardsmith.repair(coin_problem("lose"), _GIVEN).reward or given,
-        "the same, margin 1/2": rewardsmith.repair(coin_problem("lose"), _GIVEN, margin="1/2").reward or given,
+        "repaired": rewardsmith.repair(coin_problem(), given).reward or given,
+        "repaired, loops lose": rewardsmith.repair(coin_problem("lose"), given).reward or given,
+        "the same, margin 1/2": rewardsmith.repair(coin_problem("lose"), given, margin="1/2").reward or given,
     }
-    jobs = [
-        (key, reward.to_dict(), episodes, 1000 * run.seed + i) for key, reward in rewards.items() for i in range(runs)
-    ]
-    trained, failures = run.sweep(_train, jobs)
-    records = curves(trained, "arrives", _EVERY)
-    run.save_table(records, "-loops")
-    run.save_figure(learning_figure(records, "arrives", "greedy policies that reach the goal", runs), "-loops")
+    curves = rewardsmith.learn(
+        coin_problem(), rewards, steps=steps, runs=runs, seed=run.seed, epsilon=0.2, episode_steps=_STEPS
+    )
+    run.save_table(curve_records(curves, "arrives"), "-loops")
+    run.save_figure(curves.plot(), "-loops")
     run.save_figure(rewardsmith.plot_audit(coin_problem(), given), "-loops-audit")
-    lines = [f"Greedy policies that reach the goal after {episodes} episodes, of {runs}:"]
-    for record in (each for each in records if each["episode"] == episodes):
-        weights = ", ".join(f"{k} {float(w):g}" for k, w in (rewards[record["reward"]].weights or {}).items())
-        lines.append(f"  {record['reward']} ({weights}): {round(record['arrives'] * runs)}")
-    return Summary(lines, failures)
+    lines = [f"Greedy policies that reach the goal after {steps:,} steps, of {runs}:"]
+    for key, curve in curves.items():
+        weights = ", ".join(f"{k} {float(w):g}" for k, w in (rewards[key].weights or {}).items())
+        lines.append(f"  {key} ({weights}): {round(sum(scores[-1] for scores in curve.scores))}")
+    return Summary(lines)

@@ -1,16 +1,16 @@
 """Figure 4 of Abel et al.: Q-learning on the Russell-Norvig grid, under the usual reward and under designed ones."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import rewardsmith
 from rewardsmith import Environment, Problem, Reward, Soap
 from rewardsmith.bench.instances.workloads import MOVES
-from rewardsmith.bench.papers import farming
-from rewardsmith.bench.papers.qlearning import curves, learning_figure, q_learning
-from rewardsmith.bench.running import Record, Run, Summary
-from rewardsmith.gym import DesignedReward, TabularEnv
+from rewardsmith.bench.papers import farming, fast_learning
+from rewardsmith.bench.running import Run, Summary, curve_records
 
 _GOAL = (4, 3)
 _FIRE = (4, 2)
@@ -53,30 +53,21 @@ def policy_match(environment: Environment, policy: Mapping[str, str]) -> float:
     return max(sum(policy[state] == good[state] for state in reached) for good in POLICIES.values()) / len(reached)
 
 
-def _train(label: str, reward: Mapping[str, Any], episodes: int, seed: int) -> list[Record]:
-    environment = grid_problem().environments[0]
-    states = environment.states
-    actions = environment.actions
-    policies = q_learning(DesignedReward(TabularEnv(environment), reward), _DISCOUNT, episodes, _STEPS, seed)
-    matches = [policy_match(environment, {s: actions[a] for s, a in zip(states, greedy)}) for greedy in policies]
-    return [{"reward": label, "scores": matches}]
-
-
 def main(run: Run) -> Summary:
     problem = grid_problem()
-    runs, episodes = (4, 40) if run.quick else (50, 250)
-    rewards = {
-        "designed": rewardsmith.design(problem, objective="margin").reward,
-        "action gap": rewardsmith.design(problem, objective="action-gap").reward,
-        "+1 and -1": problem.environments[0].native_reward,
+    runs, steps = (4, 400) if run.quick else (50, 2_500)
+    rewards: dict[str, Any] = {
+        "+1 and -1": "native",
+        "designed": rewardsmith.design(problem, objective="margin"),
+        "action gap": rewardsmith.design(problem, objective="action-gap"),
     }
-    jobs = [(k, r.to_dict(), episodes, 1000 * run.seed + i) for k, r in rewards.items() if r for i in range(runs)]
-    trained, failures = run.sweep(_train, jobs)
-    records = curves(trained, "match")
-    run.save_table(records)
-    run.save_figure(learning_figure(records, "match", "policy match", runs))
-    run.save_figure(rewardsmith.plot(problem, rewards["designed"] or {}), "-reward")
-    last = (f"  {r['reward']}: {r['match']:.3f} +- {r['half_width']:.3f}" for r in records if r["episode"] == episodes)
-    loops = farming.main(run)
-    lines = [f"Policy match after {episodes} episodes, over {runs} runs:", *last, *loops.lines]
-    return Summary(lines, [*failures, *loops.failures])
+    match = partial(policy_match, problem.environments[0])
+    curves = rewardsmith.learn(
+        problem, rewards, steps=steps, runs=runs, seed=run.seed, epsilon=0.2, episode_steps=_STEPS, score=match
+    )
+    run.save_table(records := curve_records(curves, "match"))
+    run.save_figure(replace(curves, score="policy match").plot())
+    run.save_figure(rewardsmith.plot(problem, rewards["designed"]), "-reward")
+    last = (f"  {r['reward']}: {r['match']:.3f} +- {r['half_width']:.3f}" for r in records if r["steps"] == steps)
+    others = [line for part in (farming, fast_learning) for line in part.main(run).lines]
+    return Summary([f"Policy match after {steps:,} steps, over {runs} runs:", *last, *others])

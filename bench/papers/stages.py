@@ -1,13 +1,10 @@
 """Goals in stages, in the Office world: what a reward for success attains, what needs memory, and what is learned."""
 
 from fractions import Fraction
-from statistics import median
-from typing import Any
 
 import rewardsmith
-from rewardsmith import Environment, Problem, RewardClass
+from rewardsmith import Problem, RewardClass
 from rewardsmith.bench.instances.office import TASKS, office
-from rewardsmith.bench.papers.qlearning import q_learning
 from rewardsmith.bench.running import Record, Run, Summary, timed_work
 
 _SLIP = Fraction(1, 20)
@@ -16,7 +13,6 @@ _SUCCESS_ONLY = {"weights": {"win": 1}}
 _MARKOV = RewardClass("state_action")
 _SECONDS = 10  # For each design.
 _LEARNED = "coffee, then the office"
-_EPISODES, _STEPS = 5_000, 100  # Of Q-learning: the most episodes, and the steps of each.
 
 
 def main(run: Run) -> Summary:
@@ -27,14 +23,8 @@ def main(run: Run) -> Summary:
     run.save_figure(rewardsmith.plot_audit(Problem(office(_SLIP), TASKS[_LEARNED], _TERMS), _SUCCESS_ONLY))
     problem = Problem(office(), TASKS[_LEARNED], _TERMS)
     machine = rewardsmith.design(problem, memory=True)
-    seeds = range(run.seed, run.seed + (1 if run.quick else 20))
-    steps = [steps_to_learn(problem.environments[0], machine, seed) for seed in seeds]
-    learned = sorted(each for each in steps if each is not None)
-    lines.append(f"Q-learning learns '{_LEARNED}' in {len(learned)} of {len(steps)} runs.")
-    if learned:
-        lines.append(
-            f"That takes from {learned[0]:,} to {learned[-1]:,} steps, with a median of {median(learned):,.0f}."
-        )
+    rewards = {"machine": machine, "shaped by stages": rewardsmith.design(problem, memory=True, shaped="labels")}
+    lines += str(rewardsmith.learn(problem, rewards, runs=2 if run.quick else 20, seed=run.seed)).splitlines()
     return Summary(lines, [])
 
 
@@ -56,23 +46,3 @@ def _cell(task: str, slip: Fraction) -> Record:
         "markov_table": str(table.status),
         "table_seconds": tabling,
     }
-
-
-def steps_to_learn(world: Environment, machine: rewardsmith.Result, seed: int) -> int | None:
-    """Return the steps of Q-learning, through the wrapper, until its greedy policy is first paid for success."""
-    from rewardsmith.gym import DesignedReward, TabularEnv
-
-    training, trial = (DesignedReward(TabularEnv(world), machine, flat=True) for _ in range(2))
-    for episode, policy in enumerate(q_learning(training, float(world.discount), _EPISODES, _STEPS, seed), 1):
-        if _succeeds(trial, policy):
-            return episode * _STEPS
-    return None
-
-
-def _succeeds(env: Any, policy: list[int]) -> bool:
-    state, _ = env.reset(seed=0)
-    for _ in range(_STEPS):
-        state, paid, *_ = env.step(policy[state])
-        if paid:
-            return bool(paid > 0)
-    return False

@@ -9,7 +9,6 @@ from support import EXAMPLES, problem, saved
 
 import rewardsmith
 from rewardsmith import Environment, InputError, Problem, RewardClass, Soap, design, verify
-from rewardsmith.bench.papers.learning import q_learning
 from rewardsmith.gym import DesignedReward, TabularEnv
 
 NATIVE = Soap(optimal_for="native")
@@ -137,7 +136,16 @@ def test_the_wrappers_discounted_pay_adds_up_to_the_sum_of_objectives():
 def test_q_learning_through_the_wrapper_reaches_an_acceptable_policy():
     lake = Environment.from_gymnasium("FrozenLake-v1", 0.95)
     env = DesignedReward(gymnasium.make("FrozenLake-v1"), design(Problem(lake, NATIVE)))
-    *_, greedy = q_learning(env, 0.95, episodes=500, steps=100, seed=0)
+    q = np.zeros((16, 4))
+    env.reset(seed=0)
+    for _ in range(500):
+        (s, _), is_over = env.reset(), False
+        while not is_over:
+            action = q[s].argmax()
+            t, paid, ended, cut, _ = env.step(action)
+            q[s, action] += 0.1 * (paid + 0.95 * q[t].max() - q[s, action])
+            s, is_over = t, ended or cut
+    greedy = q.argmax(axis=1).tolist()
     values, worth = optimal_values(lake)
     reached = World(lake.to_dict()).reached({str(s): str(action) for s, action in enumerate(greedy)})
     assert len(reached) > 5
