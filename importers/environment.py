@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import whole
 from rewardsmith.core.parsing import Frozen, listed, named
+from rewardsmith.importers.samples.estimate import Estimate
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.transition_table import read_mdp
@@ -21,7 +22,7 @@ class EnvironmentParts(NamedTuple):
     """These are the fields of an `Environment`, as an importer returns them.
 
     `map`, for an import from Gymnasium, is a digest that tells its map from others. `file` is the file that the
-    environment was read from, if that is not the problem's.
+    environment was read from, if that is not the problem's. Only a model from samples has an `estimate`.
     """
 
     mdp: Mdp
@@ -33,6 +34,7 @@ class EnvironmentParts(NamedTuple):
     terms: Mapping[str, Reward] = Frozen()
     time_limit: int | None = None
     file: str | None = None
+    estimate: Estimate | None = None
 
     def with_words(self, labels: object, terms: object, time_limit: object, where: str) -> "EnvironmentParts":
         """Return the parts with these labels and terms added to their own, and with the time limit if one is given."""

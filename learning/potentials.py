@@ -16,8 +16,8 @@ from rewardsmith.core.parsing import Frozen
 from rewardsmith.learning.arena import Arena
 from rewardsmith.learning.scores import score_for
 from rewardsmith.learning.training import Course, Learner
+from rewardsmith.learning.values import optimal_values
 from rewardsmith.mdp.floats.array_graph import ArrayGraph
-from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.rewards.potential import CONSTANT, Potential
 
 _VALUE_DIGITS, _WEIGHT_DIGITS = 10, 2  # Significant digits.
@@ -27,29 +27,13 @@ _TRIAL_RUNS, _TRIAL_STEPS = 5, 300_000
 _TRIAL_SEED = 1  # `learn` begins its seeds with 0, so it never repeats these runs.
 
 
-def optimal_values(arena: Arena) -> Floats:
-    """Return each state's optimal value. At discount 1, one from which the episode may never end gets the least."""
-    mdp = arena.mdp
-    if not mdp.is_endless:
-        pairs, first = np.arange(mdp.numbering.size), None
-    else:
-        pairs = np.sort([pair for own in mdp.reachable.values() for pair in own])
-        first = np.sort([own[0] for own in mdp.reachable.values()])
-    if not len(pairs):
-        return np.zeros(mdp.numbering.count)
-    states, starts = np.unique(arena.floats.state_of[pairs], return_index=True)
-    _, values = arena.floats.optimize(arena.pay, pairs, starts, first)
-    values[np.setdiff1d(np.flatnonzero(arena.goes_on), states)] = values.min()
-    return values
-
-
 def by_values(arenas: Sequence[Arena]) -> Potential:
     """Return the potential of the optimal values. In several environments it is their mean."""
     found: dict[str | None, dict[str, list[float]]] = {}
     for arena in arenas:
         names = arena.home.numbering.states
         memories: Sequence[str | None] = arena.memories or [None] * len(arena.states)
-        for s, memory, value in zip(arena.states.tolist(), memories, optimal_values(arena).tolist()):
+        for s, memory, value in zip(arena.states.tolist(), memories, optimal_values(arena.mdp, arena.pay).tolist()):
             found.setdefault(memory, {}).setdefault(names[s], []).append(value)
     tables = {
         memory: Frozen({state: _rounded(sum(own) / len(own), _VALUE_DIGITS) for state, own in table.items()})
@@ -113,7 +97,7 @@ def _fitted_gains(arenas: Sequence[Arena]) -> dict[str, Fraction]:
         if arena.product is not None:
             is_open[[*arena.product.won, *arena.product.lost]] = False
         rows.append(np.array([arena.indicator(word)[is_open] for word in (CONSTANT, *words)], dtype=float).T)
-        targets.append(optimal_values(arena)[is_open])
+        targets.append(optimal_values(arena.mdp, arena.pay)[is_open])
     holds, values = np.concatenate(rows), np.concatenate(targets)
     first_memory = next(iter(memories), None)  # The constant stands for it.
     varying = [j for j, word in enumerate(words, 1) if word != first_memory and 0 < holds[:, j].sum() < len(values)]

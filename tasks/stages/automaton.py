@@ -44,6 +44,14 @@ class Automaton:
     def after(self, phase: str, letter: Collection[int]) -> str:
         return str(self.diagrams.value(self.steps[phase], letter))
 
+    def read(self, phase: str, state: str, holding: Collection[str], labels: Collection[str]) -> str:
+        """Return the phase after a state of which some `labels` are `holding`. Any other atom names a state."""
+        is_true = (
+            atom.name in holding if atom.operator == "label" and atom.name in labels else atom.name == state
+            for atom in self.diagrams.atoms
+        )
+        return self.after(phase, {at for at, holds in enumerate(is_true) if holds})
+
     def paid(self, before: str, after: str, ends: bool) -> Paid:
         """Return what the terms pay for a step between two phases, which perhaps `ends` the episode."""
         if before in (SUCCESS, FAILURE):

@@ -1,0 +1,1 @@
+"""Models that are estimated from sampled steps. Unlike every other import, they are not exact, and say so."""
