@@ -12,6 +12,7 @@ from rewardsmith.core.exact.rationals import Number, text
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.importers.environment import EnvironmentParts, from_tables
+from rewardsmith.importers.samples.estimate import Coverage, Estimate
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.labels import Vocabulary
@@ -19,7 +20,7 @@ from rewardsmith.rewards.reward import Reward, RewardClass, written
 from rewardsmith.rewards.space import RewardSpace
 
 _SHOWN = 120  # The most choices, and the most transitions, that `repr` writes out in full.
-_PRIVATE = ("mdp", "map", "file")
+_PRIVATE = ("mdp", "map", "file", "estimate")
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -43,6 +44,7 @@ class Environment:
     _mdp: Mdp
     _map: str | None
     _file: str | None
+    _estimate: Estimate | None
 
     def __init__(
         self,
@@ -144,6 +146,35 @@ class Environment:
         return Environment._of(simulated(made(env, {}, "env"), discount, "env", key, labels, seed, max_states))
 
     @staticmethod
+    def from_samples(
+        source: Any,
+        discount: Number,
+        *,
+        bins: Any = None,
+        labels: Mapping[str, Any] | None = None,
+        actions: Iterable[Any] | None = None,
+        seed: int = 0,
+        samples: int | None = None,
+        time_limit: int | None = None,
+    ) -> "Environment":
+        """Estimate a model of a continuous or unknown world. What is checked of it holds only of the estimate.
+
+        `source` is a Gymnasium environment or id, or logged transitions: a data frame, a CSV or Parquet file, a replay
+        buffer, or a mapping of arrays. `bins` is a count of cells for every dimension of the observation, or a count or
+        a list of edges for each. Without it, a log's observations must be names or whole numbers.
+
+        `labels` maps names to predicates on an observation. The label `terminated` comes along, and so does the mean
+        reward, as `native`. `actions` lists those to try, where they are continuous. A simulator is tried about
+        `samples` times (default 20) with each action in each cell, from this `seed`. `time_limit` is in steps.
+        """
+        from rewardsmith.formats.samples import read_samples
+        from rewardsmith.importers.samples.sources import Options
+
+        return Environment._of(
+            read_samples(source, Options(discount, bins, labels, actions, seed, samples, time_limit))
+        )
+
+    @staticmethod
     def from_prism(path: Source, discount: Number, constants: Mapping[str, Any] | None = None) -> "Environment":
         """Import a PRISM file of an MDP or a DTMC, exactly. Its reward structures become terms."""
         from rewardsmith.importers.prism import read_prism
@@ -159,6 +190,16 @@ class Environment:
     def actions(self) -> tuple[str, ...]:
         """Every action that some state offers. Actions named by numbers come in their order."""
         return self._mdp.numbering.actions
+
+    @property
+    def estimated(self) -> bool:
+        """Whether this is an estimate from samples, and not an exact model."""
+        return self._estimate is not None
+
+    @property
+    def coverage(self) -> Coverage | None:
+        """How well the samples cover an estimate. It is None for an exact model, and for one read from a table."""
+        return None if self._estimate is None else self._estimate.coverage
 
     @property
     def discount(self) -> Fraction:
@@ -206,7 +247,11 @@ class Environment:
             section["layout"] = {state: list(cell) for state, cell in self.layout.items()}
         if self.native_reward is not None:
             section["native_reward"] = self._written(self.native_reward)
-        return section
+        return section | ({} if self._estimate is None else self._estimate.to_dict())
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Return the environment itself, which cannot change. Gymnasium often copies a wrapper's arguments."""
+        return self
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Environment) and self._essence() == other._essence())
@@ -217,10 +262,11 @@ class Environment:
 
     def __repr__(self) -> str:
         """Return an expression that rebuilds a small environment, or a summary of a large one."""
-        if self._is_small:
+        if self._is_small and not self.estimated:
             return f"Environment({', '.join(f'{key}={part!r}' for key, part in self.to_dict().items())})"
         count = self._mdp.numbering.count
-        return f"<Environment: {count} states, {len(self.actions)} actions, discount {text(self.discount)}>"
+        kind = "Environment, estimated" if self.estimated else "Environment"
+        return f"<{kind}: {count} states, {len(self.actions)} actions, discount {text(self.discount)}>"
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
         """Print the `repr`, where Hypothesis and IPython would otherwise list the dataclass's fields."""

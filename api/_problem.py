@@ -159,6 +159,11 @@ class Problem:
         return document
 
     @property
+    def _estimated(self) -> bool | None:
+        """True if any environment is an estimate, and otherwise None, as answers state it."""
+        return any(each.estimated for each in self.environments) or None
+
+    @property
     def _is_family(self) -> bool:
         return isinstance(self._space, FamilySpace)
 

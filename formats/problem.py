@@ -12,10 +12,17 @@ from rewardsmith.formats.reward import read_class
 from rewardsmith.formats.schema import EnvironmentSection, ProblemFile, check_format
 from rewardsmith.formats.task import read_task
 from rewardsmith.importers.environment import EnvironmentParts, from_tables
+from rewardsmith.importers.samples.estimate import Registered
 from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.tasks.task import Task
 
-_KEYS = {"gymnasium": {"options", "seed"}, "prism": {"constants"}, "transitions": {"start", "native_reward", "layout"}}
+# The key that names each source of an environment, with the other keys that it takes beyond the common ones.
+_KEYS = {
+    "gymnasium": {"options", "seed", "bins", "actions", "samples"},
+    "prism": {"constants"},
+    "log": {"bins", "actions"},
+    "transitions": {"start", "native_reward", "layout", "estimated", "bins", "actions"},
+}
 
 
 Mapper = Callable[[Callable[..., EnvironmentParts], Sequence[tuple[Any, ...]]], list[EnvironmentParts]]
@@ -53,7 +60,7 @@ def read_problem(
 
 
 def read_environment(value: object, where: str, folder: Path, default_discount: int | None = None) -> EnvironmentParts:
-    """Return the environment that a section writes out, or imports from Gymnasium or PRISM."""
+    """Return the environment that a section writes out, or imports from Gymnasium or PRISM, or estimates."""
     section = EnvironmentSection.read(value, where)
     if section.each is not None:
         raise InputError(f"{where}.each: only a problem can have several environments")
@@ -63,14 +70,15 @@ def read_environment(value: object, where: str, folder: Path, default_discount: 
     given = section.model_fields_set
     source = next((key for key in _KEYS if key in given), "transitions")
     for other in (key for key in _KEYS if key != source):
-        for key in sorted(given & {other, *_KEYS[other]}):
+        for key in sorted(given & {other, *_KEYS[other]} - _KEYS[source]):
             rule = f"with `{other}`" if source == "transitions" else f"without `{source}`"
             raise InputError(f"{where}.{key}: this goes only {rule}")
+    if section.log is not None or (section.gymnasium is not None and given & {"bins", "actions", "samples"}):
+        return _estimate(section, discount, folder, where).with_words(None, section.terms, None, where)
     if section.gymnasium is not None:
-        from rewardsmith.importers.gymnasium_env import imported, typed
+        from rewardsmith.importers.gymnasium_env import imported
 
-        options = {key: typed(item) for key, item in named(section.options, f"{where}.options", "options").items()}
-        parts = imported(section.gymnasium, discount, options, where, section.seed)
+        parts = imported(section.gymnasium, discount, _options(section, where), where, section.seed)
     elif section.prism is not None:
         from rewardsmith.importers.prism import read_prism
 
@@ -79,4 +87,25 @@ def read_environment(value: object, where: str, folder: Path, default_discount: 
         raise InputError(f"{where}: the key '{missing[0]}' is missing")
     else:
         parts = from_tables(section.transitions, section.start, discount, section.layout, section.native_reward, where)
+        if section.estimated:
+            from rewardsmith.importers.samples.sources import restored
+
+            parts = restored(parts, section.bins, section.actions, where)
+        elif stray := sorted(given & {"bins", "actions"}):
+            raise InputError(f"{where}.{stray[0]}: this goes only with `gymnasium`, `log` or `estimated: true`")
     return parts.with_words(section.labels, section.terms, section.time_limit, where)
+
+
+def _options(section: EnvironmentSection, where: str) -> dict[str, object]:
+    from rewardsmith.importers.gymnasium_env import typed
+
+    return {key: typed(item) for key, item in named(section.options, f"{where}.options", "options").items()}
+
+
+def _estimate(section: EnvironmentSection, discount: object, folder: Path, where: str) -> EnvironmentParts:
+    from rewardsmith.formats.samples import read_samples
+    from rewardsmith.importers.samples.sources import Options
+
+    source = Registered(section.gymnasium, _options(section, where)) if section.gymnasium else folder / str(section.log)
+    given = section.bins, section.labels, section.actions, section.seed, section.samples, section.time_limit
+    return read_samples(source, Options(discount, *given), where)

@@ -48,6 +48,7 @@ class ResultFields:
     """These are the fields of a `Result`. Each is a key of the result file, described in docs/proofs.md."""
 
     status: Status
+    estimated: bool | None = None
     backend: str | None = None
     proof: str | None = None
     confirmed_by: str | None = None
@@ -259,6 +260,7 @@ _SPECIAL: dict[str, Reader] = {
     "objective": _objective,
     "objective_value": _number,
     "optimal": _flag,
+    "estimated": _flag,
     "bound": _number,
     "margin": _number,
     "margin_kind": lambda value, where: keyword(value, where, ("value", "action")),

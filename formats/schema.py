@@ -70,6 +70,11 @@ def check_format(document: object, where: str) -> None:
             raise InputError(f"{where}: format {brief(version)} is not one that this version reads ({FORMAT}); {mend}")
 
 
+def estimate_key(is_estimated: bool | None) -> dict[str, bool]:
+    """Return the key by which an answer says that it is about an estimate, or no key."""
+    return {"estimated": True} if is_estimated else {}
+
+
 class RewardSection(Section):
     """A reward: `of` with a `table`, or `weights` over the problem's features."""
 
@@ -79,7 +84,7 @@ class RewardSection(Section):
 
 
 class EnvironmentSection(Section):
-    """A finite environment: `transitions` with `start`, or a `gymnasium` id, or a `prism` file."""
+    """A finite environment: `transitions` with `start`, or a `gymnasium` id, a `prism` file or a `log`."""
 
     discount: Shape[_Number | None] = Field(None, description="At least 0, and below 1 unless episodes end.")
     start: Shape[_Row | None] = Field(None, description="A state, or states with their probabilities.")
@@ -95,11 +100,23 @@ class EnvironmentSection(Section):
     constants: Shape[dict[str, _Number | bool] | None] = Field(
         None, description="For those that the model leaves open."
     )
+    log: str | None = Field(None, description="Logged transitions in CSV or Parquet, to estimate a model from.")
+    bins: Shape[int | list[int | list[_Number]] | None] = Field(
+        None,
+        description="Cells for every dimension of an observation, or cells or edges for each. It makes an estimate.",
+    )
+    actions: Shape[list[_Number | list[_Number]] | None] = Field(None, description="Those that an estimate tries.")
+    samples: Shape[int | None] = Field(None, description="Tries of each action in each cell (default 20).")
+    estimated: bool | None = Field(None, description="This table is an estimate from samples.")
     layout: Shape[dict[str, tuple[int, int]] | None] = Field(None, description="state -> [column, row], for plots.")
     native_reward: Shape[RewardSection | None] = Field(None, description="What `native` stands for.")
-    labels: Shape[dict[str, _Place | None] | None] = Field(None, description="name -> states")
+    labels: Shape[dict[str, _Place | dict[str, _Range] | None] | None] = Field(
+        None, description="name -> states; or in an estimate, name -> dimension -> [low, high]"
+    )
     terms: Shape[dict[str, RewardSection] | None] = Field(None, description="name -> reward")
-    time_limit: Shape[int | None] = Field(None, description="Where training cuts an episode. Only audits use it.")
+    time_limit: Shape[int | None] = Field(
+        None, description="Where training cuts an episode. Audits and `learn` use it."
+    )
     each: Shape[dict[str, Any] | None] = Field(
         None, description='One environment for each seed, discount, option or constant, as in {seed: "0..49"}.'
     )

@@ -1,0 +1,181 @@
+"""Logged transitions: a table with a row for each step, or arrays as a replay buffer holds them."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rewardsmith.core.errors import InputError, excerpt, listing, require
+from rewardsmith.core.exact.rationals import is_number
+from rewardsmith.core.parsing import folded
+from rewardsmith.core.runtime.reading import Source, label, read_bytes
+from rewardsmith.formats.logs.dataframes import columns_of, is_frame, opened
+from rewardsmith.importers.samples.sources import Log
+from rewardsmith.mdp.array_indexing import Flags
+
+# The usual names for each part of a step. `done` is set at any end of an episode, where `terminated` is not at a cut.
+_NAMES = {
+    "action": ("action", "actions", "act"),
+    "reward": ("reward", "rewards", "rew"),
+    "terminated": ("terminated", "terminations", "terminal", "terminals"),
+    "done": ("done", "dones"),
+    "truncated": ("truncated", "truncations", "timeout", "timeouts"),
+    "episode": ("episode", "trajectory", "episode_id"),
+}
+_OF_A_TUPLE = ("observation", "action", "reward", "next_observation", "terminated", "truncated")
+_OF_A_BUFFER = ("observations", "next_observations", *(word for own in _NAMES.values() for word in own))
+_FLAGS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+
+
+def read_log(source: Any, where: str) -> Log:
+    """Return the steps of a CSV or Parquet file, a frame, a mapping or tuple of arrays, or a replay buffer."""
+    where = label(source) if isinstance(source, str | os.PathLike) else where
+    given = _columns(source, where)
+    columns = {folded(key): own for key, own in given.items()}
+    if len(columns) < len(given):
+        raise InputError(f"{where}: two columns differ only in letter case or spacing; rename one")
+    if len(lengths := {len(own) if np.ndim(own) else 0 for own in columns.values()}) != 1 or 0 in lengths:
+        raise InputError(f"{where}: expected one step or more, and as many in each column")
+    keys = {part: next((word for word in words if word in columns), None) for part, words in _NAMES.items()}
+    pairs = {key: other for key in columns for other in (f"next_{key}", f"{key}_next") if other in columns}
+    pairs = {key: other for key, other in pairs.items() if key not in keys.values()}
+    acting = (
+        [keys["action"]]
+        if keys["action"]
+        else [key for key in columns if key.startswith("action_") and key[7:].isdecimal()]
+    )
+    needed = {"`action`": acting, "`reward`": keys["reward"], "`terminated`": keys["terminated"] or keys["done"]}
+    for part, found in ({"for an observation, such as `x` beside `next_x`": pairs} | needed).items():
+        if not found:
+            raise InputError(f"{where}: there is no column {part} among {listing(columns)}")
+    for key in (key for key in columns if key.startswith("next_") and key[5:] not in columns):
+        raise InputError(f"{where}: there is a column {excerpt(key)}, but none called {excerpt(key[5:])}")
+    before, after = (_side_by_side(columns, list(own), where) for own in (pairs, pairs.values()))
+    rewards = _side_by_side(columns, [str(keys["reward"])], where, allows_text=False)
+    if before.shape != after.shape or (before.dtype.kind == "U") != (after.dtype.kind == "U") or rewards.shape[1] != 1:
+        raise InputError(f"{where}: each step needs one reward, and a next observation that is like its first")
+    flags = {
+        part: _flags(columns[word], word, where) for part in ("terminated", "done", "truncated") if (word := keys[part])
+    }
+    cut = flags.get("truncated", np.zeros(len(before), dtype=bool))
+    terminated = flags["terminated"] if "terminated" in flags else flags["done"] & ~cut
+    notes = []
+    if flags.keys() == {"done"}:
+        notes.append("every step that is `done` counts as terminated; if a time limit cut some, add `truncated`")
+    is_start = _starts(before, after, terminated | cut | flags.get("done", cut), columns.get(keys["episode"] or ""))
+    if is_start is None:
+        notes.append("the rows are not in the order of their episodes, so the model may start at any of them")
+    is_scalar = before.shape[1] == 1 and np.ndim(columns[next(iter(pairs))][0]) == 0
+    names = list(pairs) if len(pairs) == before.shape[1] else list(map(str, range(before.shape[1])))
+    starts = np.ones(len(before), dtype=bool) if is_start is None else is_start
+    actions = _side_by_side(columns, acting, where)
+    return Log(before, actions, rewards[:, 0], after, terminated, starts, names, is_scalar, notes)
+
+
+def _columns(source: Any, where: str) -> Mapping[str, Any]:
+    source = opened(source)
+    if isinstance(source, str | os.PathLike):
+        source = _csv_table(source)
+    if is_frame(source):
+        return columns_of(source, where)
+    if isinstance(source, tuple | list) and len(source) in (5, 6):
+        source = dict(zip(_OF_A_TUPLE, source))
+    if isinstance(source, Mapping):
+        return {str(key): _array(own, str(key), where) for key, own in source.items()}
+    if not (arrays := {key: own for key in _OF_A_BUFFER if (own := getattr(source, key, None)) is not None}):
+        raise InputError(f"{where}: expected a Gymnasium environment, its id, or logged steps; not {excerpt(source)}")
+    if not hasattr(source, "n_envs"):
+        return {key: _array(own, key, where) for key, own in arrays.items()}
+    # Stable-Baselines3 keeps a ring of [step, environment], which is filled up to `pos`.
+    order = np.roll(np.arange(source.buffer_size), -source.pos) if source.full else np.arange(source.pos)
+    return {key: np.concatenate(np.asarray(own)[order].swapaxes(0, 1)) for key, own in arrays.items()}
+
+
+def _array(given: object, key: str, where: str) -> Any:
+    try:
+        return np.asarray(given)
+    except ValueError:
+        raise InputError(f"{where}: the rows of {excerpt(key)} differ in length") from None
+
+
+def _csv_table(source: Source) -> Any:
+    """Return the table of a CSV file, less rows that are empty. With semicolons, numbers may have decimal commas."""
+    require("pyarrow", "parquet")
+    from pyarrow import ArrowException, compute, csv
+
+    content = read_bytes(source)
+    header = content[:65_536].lstrip().partition(b"\n")[0]
+    separator = max(",;\t", key=lambda each: header.count(each.encode()))
+    mark = "," if separator != "," and b"," in content else "."
+    try:
+        table = csv.read_csv(
+            io.BytesIO(content),
+            parse_options=csv.ParseOptions(delimiter=separator),
+            convert_options=csv.ConvertOptions(decimal_point=mark, null_values=[""], strings_can_be_null=True),
+        )
+        names = table.column_names
+    except (ArrowException, UnicodeDecodeError) as error:
+        raise InputError(f"{label(source)}: not valid CSV in UTF-8 ({str(error)[:200]})") from None
+    table = table.select([at for at, key in enumerate(names) if key.strip()])
+    if table.num_columns and all(column.null_count for column in table.columns):
+        table = table.filter(np.any([compute.is_valid(column).to_numpy() for column in table.columns], axis=0))
+    return table
+
+
+def _side_by_side(columns: Mapping[str, Any], keys: Sequence[str], where: str, allows_text: bool = True) -> Any:
+    """Return these columns as one array with a row for each step: of finite floats, or for one column perhaps text."""
+    parts = []
+    for key in keys:
+        column = columns[key]
+        if column.dtype.kind == "O" and None in (missing := [None if x is None else 0 for x in column]):
+            raise InputError(f"{where}, row {missing.index(None) + 1}: {excerpt(key)} is empty")
+        try:
+            part = np.asarray(column.tolist() if column.dtype.kind == "O" else column)
+            part = part.astype(float, copy=False).reshape(len(column), -1)
+        except (ValueError, TypeError):
+            return _text(column, key, where, allows_text and len(keys) == 1)
+        if not np.isfinite(part).all():
+            row = np.argmin(np.isfinite(part).all(axis=1)) + 1
+            raise InputError(f"{where}, row {row}: {excerpt(key)} is NaN, infinite or missing; mend or drop that row")
+        parts.append(part)
+    return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
+
+
+def _text(column: Any, key: str, where: str, is_allowed: bool) -> Any:
+    """Return a column of names. One that also holds fractions is taken for numbers with a mistake among them."""
+    cells = column.tolist()
+    words = [cell for cell in dict.fromkeys(map(str, cells)) if not is_number(cell.strip())]
+    if not is_allowed or not all(isinstance(cell, str) for cell in cells) or len(set(cells)) > 2 * len(words):
+        row = list(map(str, cells)).index(words[0]) + 1 if words else 1
+        raise InputError(f"{where}, row {row}: {excerpt(key)} should hold numbers, not {excerpt(str(cells[row - 1]))}")
+    return np.char.strip(np.array(cells, dtype=str))[:, None]
+
+
+def _flags(column: Any, key: str, where: str) -> Flags:
+    if column.dtype.kind in "biuf" and column.size == len(column) and ((column == 0) | (column == 1)).all():
+        return np.asarray(column, dtype=bool).ravel()
+    flags = [_FLAGS.get(str(cell).strip().lower()) for cell in column.tolist()]
+    if None in flags:
+        raise InputError(f"{where}, row {flags.index(None) + 1}: {excerpt(key)} must be true or false, or 1 or 0")
+    return np.array(flags, dtype=bool)
+
+
+def _starts(before: Any, after: Any, is_last: Flags, episodes: Any) -> Flags | None:
+    """Return the steps with which episodes begin, or None if most steps do not follow the one before them."""
+    order = np.arange(len(before))
+    is_new = np.zeros(len(before) - 1, dtype=bool)
+    if episodes is not None:
+        episodes = episodes.astype(str) if episodes.dtype.kind == "O" else episodes.reshape(len(before), -1)[:, 0]
+        if (episodes[1:] < episodes[:-1]).any():  # The episodes of a vector environment are logged in turns.
+            order = np.argsort(episodes, kind="stable")
+            before, after, is_last, episodes = before[order], after[order], is_last[order], episodes[order]
+        is_new = episodes[1:] != episodes[:-1]
+    goes_on = ~is_last[:-1] & ~is_new
+    follows = goes_on & np.all([before[1:, d] == after[:-1, d] for d in range(before.shape[1])], axis=0)
+    if 2 * follows.sum() < goes_on.sum():
+        return None
+    is_start = np.empty(len(before), dtype=bool)
+    is_start[order] = np.append(True, ~follows)
+    return is_start
