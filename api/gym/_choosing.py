@@ -42,6 +42,17 @@ def read_paid(given: Paid, model: Environment | None) -> Reward | Result | Machi
     return Reward(reward.of or kind_of(reward._source, None, "reward"), reward.table)
 
 
+def estimate_behind(paid: object, problem: Problem | None) -> Problem | None:
+    """Return the problem, if it is an estimate: the one that is given, or else the one that a result was found for."""
+    posed = as_problem(problem) if problem is not None else paid._problem if isinstance(paid, Result) else None
+    result = Result.from_dict(paid) if isinstance(paid, Mapping) and "status" in paid else paid
+    if posed is None and isinstance(result, Result) and result.estimated:
+        raise InputError(
+            "reward: this result is for an estimate; pass its `problem` too, which knows the cells and labels"
+        )
+    return posed if posed is not None and posed.environments[0].estimated else None
+
+
 def has_weights(paid: object) -> bool:
     return isinstance(paid, Result) and paid.reward is not None and paid.reward.weights is not None
 

@@ -13,7 +13,7 @@ from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import Number, exact, text
 from rewardsmith.core.parsing import named
 from rewardsmith.formats.result import machine_in
-from rewardsmith.gym._choosing import Paid, has_weights, implied_problem, payer_of, read_paid, written
+from rewardsmith.gym._choosing import Paid, estimate_behind, has_weights, implied_problem, payer_of, read_paid, written
 from rewardsmith.gym._compatibility import origin_of
 from rewardsmith.gym._labels import LabelReader, minigrid_labels
 from rewardsmith.gym._payers import (
@@ -26,6 +26,7 @@ from rewardsmith.gym._terms import as_logged
 from rewardsmith.importers.layers import layers_of
 from rewardsmith.importers.minigrid_keys import is_minigrid
 from rewardsmith.importers.p_table.reading import from_table, read_table, table_owner
+from rewardsmith.importers.samples.observing import Observer
 from rewardsmith.importers.simulated import read_seeds
 from rewardsmith.importers.state_keys import StateKey
 from rewardsmith.importers.terminal_states import ended, is_win, won
@@ -47,7 +48,8 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     With the `problem`, weights are paid by what their features mean, and so on any map. Such weights, and a machine
     over labels, read the labels that the environment comes with, and any more `labels`. Each is a list of states, or a
-    predicate on `env.unwrapped`.
+    predicate on `env.unwrapped`. If the problem is an estimate from samples, `env` is the real simulator, and its
+    labels are read off each observation.
     """
 
     def __init__(
@@ -68,13 +70,16 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._dice = np.random.default_rng()
         self._own = isinstance(core, TabularEnv)
         self._key = StateKey(layers_of(env), key)
-        self._names = _names(env) if key is None and not is_minigrid(core) else None
+        estimate = estimate_behind(reward, problem) if key is None and not self._own else None
+        self._observer = None if estimate is None else Observer(estimate.environments[0]._parts, labels)
+        problem = estimate or problem
+        self._names = _names(env) if key is None and not is_minigrid(core) and estimate is None else None
         is_encoded = self._names == {} and isinstance(core.observation_space, spaces.Discrete)
         model = _model(env) if self._names is not None and not is_encoded else None
         reward = read_paid(reward, model)
         brought = minigrid_labels(lambda: self._has_won) if is_minigrid(core) else dict(model.labels if model else {})
         problem = as_problem(problem) if problem is not None else implied_problem(reward, model, brought)
-        self._origin = None if problem is not None and has_weights(reward) else origin_of(reward)
+        self._origin = None if estimate or (problem is not None and has_weights(reward)) else origin_of(reward)
         if self._origin is not None and model is not None:
             self._origin.check_environment(model, same_actions=self._own)
         known = self._known_labels(brought, model, problem) | dict(named(labels, "labels", "names to states or tests"))
@@ -139,16 +144,14 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         info = info | {"native_reward": as_logged(native)}
         if only_resets:
             return self._begin(observation), 0.0, terminated, truncated, info
-        taken = info["action"] if self._own else str(int(action))
+        taken = info["action"] if self._own else self._observer.action(action) if self._observer else str(int(action))
         if taken is None:  # The episode was over at its start.
             return self._observe(observation), 0.0, terminated, truncated, info
         before = self.state
         self._has_won = terminated and is_win(np.ravel(np.asarray(native)))
-        self.state = self._name(observation)
+        origin, self._place = self._place, self._arrive(observation, terminated)
         if self._origin is not None:
             self._origin.check_step(before, self.state)
-        name = self._ending() if terminated else self.state
-        origin, self._place = self._place, Arrival(name, self._labels.holding(name), terminated)
         paid = self._payer.pay(Step(origin, taken, self._place, native))
         if self._shaping is not None:
             paid += self._shaping.pay(self._place, self._payer.memory)
@@ -161,15 +164,20 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     def _begin(self, observation: Any) -> Any:
         self._is_over = self._has_won = False
-        self.state = self._name(observation)
-        self._place = Arrival(self.state, self._labels.holding(self.state))
+        self._place = self._arrive(observation, terminated=False)
         self._payer.begin(self._place)
         if self._shaping is not None:
             self._shaping.begin(self._place, self._payer.memory)
         return self._observe(observation)
 
-    def _name(self, observation: Any) -> str:
-        return self._names[int(observation)] if self._names else str(self._key(observation))
+    def _arrive(self, observation: Any, terminated: bool) -> Arrival:
+        """Set `state`, and return where the agent now is in the model's terms."""
+        if self._observer is not None:
+            self.state = self._observer.state(observation, terminated)
+            return Arrival(self.state, self._observer.labels(observation, self.state, terminated), terminated)
+        self.state = self._names[int(observation)] if self._names else str(self._key(observation))
+        name = self._ending() if terminated else self.state
+        return Arrival(name, self._labels.holding(name), terminated)
 
     def _observe(self, observation: Any) -> Any:
         seen = self._payer.observe(observation)

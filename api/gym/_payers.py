@@ -135,15 +135,14 @@ class FeaturePayer(Payer):
         self._automaton = rule.automaton if isinstance(rule, GoalRule) else None
         if self._automaton is not None:
             self._remember(self._automaton.steps, self._automaton.start)
-            self._atoms = [(x.name, x.operator == "label" and x.name in labels) for x in self._automaton.diagrams.atoms]
-            self.labels += [name for name, is_label in self._atoms if is_label]
-            self.states = [name for name, is_label in self._atoms if not is_label]
+            atoms = [(x.name, x.operator == "label" and x.name in labels) for x in self._automaton.diagrams.atoms]
+            self.labels += [name for name, is_label in atoms if is_label]
+            self.states = [name for name, is_label in atoms if not is_label]
 
     def _after(self, phase: str | None, arrival: Arrival) -> str | None:
         if self._automaton is None or phase is None:
             return None
-        holds = (name in arrival.labels if is_label else name == arrival.state for name, is_label in self._atoms)
-        return self._automaton.after(phase, {at for at, is_true in enumerate(holds) if is_true})
+        return self._automaton.read(phase, arrival.state, arrival.labels, self.labels)
 
     def begin(self, start: Arrival) -> None:
         self.memory = self._after(self._automaton.start if self._automaton else None, start)
