@@ -4,6 +4,7 @@ from ._checking.audit import audit as audit
 from ._checking.findings import Audit as Audit
 from ._checking.findings import Loop as Loop
 from ._checking.findings import Violation as Violation
+from ._checking.simulator_trial import SimulatorTrial as SimulatorTrial
 from ._checking.verify import verify as verify
 from ._converting.arrays import RoundingWarning as RoundingWarning
 from ._converting.arrays import to_csv as to_csv
@@ -49,6 +50,7 @@ from .core.exact.domain import Domain as Domain
 from .core.runtime.deadline import Deadline as Deadline
 from .formats.result import Status as Status
 from .formats.schema import problem_schema as problem_schema
+from .importers.samples.estimate import Coverage as Coverage
 from .reductions.sat.monotone_cnf import Formula as Formula
 from .rewards.label_machine import LabelMachine as LabelMachine
 from .rewards.machine import RewardMachine as RewardMachine

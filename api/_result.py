@@ -59,6 +59,7 @@ def with_stats(search: Callable[P, Result]) -> Callable[P, Result]:
         with tallying() as tally:
             result = search(*arguments, **options)
             vars(result).update(stats=tally.summary(), _posed=arguments[0] if arguments else options.get("problem"))
+            vars(result).update(estimated=None if result._problem is None else result._problem._estimated)
             return result
 
     return measured

@@ -21,7 +21,7 @@ from rewardsmith.core.exact.rationals import ONE, ZERO, Number, brief, exact, te
 from rewardsmith.core.parsing import Frozen, listed, name
 from rewardsmith.core.runtime.deadline import checkpoint, timed
 from rewardsmith.core.runtime.progress import stage
-from rewardsmith.formats.schema import FORMAT
+from rewardsmith.formats.schema import FORMAT, estimate_key
 from rewardsmith.mdp.transition_table import read_discount
 from rewardsmith.proofs.realizing.kinds import task_checker_for
 from rewardsmith.rewards.unknowns import Weights
@@ -91,6 +91,7 @@ class Sweep:
     points: tuple[SweepPoint, ...]
     origin: tuple[Fraction, ...]
     chance_error: Fraction | None = None
+    estimated: bool | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the sweep as `sweep --json` prints it."""
@@ -100,18 +101,20 @@ class Sweep:
             for at, realizes, chance in self.points
         ]
         error = {} if self.chance_error is None else {"chance_error": text(self.chance_error)}
-        return {"format": FORMAT, "over": list(self.axes), "points": points} | error
+        return {"format": FORMAT, "over": list(self.axes), "points": points} | error | estimate_key(self.estimated)
 
     def plot(self) -> "Figure":
         """Draw the probability of success, and where the task is realized."""
+        from rewardsmith._plots.maps import marked
         from rewardsmith._plots.sweep import draw
 
         points = [(each.at, each.realizes, each._bounds.low if each._bounds else None) for each in self.points]
-        return draw(self.axes, points, self.origin)
+        return marked(draw(self.axes, points, self.origin), self.estimated)
 
     def __str__(self) -> str:
         *outer, inner = self.axes
-        lines = [f"The task is realized at {sum(each.realizes for each in self.points)} of {len(self.points)} points."]
+        subject = "In the estimate, the task" if self.estimated else "The task"
+        lines = [f"{subject} is realized at {sum(each.realizes for each in self.points)} of {len(self.points)} points."]
         for (*fixed, realizes), group in groupby(self.points, lambda point: (*point.at[:-1], point.realizes)):
             run = list(group)
             place = "".join(f"{key} {_short(x)}, " for key, x in zip(outer, fixed))
@@ -193,7 +196,7 @@ def _swept(problem: Problem, reward: RewardLike, over: Any, precision: Fraction)
             points.append(
                 _audited(instance, [changes.get(j, weight) for j, weight in enumerate(weights)], at, precision)
             )
-    return Sweep(axes=Frozen(axes), points=tuple(points), origin=tuple(origin))
+    return Sweep(axes=Frozen(axes), points=tuple(points), origin=tuple(origin), estimated=problem._estimated)
 
 
 def _spread(domain: Domain, weights: Weights, count: int) -> Sequence[Fraction]:

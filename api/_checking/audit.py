@@ -80,18 +80,25 @@ def audited(
                 f"{prefix_of(instance.rule, e)}loops should lose, but there is {loop_text(mdp.numbering, loop)}"
             )
     if isinstance(instance.rule, GoalRule):
-        limits = [each.time_limit for each in problem.environments]
+        worlds = [each._parts for each in problem.environments]
         with paused_collection():
-            found = goal_findings(instance.rule, weights, valueless, limits, tolerance, passed, left_out)
+            found = goal_findings(
+                instance.rule, weights, machine_in(reward), valueless, worlds, tolerance, passed, left_out
+            )
         found["notes"] = (*notes, *found["notes"])
-        return Audit(**found)
+        return Audit(**found, estimated=problem._estimated)
     if valueless:
         violations = tuple(valueless_loops(instance.rule, valueless))
         first = loop_by_name(instance.rule, *next(iter(valueless.items())))
         return Audit(
-            realizes=False, violations=violations, optimal_policies_acceptable=False, loop=first, notes=(*notes,)
+            realizes=False,
+            violations=violations,
+            optimal_policies_acceptable=False,
+            loop=first,
+            notes=(*notes,),
+            estimated=problem._estimated,
         )
-    return replace(_of_policies(instance, weights), notes=tuple(notes))
+    return replace(_of_policies(instance, weights), notes=tuple(notes), estimated=problem._estimated)
 
 
 def _of_policies(instance: Instance[MdpRule], weights: Weights) -> Audit:

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from rewardsmith._checking.deferred import deferred, settled, unread_repr
+from rewardsmith._checking.simulator_trial import SimulatorTrial
 from rewardsmith.core.errors import printable
 from rewardsmith.core.exact.rationals import text
 from rewardsmith.formats.schema import FORMAT
@@ -89,6 +90,8 @@ class Audit:
     until it succeeds, given that it does, and `fastest_steps` that of the fastest policy with the best chance; both are
     estimates. `loop` is one that an optimal agent can farm, or at discount 1 one that does not lose. `story` tells
     these in words. With several, `environments` has the verdict and the chances in each, and the story is of the worst.
+
+    An audit of a model from samples is `estimated`. If that has a `simulator`, the policy of the story was run in it.
     """
 
     realizes: bool
@@ -103,6 +106,8 @@ class Audit:
     steps: float | None = None
     fastest_steps: float | None = None
     environments: tuple[EnvironmentAudit, ...] | None = None
+    estimated: bool | None = None
+    simulator: SimulatorTrial | None = None
 
     __repr__ = unread_repr
 
@@ -117,11 +122,13 @@ class Audit:
         parts |= {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
         parts["environments"] = self.environments and [each.to_dict() for each in self.environments]
         parts |= {"loop": self.loop and self.loop.to_dict(), "story": list(self.story) or None}
+        parts["simulator"] = self.simulator and self.simulator.to_dict()
         return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
 
     def __str__(self) -> str:
         mild = ", though every optimal policy is acceptable" if self.optimal_policies_acceptable else ""
-        lines = ["The reward realizes the task." if self.realizes else f"The reward does not realize the task{mild}."]
+        subject = "In the estimate, the reward" if self.estimated else "The reward"
+        lines = [f"{subject} realizes the task." if self.realizes else f"{subject} does not realize the task{mild}."]
         if vars(self)["best_chance"] is None:  # The story of a goal covers its violations.
             lines += [f"  {each.message}" for each in self.violations[:_SHOWN]]
             if len(self.violations) > _SHOWN:

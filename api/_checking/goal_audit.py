@@ -9,10 +9,13 @@ from rewardsmith._checking.deferred import precision_for
 from rewardsmith._checking.findings import EnvironmentAudit, Violation
 from rewardsmith._checking.members import Passed
 from rewardsmith._checking.naming import deviations_by_name, loop_by_name, prefix_of, valueless_loops
+from rewardsmith._checking.simulator_trial import simulator_trial
 from rewardsmith._text.family import FEW_MEMBERS, Member, family_lines, untold_lines, worst_member
 from rewardsmith._text.goal import headline, pace_warnings, story
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.progress import stage
+from rewardsmith.importers.environment import EnvironmentParts
+from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
 from rewardsmith.tasks.goals.chance import Chance
 from rewardsmith.tasks.goals.diagnosis import Farm, Outcome
@@ -23,16 +26,17 @@ from rewardsmith.tasks.goals.rule import GoalRule
 def goal_findings(
     rule: GoalRule,
     weights: Weights,
+    machine: Machine | None,
     valueless: Mapping[int, Farm],
-    limits: Sequence[int | None],
+    worlds: Sequence[EnvironmentParts],
     tolerance: Fraction | None,
     passed: Mapping[int, Passed],
     left_out: Collection[int],
 ) -> dict[str, Any]:
-    """Return the fields of the audit of these weights.
+    """Return the fields of the audit of these weights, which may stand for a `machine`.
 
-    `valueless` maps each environment where policies have no values to a loop that does not lose. `limits` has each
-    environment's time limit. Those that have `passed` need no second look, and those `left_out` none at all.
+    `valueless` maps each environment where policies have no values to a loop that does not lose. Environments that
+    have `passed` need no second look, and those `left_out` none at all.
     """
 
     @cache
@@ -56,9 +60,14 @@ def goal_findings(
     first = violations[0].environment if violations else next(iter(members))
     told = worst_member(members)
     lines = family_lines(members, told)
+    trial = None
     if told not in valueless:
         outcome = outcome_in(told)
-        lines += story(outcome, earnings(rule.space, weights, outcome) if outcome.fails else [], limits[told])
+        lines += story(
+            outcome, earnings(rule.space, weights, outcome) if outcome.fails else [], worlds[told].time_limit
+        )
+        trial = simulator_trial(worlds[told], rule, machine, outcome)
+        lines += [] if trial is None else [str(trial)]
     lines += untold_lines(
         [each.message for each in violations if each.environment != told or told in valueless], members
     )
@@ -73,13 +82,16 @@ def goal_findings(
             EnvironmentAudit(realizes=members[e].realizes, **own) for e, own in figures.items()
         )
     watched = [e for e in (members if len(members) <= FEW_MEMBERS else [told]) if e not in valueless]
-    warnings = ([prefix_of(rule, e) + text for text in pace_warnings(outcome_in(e), limits[e])] for e in watched)
+    warnings = (
+        [prefix_of(rule, e) + text for text in pace_warnings(outcome_in(e), worlds[e].time_limit)] for e in watched
+    )
     loops = ((e, valueless.get(e) or outcome_in(e).loop) for e in (first, *members) if e not in passed)
     return found | {
         "realizes": not violations,
         "violations": tuple(violations),
         "optimal_policies_acceptable": not violations,
         "loop": next((loop_by_name(rule, e, loop) for e, loop in loops if loop), None),
+        "simulator": trial,
         "story": tuple(lines),
         "notes": next(filter(None, warnings), []),
     }

@@ -71,9 +71,11 @@ def _recheck(problem: Any, result: Result, plain: bool, preferences: Any, option
         return _of_fit(problem, preferences, result, options, plain)
     if stray := [key for key, option in options.items() if option is not None]:
         raise InputError(f"{stray[0]}: this goes only with `preferences`, for the result of a fit")
-    return (
-        _by_plain_checker(as_problem(problem), result) if plain else _by_checker(as_problem(problem)._instance, result)
-    )
+    if plain:
+        return _by_plain_checker(as_problem(problem), result)
+    if bool(result.estimated) != bool(as_problem(problem)._estimated):
+        return Verification(False, "estimated: the result must say so exactly when its problem is an estimate")
+    return _by_checker(problem._instance, result)
 
 
 def _of_fit(steps: Any, preferences: Any, result: Result, given: Mapping[str, Any], plain: bool) -> Verification:
@@ -83,6 +85,8 @@ def _of_fit(steps: Any, preferences: Any, result: Result, given: Mapping[str, An
     logged = Logged(steps, preferences, options)
     if plain:
         return Verification(None, "the plain checker does not cover a fit", tuple(stated(result)))
+    if result.estimated:
+        return Verification(False, "estimated: a fit has no model to estimate")
     if (result.log or {}).get("discount") not in (None, options.get("discount")):
         return Verification(False, "the result is for another discount")
     found = _by_checker(instance_of(logged.rule()), result)
@@ -124,5 +128,6 @@ def _conditions(result: Result) -> str:
     pins = f" with {listing(result.pinned)} pinned" if result.pinned else ""
     dropped = f", less {len(result.dropped)} of its lines" if result.dropped else ""
     left_out = len(result.dropped_environments or ()) + (result.holdout or {}).get("tried", 0)
+    estimate = "; that holds of the estimate, and may not in the real world" if result.estimated else ""
     shaped = ", with or without its potential" if result.potential else ""
-    return margin + pins + dropped + (f", less {left_out} of its environments" if left_out else "") + shaped
+    return margin + pins + dropped + (f", less {left_out} of its environments" if left_out else "") + shaped + estimate

@@ -21,7 +21,7 @@ from rewardsmith.tasks.orders.trajectory_order import TrajectoryRanking
 from rewardsmith.tasks.task import MdpRule, Rule
 
 _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
-_ALWAYS = {"status", "backend", "explanation", "notes", "maps", "log"}
+_ALWAYS = {"status", "estimated", "backend", "explanation", "notes", "maps", "log"}
 _CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
 _OF_A_NO = {"proof", "confirmed_by", "conflict"}
 _OF_A_REWARD = {

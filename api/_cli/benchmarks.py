@@ -116,4 +116,11 @@ def families(**options: Any) -> int:
     return _run("papers.families", **options)
 
 
+@_benchmark(sweep=False)
+def logs(**options: Any) -> int:
+    """A million logged steps as an estimate, beside pandas."""
+    require("pandas", "dev")
+    return _run("logs", **options)
+
+
 COMMANDS = [bench]

@@ -88,7 +88,7 @@ def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | Non
         if path is not None and getattr(result, wanted) is None:
             note(f"there is no {'reward but the machine' if result.machine else wanted}, so {path} was not written")
     if dot is not None and result.machine is not None:
-        write_text(dot, result.machine.to_dot())
+        write_text(dot, "// This was designed on an estimate.\n" * bool(result.estimated) + result.machine.to_dot())
     if csv is not None and result.reward is not None and problem._space.memory_terms:
         note(f"a reward with memory is no table, so {csv} was not written; --memory gives a machine")
     elif csv is not None and result.reward is not None:

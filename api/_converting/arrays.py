@@ -15,6 +15,7 @@ from rewardsmith.core.exact.rationals import brief, text
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.formats.logs.spreadsheets import csv_text
 from rewardsmith.importers.environment import EnvironmentParts
+from rewardsmith.importers.samples.estimate import Estimate
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.proofs.checked import check_reward
 from rewardsmith.rewards.machine import RewardMachine, product
@@ -61,8 +62,9 @@ def to_csv(problem: Problem, reward: RewardLike) -> str:
     """Return the reward as CSV text: a row for each entry, with its float and its exact numerator and denominator."""
     space, entries, floats = _rounded(problem, reward, float)
     cells = zip(space.paths, floats.tolist(), entries)
-    rows = ([*path, x, text(r.numerator), text(r.denominator)] for path, x, r in cells)
-    return csv_text([[*_COLUMNS[space.of], "reward", "numerator", "denominator"], *rows])
+    mark = {"estimated": "true"} if problem._estimated else {}
+    rows = ([*path, x, text(r.numerator), text(r.denominator), *mark.values()] for path, x, r in cells)
+    return csv_text([[*_COLUMNS[space.of], "reward", "numerator", "denominator", *mark], *rows])
 
 
 def _rounded(
@@ -129,7 +131,9 @@ def with_memory(environment: Environment, machine: RewardMachine) -> Environment
     home = RewardSpace([environment._mdp], RewardClass(), [environment._vocabulary])
     terms = {word: _lifted(home.in_names(term), joint, original) for word, term in environment.terms.items()}
     parts = EnvironmentParts(joint, None, native, environment.notes, labels=Frozen(labels), terms=Frozen(terms))
-    return Environment._of(parts._replace(time_limit=environment.time_limit))
+    return Environment._of(
+        parts._replace(time_limit=environment.time_limit, estimate=Estimate() if environment.estimated else None)
+    )
 
 
 def _lifted(term: Reward, joint: Mdp, original: Mapping[str, str]) -> Reward:

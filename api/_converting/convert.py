@@ -10,7 +10,7 @@ from rewardsmith._text.result import reward_lines
 from rewardsmith.core.errors import listing, printable
 from rewardsmith.core.exact.rationals import brief
 from rewardsmith.core.parsing import keyword
-from rewardsmith.formats.schema import FORMAT
+from rewardsmith.formats.schema import FORMAT, estimate_key
 from rewardsmith.rewards.reward import LEVELS, Reward, RewardClass
 from rewardsmith.rewards.space import RewardSpace
 from rewardsmith.search.convert import is_determined, matching
@@ -27,13 +27,15 @@ class Conversion:
     unique: bool | None
     conflict: tuple[tuple[str, str], ...] = ()
     explanation: str = ""
+    estimated: bool | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the conversion as `convert --json` prints it."""
+        head = {"format": FORMAT, **estimate_key(self.estimated)}
         if self.reward is not None:
-            return {"format": FORMAT, "reward": self.reward.to_dict(), "unique": self.unique}
+            return {**head, "reward": self.reward.to_dict(), "unique": self.unique}
         conflict = [{"state": state, "action": action} for state, action in self.conflict]
-        return {"format": FORMAT, "reward": None, "unique": None, "conflict": conflict, "explanation": self.explanation}
+        return {**head, "reward": None, "unique": None, "conflict": conflict, "explanation": self.explanation}
 
     def __str__(self) -> str:
         return "\n".join(map(printable, [self.explanation, *(reward_lines(self.reward) if self.reward else ())]))
@@ -46,15 +48,21 @@ def convert(problem: Problem, reward: RewardLike, to: str) -> Conversion:
     source, weights = home.locate(as_paid(problem, reward))
     found = matching(target, source, weights)
     numbering = home.numbering
+    within = " in the estimate" if problem._estimated else ""
     if isinstance(found, dict):
         pays = listing(f"{brief(pay)} for {numbering.label(pair)}" for (_, pair), pay in found.items())
         conflict = dict.fromkeys(
             (numbering.states[numbering.state_of[pair]], numbering.action_of[pair]) for _, pair in found
         )
-        story = f"No reward of {target.of} gives all of these expected rewards: {pays}."
-        return Conversion(reward=None, unique=None, conflict=tuple(conflict), explanation=story)
+        story = f"No reward of {target.of} gives all of these expected rewards{within}: {pays}."
+        return Conversion(
+            reward=None, unique=None, conflict=tuple(conflict), explanation=story, estimated=problem._estimated
+        )
     unique = is_determined(target)
     story = f"This is {'the only reward' if unique else 'one of many rewards'} of {target.of}"
     return Conversion(
-        reward=target.reward(found), unique=unique, explanation=f"{story} with the same expected rewards."
+        reward=target.reward(found),
+        unique=unique,
+        explanation=f"{story} with the same expected rewards{within}.",
+        estimated=problem._estimated,
     )

@@ -7,7 +7,7 @@ from statistics import median_high
 from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.errors import printable
-from rewardsmith.formats.schema import FORMAT
+from rewardsmith.formats.schema import FORMAT, estimate_key
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,6 +54,7 @@ class Curves(Mapping[str, Curve]):
     target: float
     settings: Mapping[str, Any]
     notes: tuple[str, ...] = ()
+    estimated: bool | None = None
 
     def __getitem__(self, name: str) -> Curve:
         return self.rewards[name]
@@ -68,7 +69,12 @@ class Curves(Mapping[str, Curve]):
         """Return the experiment as `learn --json` prints it."""
         head = {"format": FORMAT, "experiment": True, **self.settings, "score": self.score, "target": self.target}
         notes = {"notes": list(self.notes)} if self.notes else {}
-        return head | {"rewards": {name: curve.to_dict() for name, curve in self.items()}} | notes
+        return (
+            head
+            | {"rewards": {name: curve.to_dict() for name, curve in self.items()}}
+            | notes
+            | estimate_key(self.estimated)
+        )
 
     def plot(self) -> "Figure":
         """Draw each reward's median score against the steps, in a band that holds the middle half of its runs."""
@@ -80,7 +86,8 @@ class Curves(Mapping[str, Curve]):
     def _title(self) -> str:
         algorithm = "SARSA" if self.settings["algorithm"] == "sarsa" else "Q-learning"
         runs = self.settings["runs"]
-        return f"An experiment, not a proof: {runs} run{'s' * (runs > 1)} of {algorithm} on each reward"
+        where = " in an estimate" if self.estimated else ""
+        return f"An experiment{where}, not a proof: {runs} run{'s' * (runs > 1)} of {algorithm} on each reward"
 
     def __str__(self) -> str:
         rows = [("reward", "median steps to learn", "runs that learned", "last score")]

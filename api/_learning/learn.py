@@ -79,6 +79,7 @@ def learn(
         target=fmean(course.score.target for course in first),
         settings=Frozen(learner._asdict() | {"runs": runs, "seed": seed, "episode_steps": longest}),
         notes=tuple(_notes(problem, first, is_cut_by_us=length is None)),
+        estimated=problem._estimated,
     )
 
 

@@ -10,7 +10,7 @@ from rewardsmith._checking.audit import audit
 from rewardsmith._checking.deferred import STORY_PRECISION
 from rewardsmith._checking.findings import Audit
 from rewardsmith._checking.posing import posed_for
-from rewardsmith._plots.maps import Arrow, Cells, extent, frame, headings, label, square
+from rewardsmith._plots.maps import Arrow, Cells, cell_word, extent, frame, headings, label, marked, square
 from rewardsmith._plots.reward import drawn_optimum
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike
@@ -90,7 +90,7 @@ def plot_audit(problem: Problem, *rewards: RewardLike) -> "Figure":
         page.set_figheight(page.get_figheight() * 1.38)
         for axes, found in zip(strip.subplots(1, len(audits), squeeze=False)[0], audits):
             _regrets(axes, _members(found))
-    return page
+    return marked(page, problem._estimated)
 
 
 def _members(found: Audit) -> dict[int, Member]:
@@ -229,10 +229,8 @@ def _on_map(axes: Any, scene: _Scene, cells: Cells, most_inches: float = 0.6) ->
             axes.text(
                 x - 0.45, y - 0.45, label(numbering.states[s])[:8], va="top", size=7, color="0.4", parse_math=False
             )
-            word = numbering.state_words.get(numbering.states[s], "start" if [s] == [*scene.mdp.origins] else "")
-            axes.text(
-                x, y + 0.42 * (s in scene.actions), label(word), ha="center", va="baseline", size=8, parse_math=False
-            )
+            word = cell_word(numbering, s, "start" if [s] == [*scene.mdp.origins] else "")
+            axes.text(x, y + 0.42 * (s in scene.actions), word, ha="center", va="baseline", size=8, parse_math=False)
     frame(axes, cells, arrows)
     return max(width * inch + 0.3, 5), height * inch
 
@@ -243,8 +241,8 @@ def _as_list(axes: Any, scene: _Scene) -> tuple[float, float]:
     If there are too many, the marked ones are kept first.
     """
     numbering = scene.mdp.numbering
-    marked = [s for s in scene.reached if scene.colour(s) != "white"]
-    wanted = {*list(dict.fromkeys([*marked, *scene.reached]))[:_ROWS]}
+    coloured = [s for s in scene.reached if scene.colour(s) != "white"]
+    wanted = {*list(dict.fromkeys([*coloured, *scene.reached]))[:_ROWS]}
     rows = [s for s in scene.reached if s in wanted]
     for s, (top, bottom) in zip(rows, pairwise(range(len(rows) + 1))):
         axes.axhspan(top, bottom, facecolor=scene.colour(s), edgecolor="0.8", linewidth=0.5)

@@ -1,10 +1,14 @@
 """What pictures share: names as they are drawn, and the map of an environment with a layout."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.errors import printable
+from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Cells = Mapping[int, tuple[int, int]]  # The (column, row) of each state.
 Arrow = tuple[float, float, float, float, Any]  # Its x, y, dx, dy and colour.
@@ -65,3 +69,16 @@ def _compass(z: complex) -> tuple[int, int]:
     along = z.real if abs(z.real) >= abs(z.imag) else z.imag
     sign = (along > 1e-9) - (along < -1e-9)
     return (sign, 0) if abs(z.real) >= abs(z.imag) else (0, sign)
+
+
+def marked(figure: "Figure", is_estimated: bool | None) -> "Figure":
+    """Return the figure, which says in its margin if it shows an estimate."""
+    if is_estimated:
+        figure.supylabel("An estimate from samples", color="#b2182b", fontsize=10)
+    return figure
+
+
+def cell_word(numbering: Numbering, s: int, otherwise: str) -> str:
+    """Return the word to write in a state's square, if it has one that fits."""
+    word = numbering.state_words.get(numbering.states[s], otherwise)
+    return label(word if len(word) <= 12 else otherwise)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from rewardsmith._plots.machine import draw_machine
-from rewardsmith._plots.maps import Cells, extent, frame, headings, label, square
+from rewardsmith._plots.maps import Cells, cell_word, extent, frame, headings, label, marked, square
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, require
@@ -35,7 +35,7 @@ def plot(problem: Problem, reward: RewardLike) -> "Figure":
     require("matplotlib", "plot")
     from rewardsmith._plots.figure import Figure
 
-    figure = Figure(layout="constrained")
+    figure = marked(Figure(layout="constrained"), as_problem(problem)._estimated)
     if isinstance(machine := machine_in(reward), LabelMachine):
         draw_machine(figure, machine)
         return figure
@@ -163,8 +163,8 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
             if pair in best.get(s, ()):
                 arrows.append((x, y, 0.4 * dx, 0.4 * dy, ("black", 1 if s in reached else 0.25)))
         if not numbering.options[s] and inch > 0.3:
-            word = numbering.state_words.get(numbering.states[s], "end")
-            axes.text(x, y, label(word), ha="center", va="center", fontsize=9, parse_math=False)
+            word = cell_word(numbering, s, "end")
+            axes.text(x, y, word, ha="center", va="center", fontsize=9, parse_math=False)
         if by_state and own.get(s) and inch > 0.3:
             axes.text(x - 0.44, y - 0.44, brief(own[s]), va="top", fontsize=8)
     axes.add_collection(PolyCollection(shapes, facecolors=fills, edgecolors="0.7", linewidths=0.4 * inch))

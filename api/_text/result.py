@@ -50,8 +50,9 @@ def _html(line: str) -> str:
 
 def _headline(result: ResultFields) -> str:
     if result.status == "unknown":
-        return f"Unknown: {result.reason}."
+        return f"Unknown{' on the estimate' * bool(result.estimated)}: {result.reason}."
     support = "checked" if result.proof == "checked" else "by a complete search"
+    support += " on the estimate, not in the real world" if result.estimated else ""
     judge = f", confirmed by {result.confirmed_by}" if result.confirmed_by else ""
     terms = f" without {len(result.dropped)} of its lines" if result.dropped else ""
     terms += f" without {len(result.dropped_environments)} of its environments" if result.dropped_environments else ""

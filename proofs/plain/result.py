@@ -22,7 +22,7 @@ from rewardsmith.proofs.plain.refutations import (
 from rewardsmith.proofs.plain.rewards import clears, line_demands, need_working_machine, realizes
 
 _REMARKS = {"backend", "confirmed_by", "reason", "explanation", "notes", "maps", "log"}  # Nothing can confirm these.
-_ALWAYS = {"format", "status", "backend", "notes", "explanation", "maps", "log"}
+_ALWAYS = {"format", "status", "estimated", "backend", "notes", "explanation", "maps", "log"}
 _CONDITIONS = {"margin", "margin_kind", "pinned", "dropped"}
 _OF_REWARDS = {
     "proof",
@@ -52,6 +52,13 @@ def check(problem: Mapping[str, Any], result: Mapping[str, Any]) -> Finding:
     if problem["task"]["type"] not in ("goal", "soap", "policy_order", "trajectory_order"):
         return Finding(None, "the plain checker does not cover this kind of task", result.keys() - {"format"})
     try:
+        sections = (
+            section
+            for own in problem.get("members", [problem])
+            for section in own.get("environments") or [own["environment"]]
+        )
+        is_estimate = any(section.get("estimated") for section in sections)
+        need(is_estimate == result.get("estimated", False), "the result and the problem differ in being estimated")
         claims = _Claims(Problem(problem), result)
         proved = claims.confirm()
         if "potential" in result:

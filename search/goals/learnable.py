@@ -14,7 +14,7 @@ from rewardsmith.tasks.goals.rule import GoalRule
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.task import Rule
 
-WIN_IN_STEPS = 100  # A win that is worth 1,000 steps is learned only a little sooner, and reads worse.
+WIN_IN_STEPS = Fraction(100)  # A win that is worth 1,000 steps is learned only a little sooner, and reads worse.
 
 
 def with_small_step_cost(instance: Instance[Rule], weights: Weights) -> Iterator[Weights]:
@@ -33,7 +33,7 @@ def with_small_step_cost(instance: Instance[Rule], weights: Weights) -> Iterator
     win, cost = abs(weights[wins[0]]), -rule.roles[step].sign * weights[step]
     if cost < 0 or 0 < cost * WIN_IN_STEPS <= win:
         return
-    largest = max(map(abs, weights))
+    largest = max(abs(weight) for weight in weights)
     most = max(largest, WIN_IN_STEPS) if cost else WIN_IN_STEPS
     for factor in dict.fromkeys((WIN_IN_STEPS / win, most / largest)):
         scaled = [Fraction(round(max(-most, min(weight * factor, most)))) for weight in weights]
