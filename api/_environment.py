@@ -11,8 +11,8 @@ from rewardsmith.core.errors import require
 from rewardsmith.core.exact.rationals import Number, text
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.reading import Source
+from rewardsmith.importers.cells.estimate import Coverage, Estimate
 from rewardsmith.importers.environment import EnvironmentParts, from_tables
-from rewardsmith.importers.samples.estimate import Coverage, Estimate
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.labels import Vocabulary

@@ -11,8 +11,8 @@ from rewardsmith.formats.each import members_of
 from rewardsmith.formats.reward import read_class
 from rewardsmith.formats.schema import EnvironmentSection, ProblemFile, check_format
 from rewardsmith.formats.task import read_task
+from rewardsmith.importers.cells.estimate import Registered
 from rewardsmith.importers.environment import EnvironmentParts, from_tables
-from rewardsmith.importers.samples.estimate import Registered
 from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.tasks.task import Task
 

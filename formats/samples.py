@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from rewardsmith.formats.logs.transitions import read_log
+from rewardsmith.importers.cells.estimate import Registered
 from rewardsmith.importers.environment import EnvironmentParts
-from rewardsmith.importers.samples.estimate import Registered
 from rewardsmith.importers.samples.sources import Options, from_log, from_simulator
 
 

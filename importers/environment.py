@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import whole
 from rewardsmith.core.parsing import Frozen, listed, named
-from rewardsmith.importers.samples.estimate import Estimate
+from rewardsmith.importers.cells.estimate import Estimate
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.mdp.transition_table import read_mdp

@@ -14,8 +14,8 @@ from rewardsmith.core.exact.float_backed import Rounded, from_array
 from rewardsmith.core.exact.rationals import brief, text
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.formats.logs.spreadsheets import csv_text
+from rewardsmith.importers.cells.estimate import Estimate
 from rewardsmith.importers.environment import EnvironmentParts
-from rewardsmith.importers.samples.estimate import Estimate
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.proofs.checked import check_reward
 from rewardsmith.rewards.machine import RewardMachine, product

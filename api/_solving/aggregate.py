@@ -11,7 +11,7 @@ from rewardsmith.core.errors import InputError, excerpt, listing, printable
 from rewardsmith.core.exact.rationals import ONE, ZERO, Number, brief, exact, text
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
-from rewardsmith.formats.schema import FORMAT
+from rewardsmith.formats.schema import FORMAT, estimate_key
 from rewardsmith.mdp.distribution import Distribution
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.multiobjective.heuristic_search import Place
@@ -70,6 +70,7 @@ class Aggregation:
     naive_value: Fraction
     markov_form: Objective | None
     witness: Witness | None
+    estimated: bool | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the aggregation as `aggregate --json` prints it."""
@@ -87,13 +88,13 @@ class Aggregation:
             markov = {"status": "exists", "reward": form.reward.to_dict(), "discount": discount}
         elif self.witness:
             markov = {"status": "impossible", "witness": self.witness.to_dict()}
-        return {"format": FORMAT, "optimal": optimal, "naive": naive, "markov": markov}
+        return {"format": FORMAT, "optimal": optimal, "naive": naive, "markov": markov} | estimate_key(self.estimated)
 
     def __str__(self) -> str:
         error = f"; no plan is worth {brief(self.error)} more" if self.error else ""
         how = f"{len(self.decisions)} decisions by history, then " if self.decisions else ""
         loss = f"loses {brief(self.value - self.naive_value)}" if self.value > self.naive_value else "loses nothing"
-        found = " found" if self.error else ""
+        found = (" found" if self.error else "") + (" in the estimate" if self.estimated else "")
         naive = _told(Plan([], self.naive_policy))
         lines = [
             f"The best plan{found} is worth {brief(self.value)}{error}: {how}{_told(self.plan)}.",

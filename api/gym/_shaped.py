@@ -15,8 +15,8 @@ from rewardsmith._environment import Environment
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.gym._tabular import TabularEnv
 from rewardsmith.gym._terms import as_logged
+from rewardsmith.importers.cells.estimate import UNEXPLORED
 from rewardsmith.importers.layers import layers_of
-from rewardsmith.importers.samples.estimate import UNEXPLORED
 from rewardsmith.importers.samples.observing import Observer
 from rewardsmith.importers.state_keys import StateKey
 from rewardsmith.learning.values import optimal_values

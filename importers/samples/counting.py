@@ -10,9 +10,9 @@ import numpy as np
 
 from rewardsmith.core.errors import InputError, excerpt, listing
 from rewardsmith.core.parsing import Frozen
+from rewardsmith.importers.cells.estimate import NOTE, TERMINATED, UNEXPLORED, Coverage, Estimate
+from rewardsmith.importers.cells.grid import Grid, cell_name
 from rewardsmith.importers.environment import EnvironmentParts
-from rewardsmith.importers.samples.estimate import NOTE, TERMINATED, UNEXPLORED, Coverage, Estimate
-from rewardsmith.importers.samples.grid import Grid, cell_name
 from rewardsmith.importers.terminal_states import ended
 from rewardsmith.mdp.array_indexing import Flags, Indices
 from rewardsmith.mdp.distribution import Distribution

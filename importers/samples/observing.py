@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.importers.cells.estimate import TERMINATED, UNEXPLORED
+from rewardsmith.importers.cells.grid import Grid, cell_name
 from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.importers.samples.counting import asked
-from rewardsmith.importers.samples.estimate import TERMINATED, UNEXPLORED
-from rewardsmith.importers.samples.grid import Grid, cell_name
 from rewardsmith.importers.samples.options import read_tests
 from rewardsmith.importers.terminal_states import ended
 

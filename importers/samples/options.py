@@ -8,8 +8,8 @@ import numpy as np
 
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.parsing import Frozen, is_blank, listed, named
-from rewardsmith.importers.samples.estimate import Ranges
-from rewardsmith.importers.samples.grid import as_float, cell_name
+from rewardsmith.importers.cells.estimate import Ranges
+from rewardsmith.importers.cells.grid import as_float, cell_name
 
 
 def read_tests(labels: object, columns: Sequence[str], where: str) -> Mapping[str, Callable[[Any], object]]:

@@ -22,11 +22,11 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.core.runtime.progress import counting
+from rewardsmith.importers.cells.estimate import Registered
+from rewardsmith.importers.cells.grid import Grid, read_grid
 from rewardsmith.importers.gymnasium_env import made
 from rewardsmith.importers.layers import IMPORTING, RENDERERS, WATCHERS, layers_of
 from rewardsmith.importers.samples.counting import Samples
-from rewardsmith.importers.samples.estimate import Registered
-from rewardsmith.importers.samples.grid import Grid, read_grid
 from rewardsmith.importers.samples.options import read_actions
 
 Place = tuple[int, ...]

@@ -9,10 +9,10 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.core.exact.rationals import whole
 from rewardsmith.core.parsing import Frozen, listed, named
+from rewardsmith.importers.cells.estimate import NOTE, Estimate, Registered
+from rewardsmith.importers.cells.grid import Grid, read_edges, read_grid
 from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.importers.samples.counting import Samples, estimated
-from rewardsmith.importers.samples.estimate import NOTE, Estimate, Registered
-from rewardsmith.importers.samples.grid import Grid, read_edges, read_grid
 from rewardsmith.importers.samples.options import read_actions, read_tests
 from rewardsmith.mdp.array_indexing import Flags, Indices
 from rewardsmith.mdp.floats.linear_solvers import Floats

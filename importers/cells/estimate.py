@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rewardsmith.core.parsing import Frozen
 
 if TYPE_CHECKING:
-    from rewardsmith.importers.samples.grid import Grid
+    from rewardsmith.importers.cells.grid import Grid
 
 TERMINATED, UNEXPLORED = "terminated", "unexplored"  # The labels that come with an estimate.
 NOTE = "this environment is an estimate from samples, so what is checked of it may not hold in the real world"
