@@ -11,9 +11,10 @@ from rewardsmith._checking.members import Passed
 from rewardsmith._checking.naming import deviations_by_name, loop_by_name, prefix_of, valueless_loops
 from rewardsmith._checking.simulator_trial import simulator_trial
 from rewardsmith._text.family import FEW_MEMBERS, Member, family_lines, untold_lines, worst_member
-from rewardsmith._text.goal import headline, pace_warnings, story
+from rewardsmith._text.goal import headline, pace_warnings, story, unexplored_warning
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.progress import stage
+from rewardsmith.importers.cells.estimate import UNEXPLORED
 from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.unknowns import Weights
@@ -66,6 +67,7 @@ def goal_findings(
         lines += story(
             outcome, earnings(rule.space, weights, outcome) if outcome.fails else [], worlds[told].time_limit
         )
+        lines += unexplored_warning(outcome, worlds[told].labels.get(UNEXPLORED, ()) if worlds[told].estimate else ())
         trial = simulator_trial(worlds[told], rule, machine, outcome)
         lines += [] if trial is None else [str(trial)]
     lines += untold_lines(

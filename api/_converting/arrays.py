@@ -55,6 +55,8 @@ def to_numpy(problem: Problem, reward: RewardLike, dtype: Any = float) -> "NDArr
     space, _, floats = (_rounded if kind == "f" else _whole)(problem, reward, dtype)
     table = np.zeros(shape_of(space.numbering, space.of), dtype=dtype)
     table[places(space.numbering, space.of, space.keys)] = floats
+    if untried := sum(len(each.coverage.untried) for each in problem.environments if each.coverage):
+        warnings.warn(f"the estimate never tried {untried:,} pairs, whose 0 in this array is no reward", stacklevel=2)
     return table
 
 

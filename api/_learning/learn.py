@@ -6,7 +6,7 @@ from typing import Any
 
 from rewardsmith._learning.curves import Curve, Curves
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import Result, RewardLike, as_reward, potential_in
+from rewardsmith._result import Result, RewardLike, as_reward, potential_in, require_own_map
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import Number, exact, whole
@@ -112,6 +112,7 @@ def _course(
         is_result = isinstance(paid, Result) or (isinstance(paid, Mapping) and "status" in paid)
         if is_result and reward is not None and reward.weights is not None and home.feature_names:
             reward = Reward(weights=reward.weights)  # Its table is for the map that it was designed on.
+        require_own_map(paid, problem.environments[e]._map)
         arena = Arena(rule, home, e, paid_in(home, machine, reward))
         tables = arena.tables(potential_in(paid))
     except InputError as error:

@@ -160,6 +160,7 @@ def _aggregated(objectives: Objectives, aim: Fraction) -> Aggregation:
         naive_value=found.naive_value,
         markov_form=_objective(found.markov_form) if found.markov_form else None,
         witness=_witness(streams, found.flip) if found.flip else None,
+        estimated=objectives.environment.estimated or None,
     )
 
 

@@ -1,6 +1,6 @@
 """What an optimal agent does about a goal, in the user's words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Context
 from fractions import Fraction
 from itertools import pairwise
@@ -119,6 +119,16 @@ def _figure(number: float | Fraction) -> str:
     """Return an estimate to three significant digits."""
     short = Context(3).divide(*number.as_integer_ratio()).normalize()
     return f"{short:,f}" if -5 < short.adjusted() < 9 else f"{short:e}"
+
+
+def unexplored_warning(outcome: Outcome, unexplored: Collection[str]) -> list[str]:
+    """Return a sentence if the agent may come to a state of an estimate in which nothing was tried."""
+    mdp, lacking = outcome.specification.mdp, {*unexplored}
+    arrivals = (t for pair in outcome.policy.values() for t in mdp.successors[pair]) if lacking else ()
+    met = sorted(lacking.intersection(map(mdp.numbering.short_state, arrivals)))
+    return [f"It may come to {listing(met, 3)}, where nothing was tried, and the estimate ends the episode."] * bool(
+        met
+    )
 
 
 def pace_warnings(outcome: Outcome, time_limit: int | None) -> list[str]:

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
+from rewardsmith._result import require_own_map
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import Number, exact, text
 from rewardsmith.core.parsing import named
@@ -64,6 +65,8 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         labels: Mapping[str, Any] | None = None,
         problem: Problem | None = None,
     ) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise InputError("env: expected one of Gymnasium's; in a vector environment, wrap each member")
         gymnasium.Wrapper.__init__(self, env)
         core = env.unwrapped
         self._seeds = read_seeds(seed, "seed")
@@ -82,6 +85,8 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._origin = None if estimate or (problem is not None and has_weights(reward)) else origin_of(reward)
         if self._origin is not None and model is not None:
             self._origin.check_environment(model, same_actions=self._own)
+        if self._origin is None and model is not None:
+            require_own_map(reward, model._map)
         known = self._known_labels(brought, model, problem) | dict(named(labels, "labels", "names to states or tests"))
         self._payer = payer_of(reward, discount, problem, known)
         self._shaping = Shaping.of(reward, discount, self._payer, by_table=self._origin is not None)

@@ -3,7 +3,7 @@
 Any potential leaves the optimal policies as they are, so a rough estimate costs only speed.
 """
 
-from collections.abc import Callable
+import warnings
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -43,7 +43,7 @@ class Shaped(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstr
             raise InputError("env: expected one of Gymnasium's; in Stable-Baselines3, wrap each member of a VecEnv")
         gymnasium.utils.RecordConstructorArgs.__init__(self, environment=environment, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
-        self._potential = _potential_of(environment, layers_of(env))
+        self._potential = _Values(environment, layers_of(env))
         self.discount = float(environment.discount)
         self._resets_itself = any(isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers_of(env))
         self._is_over = False
@@ -70,7 +70,7 @@ class _ShapedVector(VectorWrapper):
 
     def __init__(self, env: VectorEnv[Any, Any, Any], environment: Environment) -> None:
         super().__init__(env)
-        self._potential = _potential_of(environment, [env])
+        self._potential = _Values(environment, [env])
         self.discount = float(environment.discount)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._levels = np.zeros(env.num_envs)
@@ -99,25 +99,30 @@ class _ShapedVector(VectorWrapper):
         return observations, paid, terminated, truncated, info | extra
 
 
-def _potential_of(environment: Environment, layers: list[Any]) -> Callable[[Any], float]:
-    """Return the function from an observation to its optimal value. One that the model lacks gets the least."""
-    if not isinstance(environment, Environment):
-        raise InputError(f"environment: expected an Environment, as `from_samples` gives, not {excerpt(environment)}")
-    values = _native_values(environment)
-    least = min(values.values())
-    if environment.estimated:
-        observer = Observer(environment._parts)
-        return lambda observation: values.get(observer.state(observation), least)
-    if isinstance(layers[0], TabularEnv):
-        return lambda observation: values[layers[0].states[observation]]
-    key = StateKey(layers, None)
+class _Values:
+    """A function from an observation to its optimal value. With an estimate, one that it lacks gets the least."""
 
-    def potential(observation: Any) -> float:
-        if (state := str(key(observation))) not in values:
+    def __init__(self, environment: Environment, layers: list[Any]) -> None:
+        if not isinstance(environment, Environment):
+            raise InputError(
+                f"environment: expected an Environment, as `from_samples` gives, not {excerpt(environment)}"
+            )
+        self._values = _native_values(environment)
+        self._least = min(self._values.values())
+        self._names = layers[0].states if isinstance(layers[0], TabularEnv) else None
+        self._observer = Observer(environment._parts) if environment.estimated and not self._names else None
+        self._key = StateKey(layers, None)
+        if np.allclose(list(self._values.values()), self._least, rtol=1e-9, atol=0):
+            message = "every state of the model has the same value, so shaping by it guides nothing; see its `notes`"
+            warnings.warn(message, stacklevel=3)
+
+    def __call__(self, observation: Any) -> float:
+        if self._observer is not None:
+            return self._values.get(self._observer.state(observation), self._least)
+        state = self._names[observation] if self._names else str(self._key(observation))
+        if state not in self._values:
             raise InputError(f"environment: it has no state {excerpt(state)}; it must be a model of `env`")
-        return values[state]
-
-    return potential
+        return self._values[state]
 
 
 def _native_values(environment: Environment) -> dict[str, float]:

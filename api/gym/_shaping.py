@@ -1,7 +1,7 @@
 """A result's potential, paid step by step."""
 
 from rewardsmith._result import potential_in
-from rewardsmith.core.errors import InputError
+from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import Number
 from rewardsmith.gym._payers import Arrival, Payer
 from rewardsmith.mdp.transition_table import read_discount
@@ -21,6 +21,7 @@ class Shaping:
         self._by_table = potential.weights is None or (by_table and potential.table is not None)
         weighed = () if self._by_table else potential.weights or ()
         self.labels = [word for word in weighed if word != CONSTANT and word not in payer.memories]
+        self._states = potential.states if potential.table is not None and not by_table else None
         self._level = 0.0
 
     @staticmethod
@@ -44,5 +45,9 @@ class Shaping:
         if place.ends:
             return 0.0
         if self._by_table:
+            if self._states is not None and place.state not in self._states:
+                raise InputError(
+                    f"reward: its potential lacks the state {excerpt(place.state)}, so it is for another map"
+                )
             return float(self._potential.at(place.state, memory))
         return float(self._potential.of_labels([*place.labels, memory or CONSTANT]))

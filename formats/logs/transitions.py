@@ -2,16 +2,18 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from rewardsmith.core.errors import InputError, excerpt, listing, require
-from rewardsmith.core.exact.rationals import is_number
 from rewardsmith.core.parsing import folded
 from rewardsmith.core.runtime.reading import Source, label, read_bytes
 from rewardsmith.formats.logs.dataframes import columns_of, is_frame, opened
+from rewardsmith.formats.logs.episodes import episode_starts
+from rewardsmith.formats.logs.index_columns import is_nameless
 from rewardsmith.importers.samples.sources import Log
 from rewardsmith.mdp.array_indexing import Flags
 
@@ -21,11 +23,12 @@ _NAMES = {
     "reward": ("reward", "rewards", "rew"),
     "terminated": ("terminated", "terminations", "terminal", "terminals"),
     "done": ("done", "dones"),
-    "truncated": ("truncated", "truncations", "timeout", "timeouts"),
+    "truncated": ("truncated", "truncations", "timeout", "timeouts", "timelimit.truncated"),
     "episode": ("episode", "trajectory", "episode_id"),
 }
 _OF_A_TUPLE = ("observation", "action", "reward", "next_observation", "terminated", "truncated")
 _OF_A_BUFFER = ("observations", "next_observations", *(word for own in _NAMES.values() for word in own))
+_NUMBER = re.compile(r"\s*[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?\s*")  # 007 and 1_2 are names.
 _FLAGS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 
@@ -39,7 +42,9 @@ def read_log(source: Any, where: str) -> Log:
     if len(lengths := {len(own) if np.ndim(own) else 0 for own in columns.values()}) != 1 or 0 in lengths:
         raise InputError(f"{where}: expected one step or more, and as many in each column")
     keys = {part: next((word for word in words if word in columns), None) for part, words in _NAMES.items()}
-    pairs = {key: other for key in columns for other in (f"next_{key}", f"{key}_next") if other in columns}
+    pairs = {
+        key: other for key in columns for other in (f"new_{key}", f"{key}_next", f"next_{key}") if other in columns
+    }
     pairs = {key: other for key, other in pairs.items() if key not in keys.values()}
     acting = (
         [keys["action"]]
@@ -64,14 +69,17 @@ def read_log(source: Any, where: str) -> Log:
     notes = []
     if flags.keys() == {"done"}:
         notes.append("every step that is `done` counts as terminated; if a time limit cut some, add `truncated`")
-    is_start = _starts(before, after, terminated | cut | flags.get("done", cut), columns.get(keys["episode"] or ""))
-    if is_start is None:
-        notes.append("the rows are not in the order of their episodes, so the model may start at any of them")
+    is_last = terminated | cut | flags.get("done", cut)
+    is_start, is_step = episode_starts(before, after, is_last, columns.get(keys["episode"] or ""), notes)
+    if not is_step.any():
+        raise InputError(f"{where}: expected one step or more")
+    used = {*pairs, *pairs.values(), *acting, *keys.values()}
+    if unused := [key for key in columns if key not in used and not is_nameless(key.replace("_", " "))]:
+        notes.append(f"the log's columns {listing(map(excerpt, unused), 4)} play no part")
     is_scalar = before.shape[1] == 1 and np.ndim(columns[next(iter(pairs))][0]) == 0
     names = list(pairs) if len(pairs) == before.shape[1] else list(map(str, range(before.shape[1])))
-    starts = np.ones(len(before), dtype=bool) if is_start is None else is_start
-    actions = _side_by_side(columns, acting, where)
-    return Log(before, actions, rewards[:, 0], after, terminated, starts, names, is_scalar, notes)
+    parts = before, _side_by_side(columns, acting, where), rewards[:, 0], after, terminated, is_start
+    return Log._make([*(parts if is_step.all() else (own[is_step] for own in parts)), names, is_scalar, notes])
 
 
 def _columns(source: Any, where: str) -> Mapping[str, Any]:
@@ -80,6 +88,10 @@ def _columns(source: Any, where: str) -> Mapping[str, Any]:
         source = _csv_table(source)
     if is_frame(source):
         return columns_of(source, where)
+    if isinstance(source, list) and source and all(isinstance(row, tuple) for row in source):  # A tuple for each step.
+        if len({*map(len, source)}) > 1:
+            raise InputError(f"{where}: its steps differ in length")
+        source = tuple(zip(*source))
     if isinstance(source, tuple | list) and len(source) in (5, 6):
         source = dict(zip(_OF_A_TUPLE, source))
     if isinstance(source, Mapping):
@@ -117,7 +129,8 @@ def _csv_table(source: Source) -> Any:
         )
         names = table.column_names
     except (ArrowException, UnicodeDecodeError) as error:
-        raise InputError(f"{label(source)}: not valid CSV in UTF-8 ({str(error)[:200]})") from None
+        cause = f" ({str(error)[:200]})" if header.isascii() else ""
+        raise InputError(f"{label(source)}: this is not valid CSV in UTF-8{cause}, and not named as Parquet") from None
     table = table.select([at for at, key in enumerate(names) if key.strip()])
     if table.num_columns and all(column.null_count for column in table.columns):
         table = table.filter(np.any([compute.is_valid(column).to_numpy() for column in table.columns], axis=0))
@@ -133,9 +146,13 @@ def _side_by_side(columns: Mapping[str, Any], keys: Sequence[str], where: str, a
             raise InputError(f"{where}, row {missing.index(None) + 1}: {excerpt(key)} is empty")
         try:
             part = np.asarray(column.tolist() if column.dtype.kind == "O" else column)
+            if part.dtype.kind == "U" and not all(map(_NUMBER.fullmatch, np.unique(part).tolist())):
+                return _text(column, key, where, allows_text and len(keys) == 1)
             part = part.astype(float, copy=False).reshape(len(column), -1)
+        except InputError:
+            raise
         except (ValueError, TypeError):
-            return _text(column, key, where, allows_text and len(keys) == 1)
+            raise InputError(f"{where}: {excerpt(key)} should hold numbers, as many in each row") from None
         if not np.isfinite(part).all():
             row = np.argmin(np.isfinite(part).all(axis=1)) + 1
             raise InputError(f"{where}, row {row}: {excerpt(key)} is NaN, infinite or missing; mend or drop that row")
@@ -146,8 +163,11 @@ def _side_by_side(columns: Mapping[str, Any], keys: Sequence[str], where: str, a
 def _text(column: Any, key: str, where: str, is_allowed: bool) -> Any:
     """Return a column of names. One that also holds fractions is taken for numbers with a mistake among them."""
     cells = column.tolist()
-    words = [cell for cell in dict.fromkeys(map(str, cells)) if not is_number(cell.strip())]
-    if not is_allowed or not all(isinstance(cell, str) for cell in cells) or len(set(cells)) > 2 * len(words):
+    words = [cell for cell in dict.fromkeys(map(str, cells)) if not _NUMBER.fullmatch(cell)]
+    if words and words[0].startswith("[") and "." in words[0]:
+        raise InputError(f"{where}: {excerpt(key)} holds vectors as text; give each number a column, or use Parquet")
+    has_fractions = any("." in str(cell) for cell in set(map(str, cells)).difference(words))
+    if not is_allowed or not all(isinstance(cell, str) for cell in cells) or has_fractions:
         row = list(map(str, cells)).index(words[0]) + 1 if words else 1
         raise InputError(f"{where}, row {row}: {excerpt(key)} should hold numbers, not {excerpt(str(cells[row - 1]))}")
     return np.char.strip(np.array(cells, dtype=str))[:, None]
@@ -160,22 +180,3 @@ def _flags(column: Any, key: str, where: str) -> Flags:
     if None in flags:
         raise InputError(f"{where}, row {flags.index(None) + 1}: {excerpt(key)} must be true or false, or 1 or 0")
     return np.array(flags, dtype=bool)
-
-
-def _starts(before: Any, after: Any, is_last: Flags, episodes: Any) -> Flags | None:
-    """Return the steps with which episodes begin, or None if most steps do not follow the one before them."""
-    order = np.arange(len(before))
-    is_new = np.zeros(len(before) - 1, dtype=bool)
-    if episodes is not None:
-        episodes = episodes.astype(str) if episodes.dtype.kind == "O" else episodes.reshape(len(before), -1)[:, 0]
-        if (episodes[1:] < episodes[:-1]).any():  # The episodes of a vector environment are logged in turns.
-            order = np.argsort(episodes, kind="stable")
-            before, after, is_last, episodes = before[order], after[order], is_last[order], episodes[order]
-        is_new = episodes[1:] != episodes[:-1]
-    goes_on = ~is_last[:-1] & ~is_new
-    follows = goes_on & np.all([before[1:, d] == after[:-1, d] for d in range(before.shape[1])], axis=0)
-    if 2 * follows.sum() < goes_on.sum():
-        return None
-    is_start = np.empty(len(before), dtype=bool)
-    is_start[order] = np.append(True, ~follows)
-    return is_start

@@ -72,6 +72,10 @@ def estimated(samples: Samples, discount: Fraction, estimate: Estimate, where: s
     labels = {TERMINATED: tuple(name for name, ends in zip(states.names, states.are_ends) if ends)}
     labels |= {UNEXPLORED: coverage.unexplored} if coverage.unexplored else {}
     notes = [NOTE, *_coverage_notes(coverage)]
+    if not labels[TERMINATED]:
+        notes.append(
+            "no sampled step ended an episode; if some should, the estimate needs finer `bins` or more samples"
+        )
     labels |= _voted(estimate.tests, samples, states, notes, f"{where}.labels")
     parts = EnvironmentParts(mdp, None, native, tuple(notes), labels=Frozen(labels))
     return _on_grid(parts._replace(estimate=replace(estimate, coverage=coverage)), states, estimate.grid)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.core.errors import InputError, unknown
-from rewardsmith.core.parsing import Frozen, is_blank, listed, named
-from rewardsmith.importers.cells.estimate import Ranges
+from rewardsmith.core.parsing import Frozen, folded, is_blank, listed, named
+from rewardsmith.importers.cells.estimate import TERMINATED, UNEXPLORED, Ranges
 from rewardsmith.importers.cells.grid import as_float, cell_name
 
 
@@ -16,6 +16,8 @@ def read_tests(labels: object, columns: Sequence[str], where: str) -> Mapping[st
     """Return those labels that are tests of an observation: functions, and ranges of dimensions or named columns."""
     tests: dict[str, Callable[[Any], object]] = {}
     for label, given in named(labels, where, "names to tests of an observation").items():
+        if label in (TERMINATED, UNEXPLORED):
+            raise InputError(f"{where}.{label}: an estimate comes with this label; choose another name")
         if callable(given):
             tests[label] = given
         elif isinstance(given, Mapping):
@@ -26,7 +28,7 @@ def read_tests(labels: object, columns: Sequence[str], where: str) -> Mapping[st
 
 def _range(key: str, ends: object, columns: Sequence[str], where: str) -> tuple[int, tuple[float, float]]:
     dimensions = {str(d): d for d in range(len(columns))} | {column: d for d, column in enumerate(columns)}
-    if key not in dimensions:
+    if (key := folded(key)) not in dimensions:
         raise unknown(where, "dimension", key, dimensions)
     if len(pair := listed(ends, f"{where}.{key}", "two numbers, [low, high]")) != 2:
         raise InputError(f"{where}.{key}: expected [low, high], with null for no bound")
@@ -34,6 +36,8 @@ def _range(key: str, ends: object, columns: Sequence[str], where: str) -> tuple[
         none if is_blank(end) or end == none else as_float(end, f"{where}.{key}")
         for end, none in zip(pair, (-math.inf, math.inf))
     )
+    if low >= high:
+        raise InputError(f"{where}.{key}: a range is from its low end to below its high one, so this is empty")
     return dimensions[key], (low, high)
 
 

@@ -32,7 +32,10 @@ from rewardsmith.importers.samples.options import read_actions
 Place = tuple[int, ...]
 
 _HELD = 50  # Steps. An action that has not left its cell by then is let go.
-_RESETS = 10  # Resets in each round, from which the start is estimated.
+_MOST_ROUNDS = 4  # For each sample that is wanted. A cell that is met late needs more rounds to catch up.
+_WANDERING = 300  # Steps of a random walk, for each sample that is wanted. Without it, Acrobot never leaves 50 cells.
+_FICKLE = 0.25  # The probability that such a walk draws a new action.
+_RESETS = 3  # Resets in each round, from which the start is estimated.
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _CONSTANT = (spaces.Space, gymnasium.envs.registration.EnvSpec)
 
@@ -122,10 +125,11 @@ def finite_row(observation: Any, where: str) -> Any:
 
 
 class Sampler:
-    """This tries each action once in every cell that it has met, in each of some `rounds`."""
+    """In each round, this tries each action once in every cell that it has met and not yet tried often enough."""
 
     def __init__(self, env: Any, grid: Grid, actions: Mapping[str, Any], seed: int, where: str) -> None:
         self._env, self._grid, self._actions, self._seed, self._where = env, grid, actions, seed, where
+        self._tried = list(actions.values())
         self._dice = random.Random(seed)
         self._shared: dict[int, Any] = {}
         self._met: list[Place] = []
@@ -133,18 +137,21 @@ class Sampler:
         self._arrivals: Counter[Place] = Counter()  # Since the cell was last tried.
         self._steps: list[tuple[Any, int, float, Any, bool]] = []
 
-    def run(self, rounds: int) -> Samples:
+    def run(self, samples: int) -> Samples:
         self._require_faithful_copies(self._seed)
         starts = []
+        tries: Counter[Place] = Counter()
         with seeded_globals(self._seed), counting("sampling", "steps") as count:
             self._share_generators()
-            for _ in range(rounds):
+            self._wander(_WANDERING * samples)
+            for _ in range(_MOST_ROUNDS * samples):
                 starts += [self._start() for _ in range(_RESETS)]
-                for place in self._met:  # This list grows as it is walked.
+                for place in (place for place in self._met if tries[place] < samples):  # The list grows meanwhile.
+                    tries[place] += 1
                     env, row = self._kept[place]
                     self._arrivals[place] = 0
-                    for number, action in enumerate(self._actions.values()):
-                        self._hold(_copy(env, self._shared, self._where), row, number, action)
+                    for number in range(len(self._tried)):
+                        self._hold(_copy(env, self._shared, self._where), row, number)
                     checkpoint()
                     count(len(self._steps))
         before, actions, rewards, after, ends = map(np.array, zip(*self._steps))
@@ -189,21 +196,39 @@ class Sampler:
         if not self._dice.randrange(self._arrivals[place]):
             self._kept[place] = env, row
 
-    def _hold(self, env: Any, row: Any, number: int, action: Any) -> None:
+    def _hold(self, env: Any, row: Any, number: int) -> None:
         place = self._grid.place(row)
         for _ in range(_HELD):
-            observation, reward, terminated, _, _ = env.step(as_taken(action, self._env.action_space))
-            if np.ndim(reward) and np.size(reward) > 1:
-                raise InputError(f"{self._where}: its reward is a vector; wrap it so that it pays one number")
-            before, row = row, finite_row(observation, self._where)
-            self._steps.append((before, number, np.asarray(reward, float).item(), row, bool(terminated)))
-            if len(self._steps) > limits.SAMPLED_STEPS:
-                raise InputError(
-                    f"{self._where}: sampling passed the limit of {limits.SAMPLED_STEPS:,} steps, after "
-                    f"{len(self._kept):,} cells; use fewer `bins` or `samples`"
-                )
+            row, terminated = self._step(env, row, number)
             if terminated:
                 return
             if self._grid.place(row) != place:
-                self._keep(env, row)
-                return
+                break
+        self._keep(env, row)
+
+    def _wander(self, steps: int) -> None:
+        """Walk at random for a long time. That builds up what a cell is too coarse to show, such as a swing."""
+        row, number = None, 0
+        for _ in range(steps):
+            checkpoint()
+            row = finite_row(self._env.reset()[0], self._where) if row is None else row
+            number = self._dice.randrange(len(self._actions)) if self._dice.random() < _FICKLE else number
+            row, terminated = self._step(self._env, row, number)
+            if terminated:
+                row = None
+            elif self._grid.place(row) not in self._kept:
+                self._keep(_copy(self._env, self._shared, self._where), row)
+
+    def _step(self, env: Any, before: Any, number: int) -> tuple[Any, bool]:
+        """Take and record one step. Return the next observation, and whether the episode has terminated."""
+        observation, reward, terminated, _, _ = env.step(as_taken(self._tried[number], self._env.action_space))
+        if np.ndim(reward) and np.size(reward) > 1:
+            raise InputError(f"{self._where}: its reward is a vector; wrap it so that it pays one number")
+        row = finite_row(observation, self._where)
+        self._steps.append((before, number, np.asarray(reward, float).item(), row, bool(terminated)))
+        if len(self._steps) > limits.SAMPLED_STEPS:
+            raise InputError(
+                f"{self._where}: sampling passed the limit of {limits.SAMPLED_STEPS:,} steps, after "
+                f"{len(self._kept):,} cells; use fewer `bins` or `samples`"
+            )
+        return row, bool(terminated)

@@ -14,6 +14,7 @@ from rewardsmith.importers.cells.grid import Grid, read_edges, read_grid
 from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.importers.samples.counting import Samples, estimated
 from rewardsmith.importers.samples.options import read_actions, read_tests
+from rewardsmith.importers.terminal_states import ended
 from rewardsmith.mdp.array_indexing import Flags, Indices
 from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.mdp.transition_table import read_discount
@@ -115,7 +116,12 @@ def _distinct_actions(log: Log, where: str) -> tuple[Indices, list[str]]:
     codes = np.searchsorted(distinct, rows) if is_flat else np.unique(rows, axis=0, return_inverse=True)[1].ravel()
     if distinct.dtype.kind == "U":
         return codes, distinct.tolist()
-    return codes, list(read_actions([[f"{x:.7g}" for x in np.ravel(own)] for own in distinct], f"{where}.actions"))
+    return codes, list(read_actions([list(map(_written, np.ravel(own))) for own in distinct], f"{where}.actions"))
+
+
+def _written(number: float) -> str:
+    """Return a logged action's number to the digits that a float32 has, unless it is whole."""
+    return str(int(number)) if number % 1 == 0 else f"{number:.7g}"
 
 
 def _nearest_actions(log: Log, actions: Mapping[str, Any], notes: list[str], where: str) -> tuple[Indices, list[str]]:
@@ -131,11 +137,14 @@ def _nearest_actions(log: Log, actions: Mapping[str, Any], notes: list[str], whe
 
 
 def _completed(parts: EnvironmentParts, options: Options, where: str) -> EnvironmentParts:
-    """Return the parts with the time limit, and with those labels that are lists of states."""
+    """Return the parts with the time limit, and with the labels that list cells, whose terminal twins count too."""
     assert parts.estimate is not None
     labels = named(options.labels, f"{where}.labels", "names to tests").items()
     lists = {label: own for label, own in labels if label not in parts.estimate.tests}
-    return parts.with_words(lists, None, options.time_limit, where)
+    parts = parts.with_words(lists, None, options.time_limit, where)
+    states = parts.mdp.numbering.index
+    twins = {label: [own for s in parts.labels[label] for own in (s, ended(s)) if own in states] for label in lists}
+    return parts.with_words(twins, None, None, where)
 
 
 def restored(parts: EnvironmentParts, bins: object, actions: object, where: str) -> EnvironmentParts:

@@ -14,7 +14,7 @@ from support import EXAMPLES, run, saved
 
 import rewardsmith
 from rewardsmith import Environment, Goal, InputError, Problem, RewardClass, audit, design, verify
-from rewardsmith.gym import DesignedReward, Shaped
+from rewardsmith.gym import DesignedReward, Shaped, TabularEnv
 
 
 class Track(gymnasium.Env):
@@ -291,3 +291,47 @@ def test_weights_of_labels_are_paid_by_the_real_observation():
     assert env.reset() and env.step(1)[1] != -1
     with pytest.raises(InputError, match="problem"):
         DesignedReward(Track(), saved(result))
+
+
+def steps(states, following, **more):
+    ends = [0] * (len(states) - 1) + [1]
+    return {"s": states, "next_s": following, "action": [0] * len(states), "reward": ends, "terminated": ends} | more
+
+
+def test_a_listed_label_covers_the_twin_in_which_an_episode_ends():
+    world = Environment.from_samples(steps([0, 1, 0], [1, 0, 1]), 0.9, labels={"bad": [1]})
+    assert world.labels["bad"] == ("1", "1 (end)")
+
+
+def test_names_that_look_like_numbers_stay_apart():
+    world = Environment.from_samples(steps(["1_11", "11_1", "01"], ["11_1", "01", "1"], action=[10000001] * 3), 0.9)
+    assert sorted(world.states) == ["01", "1", "11_1", "1_11"] and world.actions == ("10000001",)
+
+
+def test_a_gap_is_no_start_and_a_list_of_steps_is_no_list_of_columns():
+    world = Environment.from_samples([(s, 0, 0, s + 1, s == 5) for s in (0, 1, 2, 4, 5)], 0.9)
+    assert world.start == {"0": 1} and world.transitions["2"] == {"0": {"3": 1}} and "gaps" in world.notes[-1]
+
+
+def test_the_rows_of_an_automatic_reset_are_no_steps():
+    log = steps([0, 1, 2] * 3, [1, 2, 0] * 3, terminated=[0, 1, 0] * 3)
+    world = Environment.from_samples(log, 0.9)
+    assert world.start == {"0": 1} and world.transitions["2"] == {} and "automatic reset" in world.notes[-1]
+
+
+def test_what_was_never_sampled_is_told_where_it_matters():
+    world = Environment.from_samples(steps([0, 0], [1, 2], action=[0, 1], episode=[0, 1]), 0.9)
+    problem = Problem(world, Goal(avoid="terminated"))
+    assert "where nothing was tried" in str(design(problem))
+    with pytest.warns(UserWarning, match="never tried"):
+        rewardsmith.to_numpy(problem, "native")
+    endless = Environment.from_samples(steps([0, 1], [1, 0], terminated=[0, 0], reward=[-1, -1]), 0.9)
+    with pytest.warns(UserWarning, match="guides nothing"):
+        Shaped(TabularEnv(endless), endless)
+
+
+def test_shaping_can_be_pickled_and_serves_the_estimates_own_table():
+    world = Environment.from_samples(steps([10, 20], [20, 30]), 0.9)
+    env = pickle.loads(pickle.dumps(Shaped(TabularEnv(world), world)))
+    env.reset()
+    assert [env.step(0)[1] for _ in range(2)] == pytest.approx([0, 0])

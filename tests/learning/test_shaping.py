@@ -200,3 +200,15 @@ def test_taxi_is_learned_sooner_with_each_kind_of_shaping():
     rewards = {str(by): design(problem, shaped=by) for by in ("values", "labels", None)}
     values, labels, plain = (curve.median_steps for curve in learn(problem, rewards).values())
     assert values <= 25_000 < labels <= 60_000 < plain <= 200_000
+
+
+def test_the_values_of_one_map_are_refused_on_another():
+    small, large = (
+        Problem(Environment.from_gymnasium(name, 0.9), Goal("goal", regret=1), WEIGHTS)
+        for name in ("FrozenLake-v1", "FrozenLake8x8-v1")
+    )
+    result = design(small, shaped="values")
+    with pytest.raises(InputError, match="another map"):
+        DesignedReward(gymnasium.make("FrozenLake8x8-v1"), result, problem=large)
+    with pytest.raises(InputError, match="another map"):
+        learn(large, {"x": saved(result)})
