@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, Protocol, Self
 from rewardsmith._text.result import result_html, result_text
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import folded
+from rewardsmith.core.runtime.call_scope import call_scope
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.core.runtime.stats import tallying
 from rewardsmith.formats.result import ResultFields, machine_in, read_result, reward_in, reward_of, write_result
@@ -56,7 +57,7 @@ def with_stats(search: Callable[P, Result]) -> Callable[P, Result]:
 
     @wraps(search)
     def measured(*arguments: P.args, **options: P.kwargs) -> Result:
-        with tallying() as tally:
+        with tallying() as tally, call_scope():
             result = search(*arguments, **options)
             vars(result).update(stats=tally.summary(), _posed=arguments[0] if arguments else options.get("problem"))
             vars(result).update(estimated=None if result._problem is None else result._problem._estimated)
@@ -93,6 +94,14 @@ def potential_in(given: object) -> Potential | None:
     if isinstance(given, Mapping) and {"status", "potential"} <= set(map(folded, map(str, given))):
         given = Result.from_dict(given)
     return given.potential if isinstance(given, Result) else None
+
+
+def require_own_map(given: object, digest: str | None) -> None:
+    """Raise `InputError` if a result is shaped by the values of another map than the one with this digest."""
+    if (potential := potential_in(given)) is not None and potential.weights is None:
+        maps = (given if isinstance(given, Result) else Result.from_dict(given)).maps  # type: ignore[arg-type]
+        if maps and digest is not None and digest not in maps:
+            raise InputError("reward: it is shaped by the values of another map; only shaping by `labels` carries over")
 
 
 def refuse_potential(given: object, taker: str) -> None:

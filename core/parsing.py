@@ -17,6 +17,8 @@ V = TypeVar("V")
 class Frozen(dict[K, V]):
     """This is a dict that refuses changes. Unlike a mapping proxy it can be pickled, which batches need."""
 
+    __slots__ = ()
+
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("this mapping is immutable; change a copy made with dict(...)")
 

@@ -40,6 +40,7 @@ def _up_to(default: int, unit: str, meaning: str, benchmark: str) -> Any:
 class Tuning:
     # Strategies for a SOAP or an order, in search/convex/decide.py.
     guesses: bool = _switch("Check a few obvious rewards before making any system.", "speed: grid-sa 100")
+    clauses_in_arrays: bool = _switch("Turn the rows of a long order into clauses in bulk.", "bench reduction")
     cycle_search: bool = _switch("Refute a large order by a cycle of comparisons.", "survey: maze 20 cycle")
     float_cone: bool = _switch("Solve the rows in floats, and check the rounded point.", "speed: order 200 100")
     float_optimum: bool = _switch(
@@ -79,6 +80,7 @@ class Tuning:
     floats_from: int = _from(24, "states", "Value a policy in floats with a bound first.", "speed: order 60 40")
     floats_from_bits: int = _from(2_000, "bits of a value", "The same, from 8 states on.", "survey: dense 20 order")
     arrays_from: int = _from(2_000, "pairs", "Hold sets of pairs and rewards as arrays.", "speed: grid-sa 316")
+    order_arrays_from: int = _from(100, "lines", "Hold an order's lines and short values as arrays.", "bench reduction")
     float_rows_from: int = _from(
         200, "comparisons", "Make the rows of trajectories in floats.", "speed: paths 20 10000"
     )

@@ -36,6 +36,10 @@ class Numbering:
         for s, offered in enumerate(actions.values()):
             first = len(self.action_of)
             self.action_of += offered
+            if first == len(self.action_of) and self.options and not self.options[-1]:  # Terminal states may be many.
+                self.pairs.append(self.pairs[-1])
+                self.options.append(self.options[-1])
+                continue
             options = range(first, len(self.action_of))
             self.pairs.append(dict(zip(self.action_of[first:], options)))
             self.options.append(options)

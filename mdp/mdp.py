@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 from rewardsmith.core.exact.vector import Vector, without_zeros
@@ -57,7 +58,7 @@ class Mdp:
 
     def arrivals(self) -> Iterable[int]:
         """Return the states that some step leads to."""
-        return {t for outcomes in self.successors for t in outcomes}
+        return set(chain.from_iterable(self.successors))
 
     @cached_property
     def row_size(self) -> tuple[int, int]:

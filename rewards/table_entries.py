@@ -34,7 +34,7 @@ class Entries:
             case "state":
                 return [s for s, width in enumerate(self.numbering.widths()) if width]
             case "next_state":
-                return sorted({t for mdp in self.mdps for t in mdp.arrivals()})
+                return sorted(set().union(*(mdp.arrivals() for mdp in self.mdps)))
             case "transition":
                 return sorted({(k, t) for mdp in self.mdps for k, own in enumerate(mdp.successors) for t in own})
         return range(self.numbering.size)
@@ -112,6 +112,8 @@ class Entries:
 
     def table(self, entries: Sequence[Fraction]) -> Table:
         """Return the entries as a nested table of names."""
+        if self.of in ("state", "next_state"):
+            return Frozen(zip(map(self.numbering.states.__getitem__, self.keys), entries))
         table: dict[str, Any] = {}
         for path, value in zip(self.paths, entries):
             level = table

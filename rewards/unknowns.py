@@ -77,4 +77,6 @@ def outside(domains: Sequence[Domain], weights: Weights) -> Iterator[int]:
     suspects: Sequence[int] = range(len(domains))
     if is_uniform and isinstance(weights, Rounded):
         suspects = weights.perhaps_outside(domains[0])
+    elif is_uniform and all(map(domains[0].admits, dict(zip(map(id, weights), weights)).values())):
+        return iter(())  # A table repeats a few numbers, and fractions are slow to compare.
     return (j for j in suspects if not domains[j].admits(weights[j]))

@@ -83,8 +83,7 @@ class Instance(Generic[R]):
     @cached_property
     def comparisons(self) -> Sequence[Comparison]:
         """The comparisons of the lines that are not dropped."""
-        every = self.rule.comparisons
-        return [each for each in every if each.line not in self.dropped] if self.dropped else every
+        return self.rule.comparisons_without(self.dropped) if self.dropped else self.rule.comparisons
 
     @cached_property
     def first_lines(self) -> dict[tuple[str, Relation, str], int]:

@@ -1,6 +1,6 @@
 """Policies as the user writes them, and by index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain
 from typing import Any
@@ -23,7 +23,17 @@ GivenPolicy = NamedPolicy | Cells  # An array holds the index of each state's ac
 def read_policies(policies: object) -> Mapping[str, Any]:
     if not (given := named(policies, "task.policies", "names to policies")):
         raise InputError("task.policies: there are none; list at least one, as in hurry: {home: walk}")
+    if _are_plain(given.values()):
+        return Frozen({key: own if type(own) is Frozen else Frozen(own) for key, own in given.items()})
     return Frozen({key: _given(policy, f"task.policies.{key}") for key, policy in given.items()})
+
+
+def _are_plain(policies: Collection[Any]) -> bool:
+    """Return whether the policies are all dicts from text to text, which need no reading. There may be a million."""
+    if not set(map(type, policies)) <= {dict, Frozen}:
+        return False
+    words = chain(chain.from_iterable(policies), chain.from_iterable(map(dict.values, policies)))
+    return set(map(type, words)) <= {str}
 
 
 def _given(policy: object, where: str) -> GivenPolicy:

@@ -1,7 +1,7 @@
 """What every kind of task has: a public `Task` in the user's names, and its `Rule` by index."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
@@ -49,6 +49,9 @@ class Rule(ABC):
     @property
     def numbering(self) -> Numbering:
         raise InputError("this task has no states or actions")
+
+    def comparisons_without(self, lines: Collection[int]) -> Sequence[Comparison]:
+        return [each for each in self.comparisons if each.line not in lines]
 
     def numbering_of(self, environment: int) -> Numbering:
         """Return the numbering of one environment. Only in a family do they differ."""

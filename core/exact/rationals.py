@@ -28,10 +28,10 @@ _LONG_BITS = 2_000
 
 def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
     """Return the rational that a value from a file or from Python stands for, or raise `InputError`."""
-    if isinstance(value, Fraction):
+    if type(value) is not str and isinstance(value, Fraction):
         return value
     try:
-        if isinstance(value, str | Decimal):
+        if isinstance(value, (str, Decimal)):
             written = str(value)
             if len(written) > digits:
                 raise ValueError(f"a number may have at most {digits:,} digits")

@@ -5,7 +5,8 @@ most that of the residual, times the horizon. Rounding is counted as in `value_b
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,9 +14,12 @@ from scipy.sparse import csr_array
 from rewardsmith.core.exact.float_backed import ULP, UNDERFLOW
 from rewardsmith.mdp.distribution import MixedPolicy
 from rewardsmith.mdp.floats.float_mdp import FloatMdp
-from rewardsmith.mdp.floats.linear_solvers import Floats
+from rewardsmith.mdp.floats.linear_solvers import Floats, finite
 from rewardsmith.mdp.floats.value_bounds import UPWARD, discounted_horizon, policy_horizon
 from rewardsmith.mdp.mdp import Mdp
+
+_STACK = 15_000  # Entries of one stack of systems, which then stays in the cache.
+_SMALL = 100  # States (speed: order-conflict).
 
 
 class Occupancies(NamedTuple):
@@ -52,6 +56,45 @@ def occupancies(mdp: Mdp, policies: Sequence[MixedPolicy]) -> Occupancies:
     floats = mdp.derived(FloatMdp)
     flow = mdp.derived(Flow)
     horizons = np.full(len(policies), discounted_horizon(mdp) if mdp.discount < 1 else 1.0)
+    counts = _together(mdp, policies) if _are_small(mdp, policies) else _one_by_one(mdp, policies, horizons)
+    residuals = np.abs((counts @ flow.matrix).toarray() - floats.start * flow.is_live).sum(axis=1)
+    residuals *= 1 + (mdp.numbering.count + 2) * ULP
+    sizes: Floats = np.asarray(counts.sum(axis=1))
+    return Occupancies(counts, ((residuals + flow.error * (sizes + 1)) * horizons + UNDERFLOW) * UPWARD)
+
+
+def _are_small(mdp: Mdp, policies: Sequence[MixedPolicy]) -> bool:
+    """Return whether the policies are deterministic, and so small that a call for each costs more than its solve."""
+    states = mdp.numbering.count
+    is_pure = set(map(type, chain.from_iterable(policy.values() for policy in policies))) == {int}
+    return mdp.discount < 1 and is_pure and states <= _SMALL and mdp.numbering.size <= 100 * _SMALL
+
+
+def _together(mdp: Mdp, policies: Sequence[Any]) -> csr_array:
+    """Return the counts of pairs from stacks of dense systems. A state that is not reached leads nowhere."""
+    floats = mdp.derived(FloatMdp)
+    states = mdp.numbering.count
+    lengths = list(map(len, policies))
+    owners = np.repeat(np.arange(len(policies)), lengths)
+    pairs = np.fromiter(chain.from_iterable(policy.values() for policy in policies), np.intp)
+    taken = np.full((len(policies), states), mdp.numbering.size)
+    taken[owners, floats.state_of[pairs]] = pairs
+    rows = np.vstack([-floats.ahead.toarray(), np.zeros(states)])
+    visits = []
+    for some in np.array_split(taken, taken.size * states // _STACK + 1):
+        systems = rows[some]
+        systems.reshape(len(some), states**2)[:, :: states + 1] += 1
+        try:
+            visits.append(np.linalg.solve(systems.transpose(0, 2, 1), floats.start))
+        except np.linalg.LinAlgError:
+            raise FloatingPointError from None
+    parts = np.abs(finite(np.concatenate(visits)))[owners, floats.state_of[pairs]], pairs, np.cumsum([0, *lengths])
+    return csr_array(parts, shape=(len(policies), mdp.numbering.size))
+
+
+def _one_by_one(mdp: Mdp, policies: Sequence[MixedPolicy], horizons: Floats) -> csr_array:
+    """Return the counts of pairs. At discount 1, each policy's bound on its horizon is written into `horizons`."""
+    floats = mdp.derived(FloatMdp)
     visits = [np.zeros(0)]
     pairs = [np.zeros(0, dtype=np.intp)]
     starts = [0]
@@ -70,8 +113,4 @@ def occupancies(mdp: Mdp, policies: Sequence[MixedPolicy]) -> Occupancies:
                 horizons[at] = policy_horizon(mdp, policy, solver)
         starts.append(starts[-1] + (len(pairs[-1]) if policy else 0))
     shape = len(policies), mdp.numbering.size
-    counts = csr_array((np.concatenate(visits), np.concatenate(pairs), starts), shape=shape)
-    residuals = np.abs((counts @ flow.matrix).toarray() - floats.start * flow.is_live).sum(axis=1)
-    residuals *= 1 + (mdp.numbering.count + 2) * ULP
-    sizes: Floats = np.asarray(counts.sum(axis=1))
-    return Occupancies(counts, ((residuals + flow.error * (sizes + 1)) * horizons + UNDERFLOW) * UPWARD)
+    return csr_array((np.concatenate(visits), np.concatenate(pairs), starts), shape=shape)

@@ -6,13 +6,14 @@ from fractions import Fraction
 import numpy as np
 from scipy.sparse import csr_array
 
-from rewardsmith.core.exact.float_backed import ULP
+from rewardsmith.core.exact.float_backed import ULP, UNDERFLOW, rounded
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.mdp.floats.linear_solvers import Floats
 from rewardsmith.mdp.floats.occupancy_bounds import Flow
 from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.rewards.float_forms import FloatForms
 from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.rewards.unknowns import Weights
 
 _UPWARD = 1.001  # A factor on error bounds, which covers the rounding in their own sums.
 
@@ -53,3 +54,15 @@ def _finite(bound: float) -> float:
     if not bound < 1e290:
         raise FloatingPointError
     return float(bound)
+
+
+def form_ranges(space: RewardSpace, forms: FloatForms, weights: Weights) -> tuple[Floats, Floats]:
+    """Return a lower and an upper bound on the value of each form at these weights."""
+    floats, error = rounded(weights).approximation
+    entry_bound = float(space.floats.entry_bounds(np.abs(floats) + error))
+    sizes = abs(forms.matrix)
+    rounding = (space.size + 4) * ULP * (sizes @ np.abs(floats))
+    doubt = (forms.errors * entry_bound + sizes @ np.full(space.size, error) + rounding + UNDERFLOW) * _UPWARD
+    _finite(doubt.max(initial=0))
+    values = forms.matrix @ floats
+    return values - doubt, values + doubt

@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from math import ceil
 from operator import mul
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from rewardsmith.core.errors import FLOAT_FAILURES
 from rewardsmith.core.exact.domain import Relation, holds
 from rewardsmith.core.exact.rationals import ZERO, powers, ratio, sign_of
 from rewardsmith.core.exact.vector import Vector, combine, inner
@@ -42,16 +44,24 @@ class OrderChecker(Checker[R]):
 
     def violated_facts(self, weights: Weights) -> Iterator[ViolatedFact]:
         for e in range(self.rule.environments):
-            for comparison in self._failed(self.valuation(e, weights)):
+            for comparison in self._failed(e, weights, cache(partial(self.valuation, e, weights))):
                 yield ViolatedFact(Ordered(e, *comparison[:3]))
 
     def witnesses(self, environment: int, weights: Weights) -> Iterator[Misordered]:
-        valuation = self.valuation(environment, weights)
-        for comparison in self._failed(valuation):
-            yield Misordered(comparison, valuation.difference(comparison.better, comparison.worse))
+        valuation = cache(partial(self.valuation, environment, weights))
+        for comparison in self._failed(environment, weights, valuation):
+            yield Misordered(comparison, valuation().difference(comparison.better, comparison.worse))
 
-    def _failed(self, valuation: Valuation) -> Iterator[Comparison]:
-        for comparison in self.instance.comparisons:
+    def _failed(self, environment: int, weights: Weights, valued: Callable[[], Valuation]) -> Iterator[Comparison]:
+        comparisons: Any = self.instance.comparisons
+        if self.rule.integer_values is not None:
+            from rewardsmith.proofs.realizing.order_arrays import failing
+
+            if (found := failing(comparisons, self.rule.integer_values[environment], weights, self.margin)) is not None:
+                yield from map(comparisons.__getitem__, found)
+                return
+        valuation = valued()
+        for comparison in comparisons:
             better, relation, worse, _ = comparison
             if relation == ">":
                 met = self.margin.clears(valuation.sign(better, worse, self.margin.size))
@@ -85,16 +95,20 @@ class PolicyOrderChecker(OrderChecker[PolicyRanking]):
     def valuation(self, environment: int, weights: Weights) -> Valuation:
         rule = self.rule
         mdp = rule.mdps[environment]
-        policies = rule.policies[environment]
-        pay = rule.space.paid(environment, weights)
+        pay = cache(lambda: rule.space.paid(environment, weights))
+        ranges = self._ranges(environment, weights)
 
         @cache
         def value(name: str) -> StartValue:
-            return StartValue.of(mdp, policies[name], pay)
+            return StartValue.of(mdp, rule.policies[environment][name], pay())
 
         whole = cache(lambda: Vector.of(enumerate(weights)))
 
         def sign(better: str, worse: str, lead: Fraction) -> int:
+            if ranges and not lead:
+                (low, high), (other_low, other_high) = ranges[better], ranges[worse]
+                if low > other_high or high < other_low:
+                    return 1 if low > other_high else -1
             has_forms = rule.has_form(environment, better) and rule.has_form(environment, worse)
             if rule.wants_floats or not has_forms:
                 if (found := value(better).interval.minus(value(worse).interval).sign(lead)) is not None:
@@ -111,11 +125,25 @@ class PolicyOrderChecker(OrderChecker[PolicyRanking]):
         def difference(better: str, worse: str) -> Difference:
             if rule.essence(environment, better) == rule.essence(environment, worse):
                 return Difference(Fraction(0))
+            if rule.integer_values is not None:
+                return Difference(rule.form(environment, better).minus(rule.form(environment, worse)).dot(weights))
+            policies = rule.policies[environment]
             return value(better).minus(
                 value(worse), mdp.is_affordable(max(len(policies[better]), len(policies[worse])))
             )
 
         return Valuation(sign, difference)
+
+    def _ranges(self, environment: int, weights: Weights) -> dict[str, tuple[float, float]]:
+        """Return bounds on each policy's value, if its form in floats is at hand and so saves a linear solve."""
+        if self.rule.has_float_forms(environment):
+            from rewardsmith.proofs.realizing.float_sums import form_ranges
+
+            with suppress(*FLOAT_FAILURES):
+                forms = self.rule.float_forms(environment, self.rule.compared)
+                lows, highs = form_ranges(self.rule.space, forms, weights)
+                return dict(zip(self.rule.compared, zip(lows.tolist(), highs.tolist())))
+        return {}
 
     @property
     def wants_floats(self) -> bool:

@@ -8,6 +8,7 @@ unit propagation with hints, as in LRAT, except that thresholds on the same unkn
 from bisect import bisect_left
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 from rewardsmith.core.exact.domain import Domain
 from rewardsmith.core.runtime.deadline import checkpoint
@@ -73,14 +74,28 @@ def _propagates(step: ProofStep, known: Sequence[frozenset[int]], also_false: di
     return False
 
 
+class _Narrowed(Sequence[Domain]):
+    """Domains with a few `changes`. A copy for each clause would take time in the square of a large problem's size."""
+
+    def __init__(self, domains: Sequence[Domain]) -> None:
+        self._domains = domains
+        self.changes: dict[int, Domain] = {}
+
+    def __len__(self) -> int:
+        return len(self._domains)
+
+    def __getitem__(self, j: Any) -> Any:
+        return self.changes[j] if j in self.changes else self._domains[j]
+
+
 def _denied(
     domains: Sequence[Domain], thresholds: Sequence[tuple[int, Fraction]], literals: Sequence[int]
-) -> list[Domain]:
+) -> Sequence[Domain]:
     """Return the domains that are left if every literal is false."""
-    left = list(domains)
+    left = _Narrowed(domains)
     for literal in literals:
         j, bar = thresholds[abs(literal) - 1]
         values = left[j].values or ()
         at = bisect_left(values, bar)
-        left[j] = Domain(values=values[:at] if literal > 0 else values[at:])
+        left.changes[j] = Domain(values=values[:at] if literal > 0 else values[at:])
     return left

@@ -3,13 +3,19 @@
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.exact.domain import Relation
 from rewardsmith.core.exact.vector import Vector
 from rewardsmith.core.parsing import listed
 from rewardsmith.core.runtime.deadline import checkpoint
+from rewardsmith.core.tuning import tuning
 from rewardsmith.tasks.task import Comparison, Rule
+
+if TYPE_CHECKING:
+    from rewardsmith.tasks.orders.integer_values import IntegerValues
 
 # Each operator's relation, and whether the better item is on its right.
 _OPERATORS: dict[str, tuple[Relation, bool]] = {
@@ -26,9 +32,14 @@ _SPLIT = re.compile(rf"(?<=\s)({'|'.join(_OPERATORS)})(?=\s)")
 
 
 class Order(Rule):
-    """A rule made of lines that compare named items, which are policies or trajectories."""
+    """A rule made of lines that compare named items, which are policies or trajectories.
+
+    If the order is long and the exact values of its `items` are short, `integer_values` has them for each environment.
+    """
 
     droppable = True
+    items: Sequence[str] = ()
+    integer_values: "Sequence[IntegerValues] | None" = None
 
     def __init__(self, lines: Sequence[str], comparisons: Sequence[Comparison]) -> None:
         self.lines = lines
@@ -37,16 +48,34 @@ class Order(Rule):
         self._representatives: dict[tuple[int, str], str] = {}
         self._by_essence: dict[Hashable, str] = {}
 
+    @property
+    def is_long(self) -> bool:
+        """Whether its comparisons are held as arrays."""
+        return not isinstance(self.comparisons, list)
+
+    def comparisons_without(self, lines: Collection[int]) -> Sequence[Comparison]:
+        every: Any = self.comparisons
+        return every.without(lines) if self.is_long else super().comparisons_without(lines)
+
     def form(self, environment: int, item: str) -> Vector:
         """Return an item's exact value, as a linear form in the unknowns."""
         if (environment, item) not in self._forms:
             checkpoint()
-            self._forms[environment, item] = self._derive(environment, item)
+            if self.integer_values is None:
+                self._forms[environment, item] = self._derive(environment, item)
+            else:
+                forms, denominator = self.integer_values[environment]
+                self._forms[environment, item] = Vector(forms.row(self.item_numbers[item]), denominator).reduced()
         return self._forms[environment, item]
 
+    @cached_property
+    def item_numbers(self) -> dict[str, int]:
+        """The row of each item in `integer_values`."""
+        return {item: at for at, item in enumerate(self.items)}
+
     def has_form(self, environment: int, item: str) -> bool:
-        """Return whether the item's form has been computed already."""
-        return (environment, item) in self._forms
+        """Return whether the item's form is known already."""
+        return self.integer_values is not None or (environment, item) in self._forms
 
     def essence(self, environment: int, item: str) -> Hashable:
         """Return a key such that items with equal keys have equal values under every reward."""
@@ -65,7 +94,7 @@ class Order(Rule):
 
 def read_lines(order: object) -> tuple[str, ...]:
     lines = [order] if isinstance(order, str) else listed(order, "task.order", "lines such as 'a > b'")
-    for i, line in enumerate(lines):
+    for i, line in () if set(map(type, lines)) <= {str} else enumerate(lines):
         if not isinstance(line, str):
             raise InputError(f"task.order[{i}]: expected a line such as 'a > b', not {excerpt(line)}")
     return tuple(lines)
@@ -79,8 +108,13 @@ def read_link(left: str, operator: str, right: str, line: int, where: str) -> Co
     return Comparison(right, relation, left, line) if turned else Comparison(left, relation, right, line)
 
 
-def read_comparisons(lines: Sequence[str], names: Collection[str], kind: str) -> list[Comparison]:
+def read_comparisons(lines: Sequence[str], names: Collection[str], kind: str) -> Sequence[Comparison]:
     """Parse lines such as "a > b = c" into comparisons. `kind` is what an error calls an item not in `names`."""
+    if len(lines) >= max(tuning().order_arrays_from, 1):
+        from rewardsmith.tasks.orders.comparison_arrays import read_in_bulk
+
+        if (arrays := read_in_bulk(lines, list(names), _OPERATORS)) is not None:
+            return arrays
     comparisons = []
     for i, line in enumerate(lines):
         parts = [part.strip() for part in _SPLIT.split(line)]

@@ -1,6 +1,7 @@
 """An order on trajectories, by their discounted returns."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,11 +37,25 @@ class TrajectoryRanking(Order, MdpRule):
 
     def __init__(self, space: RewardSpace, task: TrajectoryOrder) -> None:
         self.space = space
-        self.steps = {
-            key: [space.entry(pair, t) for pair, t in read_steps(walk, space, f"task.trajectories.{key}")]
-            for key, walk in task.trajectories.items()
-        }
+        self._known: dict[tuple[str, ...], int] = {}  # The entry of each step that has been read, by its names.
+        self.steps = {key: self._entries(walk, key) for key, walk in task.trajectories.items()}
         super().__init__(task.order, read_comparisons(task.order, self.steps, "trajectory"))
+        self.items = list(self.steps)
+        if self.is_long and not space.columns:
+            from rewardsmith.tasks.orders.integer_values import trajectory_values
+
+            found = list(filter(None, (trajectory_values(self.steps.values(), mdp) for mdp in self.mdps)))
+            self.integer_values = found if len(found) == len(self.mdps) else None
+
+    def _entries(self, walk: Sequence[str], key: str) -> list[int]:
+        """Return the entry of each step. Many trajectories share few steps, so each of those is checked only once."""
+        named_steps = list(zip(walk[::2], walk[1::2], walk[2::2]))
+        if named_steps and len(walk) % 2:
+            with suppress(KeyError):
+                return list(map(self._known.__getitem__, named_steps))
+        entries = [self.space.entry(pair, t) for pair, t in read_steps(walk, self.space, f"task.trajectories.{key}")]
+        self._known.update(zip(named_steps, entries))
+        return entries
 
     def essence(self, environment: int, item: str) -> Hashable:
         return tuple(self.steps[item])
