@@ -3,13 +3,27 @@
 import random
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import rewardsmith
 from rewardsmith import Formula, InputError, Problem, RewardClass
-from rewardsmith.bench.running import Record, Run, Summary, grouped
-from rewardsmith.bench.scores import MONOTONE, REAL, REFERENCE, THRESHOLD, cactus, phases, report, scaling, transition
+from rewardsmith.bench.baselines.exact_solvers import peak_megabytes
+from rewardsmith.bench.running import Record, Run, Summary, grouped, timed_work
+from rewardsmith.bench.scores import (
+    MONOTONE,
+    REAL,
+    REFERENCE,
+    THRESHOLD,
+    UNPROVED,
+    cactus,
+    phases,
+    report,
+    scaling,
+    transition,
+)
 from rewardsmith.core.errors import unknown
 
 
@@ -44,7 +58,30 @@ def main(run: Run, cnf: str | None, backends: Sequence[str], time_limit: float) 
         run.save_figure(phases(records), "-phases")
     if by_ratio := [r for r in records if r["sweep"] == "ratio"]:
         run.save_figure(transition(by_ratio), "-transition")
-    return Summary(report(records, time_limit), failures)
+    large = [] if cnf or "auto" not in chosen else _large(run)
+    return Summary([*report(records, time_limit), *large], failures)
+
+
+def _large(run: Run) -> list[str]:
+    """Time easy formulas that are ever larger, each in a process of its own, and return a line for each."""
+    sizes = (300, 900) if run.quick else (10_000, 30_000, 100_000, 300_000)
+    records = []
+    for clauses in sizes:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            records.append(process.submit(_large_formula, clauses, run.seed).result())
+    run.save_table(records, "-large")
+    line = "{clauses:,} clauses: {seconds} s and {megabytes} MB; CaDiCaL takes {cadical} s on the monotone form"
+    return [line.format_map(record) for record in records]
+
+
+def _large_formula(clauses: int, seed: int) -> Record:
+    _reduced(random_formula(30, 6, 0), "auto", 5)
+    formula = random_formula(clauses // 3, 3, seed)
+    found, seconds = timed_work(lambda: _reduced(formula, "auto", 600))
+    megabytes = round(peak_megabytes() or 0)
+    monotone = rewardsmith.reduce(formula).monotone
+    _, reference = timed_work(lambda: _cadical(monotone, 600))
+    return {"clauses": clauses, **found, "seconds": seconds, "megabytes": megabytes, "cadical": reference}
 
 
 def _generated(run: Run) -> list[Record]:
@@ -87,6 +124,7 @@ def _contest(source: Record, backends: Sequence[str], limit: float) -> list[Reco
         REFERENCE: lambda: {"verdict": _cadical(formula, limit)},
         MONOTONE: lambda: {"verdict": _cadical(task.monotone, limit)},
         **{backend: partial(_reduced, formula, backend, limit) for backend in backends},
+        **({UNPROVED: partial(_reduced, formula, "auto", limit, prove=False)} if "auto" in backends else {}),
         REAL: lambda: {"verdict": _real(formula, limit)},
     }
     records = []
@@ -101,7 +139,7 @@ def _contest(source: Record, backends: Sequence[str], limit: float) -> list[Reco
 def _warm_up(backends: tuple[str, ...]) -> None:
     """Imports are not what is being timed."""
     for backend in backends:
-        _reduced(random_formula(5, 2, 0), backend, 5)
+        _reduced(random_formula(30, 6, 0), backend, 5)
     _real(random_formula(40, 4, 0), 5)
 
 
@@ -119,12 +157,12 @@ def _cadical(formula: Formula, limit: float) -> str:
     return "unknown"
 
 
-def _reduced(formula: Formula, backend: str, limit: float) -> Record:
+def _reduced(formula: Formula, backend: str, limit: float, prove: bool = True) -> Record:
     began = time.perf_counter()
     task = rewardsmith.reduce(formula)
     problem = task.problem
     building = time.perf_counter() - began
-    result = rewardsmith.design(problem, backend, limit)
+    result = rewardsmith.design(problem, backend, limit, prove=prove)
     if result.status == "realizable":
         task.assignment(result)  # Raises unless it satisfies the formula.
     seconds = dict((result.stats or {})["seconds"])

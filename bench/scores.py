@@ -9,6 +9,7 @@ from rewardsmith.core.runtime.stats import PHASES
 
 REFERENCE = "CaDiCaL"
 MONOTONE = "CaDiCaL, monotone"
+UNPROVED = "auto, no proof"
 REAL = "real rewards"
 THRESHOLD = 4.26
 
@@ -36,7 +37,7 @@ def report(records: Sequence[Record], limit: float) -> list[str]:
     lines.append(f"  {'':<18} {'solved':>6} {'PAR-2':>8} " + " ".join(f"{phase:>8}" for phase in PHASES))
     for solver, own in _contestants(records).items():
         split = " ".join(f"{fmean(r[phase] for r in own):8.3f}" for phase in PHASES if phase in own[0])
-        lines.append(f"  {solver:<18} {len(_solved(own, limit)):>6} {par2(own, limit):8.3f} {split}".rstrip())
+        lines.append(f"  {solver:<18} {len(_solved(own, limit)):>6} {par2(own, limit):8.4f} {split}".rstrip())
     sized = [record for record in records if record["sweep"] != "ratio"]
     return [*lines, *(_by_file if any(r["sweep"] == "files" for r in sized) else _at_the_largest)(sized)]
 

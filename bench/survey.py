@@ -23,7 +23,7 @@ from rewardsmith.core.tuning import Tuning, tuned
 
 _TOLERANCE = Fraction(1, 10**6)
 _GRACE_SECONDS = 2
-_LIBRARIES = ["scipy.sparse.linalg", "scipy.sparse.csgraph", "scipy.optimize", "highspy", "flint", "pydantic"]
+_LIBRARIES = ["scipy.sparse.linalg", "scipy.sparse.csgraph", "scipy.optimize", "highspy", "flint"]
 
 
 JOBS = [

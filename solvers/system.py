@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
 from numbers import Rational
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from rewardsmith.core.exact.domain import Domain, Relation, holds, supremum
 from rewardsmith.core.exact.vector import Vector, combine, inner
 from rewardsmith.core.runtime.deadline import Deadline
+
+if TYPE_CHECKING:
+    from rewardsmith.core.exact.integer_rows import IntegerRows, Integers
 
 Point = Sequence[Fraction]
 _SHOWN = 5_000  # Variables plus row numbers from which a system's repr is only a summary.
@@ -93,6 +96,14 @@ class System:
         most = supremum(combine([(y, Vector(dict(row.terms))) for y, row in used]).entries, self.domains)
         relation: Relation = ">" if any(row.relation == ">" for _, row in used) else ">="
         return most is not None and not holds(relation, most - sum(y * row.constant for y, row in used))
+
+
+class Inequalities(NamedTuple):
+    """Many rows as arrays: row i of `left` is at least `bounds[i]`, or more than that where it `is_strict`."""
+
+    left: "IntegerRows"
+    bounds: "Integers"
+    is_strict: Any
 
 
 class NamedSystem(NamedTuple):

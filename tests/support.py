@@ -18,6 +18,7 @@ SAVED = ROOT / "tests" / "saved"
 EXAMPLES = ROOT / "examples"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 FLOAT_CROSSOVERS = ["floats_from", "arrays_from", "float_rows_from", "circuits_from", "float_objective_from"]
+FLOAT_CROSSOVERS += ["order_arrays_from"]
 COMMAND = [sys.executable, "-m", "rewardsmith"]
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, excerpt
+from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.reading import Source
 from rewardsmith.formats.dimacs import read_cnf
+from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.reductions.sat.monotone_cnf import Formula, Monotone
 from rewardsmith.reductions.sat.to_policy_order import policy_order, reward_table, variable_state
-from rewardsmith.rewards.reward import Reward
+from rewardsmith.rewards.reward import Reward, RewardClass
+from rewardsmith.tasks.orders.policy_order import PolicyOrder
 
 
 class FormulaTask:
@@ -19,7 +23,8 @@ class FormulaTask:
     def __init__(self, formula: Formula) -> None:
         if not isinstance(formula, Formula):
             raise InputError(f"expected a Formula, not {excerpt(formula)}; make one with load_cnf or Formula(clauses)")
-        self._monotone = Monotone(formula)
+        with paused_collection():
+            self._monotone = Monotone(formula)
 
     @property
     def formula(self) -> Formula:
@@ -34,7 +39,11 @@ class FormulaTask:
     @cached_property
     def problem(self) -> Problem:
         """A policy order with rewards of 0 and 1, realizable exactly when the formula is satisfiable."""
-        return Problem.from_dict(policy_order(self._monotone))
+        with paused_collection():
+            construction = policy_order(self._monotone)
+            environment = Environment._of(EnvironmentParts(construction.mdp()))
+            order = PolicyOrder(construction.policies(), construction.order)
+            return Problem(environment, order, RewardClass("next_state", values=(0, 1)))
 
     def reward(self, assignment: Mapping[int, bool]) -> Reward:
         """Return a reward that realizes the task if the assignment satisfies the formula."""

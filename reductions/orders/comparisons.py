@@ -64,7 +64,7 @@ class _OrderFloats(FloatRows[Ordered]):
     @property
     def cost(self) -> Cost:
         rule = self.exact.rule
-        if isinstance(rule, PolicyRanking):  # Each policy's value costs a linear solve.
+        if isinstance(rule, PolicyRanking) and rule.integer_values is None:  # Each policy's value costs a linear solve.
             return Cost.EXPENSIVE if rule.wants_floats else Cost.CHEAP
         if isinstance(rule, LogRanking) and rule.totals.estimated:
             return Cost.EXPENSIVE
@@ -79,7 +79,7 @@ class _OrderFloats(FloatRows[Ordered]):
             items = list({item: None for key in keys if key.environment == e for item in (key.better, key.worse)})
             place |= {(e, item): at for at, item in enumerate(items, len(place))}
             blocks.append(self._values(e, items))
-        values = csr_array(vstack(blocks, format="csr"))
+        values = csr_array(vstack(blocks, format="csr")) if len(blocks) > 1 else blocks[0]
         better = values[[place[key.environment, key.better] for key in keys]]
         return csr_array(better - values[[place[key.environment, key.worse] for key in keys]])
 
@@ -88,7 +88,7 @@ class _OrderFloats(FloatRows[Ordered]):
         from rewardsmith.reductions.float_forms import matrix, trajectory_values
 
         match rule := self.exact.rule:
-            case PolicyRanking():
+            case PolicyRanking(integer_values=None):
                 return rule.float_forms(environment, items).matrix
             case TrajectoryRanking():
                 discount = float(rule.mdps[environment].discount)
@@ -102,7 +102,7 @@ class _OrderFloats(FloatRows[Ordered]):
 
         Exact multipliers on policies are determinants, with as many digits as all the rows' values together.
         """
-        if not isinstance(rule := self.exact.rule, PolicyRanking):
+        if not isinstance(rule := self.exact.rule, PolicyRanking) or rule.integer_values is not None:
             return None
         mdp = rule.mdps[keys[0].environment]
         states = max(len(rule.policies[key.environment][key.better]) for key in keys)

@@ -4,9 +4,9 @@ Strongly connected components show which strict comparison lies on a cycle, and 
 that every reward values alike, such as policies that agree wherever they go, count as one.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.proofs.certificates import Fact, FarkasCertificate, Ordered
@@ -28,6 +28,8 @@ class _Link(NamedTuple):
 def cycle(instance: Instance[Order], environment: int) -> FarkasCertificate | None:
     """Return a Farkas certificate from a cycle with a strict comparison in this environment, or None if none exists."""
     rule = instance.rule
+    if rule.is_long and not _may_have_cycle(instance, environment):
+        return None
     links: dict[str, list[_Link]] = {}
     for better, relation, worse in instance.first_lines:
         fact = Ordered(environment, better, relation, worse)
@@ -41,6 +43,26 @@ def cycle(instance: Instance[Order], environment: int) -> FarkasCertificate | No
             weights: dict[Fact, int] = {link.fact: link.weight for link in [strict, *path]}
             return FarkasCertificate(weights)
     return None
+
+
+def _may_have_cycle(instance: Instance[Order], environment: int) -> bool:
+    """Return whether a strict comparison of a long order lies within a strongly connected component."""
+    import numpy as np
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    from rewardsmith.tasks.orders.comparison_arrays import STRICT, TIE
+
+    comparisons: Any = instance.comparisons
+    essences: dict[Hashable, int] = {}
+    node = np.array(
+        [essences.setdefault(instance.rule.essence(environment, item), len(essences)) for item in comparisons.items]
+    )
+    upper, lower, is_tie = node[comparisons.better], node[comparisons.worse], comparisons.relation == TIE
+    ends = np.append(upper, lower[is_tie]), np.append(lower, upper[is_tie])
+    graph = csr_array((np.ones(len(ends[0])), ends), shape=(len(essences),) * 2)
+    _, part = connected_components(graph, connection="strong")
+    return bool(((part[upper] == part[lower]) & (comparisons.relation == STRICT)).any())
 
 
 def _suspects(links: Mapping[str, Sequence[_Link]]) -> Iterator[tuple[str, _Link]]:

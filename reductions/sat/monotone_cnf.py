@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from numbers import Integral
+from operator import neg
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
@@ -21,17 +22,19 @@ class Formula:
 
     def __init__(self, clauses: Iterable[Iterable[int]], variables: int | None = None) -> None:
         given = tuple(map(tuple, clauses))
-        literals = {literal for clause in given for literal in clause}
-        if not all(isinstance(literal, Integral) and literal for literal in literals):
+        kinds = set(map(type, chain.from_iterable(given)))
+        if not all(issubclass(kind, Integral) for kind in kinds) or 0 in (literals := set(chain.from_iterable(given))):
             raise InputError("formula: a literal is a whole number other than 0")
         largest = int(max(map(abs, literals), default=0))
         if (count := largest if variables is None else variables) < largest:
             raise InputError(f"formula: `variables` is {count:,}, but a clause has variable {largest:,}")
-        vars(self).update(clauses=tuple(tuple(map(int, clause)) for clause in given), variables=count)
+        plain = given if kinds <= {int} else tuple(tuple(map(int, clause)) for clause in given)
+        vars(self).update(clauses=plain, variables=count)
 
     def satisfied_by(self, assignment: Assignment) -> bool:
         """Return whether each clause has a true literal."""
-        return all(_true(clause, assignment) for clause in self.clauses)
+        true = {v if assignment[v] else -v for v in set(map(abs, chain.from_iterable(self.clauses)))}
+        return not any(map(true.isdisjoint, self.clauses))
 
 
 def _true(clause: Clause, assignment: Assignment) -> bool:
@@ -56,7 +59,7 @@ class Monotone:
         self._padding: dict[int, list[int]] = {}
         for clause in original.clauses:
             literals = dict.fromkeys(clause)
-            if not any(-literal in literals for literal in literals):
+            if literals.keys().isdisjoint(map(neg, clause)):
                 self._split(list(literals))
         self.formula = Formula(self._clauses, original.variables + len(self._meanings))
 
@@ -83,15 +86,18 @@ class Monotone:
 
     def _add(self, literals: list[int]) -> None:
         sign = -1 if literals and max(literals) < 0 else 1
-        literals = [literal if literal * sign > 0 else self._negation(-literal) for literal in literals]
-        self._clauses.append((*literals, *(self._false(sign, at) for at in range(3 - len(literals)))))
+        if sign > 0:
+            literals = [x if x > 0 else self._negations.get(-x) or self._negation(-x) for x in literals]
+        for at in range(3 - len(literals)):
+            literals.append(self._false(sign, at))
+        self._clauses.append(tuple(literals))
 
     def _negation(self, variable: int) -> int:
-        if variable not in self._negations:
-            self._negations[variable] = negation = self._fresh(-variable)
-            self._add([variable, negation])
-            self._add([-variable, -negation])
-        return self._negations[variable]
+        """Return a new variable that is held opposite to this one."""
+        self._negations[variable] = negation = self._fresh(-variable)
+        self._clauses.append((variable, negation, self._false(1, 0)))
+        self._clauses.append((-variable, -negation, self._false(-1, 0)))
+        return negation
 
     def _false(self, sign: int, at: int) -> int:
         """Return padding literal number `at` of this sign, which a gadget forces to be false.

@@ -7,9 +7,16 @@ printed proof sends that clause to the negations' states, and then "all true" sa
 """
 
 from collections.abc import Mapping
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
+from rewardsmith.core.parsing import Frozen
+from rewardsmith.mdp.distribution import Distribution
+from rewardsmith.mdp.indexing import Numbering
+from rewardsmith.mdp.mdp import Mdp
 from rewardsmith.reductions.sat.monotone_cnf import Assignment, Monotone
+
+START, DISCOUNT = "start", "0.9"
 
 
 def variable_state(monotone: Monotone, variable: int) -> str:
@@ -17,26 +24,55 @@ def variable_state(monotone: Monotone, variable: int) -> str:
     return f"{'x' if variable <= monotone.original.variables else 'y'}{variable}"
 
 
-def policy_order(monotone: Monotone) -> dict[str, Any]:
-    """Return the problem that is realizable exactly when the formula is satisfiable, as a problem file holds it."""
-    states = {v: variable_state(monotone, v) for v in range(1, monotone.formula.variables + 1)}
-    choices: dict[str, Any] = {"zero": "low", "one": "high"}
-    ends = ["low", "high"]
-    order = ["zero < one"]
-    for v, state in states.items():
-        ends += [state, f"not_{state}"]
-        choices[f"v{v}"] = dict.fromkeys(ends[-2:], "1/2")
-        order.append(f"zero < v{v} < one")
-    for at, clause in enumerate(monotone.formula.clauses, 1):
-        choices[f"c{at}"] = {states[abs(literal)]: "1/3" for literal in clause}
-        order.append(f"c{at} > zero" if clause[0] > 0 else f"c{at} < one")
-    transitions: dict[str, Any] = {"start": choices} | {state: {} for state in ends}
-    return {
-        "format": 1,
-        "environment": {"discount": "0.9", "start": "start", "transitions": transitions},
-        "task": {"type": "policy_order", "policies": {key: {"start": key} for key in choices}, "order": order},
-        "reward": {"of": "next_state", "values": ["0", "1"]},
-    }
+class Construction(NamedTuple):
+    """Each of the `actions` of the state `start` leads evenly to its `outcomes`, which index the `states`.
+
+    Each action is also a policy, which the lines of the `order` compare.
+    """
+
+    states: list[str]
+    actions: list[str]
+    outcomes: list[tuple[int, ...]]
+    order: list[str]
+
+    def mdp(self) -> Mdp:
+        numbering = Numbering(dict.fromkeys(self.states, ()) | {START: self.actions})
+        evenly = {count: (1,) * count for count in (1, 2, 3)}
+        moves = [Distribution(own, evenly[len(own)], len(own)) for own in self.outcomes]
+        return Mdp(numbering, moves, Distribution.certain(0), Fraction(DISCOUNT))
+
+    def policies(self) -> dict[str, Mapping[str, str]]:
+        return {action: Frozen({START: action}) for action in self.actions}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the problem as a problem file holds it."""
+        names = self.states
+        rows = (names[own[0]] if len(own) == 1 else {names[t]: f"1/{len(own)}" for t in own} for own in self.outcomes)
+        transitions: dict[str, Any] = {state: {} for state in names}
+        transitions[START] = dict(zip(self.actions, rows))
+        return {
+            "format": 1,
+            "environment": {"discount": DISCOUNT, "start": START, "transitions": transitions},
+            "task": {"type": "policy_order", "policies": self.policies(), "order": self.order},
+            "reward": {"of": "next_state", "values": ["0", "1"]},
+        }
+
+
+def policy_order(monotone: Monotone) -> Construction:
+    """Return the order that rewards of 0 and 1 can realize exactly when the formula is satisfiable."""
+    variables = range(1, monotone.formula.variables + 1)
+    clauses = monotone.formula.clauses
+    states = [START, "low", "high"]  # Variable v then has the states 2v + 1 and 2v + 2.
+    for state in (variable_state(monotone, v) for v in variables):
+        states += state, f"not_{state}"
+    own = [2 * v + 1 for v in variables]
+    state_of = [0, *own, *reversed(own)]  # By literal, so that -v counts from the end.
+    actions = ["zero", "one", *(f"v{v}" for v in variables), *(f"c{at}" for at in range(1, len(clauses) + 1))]
+    outcomes = [(1,), (2,), *((s, s + 1) for s in own)]
+    outcomes += [(state_of[a], state_of[b], state_of[c]) for a, b, c in clauses]
+    order = ["zero < one", *(f"zero < v{v} < one" for v in variables)]
+    order += [f"c{at} > zero" if clause[0] > 0 else f"c{at} < one" for at, clause in enumerate(clauses, 1)]
+    return Construction(states, actions, outcomes, order)
 
 
 def reward_table(monotone: Monotone, assignment: Assignment) -> Mapping[str, int]:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 
+from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.stats import phase
 from rewardsmith.proofs.checked import CheckedReward, check_refutation, check_reward
 from rewardsmith.reductions.float_rows import Cost
@@ -16,8 +17,10 @@ from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.strategies import Strategy, first_verdict
 from rewardsmith.search.loop.verdicts import Refuted, Verdict
 from rewardsmith.solvers.backends.exact import candidates, hint
+from rewardsmith.solvers.backends.sat import Sat
 from rewardsmith.solvers.system import Infeasible, System, Unknown
 from rewardsmith.tasks.instance import Instance
+from rewardsmith.tasks.orders.order import Order
 from rewardsmith.tasks.task import Rule
 
 
@@ -60,6 +63,19 @@ def _guesses(search: _Search) -> CheckedReward | None:
 def _cycle_search(search: _Search) -> Refuted | None:
     certificate = None if search.method.cycle is None else search.method.cycle(search.instance)
     return None if certificate is None else Refuted(certificate)
+
+
+def _is_long_and_finite(search: _Search) -> bool:
+    rule, backend = search.instance.rule, search.session.backend
+    takes_clauses = backend is None or (type(backend) is Sat and backend.conflicts is None)
+    return search.instance.finite and takes_clauses and isinstance(rule, Order) and rule.integer_values is not None
+
+
+def _clauses_in_arrays(search: _Search) -> Verdict | None:
+    from rewardsmith.search.finite.in_arrays import decide_in_arrays
+
+    with paused_collection():
+        return decide_in_arrays(search.instance, search.session)  # type: ignore[arg-type]
 
 
 def _finite_values(search: _Search) -> Verdict:
@@ -137,6 +153,7 @@ _FOR_REAL_REWARDS: list[Strategy[_Search]] = [
 _STRATEGIES: list[Strategy[_Search]] = [
     Strategy("obstruction", _obstruction),
     Strategy("guesses", _guesses, lambda search: search.session.allows_shortcuts),
+    Strategy("clauses_in_arrays", _clauses_in_arrays, _is_long_and_finite),
     Strategy("cycle_search", _cycle_search, lambda search: search.method.cycle and search.tries_floats),
     Strategy("finite_values", _finite_values, lambda search: search.instance.finite),
     *_FOR_REAL_REWARDS,

@@ -14,9 +14,8 @@ from rewardsmith.proofs.checked import CheckedReward, check_refutation
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, blamed_lines, passed
-from rewardsmith.solvers.backends.tree import TOO_LARGE
 from rewardsmith.solvers.boolean.implicates import clausal_form
-from rewardsmith.solvers.boolean.proof_log import TooLarge
+from rewardsmith.solvers.boolean.proof_log import TOO_LARGE, TooLarge
 from rewardsmith.solvers.system import Row, System, Unknown
 
 _OVER_BUDGET = "the proof was given up at its budget of work; with a time limit, it may use all of that time"
@@ -68,13 +67,13 @@ def _narrowed(relaxation: Relaxation) -> Exhausted:
 
 def _proof(relaxation: Relaxation) -> Verdict:
     """Try to prove a "no", from CaDiCaL's trace if each row is a few clauses, and otherwise by branch and bound."""
-    from rewardsmith.solvers.lrat import refutation
+    from rewardsmith.solvers.lrat import Model, solve_with_trace
 
     instance = relaxation.instance
     rows = relaxation.rows()
     try:
         derivation = clausal_form(System(instance.domains, rows))
-        if derivation is None or (lemmas := refutation(derivation)) is None:
+        if derivation is None or isinstance(lemmas := solve_with_trace(derivation), Model):
             from rewardsmith.search.finite.tree_search import TreeSearch
 
             work = limits.PROOF_WORK if current().remaining == math.inf else math.inf

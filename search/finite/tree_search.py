@@ -8,8 +8,7 @@ from rewardsmith.proofs.checked import CheckedReward, check_refutation
 from rewardsmith.search.finite.checker_oracle import CheckerOracle, as_clauses
 from rewardsmith.search.loop.relaxation import Relaxation
 from rewardsmith.search.loop.verdicts import Refuted, Verdict
-from rewardsmith.solvers.backends.tree import TOO_LARGE
-from rewardsmith.solvers.boolean.proof_log import TooLarge
+from rewardsmith.solvers.boolean.proof_log import TOO_LARGE, TooLarge
 from rewardsmith.solvers.integer.branch_and_bound import Accepted
 from rewardsmith.solvers.integer.interleave import first_program, race, walk, within_budget
 from rewardsmith.solvers.system import Unknown

@@ -6,9 +6,9 @@ main thread, where python-sat would answer Ctrl-C with a jump out of the solver.
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, checkpoint, interruptible, within
@@ -42,27 +42,32 @@ class Sat:
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
         """Return a claim about the system, or `Unknown` once the deadline or the budget of conflicts is passed."""
-        from pysat.solvers import Cadical195
-
         from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
 
         try:
             with within(deadline):
                 form = BooleanForm.of(system)
-                solver = Cadical195()
-                solver.configure({"seed": self.seed})
                 with phase("encoding"), paused_collection():
-                    for clause in CnfEncoder(form.count, form.sums).clauses:
-                        checkpoint()
-                        solver.add_clause(clause)
-                verdict = self._interruptibly(solver, is_over=lambda: False)
-                for counter, number in solver.accum_stats().items():
-                    count(counter, number)
+                    clauses = CnfEncoder(form.count, form.sums).clauses
+                found, _ = self._run(clauses)
         except TimeUp as late:
             return Unknown(str(late))
-        if verdict is None:
+        if found is None:
             return Unknown(f"no answer within {self.conflicts} conflicts")
-        return Feasible(form.point(set(solver.get_model()))) if verdict else Infeasible()
+        return Feasible(form.point(set(found))) if isinstance(found, list) else Infeasible()
+
+    def _run(self, clauses: Iterable[Sequence[int]]) -> tuple[list[int] | Literal[False] | None, int]:
+        """Return a model, or False if there is none, or None past the budget; and the number of conflicts."""
+        from pysat.solvers import Cadical195
+
+        solver = Cadical195()
+        solver.configure({"seed": self.seed})
+        with phase("encoding"):
+            add_clauses(solver, clauses)
+        verdict = self._interruptibly(solver, is_over=lambda: False)
+        for counter, number in (counters := solver.accum_stats()).items():
+            count(counter, number)
+        return (solver.get_model() or []) if verdict else None if verdict is None else False, counters["conflicts"]
 
     def _interruptibly(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
         stop = threading.Event()
@@ -81,3 +86,13 @@ class Sat:
             size = max(50, min(8 * size, int(size * _SLICE_SECONDS / (time.monotonic() - began + 1e-6))))
             time.sleep(0.001)  # The solver holds the interpreter's lock; this hands it to the waiting thread.
         return None
+
+
+def add_clauses(solver: "Solver", clauses: Iterable[Sequence[int]]) -> None:
+    """Add the clauses by python-sat's C function, which takes half the time of the method around it."""
+    from pysolvers import cadical195_add_cl
+
+    for at, clause in enumerate(clauses):
+        if not at % 4096:
+            checkpoint()
+        cadical195_add_cl(solver.cadical, clause)

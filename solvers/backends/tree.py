@@ -5,21 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from rewardsmith.core import limits
 from rewardsmith.core.exact.domain import holds
 from rewardsmith.core.exact.rationals import sign_of
 from rewardsmith.core.exact.vector import Vector, combine
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, current, within
 from rewardsmith.solvers.backends.exact import Exact
-from rewardsmith.solvers.boolean.proof_log import TooLarge
+from rewardsmith.solvers.boolean.proof_log import TOO_LARGE, TooLarge
 from rewardsmith.solvers.system import Capability, Feasible, Infeasible, Outcome, Point, Row, System, Unknown
 
 if TYPE_CHECKING:
     from rewardsmith.solvers.integer.branch_and_bound import Accepted, Box
     from rewardsmith.solvers.integer.value_grid import Ranks, ValueGrid
     from rewardsmith.solvers.lp.cone import Floats
-
-TOO_LARGE = f"the proof would pass the limit of {limits.CERTIFICATE_NUMBERS:,} numbers"
 
 
 @dataclass(frozen=True)

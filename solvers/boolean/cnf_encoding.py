@@ -25,7 +25,7 @@ class _TooLarge(Exception):
 class CnfEncoder:
     """This encodes sums over the variables 1 to `variables` as `clauses`, adding auxiliary variables after those.
 
-    The clauses of sum i begin at index `starts[i]`.
+    The clauses of sum i begin at index `starts[i]`, and those of the last stop at `end`.
     """
 
     def __init__(self, variables: int, sums: Iterable[Sum]) -> None:
@@ -47,6 +47,7 @@ class CnfEncoder:
                 del self.clauses[mark[0] :]
                 self._top = mark[1]
                 self._compare(self._add_up(given.weights), given)
+        self.end = len(self.clauses)
 
     @property
     def variables(self) -> int:

@@ -64,6 +64,15 @@ def _implicates(
     return found
 
 
+def minimal_covers(weights: Sequence[int], spare: int) -> list[list[int]] | None:
+    """Return the least sets of positions of these falling weights that exceed `spare`, or None if there are many."""
+    try:
+        found = list(islice(_covers([[own] for own in enumerate(weights)], spare, iter(range(_TRIES))), _CLAUSES + 1))
+    except _TooMany:
+        return None
+    return None if len(found) > _CLAUSES else list(map(sorted, found))
+
+
 def _covers(drops: Sequence[_Drops], spare: int, tries: Iterator[int]) -> Iterator[frozenset[int]]:
     """Yield sets of literals, at most one for each variable, whose drops together exceed what the row can spare."""
     rests = [0]

@@ -7,6 +7,8 @@ from rewardsmith.core import limits
 
 R = TypeVar("R")
 
+TOO_LARGE = f"the proof would pass the limit of {limits.CERTIFICATE_NUMBERS:,} numbers"
+
 
 class TooLarge(Exception):
     """The proof would pass the limit on a certificate's size."""

@@ -60,8 +60,11 @@ def interior(cone: Cone) -> Hint:
     """Return the cone's point with the most slack in the unit box, or the rows that block any, or None on failure."""
     count = cone.above.shape[0]
     ties = cone.level.shape[0]
-    slack = csr_array(np.repeat([-1.0, 0.0], [count, ties])[:, None])
-    matrix = csr_array(hstack([vstack([cone.above, cone.level], format="csr"), slack], format="csr"))
+    slack = csr_array(
+        (-np.ones(count), np.zeros(count, int), np.minimum(np.arange(count + ties + 1), count)), (count + ties, 1)
+    )
+    rows_alone = vstack([cone.above, cone.level], format="csr") if ties else cone.above
+    matrix = csr_array(hstack([rows_alone, slack], format="csr"))
     gains = np.zeros(cone.width + 1)
     gains[-1] = 1
     box = np.ones(len(gains))
