@@ -111,7 +111,7 @@ class Objectives:
         for key, item in named(file.objectives, "objectives", "names to objectives").items():
             section = ObjectiveSection.read(item, f"objectives.{key}")
             try:
-                objectives[key] = Objective(**dict(section))
+                objectives[key] = Objective(**section.given)
             except InputError as error:
                 raise InputError(f"objectives.{key}.{error}") from None
         return cls(

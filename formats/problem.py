@@ -67,7 +67,7 @@ def read_environment(value: object, where: str, folder: Path, default_discount: 
     discount = default_discount if section.discount is None else section.discount
     if discount is None:
         raise InputError(f"{where}: the key 'discount' is missing")
-    given = section.model_fields_set
+    given = section.given.keys()
     source = next((key for key in _KEYS if key in given), "transitions")
     for other in (key for key in _KEYS if key != source):
         for key in sorted(given & {other, *_KEYS[other]} - _KEYS[source]):

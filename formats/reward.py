@@ -9,7 +9,7 @@ from rewardsmith.rewards.reward import Bounds, RewardClass, written
 
 
 def read_class(value: object) -> RewardClass:
-    return RewardClass() if value is None else RewardClass(**dict(ClassSection.read(value, "reward")))
+    return RewardClass() if value is None else RewardClass(**ClassSection.read(value, "reward").given)
 
 
 def write_class(rewards: RewardClass) -> dict[str, Any]:

@@ -1,18 +1,20 @@
-"""The keys of each file. Pydantic checks and describes them, and the tables inside have readers of their own."""
+"""The keys of each file, and their shapes for editors. The values have readers of their own, with better messages.
+
+Pydantic only writes the JSON Schema, since importing it would take a third of the time of a small command.
+"""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+from dataclasses import MISSING, field
+from functools import reduce
+from operator import or_
+from types import GenericAlias, UnionType
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 from rewardsmith.core.errors import InputError, excerpt, unknown
 from rewardsmith.core.exact.rationals import brief, whole
 from rewardsmith.core.parsing import folded, is_blank, named
 
 FORMAT = 1  # The version number of the file format that is read and written.
-
-T = TypeVar("T")
-Shape = Annotated[T, SkipValidation]  # A shape for editors only: our own readers give better messages.
 
 _Name = str | float
 _Number = str | float
@@ -24,9 +26,31 @@ _Of = Literal["state", "next_state", "state_action", "transition"]
 _OTHER_WORDS = {"gamma": "discount", "initial": "start", "env": "environment"}
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+_FLAGS = dict.fromkeys(("1", "on", "t", "true", "y", "yes"), True) | dict.fromkeys(
+    ("0", "off", "f", "false", "n", "no"), False
+)
+_TEXTS = ("gymnasium", "prism", "log")  # The keys whose text is used as it stands.
+
+
+def _key(description: str | None, default: Any = None) -> Any:
+    return field(default=default, metadata={"description": description})
+
+
+class Section:
+    """A section of a file, whose annotated attributes are its keys. `given` has those that the file states."""
+
     _names: ClassVar[tuple[str, ...]] = ("start", "reach")  # Keys whose value may be a name such as `null`.
+
+    def __init__(self, **given: Any) -> None:
+        vars(self).update({key: own.default for key, own in self._keys().items()} | given, _given=given)
+
+    @classmethod
+    def _keys(cls) -> dict[str, Any]:
+        return {key: vars(cls)[key] for key in cls.__annotations__}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return dict(vars(self)["_given"])
 
     @classmethod
     def read(cls, value: object, where: str) -> Self:
@@ -34,29 +58,32 @@ class Section(BaseModel):
 
         Keys may come in any letter case, and one with nothing after it counts as left out.
         """
-        fields = cls.__pydantic_fields__
+        keys = cls._keys()
         given: dict[str, Any] = {}
-        for key, item in named(value, where, f"keys such as {', '.join(list(fields)[:4])}").items():
-            if (word := key if key in fields else folded(key)) not in fields:
+        for key, item in named(value, where, f"keys such as {', '.join(list(keys)[:4])}").items():
+            if (word := key if key in keys else folded(key)) not in keys:
                 if key.startswith(("x-", "$")):  # For YAML anchors, and for `$schema`.
                     continue
-                if (meant := _OTHER_WORDS.get(word)) in fields:
+                if (meant := _OTHER_WORDS.get(word)) in keys:
                     raise InputError(f"{where}: unknown key '{key}'; did you mean '{meant}'?")
-                raise unknown(where, "key", key, fields)
+                raise unknown(where, "key", key, keys)
             if word in given:
                 raise InputError(f"{where}: the key '{word}' is given twice; keep one")
             if item is not None and (word in cls._names or not is_blank(item)):
-                given[word] = item
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            first = error.errors()[0]
-            key = str(first["loc"][0])
-            if first["type"] == "missing":
-                raise InputError(
-                    f"{where}: the key '{key}' is missing. {fields[key].description or ''}".strip()
-                ) from None
-            raise InputError(f"{where}.{key}: {first['msg'].lower()}, not {excerpt(first['input'])}") from None
+                given[word] = _flag(item, f"{where}.{word}") if cls.__annotations__[word] == bool | None else item
+        for key, own in keys.items():
+            if own.default is MISSING and key not in given:
+                raise InputError(f"{where}: the key '{key}' is missing. {own.metadata['description'] or ''}".strip())
+            if key in _TEXTS and not isinstance(given.get(key, ""), str):
+                raise InputError(f"{where}.{key}: expected text, not {excerpt(given[key])}")
+        return cls(**given)
+
+
+def _flag(value: object, where: str) -> bool:
+    word = str(int(value)) if isinstance(value, int | float) and value in (0, 1) else str(value).lower()
+    if word not in _FLAGS:
+        raise InputError(f"{where}: expected true or false, not {excerpt(value)}")
+    return _FLAGS[word]
 
 
 def check_format(document: object, where: str) -> None:
@@ -78,117 +105,128 @@ def estimate_key(is_estimated: bool | None) -> dict[str, bool]:
 class RewardSection(Section):
     """A reward: `of` with a `table`, or `weights` over the problem's features."""
 
-    of: Shape[_Of | None] = Field(None, description="What the reward for a step depends on.")
-    table: Shape[_Table | None] = Field(None, description="Nested as `of` says. A missing entry is 0.")
-    weights: Shape[dict[str, _Number] | None] = Field(None, description="feature -> weight")
+    of: _Of | None = _key("What the reward for a step depends on.")
+    table: _Table | None = _key("Nested as `of` says. A missing entry is 0.")
+    weights: dict[str, _Number] | None = _key("feature -> weight")
 
 
 class EnvironmentSection(Section):
     """A finite environment: `transitions` with `start`, or a `gymnasium` id, a `prism` file or a `log`."""
 
-    discount: Shape[_Number | None] = Field(None, description="At least 0, and below 1 unless episodes end.")
-    start: Shape[_Row | None] = Field(None, description="A state, or states with their probabilities.")
-    transitions: Shape[dict[str, dict[str, _Row] | None] | None] = Field(
-        None, description="state -> action -> next state -> probability. A state with no actions ends the episode."
+    discount: _Number | None = _key("At least 0, and below 1 unless episodes end.")
+    start: _Row | None = _key("A state, or states with their probabilities.")
+    transitions: dict[str, dict[str, _Row] | None] | None = _key(
+        "state -> action -> next state -> probability. A state with no actions ends the episode."
     )
-    gymnasium: str | None = Field(None, description="A registered id, such as FrozenLake-v1.")
-    options: Shape[dict[str, Any] | None] = Field(None, description="Passed to gymnasium.make.")
-    seed: Shape[int | list[int] | None] = Field(
-        None, description="For a simulator's reset. Several are equally likely."
+    gymnasium: str | None = _key("A registered id, such as FrozenLake-v1.")
+    options: dict[str, Any] | None = _key("Passed to gymnasium.make.")
+    seed: int | list[int] | None = _key("For a simulator's reset. Several are equally likely.")
+    prism: str | None = _key("A PRISM model, named from the folder of this file.")
+    constants: dict[str, _Number | bool] | None = _key("For those that the model leaves open.")
+    log: str | None = _key("Logged transitions in CSV or Parquet, to estimate a model from.")
+    bins: int | list[int | list[_Number]] | None = _key(
+        "Cells for every dimension of an observation, or cells or edges for each. It makes an estimate."
     )
-    prism: str | None = Field(None, description="A PRISM model, named from the folder of this file.")
-    constants: Shape[dict[str, _Number | bool] | None] = Field(
-        None, description="For those that the model leaves open."
+    actions: list[_Number | list[_Number]] | None = _key("Those that an estimate tries.")
+    samples: int | None = _key("Tries of each action in each cell (default 20).")
+    estimated: bool | None = _key("This table is an estimate from samples.")
+    layout: dict[str, tuple[int, int]] | None = _key("state -> [column, row], for plots.")
+    native_reward: RewardSection | None = _key("What `native` stands for.")
+    labels: dict[str, _Place | dict[str, _Range] | None] | None = _key(
+        "name -> states; or in an estimate, name -> dimension -> [low, high]"
     )
-    log: str | None = Field(None, description="Logged transitions in CSV or Parquet, to estimate a model from.")
-    bins: Shape[int | list[int | list[_Number]] | None] = Field(
-        None,
-        description="Cells for every dimension of an observation, or cells or edges for each. It makes an estimate.",
-    )
-    actions: Shape[list[_Number | list[_Number]] | None] = Field(None, description="Those that an estimate tries.")
-    samples: Shape[int | None] = Field(None, description="Tries of each action in each cell (default 20).")
-    estimated: bool | None = Field(None, description="This table is an estimate from samples.")
-    layout: Shape[dict[str, tuple[int, int]] | None] = Field(None, description="state -> [column, row], for plots.")
-    native_reward: Shape[RewardSection | None] = Field(None, description="What `native` stands for.")
-    labels: Shape[dict[str, _Place | dict[str, _Range] | None] | None] = Field(
-        None, description="name -> states; or in an estimate, name -> dimension -> [low, high]"
-    )
-    terms: Shape[dict[str, RewardSection] | None] = Field(None, description="name -> reward")
-    time_limit: Shape[int | None] = Field(
-        None, description="Where training cuts an episode. Audits and `learn` use it."
-    )
-    each: Shape[dict[str, Any] | None] = Field(
-        None, description='One environment for each seed, discount, option or constant, as in {seed: "0..49"}.'
+    terms: dict[str, RewardSection] | None = _key("name -> reward")
+    time_limit: int | None = _key("Where training cuts an episode. Audits and `learn` use it.")
+    each: dict[str, Any] | None = _key(
+        'One environment for each seed, discount, option or constant, as in {seed: "0..49"}.'
     )
 
 
 class TaskSection(Section):
     """What the reward must achieve."""
 
-    type: Shape[Literal["goal", "soap", "policy_order", "trajectory_order"]] = Field(
-        description="It is goal, soap, policy_order or trajectory_order."
+    type: Literal["goal", "soap", "policy_order", "trajectory_order"] = _key(
+        "It is goal, soap, policy_order or trajectory_order.", MISSING
     )
-    reach: Shape[_Place | None] = Field(None, description="A label, or a list of states.")
-    stages: Shape[list[_Place] | None] = Field(None, description="What to reach, one after another.")
-    formula: Shape[str | None] = Field(None, description="LTLf over labels, for some part of the run from its start.")
-    repeat: bool | None = Field(None, description="Go through the stages again and again, for ever.")
-    avoid: Shape[_Place | None] = Field(
-        None, description="A label, or a list of states, not to be in before, or at all."
+    reach: _Place | None = _key("A label, or a list of states.")
+    stages: list[_Place] | None = _key("What to reach, one after another.")
+    formula: str | None = _key("LTLf over labels, for some part of the run from its start.")
+    repeat: bool | None = _key("Go through the stages again and again, for ever.")
+    avoid: _Place | None = _key("A label, or a list of states, not to be in before, or at all.")
+    chance: _Number | None = _key("The least chance of success; by default, the best.")
+    regret: _Number | None = _key("How far below the best the chance of success may be.")
+    prefer: Literal["fastest"] | None = _key("Among the policies with the best chance.")
+    within: int | None = _key("Only success in so many steps counts.")
+    policies: dict[str, dict[str, _Row] | None] | None = _key("name -> state -> action")
+    criterion: Literal["equal", "range", "only"] | None = _key(
+        "Good policies must tie, or beat the rest, or be the only optimal ones."
     )
-    chance: Shape[_Number | None] = Field(None, description="The least chance of success; by default, the best.")
-    regret: Shape[_Number | None] = Field(None, description="How far below the best the chance of success may be.")
-    prefer: Shape[Literal["fastest"] | None] = Field(None, description="Among the policies with the best chance.")
-    within: Shape[int | None] = Field(None, description="Only success in so many steps counts.")
-    policies: Shape[dict[str, dict[str, _Row] | None] | None] = Field(None, description="name -> state -> action")
-    criterion: Shape[Literal["equal", "range", "only"] | None] = Field(
-        None, description="Good policies must tie, or beat the rest, or be the only optimal ones."
-    )
-    ignore_unreached: bool | None = Field(None, description="Judge a policy only in the states that it reaches.")
-    allowed: Shape[dict[str, _Name | list[_Name]] | None] = Field(None, description="state -> acceptable actions")
-    optimal_for: Shape[RewardSection | str | None] = Field(
-        None, description="The reward whose optimal actions are the acceptable ones."
-    )
-    trajectories: Shape[dict[str, list[_Name]] | None] = Field(None, description="name -> [s0, a0, s1, a1, ...]")
-    order: Shape[list[str] | str | None] = Field(None, description="Lines such as 'a > b = c'.")
+    ignore_unreached: bool | None = _key("Judge a policy only in the states that it reaches.")
+    allowed: dict[str, _Name | list[_Name]] | None = _key("state -> acceptable actions")
+    optimal_for: RewardSection | str | None = _key("The reward whose optimal actions are the acceptable ones.")
+    trajectories: dict[str, list[_Name]] | None = _key("name -> [s0, a0, s1, a1, ...]")
+    order: list[str] | str | None = _key("Lines such as 'a > b = c'.")
 
 
 class ClassSection(Section):
     """The rewards to search."""
 
-    of: Shape[_Of] = Field("state_action", description="What the reward for a step depends on.")
-    features: Shape[dict[str, _Table | _Number | None] | None] = Field(
-        None, description="name -> a table, a number for every step, a label or a term"
+    of: _Of = _key("What the reward for a step depends on.", "state_action")
+    features: dict[str, _Table | _Number | None] | None = _key(
+        "name -> a table, a number for every step, a label or a term"
     )
-    values: Shape[list[_Number] | None] = Field(None, description="Each unknown takes one of these.")
-    bounds: Shape[_Range | dict[str, _Range] | None] = Field(None, description="[low, high], for all or by feature.")
-    loops: Shape[Literal["lose"] | None] = Field(None, description="Every loop must have a mean reward below 0.")
+    values: list[_Number] | None = _key("Each unknown takes one of these.")
+    bounds: _Range | dict[str, _Range] | None = _key("[low, high], for all or by feature.")
+    loops: Literal["lose"] | None = _key("Every loop must have a mean reward below 0.")
 
 
 class ProblemFile(Section):
     """A rewardsmith problem: an environment, a task, and the class of rewards to search."""
 
-    environment: Shape[EnvironmentSection | None] = None
-    task: Shape[TaskSection | None] = None
-    reward: Shape[ClassSection | None] = None
-    environments: Shape[list[EnvironmentSection] | None] = Field(None, description="With the same states and actions.")
-    format: Shape[Literal[1]] = 1
+    environment: EnvironmentSection | None = _key(None)
+    task: TaskSection | None = _key(None)
+    reward: ClassSection | None = _key(None)
+    environments: list[EnvironmentSection] | None = _key("With the same states and actions.")
+    format: Literal[1] = _key(None, 1)
 
 
 class ObjectiveSection(Section):
-    reward: Any = Field(description="Write it as {of: ..., table: ...}.")
-    discount: Any = Field(description="It is a number, or a table state -> action -> number.")
-    weight: Any = 1
+    reward: Any = _key("Write it as {of: ..., table: ...}.", MISSING)
+    discount: Any = _key("It is a number, or a table state -> action -> number.", MISSING)
+    weight: Any = _key(None, 1)
 
 
 class ObjectivesFile(Section):
-    environment: Any
-    objectives: Any = Field(description="It maps names to a reward, a discount and a weight.")
-    format: Any = 1
+    environment: Any = _key(None, MISSING)
+    objectives: Any = _key("It maps names to a reward, a discount and a weight.", MISSING)
+    format: Any = _key(None, 1)
 
 
 def problem_schema() -> dict[str, Any]:
     """Return a JSON Schema of the problem file, for editors."""
-    schema = ProblemFile.model_json_schema()
-    for section in (schema, *schema["$defs"].values()):
-        section["patternProperties"] = {r"^(x-|\$)": {}}
+    from pydantic import ConfigDict, Field, create_model
+
+    models: dict[Any, Any] = {}
+
+    def modelled(shape: Any) -> Any:
+        """Return the shape with Pydantic's models in place of any sections."""
+        if isinstance(shape, UnionType):
+            return reduce(or_, map(modelled, get_args(shape)))
+        if (origin := get_origin(shape)) in (list, dict):
+            return GenericAlias(origin, tuple(map(modelled, get_args(shape))))
+        return models.get(shape, shape)
+
+    for section in (RewardSection, EnvironmentSection, TaskSection, ClassSection, ProblemFile):
+        keys: dict[str, Any] = {
+            key: (
+                modelled(section.__annotations__[key]),
+                Field(... if own.default is MISSING else own.default, **own.metadata),
+            )
+            for key, own in section._keys().items()
+        }
+        config = ConfigDict(extra="forbid")
+        models[section] = create_model(section.__name__, __config__=config, __doc__=section.__doc__, **keys)
+    schema = models[ProblemFile].model_json_schema()
+    for part in (schema, *schema["$defs"].values()):
+        part["patternProperties"] = {r"^(x-|\$)": {}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

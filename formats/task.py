@@ -76,7 +76,7 @@ def read_task(value: object) -> Task:
     word = keyword(section.type, "task.type", _KINDS)
     kind = _KINDS[word]
     keys = [each.name for each in fields(kind.task)]
-    given = {key: getattr(section, key) for key in sorted(section.model_fields_set - {"type"})}
+    given = {key: part for key, part in sorted(section.given.items()) if key != "type"}
     if stray := [key for key in given if key not in keys]:
         raise InputError(f"task.{stray[0]}: a {word} has no such key; its keys are {', '.join(keys)}")
     if missing := [key for key in kind.required if key not in given]:
