@@ -8,7 +8,7 @@ SOURCES := $(shell find api bench core examples formats importers learning mdp m
 	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak simulators spot ppo reference
+.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak simulators spot ppo checkers reference
 
 demo: $(WITH)-all
 	$(BIN)/rewardsmith audit examples/lake-goal.yaml native --plot build/demo.png || [ $$? = 1 ]
@@ -58,10 +58,14 @@ spot: $(WITH)-dev
 	[ -x build/spot/bin/python ] || micromamba create --quiet --yes -p build/spot -c conda-forge spot
 	$(BIN)/python tests/against_spot.py build/spot/bin/python
 
+# LRAT_CHECK is the path of drat-trim's lrat-check, and VIPRCHK that of vipr's viprchk.
+checkers: $(WITH)-dev
+	$(BIN)/python tests/against_checkers.py "$(LRAT_CHECK)" "$(VIPRCHK)" $(PROBLEMS)
+
 # PyTorch is large, so PPO gets an environment of its own, and is no part of CI either.
 ppo:
-	[ -x build/ppo/bin/python ] || micromamba create --quiet --yes -p build/ppo -c conda-forge python=3.11 pip pytorch-cpu stable-baselines3
-	build/ppo/bin/python -m pip install --quiet --disable-pip-version-check ".[gym]"
+	[ -x build/ppo/bin/python ] || micromamba create --quiet --yes -p $(CURDIR)/build/ppo -c conda-forge python=3.11 pip pytorch-cpu
+	build/ppo/bin/python -m pip install --quiet --disable-pip-version-check ".[gym]" stable-baselines3
 	OMP_NUM_THREADS=1 build/ppo/bin/python -m rewardsmith.bench.ppo $(ONLY)
 
 $(BIN)/python:

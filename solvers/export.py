@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
@@ -12,6 +13,9 @@ from rewardsmith.core.exact.rationals import text
 from rewardsmith.solvers.boolean.pseudo_boolean import BooleanForm, Sum
 from rewardsmith.solvers.system import NamedSystem, Row, bound_rows
 
+if TYPE_CHECKING:
+    from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
+
 _FLOAT_BITS = 24  # Bits of a coefficient past which a float solver's tolerance may hide a difference of 1.
 # Sum of a row's absolute coefficients from which an LP file gets a warning. GLPK lets each binary variable be off by
 # 1e-5, so such a row may be off by a half.
@@ -19,7 +23,8 @@ _ROW_WEIGHT = 50_000
 _LINE = 200  # Characters at which a line is wrapped, since readers of LP files limit the length of lines.
 
 
-def _comment(mark: str, words: str) -> str:
+def comment(mark: str, words: str) -> str:
+    """Return one short line of ASCII, since some checkers stop reading at a long comment."""
     return f"{mark} {ascii(words)[1:-1] if not (words.isascii() and words.isprintable()) else words}"[:500]
 
 
@@ -46,11 +51,11 @@ def smt2(named: NamedSystem) -> Iterator[str]:
     """Yield the lines of an SMT-LIB file for the system, in the logic QF_LRA."""
     yield from ("; sat exactly when the task is realizable.", "(set-option :produce-models true)", "(set-logic QF_LRA)")
     for j, (name, domain) in enumerate(zip(named.variables, named.system.domains)):
-        yield f"(declare-const x{j} Real) {_comment(';', name)}"
+        yield f"(declare-const x{j} Real) {comment(';', name)}"
         yield from (f"(assert {demand})" for demand in _smt_domain(j, domain))
     for name, (terms, relation, constant) in zip(named.rows, named.system.rows):
         left = _smt_join("+", [f"(* {_smt_number(c)} x{j})" for j, c in terms.items()], "0")
-        yield from (_comment(";", name), f"(assert ({relation} {left} {_smt_number(constant)}))")
+        yield from (comment(";", name), f"(assert ({relation} {left} {_smt_number(constant)}))")
     yield "(check-sat)"
 
 
@@ -71,7 +76,7 @@ class _Booleans:
         for j, name in enumerate(self._named.variables):
             least, steps = self._form.meaning(j)
             parts = [f"+ {text(step)} * {prefix}{literal}" for literal, step in steps.items()]
-            yield from (_comment(mark, line) for line in _wrapped([f"{name[:_LINE]} = {text(least)}", *parts]))
+            yield from (comment(mark, line) for line in _wrapped([f"{name[:_LINE]} = {text(least)}", *parts]))
 
 
 def _linear(given: Sum) -> Row:
@@ -89,11 +94,11 @@ def opb(named: NamedSystem) -> Iterator[str]:
     yield from ("* Satisfiable exactly when the task is realizable.", *booleans.legend("*", "x"))
     for name, (terms, relation, constant) in zip(booleans.names, map(_linear, booleans.sums)):
         left = " ".join(f"{'+' * (c > 0)}{text(c)} x{v}" for v, c in terms.items())
-        yield from (_comment("*", name), f"{left} {relation} {text(constant)} ;")
+        yield from (comment("*", name), f"{left} {relation} {text(constant)} ;")
 
 
-def cnf(named: NamedSystem) -> Iterator[str]:
-    """Yield the lines of a DIMACS file for a finite system. Comments precede the header, as some readers require."""
+def clauses_of(named: NamedSystem) -> tuple[_Booleans, "CnfEncoder"]:
+    """Return a finite system in 0-1 variables, and its clauses."""
     from rewardsmith.solvers.boolean.cnf_encoding import CnfEncoder
 
     booleans = _Booleans(named, "cnf")
@@ -103,10 +108,18 @@ def cnf(named: NamedSystem) -> Iterator[str]:
             f"--to cnf: the rows have {bits:,} bits to add up, past the limit of {limits.EXPORTED_BITS:,}; use opb"
         )
     encoded = CnfEncoder(booleans.count, booleans.sums)
+    # `lrat-check` overruns its memory on a clause that is longer than the formula, so a short one repeats its first.
+    encoded.clauses += encoded.clauses[:1] * (encoded.variables + 2 - len(encoded.clauses))
+    return booleans, encoded
+
+
+def cnf(named: NamedSystem) -> Iterator[str]:
+    """Yield the lines of a DIMACS file for a finite system. Comments precede the header, as some readers require."""
+    booleans, encoded = clauses_of(named)
     yield from ("c Satisfiable exactly when the task is realizable. xN is variable N.", *booleans.legend("c", "x"))
-    for name, (first, last) in zip(booleans.names, pairwise([*encoded.starts, len(encoded.clauses)])):
+    for name, (first, last) in zip(booleans.names, pairwise([*encoded.starts, encoded.end])):
         if first < last:
-            yield _comment("c", f"clauses {first + 1} to {last}: {name}")
+            yield comment("c", f"clauses {first + 1} to {last}: {name}")
     yield f"p cnf {encoded.variables} {len(encoded.clauses)}"
     yield from (" ".join(map(str, [*clause, 0])) for clause in encoded.clauses)
 
@@ -134,7 +147,7 @@ def lp(named: NamedSystem) -> Iterator[str]:
         yield f"\\ Warning: {warning}."
     yield from (*legend, "Minimize", *_wrapped([" nothing:", *(f"+ 0 x{j}" for j in declared)]), "Subject To")
     for i, (name, row) in enumerate(rows):
-        yield from (_comment(" \\", name), *_wrapped([f" r{i}:", *_lp_terms(row)]))
+        yield from (comment(" \\", name), *_wrapped([f" r{i}:", *_lp_terms(row)]))
     yield from (*ending, "End")
 
 
@@ -158,7 +171,7 @@ def _homogeneous(named: NamedSystem) -> tuple[list[str], list[tuple[str, Row]], 
     legend = [
         "\\ A strict row is written as at least its largest coefficient, which some multiple of any solution meets."
     ]
-    legend += [_comment("\\", f"{name} = x{j}{f' / x{scale}' * is_scaled}") for j, name in enumerate(named.variables)]
+    legend += [comment("\\", f"{name} = x{j}{f' / x{scale}' * is_scaled}") for j, name in enumerate(named.variables)]
     free = [f" x{j} free" for j in range(scale)]
     return legend, rows, ["Bounds", *free, *[f" x{scale} >= 1"] * is_scaled]
 

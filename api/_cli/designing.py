@@ -136,7 +136,7 @@ def reduce(formula: str, result: str | None, as_json: bool) -> int:
 
     task = rewardsmith.reduce(rewardsmith.load_cnf(formula))
     if result is None:
-        click.echo(json_text(policy_order(task._monotone)))
+        click.echo(json_text(policy_order(task._monotone).to_dict()))
         return YES
     answer = rewardsmith.load_result(result)
     if answer.status != "realizable":
@@ -177,17 +177,38 @@ def aggregate(file: str, tolerance: str, time_limit: float | None, as_json: bool
 @click.command()
 @click.argument("problem")
 @click.option(
-    "--to", required=True, type=click.Choice(["smt2", "lp", "opb", "cnf"], case_sensitive=False), help="The format."
+    "--to",
+    required=True,
+    type=click.Choice(["smt2", "lp", "opb", "cnf", "vipr"], case_sensitive=False),
+    help="The format.",
 )
+@click.option("--proof", metavar="FILE", help="With --to cnf, also save an LRAT refutation of it.")
+@time_option
 @click.option("-o", "--output", default="-", metavar="FILE", help="Save it, and do not print it.")
-def export(problem: str, to: str, output: str) -> int:
-    """Print the problem's linear system for another solver."""
+def export(problem: str, to: str, proof: str | None, time_limit: float | None, output: str) -> int:
+    """Print the problem's linear system for another solver, or a proof for another checker.
+
+    With --proof or --to vipr, a realizable task has nothing to write, and the exit status is 1.
+    """
     import rewardsmith
+    from rewardsmith.core.runtime.deadline import timed
     from rewardsmith.core.runtime.writing import write_text
 
+    if proof is not None and (to != "cnf" or proof == output):
+        raise InputError(
+            "--proof: this goes with --to cnf, and needs a file of its own; for real rewards, use --to vipr"
+        )
     with signs_of_life():
-        content = rewardsmith.to_system(load_protected(problem, [], output)).export(to)
-    write_text(output, content)
+        loaded = load_protected(problem, [], output, proof=proof)
+        with timed(time_limit):
+            system = rewardsmith.to_system(loaded)
+            texts = {output: system.proof("vipr") if to == "vipr" else system.export(to)}
+            texts |= {} if proof is None else {proof: system.proof("lrat")}
+    if None in texts.values():
+        note("the task is realizable, so there is no proof that it is not, and nothing was written")
+        return NO
+    for path, content in reversed(texts.items()):
+        write_text(path, str(content))
     return YES
 
 
