@@ -1,29 +1,25 @@
-"""The `portfolio` backend runs several others side by side.
-
-Each runs in a forked process, since a solver may hold the interpreter's lock and a plug-in may not stop when asked. A
-racer leads a process group of its own, so that whatever it starts ends with it.
-"""
+"""The `portfolio` backend runs several others side by side, and takes the first answer that is confirmed."""
 
 import os
-import signal
 import threading
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, NoReturn
+from typing import TYPE_CHECKING, ClassVar
 
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import listed
+from rewardsmith.core.runtime.call_scope import shared
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within
 from rewardsmith.core.runtime.stats import count
 from rewardsmith.solvers.built_in import BUILT_IN, single
-from rewardsmith.solvers.confirm import confirmed
 from rewardsmith.solvers.system import Backend, Capability, Infeasible, Outcome, System, Unknown
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+
+    from rewardsmith.solvers.racing import Finish
 
 
 @dataclass(frozen=True, init=False)
@@ -50,82 +46,52 @@ class Portfolio:
         return "none of its backends takes this" if all(each.refuses(system) for each in self.backends) else None
 
     def solve(self, system: System, deadline: Deadline) -> Outcome:
-        """Return the first confirmed answer, or `Unknown`. All the backends are stopped before it returns."""
-        with within(deadline), ExitStack() as racers:
-            able = [backend for backend in self.backends if not backend.refuses(system)]
-            lines = {racers.enter_context(_racer(backend, system)): backend.name for backend in able}
+        """Return the first confirmed answer, or `Unknown`. All the backends are stopped before it returns.
+
+        One that cannot be pickled is the exception: it runs on a thread, and only its deadline stops it.
+        """
+        from rewardsmith.solvers.racing import packed, race, starter
+
+        able = [(backend, packed(backend)) for backend in self.backends if not backend.refuses(system)]
+        apart = [(backend.name, content) for backend, content in able if content is not None]
+        with within(deadline), shared(starter) as line, race(line, [content for _, content in apart], system, deadline):
+            lines = {line: [name for name, _ in apart]}
+            lines |= {_on_a_thread(backend, system): [backend.name] for backend, content in able if content is None}
             return _first_answer(lines, deadline)
 
 
-def _first_answer(lines: dict["Connection", str], deadline: Deadline) -> Outcome:
+def _on_a_thread(backend: Backend, system: System) -> "Connection":
+    """Start the backend on a thread, and return the line on which it tells its outcome, as a starter would."""
+    from multiprocessing import Pipe
+
+    from rewardsmith.solvers.racing import attempt
+
+    ours, theirs = Pipe()
+
+    def run() -> None:
+        with suppress(EOFError, OSError):  # The race may be over.
+            theirs.send((0, attempt(backend, system)))
+            theirs.recv()  # This keeps the line open for as long as the race listens.
+
+    threading.Thread(target=copy_context().run, args=[run], name="engine", daemon=True).start()
+    return ours
+
+
+def _first_answer(lines: Mapping["Connection", Sequence[str]], deadline: Deadline) -> Outcome:
+    """Return the first outcome that is known. `lines` has the names of the racers that report on each."""
     from multiprocessing.connection import wait
 
-    reasons = []
-    while lines and not deadline.expired:
+    reasons: list[str] = []
+    while len(reasons) < sum(map(len, lines.values())) and not deadline.expired:
         ready: Sequence[object] = wait(list(lines), min(deadline.remaining, 1))
         for line in [line for line in lines if line in ready]:
-            name = lines.pop(line)
-            outcome: Outcome = Unknown("its process died")
-            with suppress(EOFError):
-                outcome = line.recv()
+            try:
+                finish: Finish = line.recv()
+            except EOFError:
+                return Unknown("the process that starts the racers died")
+            name, outcome = lines[line][finish[0]], finish[1]
             if not isinstance(outcome, Unknown):
                 count(f"won by {name}")
                 return replace(outcome, by=outcome.by or name) if isinstance(outcome, Infeasible) else outcome
             reasons.append(f"{name}: {outcome.reason}")
     return Unknown(str(TimeUp()) if deadline.expired else "; ".join(reasons))
-
-
-@contextmanager
-def _racer(backend: Backend, system: System) -> Iterator["Connection"]:
-    """Start the backend in a forked process and yield the pipe for its outcome. The process is killed on exit."""
-    from multiprocessing import Pipe
-
-    ours, theirs = Pipe()
-    pid = None
-    try:
-        with warnings.catch_warnings():
-            # Python warns of forking beside other threads. If one of them holds a lock, we lose only that racer.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            held = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until we have the pid.
-            try:
-                if not (pid := os.fork()):
-                    _race(backend, system, theirs)
-                with suppress(OSError):
-                    os.setpgid(pid, pid)
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, held)
-        theirs.close()
-        yield ours
-    finally:
-        if pid:
-            with suppress(OSError):
-                os.killpg(pid, signal.SIGKILL)
-            with suppress(OSError):
-                os.waitpid(pid, 0)
-        ours.close()
-
-
-def _race(backend: Backend, system: System, line: "Connection") -> NoReturn:
-    """Solve the system in the forked process, send the outcome, and kill the process group.
-
-    The work runs on a new thread, for which HiGHS makes a new pool, since the parent's does not survive the fork.
-    """
-
-    def work() -> None:
-        try:
-            outcome = confirmed(backend, system)
-        except Exception as error:
-            outcome = Unknown(f"it failed ({type(error).__name__}: {error})")
-        line.send(outcome)
-
-    try:
-        os.setpgid(0, 0)
-        parent = os.getppid()
-        worker = threading.Thread(target=copy_context().run, args=[work], daemon=True)
-        worker.start()
-        while worker.is_alive() and os.getppid() == parent:
-            worker.join(0.2)
-    finally:
-        with suppress(OSError):
-            os.killpg(os.getpid(), signal.SIGKILL)
-        os._exit(1)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -129,3 +130,17 @@ def test_stats_count_toward_neither_equality_nor_the_file():
     assert all(first.stats["seconds"].values()) and first.stats["rows"] > first.stats["counters"]["solves"] > 0
     assert (first, first.to_dict()) == (second, second.to_dict())
     assert rewardsmith.Result.from_dict(first.to_dict(stats=True)).stats == first.stats
+
+
+def test_the_callers_process_is_never_forked_and_keeps_no_child(monkeypatch):
+    psutil = pytest.importorskip("psutil")
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("a process with threads was forked"))
+    before = set(psutil.Process().children())
+    assert design(problem("triples-binary"), Portfolio(["sat"])).proof == "checked"
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_backend_that_cannot_be_pickled_still_races():
+    lock = threading.Lock()
+    backend = Scripted(lambda system: lock and rewardsmith.Exact().solve(system, rewardsmith.Deadline()))
+    assert design(problem("triples-continuous"), Portfolio([backend])).stats["counters"]["won by scripted"]
