@@ -18,10 +18,23 @@ INTERRUPTED = 130  # The exit status after Ctrl-C: 128 + SIGINT, as in a shell.
 PIPE_CLOSED = 141  # The exit status after a closed pipe: 128 + SIGPIPE.
 _PICTURES = (".png", ".svg", ".pdf")
 
+
+def _one_backend(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> str:
+    if len(distinct := dict.fromkeys(name.casefold() for name in names)) > 1:
+        raise InputError(
+            f"--backend: it is given as {' and as '.join(distinct)}; keep one, or race them all with portfolio"
+        )
+    return names[0] if names else "auto"
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 output_option = click.option("-o", "--output", metavar="FILE", help="Also save the answer as JSON.")
 backend_option = click.option(
-    "--backend", default="auto", metavar="NAME", help="auto, exact, cpsat, mip, sat, tree, portfolio or a plug-in."
+    "--backend",
+    multiple=True,
+    callback=_one_backend,
+    metavar="NAME",
+    help="auto (the default), exact, cpsat, mip, sat, tree, portfolio or a plug-in.",
 )
 time_option = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
 tolerance_option = click.option(

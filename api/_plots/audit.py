@@ -10,7 +10,7 @@ from rewardsmith._checking.audit import audit
 from rewardsmith._checking.deferred import STORY_PRECISION
 from rewardsmith._checking.findings import Audit
 from rewardsmith._checking.posing import posed_for
-from rewardsmith._plots.maps import Arrow, Cells, cell_word, extent, frame, headings, label, marked, square
+from rewardsmith._plots.maps import Arrow, Cells, cell_word, extent, frame, headings, label, marked, name_square, square
 from rewardsmith._plots.reward import drawn_optimum
 from rewardsmith._problem import Problem
 from rewardsmith._result import RewardLike
@@ -226,9 +226,7 @@ def _on_map(axes: Any, scene: _Scene, cells: Cells, most_inches: float = 0.6) ->
         for dx, dy in (directions[pair] for pair in scene.actions.get(s, ())):
             arrows.append((x - 0.1 * dx, y - 0.1 * dy, 0.45 * dx, 0.45 * dy, ink))
         if inch > 0.3:
-            axes.text(
-                x - 0.45, y - 0.45, label(numbering.states[s])[:8], va="top", size=7, color="0.4", parse_math=False
-            )
+            name_square(axes, x, y, numbering.states[s])
             word = cell_word(numbering, s, "start" if [s] == [*scene.mdp.origins] else "")
             axes.text(x, y + 0.42 * (s in scene.actions), word, ha="center", va="baseline", size=8, parse_math=False)
     frame(axes, cells, arrows)

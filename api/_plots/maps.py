@@ -82,3 +82,8 @@ def cell_word(numbering: Numbering, s: int, otherwise: str) -> str:
     """Return the word to write in a state's square, if it has one that fits."""
     word = numbering.state_words.get(numbering.states[s], otherwise)
     return label(word if len(word) <= 12 else otherwise)
+
+
+def name_square(axes: Any, x: int, y: int, state: str) -> None:
+    """Write a state's name in the corner of its square."""
+    axes.text(x - 0.45, y - 0.45, label(state, 10), va="top", size=7, color="0.3", parse_math=False)

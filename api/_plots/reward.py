@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from rewardsmith._plots.machine import draw_machine
-from rewardsmith._plots.maps import Cells, cell_word, extent, frame, headings, label, marked, square
+from rewardsmith._plots.maps import Cells, cell_word, extent, frame, headings, label, marked, name_square, square
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._result import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, require
@@ -165,8 +165,10 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
         if not numbering.options[s] and inch > 0.3:
             word = cell_word(numbering, s, "end")
             axes.text(x, y, word, ha="center", va="center", fontsize=9, parse_math=False)
+        if inch > 0.3:
+            name_square(axes, x, y, numbering.states[s])
         if by_state and own.get(s) and inch > 0.3:
-            axes.text(x - 0.44, y - 0.44, brief(own[s]), va="top", fontsize=8)
+            axes.text(x + 0.45, y + 0.45, brief(own[s]), ha="right", va="bottom", fontsize=8)
     axes.add_collection(PolyCollection(shapes, facecolors=fills, edgecolors="0.7", linewidths=0.4 * inch))
     frame(axes, cells, arrows)
     axes.set_title("Optimal actions, faint in states that they never reach" if arrows else "", fontsize=10)
