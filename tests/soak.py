@@ -3,7 +3,7 @@
     python tests/soak.py [PROBLEMS [JOBS]]
 
 Finished batches are kept in build/soak.journal, so a run can be stopped and resumed. Delete it to begin again. Each
-disagreement is printed with its problem as JSON.
+disagreement is printed with its problem as JSON, or with the seed that draws it.
 """
 
 import json
@@ -15,13 +15,15 @@ from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
+from families import any_family, oracles, served
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from oracle import Oracle
 from samples import KINDS, forged
+from staged_goals import any_features, any_goal, any_problem, any_world, by_brute_force
 from support import saved, with_floats
 
-from rewardsmith import InputError, audit, design, repair
+from rewardsmith import InputError, Problem, RewardClass, audit, convert, design, repair
 from rewardsmith._checking.verify import recheck
 from rewardsmith._jobs import Failure, run_batch
 from rewardsmith.testing import brute_force, problems
@@ -29,6 +31,7 @@ from rewardsmith.testing import brute_force, problems
 BATCH = 200
 JOBS = [{}] * 4 + [{"objective": name} for name in ("margin", "action-gap", "sparse")]
 JOBS += [{"memory": True}, {"drop_conflicts": True}, {"ranges": True}, {"norm": "l1"}, {"norm": "max"}]
+OTHERS = ["stages"] * 25 + ["family"] * 15  # The problems of a batch that are not drawn from `problems`.
 ANY_PROBLEM = st.tuples(st.sampled_from(KINDS), st.integers(0, 2), st.integers(0, 3)).flatmap(
     lambda drawn: problems([drawn[0]], finite=drawn[1] == 2, loops=drawn[2] == 3)
 )
@@ -43,6 +46,7 @@ def finding(problem, result, plain):
 def solved(problem, guess, rng):
     backends = ["auto", "tree", "sat", "cpsat", "mip"] if problem.reward.values else ["auto"] * 3 + ["exact", "mip"]
     options = {"backend": rng.choice(backends), "time_limit": 20, **rng.choice(JOBS)}
+    options |= {"shaped": rng.choice(["values", "labels"])} if "norm" not in options and rng.random() < 0.15 else {}
     options |= {"tolerance": "1/100"} if rng.random() < 0.2 else {}
     with suppress(InputError):  # Not every task takes every option.
         return options, repair(problem, guess, **options) if "norm" in options else design(problem, **options)
@@ -58,14 +62,25 @@ def try_one(problem, rng, counts):
     counts[str(result.status)] += 1
     if result.status == "unknown":
         return
-    if result.reward is not None and not result.dropped:
+    if result.reward is not None and not (result.dropped or result.dropped_environments):
         reward = result.reward.to_dict()
         assert oracle.realizes(reward) and oracle.loops_lose(reward), f"the reward, with {options}"
     elif result.status == "unrealizable":
         with suppress(InputError):  # It has too many cases.
             assert brute_force(problem) == "unrealizable", f"the no, with {options}"
             counts["no by brute force"] += 1
+    cross_check(problem, result, options, rng, counts)
+
+
+def cross_check(problem, result, options, rng, counts):
+    """Both checkers must accept the result and agree on a forgery, and shaping must leave the audit as it is."""
     document = saved(result)
+    if result.potential and result.potential.table and result.potential.discount is not None and result.reward:
+        paid = convert(problem, result, "transition").reward
+        assert audit(problem, paid).realizes or result.dropped or result.dropped_environments, (
+            f"shaping, with {options}"
+        )
+    counts["shaped"] += result.potential is not None
     assert finding(problem, document, False) is finding(problem, document, True) is True, f"verify, with {options}"
     forgery = forged(document, [document], rng)
     main, plain = (finding(problem, forgery, plain) for plain in (False, True))
@@ -73,12 +88,53 @@ def try_one(problem, rng, counts):
     counts["forgeries rejected"] += main is not True
 
 
+def try_stages(rng, counts):
+    """Stages and laps in one world against the product by hand; or else formulas and more, by the checkers alone."""
+    if rng.random() < 0.4:
+        with suppress(InputError):  # At discount 1, no acceptable policy ends.
+            problem = any_problem(rng)
+            space = problem._space
+            options, result = solved(problem, space.reward([Fraction(0)] * space.size), rng)
+            counts[str(result.status)] += 1
+            if result.proof == "checked":
+                cross_check(problem, result, options, rng, counts)
+        return
+    world, goal, features = any_world(rng), any_goal(rng), any_features(rng)
+    problem = Problem(world, goal, RewardClass("next_state", features))
+    guess = {"weights": {key: rng.choice([-2, -1, 0, 1, 1]) for key in features}}
+    found = audit(problem, guess)
+    assert by_brute_force(world, goal, features, guess) in (None, (found.realizes, found.chance, found.best_chance))
+    options, result = solved(problem, guess, rng)
+    counts.update([str(result.status), "laps" if goal.repeat else "stages"])
+    assert result.status != "unrealizable" or not found or "norm" in options, f"the no, with {options}"
+    if result.reward is not None:
+        assert (by_brute_force(world, goal, features, {"weights": result.reward.weights}) or [True])[0]
+    if result.proof == "checked":
+        cross_check(problem, result, options, rng, counts)
+
+
+def try_family(rng, counts):
+    problem = any_family(rng, **rng.choice([{}, {"values": [-1, 0, 1]}, {"loops": "lose"}, {"bounds": (0, 1)}]))
+    judges = oracles(problem)
+    weights = {key: rng.choice([0, 1]) for key in problem.reward.features}
+    found = audit(problem, {"weights": weights})
+    assert [each.realizes for each in found.environments] == served(judges, weights)
+    options, result = solved(problem, {"weights": weights}, rng)
+    counts.update([str(result.status), "families"])
+    if result.reward is not None:
+        failing = [e for e, passes in enumerate(served(judges, result.reward.weights)) if not passes]
+        assert failing == list(result.dropped_environments or ()), f"the reward, with {options}"
+    assert result.status != "unrealizable" or not found or problem.reward.loops or "norm" in options, "the no"
+    if result.proof == "checked":
+        cross_check(problem, result, options, rng, counts)
+
+
 def batch(number):
     drawn = []
 
     @seed(number)
     @settings(
-        max_examples=BATCH,
+        max_examples=BATCH - len(OTHERS),
         phases=[Phase.generate],
         database=None,
         deadline=None,
@@ -89,19 +145,24 @@ def batch(number):
         drawn.append(problem)
 
     collect()
-    counts = Counter(problems=len(drawn))
+    counts = Counter(problems=len(drawn) + len(OTHERS))
     faults = []
-    for at, problem in enumerate(drawn):
+    for at, problem in enumerate([*drawn, *OTHERS]):
         rng = random.Random(f"{number} {at}")
         try:
             with with_floats(rng.random() < 0.3):
-                try_one(problem, rng, counts)
+                if isinstance(problem, str):
+                    (try_stages if problem == "stages" else try_family)(rng, counts)
+                else:
+                    counts["regret"] += getattr(problem.task, "regret", None) is not None
+                    try_one(problem, rng, counts)
         except Exception:
-            faults.append(f"batch {number}, problem {at}: {json.dumps(problem.to_dict())}\n{traceback.format_exc(-4)}")
+            shown = problem if isinstance(problem, str) else json.dumps(problem.to_dict())
+            faults.append(f"batch {number}, problem {at}: {shown}\n{traceback.format_exc(-4)}")
     return {"counts": counts, "faults": faults}
 
 
-def main(count=100_000, jobs=None):
+def main(count=200_000, jobs=None):
     Path("build").mkdir(exist_ok=True)
     work = {str(number): [number] for number in range(-(-count // BATCH))}
     done = run_batch(batch, work, None, jobs, "build/soak.journal").values()
