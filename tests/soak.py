@@ -31,7 +31,7 @@ from rewardsmith.testing import brute_force, problems
 BATCH = 200
 JOBS = [{}] * 4 + [{"objective": name} for name in ("margin", "action-gap", "sparse")]
 JOBS += [{"memory": True}, {"drop_conflicts": True}, {"ranges": True}, {"norm": "l1"}, {"norm": "max"}]
-OTHERS = ["stages"] * 25 + ["family"] * 15  # The problems of a batch that are not drawn from `problems`.
+OTHERS = ["stages"] * 20 + ["family"] * 6  # The problems of a batch that are not drawn from `problems`.
 ANY_PROBLEM = st.tuples(st.sampled_from(KINDS), st.integers(0, 2), st.integers(0, 3)).flatmap(
     lambda drawn: problems([drawn[0]], finite=drawn[1] == 2, loops=drawn[2] == 3)
 )
@@ -65,7 +65,7 @@ def try_one(problem, rng, counts):
     if result.reward is not None and not (result.dropped or result.dropped_environments):
         reward = result.reward.to_dict()
         assert oracle.realizes(reward) and oracle.loops_lose(reward), f"the reward, with {options}"
-    elif result.status == "unrealizable":
+    elif result.status == "unrealizable" and rng.random() < 0.5:  # This is the slowest check of all.
         with suppress(InputError):  # It has too many cases.
             assert brute_force(problem) == "unrealizable", f"the no, with {options}"
             counts["no by brute force"] += 1

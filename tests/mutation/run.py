@@ -1,6 +1,6 @@
 """Mutation testing of the checkers: `make mutation`, or `make mutation ONLY=soap` for mutants with that in their name.
 
-The tests of tests/proofs run once, to learn which lines each reaches. Then each mutant gets a forked process, in which
+The tests of the checkers run once, to learn which lines each reaches. Then each mutant gets a forked process, in which
 the tests that reach it run until one fails. A mutant that lives must be listed, with a reason, in survivors.txt.
 """
 
@@ -27,6 +27,8 @@ VERIFYING = [
     ROOT / "formats/certificates.py",
 ]
 TARGETS = sorted((ROOT / "proofs").rglob("[!_]*.py")) + VERIFYING
+TESTS = ["proofs", "tasks/test_formulas.py", "search/test_stages.py", "search/test_families.py"]
+TESTS += ["search/test_order_arrays.py", "learning/test_shaping.py"]
 SURVIVORS = Path(__file__).with_name("survivors.txt")
 
 
@@ -118,7 +120,9 @@ def passes(item):
 
 def main():
     campaign = Campaign(sys.argv[1:])
-    status = pytest.main(["-q", "--tb=no", "-m", "not whole", str(ROOT / "tests" / "proofs")], plugins=[campaign])
+    status = pytest.main(
+        ["-q", "--tb=no", "-m", "not whole", *(str(ROOT / "tests" / x) for x in TESTS)], plugins=[campaign]
+    )
     listed = {line.strip() for line in SURVIVORS.read_text().splitlines() if line.startswith(" ")}
     unexplained = [name for name in campaign.survivors if name not in listed]
     stale = [] if campaign.words else sorted(listed - set(campaign.survivors))
