@@ -34,6 +34,7 @@ from ._plots.audit import plot_audit as plot_audit
 from ._plots.reward import plot as plot
 from ._problem import Problem as Problem
 from ._problem import load as load
+from ._report.report import to_html as to_html
 from ._result import Result as Result
 from ._result import load_result as load_result
 from ._solving.aggregate import Aggregation as Aggregation

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import wraps
+from importlib import import_module
 from typing import Any, ParamSpec, Protocol, Self
 
-from rewardsmith._text.result import result_html, result_text
+from rewardsmith._text.result import result_text
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import folded
 from rewardsmith.core.runtime.call_scope import call_scope
@@ -19,6 +20,7 @@ from rewardsmith.rewards.reading import read_reward
 from rewardsmith.rewards.reward import Reward
 
 P = ParamSpec("P")
+REPORT = "rewardsmith._report.report"  # It draws results and audits, so they can only import it late, by name.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +51,7 @@ class Result(ResultFields):
         return result_text(self)
 
     def _repr_html_(self) -> str:
-        return result_html(self)
+        return str(import_module(REPORT).result_report(self._problem, self, embedded=True))
 
 
 def with_stats(search: Callable[P, Result]) -> Callable[P, Result]:

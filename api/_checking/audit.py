@@ -53,7 +53,9 @@ def audit(
         passed: dict[int, Passed] = {}
         if (jobs is not None or executor is not None) and isinstance(as_problem(problem).task, Goal):
             passed = passing_members(problem, reward, precision_for(share), jobs, executor)
-        return audited(problem, reward, share, passed)
+        found = audited(problem, reward, share, passed)
+    vars(found)["_posed"] = problem, reward
+    return found
 
 
 def audited(

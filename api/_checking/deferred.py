@@ -35,7 +35,8 @@ def settled(value: Any) -> Any:
 
 def unread_repr(holder: object) -> str:
     """Return a dataclass's usual `repr`, but with bounds for what has not been worked out."""
-    return f"{type(holder).__name__}({', '.join(f'{key}={part!r}' for key, part in vars(holder).items())})"
+    shown = (f"{key}={part!r}" for key, part in vars(holder).items() if not key.startswith("_"))
+    return f"{type(holder).__name__}({', '.join(shown)})"
 
 
 def read_tolerance(tolerance: Number | None) -> Fraction | None:

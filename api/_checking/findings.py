@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from importlib import import_module
 from typing import Any
 
 from rewardsmith._checking.deferred import deferred, settled, unread_repr
 from rewardsmith._checking.simulator_trial import SimulatorTrial
+from rewardsmith._result import REPORT
 from rewardsmith.core.errors import printable
 from rewardsmith.core.exact.rationals import text
 from rewardsmith.formats.schema import FORMAT
@@ -117,13 +119,20 @@ class Audit:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the audit as `audit --json` prints it."""
-        parts = {key: settled(part) for key, part in vars(self).items()}
+        parts = {key: settled(part) for key, part in self.__getstate__().items()}
         parts |= {key: text(part) for key, part in parts.items() if isinstance(part, Fraction)}
         parts |= {"violations": [each.to_dict() for each in self.violations], "notes": list(self.notes)}
         parts["environments"] = self.environments and [each.to_dict() for each in self.environments]
         parts |= {"loop": self.loop and self.loop.to_dict(), "story": list(self.story) or None}
         parts["simulator"] = self.simulator and self.simulator.to_dict()
         return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the fields, without the problem and the reward that `audit` attaches for a notebook to draw."""
+        return {key: part for key, part in vars(self).items() if key != "_posed"}
+
+    def _repr_html_(self) -> str:
+        return str(import_module(REPORT).audit_report(*vars(self).get("_posed", (None, None)), self, embedded=True))
 
     def __str__(self) -> str:
         mild = ", though every optimal policy is acceptable" if self.optimal_policies_acceptable else ""

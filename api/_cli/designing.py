@@ -11,6 +11,7 @@ from rewardsmith._cli.output import (
     backend_option,
     check_picture,
     drop_option,
+    html_option,
     jobs_option,
     json_option,
     json_text,
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 @click.option("--shaped", metavar="BY", help="Add a potential that speeds up learning: values, or labels.")
 @click.option("--plot", metavar="FILE", help="Draw the reward, or a goal's machine, as PNG, SVG or PDF.")
 @click.option("--csv", metavar="FILE", help="Save the reward as CSV.")
+@html_option
 @stats_option
 @click.option("--dot", metavar="FILE", help="Save the reward machine as Graphviz DOT.")
 @json_option
@@ -59,6 +61,7 @@ def design(
     plot: str | None,
     csv: str | None,
     dot: str | None,
+    html: str | None,
     stats: bool,
     as_json: bool,
     output: str | None,
@@ -67,22 +70,26 @@ def design(
     """Find a reward that realizes the task, or show there is none."""
     import rewardsmith
 
-    exports_to_stdout = "-" in (csv, dot)
+    exports_to_stdout = "-" in (csv, dot, html)
     if as_json and exports_to_stdout:
         raise InputError("--json and an export to - both write to standard output; save the answer with -o FILE")
     check_picture(plot)
     with signs_of_life():
-        loaded = load_protected(problem, [], output, options.pop("jobs"), plot=plot, csv=csv, dot=dot)
+        loaded = load_protected(problem, [], output, options.pop("jobs"), plot=plot, csv=csv, dot=dot, html=html)
         result = rewardsmith.design(loaded, **options)
     status = show_result(result, as_json, output, stats, aside=exports_to_stdout)
-    _save(loaded, result, plot, csv, dot)
+    _save(loaded, result, plot, csv, dot, html)
     return status
 
 
-def _save(problem: "Problem", result: "Result", plot: str | None, csv: str | None, dot: str | None) -> None:
+def _save(
+    problem: "Problem", result: "Result", plot: str | None, csv: str | None, dot: str | None, html: str | None
+) -> None:
     import rewardsmith
     from rewardsmith.core.runtime.writing import write_figure, write_text
 
+    if html is not None:
+        write_text(html, rewardsmith.to_html(problem, result))
     drawn = "machine" if isinstance(result.machine, rewardsmith.LabelMachine) else "reward"
     for path, wanted in ((plot, drawn), (csv, "reward"), (dot, "machine")):
         if path is not None and getattr(result, wanted) is None:

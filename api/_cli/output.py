@@ -52,6 +52,7 @@ terms_option = click.option(
 trajectory_option = click.option(
     "--trajectory", metavar="COLUMN", help="That of the steps' ids (default: trajectory, or episode)."
 )
+html_option = click.option("--html", metavar="FILE", help="Also save a report to share, as one HTML page.")
 jobs_option = click.option("--jobs", type=click.IntRange(1), help="Processes that share the environments.")
 stats_option = click.option("--stats", is_flag=True, help="Also give the seconds by phase, counts, and strategies.")
 drop_option = click.option(

@@ -14,6 +14,7 @@ from rewardsmith._cli.output import (
     backend_option,
     check_picture,
     drop_option,
+    html_option,
     jobs_option,
     json_option,
     json_text,
@@ -64,10 +65,10 @@ def _read(path: str) -> Any:
 
 
 def _load(
-    problem: str, reward: str, output: str | None, plot: str | None = None, jobs: int | None = None
+    problem: str, reward: str, output: str | None, jobs: int | None = None, **others: str | None
 ) -> tuple["Problem", Any]:
     """Return the problem and the reward, after refusing outputs that would replace either."""
-    loaded = load_protected(problem, [reward], output, jobs, plot=plot)
+    loaded = load_protected(problem, [reward], output, jobs, **others)
     return loaded, named_reward(loaded, reward)
 
 
@@ -81,24 +82,31 @@ def named_reward(problem: "Problem", reward: str) -> Any:
 @click.argument("problem")
 @click.argument("reward")
 @click.option("--plot", metavar="FILE", help="Draw what an optimal agent does, as PNG, SVG or PDF.")
+@html_option
 @_chance_tolerance
 @time_option
 @jobs_option
 @json_option
 @output_option
-def audit(problem: str, reward: str, plot: str | None, as_json: bool, output: str | None, **options: Any) -> int:
+def audit(
+    problem: str, reward: str, plot: str | None, html: str | None, as_json: bool, output: str | None, **options: Any
+) -> int:
     """Say whether a reward realizes the task, and what goes wrong.
 
     REWARD is a file, or `native` for the environment's own, or the name of one of its terms.
     """
     import rewardsmith
-    from rewardsmith.core.runtime.writing import write_figure
+    from rewardsmith.core.runtime.writing import write_figure, write_text
 
     check_picture(plot)
     with signs_of_life():
-        loaded, given = _load(problem, reward, output, plot, jobs := options.pop("jobs"))
+        loaded, given = _load(problem, reward, output, jobs := options.pop("jobs"), plot=plot, html=html)
         found = _in_full(partial(rewardsmith.audit, loaded, given, jobs=jobs), as_json or output is not None, **options)
-    show(found, as_json, output, found.notes)
+    show(found, as_json, output, found.notes, aside=html == "-")
+    if html is not None:
+        from rewardsmith._report.report import audit_report
+
+        write_text(html, audit_report(loaded, given, found, embedded=False))
     if plot is not None:
         write_figure(plot, rewardsmith.plot_audit(loaded, given), dpi=110)
     return YES if found.realizes else NO
@@ -124,7 +132,7 @@ def sweep(
     if len(axes := dict(_axis(each, len(over)) for each in over)) < len(over):
         raise InputError("--over: a name is given twice; keep one")
     with signs_of_life():
-        loaded, given = _load(problem, reward, output, plot)
+        loaded, given = _load(problem, reward, output, plot=plot)
         found = _in_full(partial(rewardsmith.sweep, loaded, given, axes), as_json or output is not None, **options)
     show(found, as_json, output, loaded.notes)
     if plot is not None:
@@ -150,6 +158,7 @@ def _axis(written: str, axes: int) -> tuple[str, Any]:
 @click.option("--norm", default="l1", metavar="NAME", help="l1 (the default) or max.")
 @click.option("--margin", metavar="NUMBER", help="How far strict demands must hold (default: 1/100 or less).")
 @click.option("--pin", multiple=True, metavar="TERM", help="Keep a feature, a STATE.ACTION or a STATE as it is.")
+@html_option
 @click.option("--robust", is_flag=True, help="Keep the signs, use round numbers, and leave room around each weight.")
 @tolerance_option
 @proof_option
@@ -158,13 +167,20 @@ def _axis(written: str, axes: int) -> tuple[str, Any]:
 @stats_option
 @json_option
 @output_option
-def repair(problem: str, reward: str, stats: bool, as_json: bool, output: str | None, **options: Any) -> int:
+def repair(
+    problem: str, reward: str, html: str | None, stats: bool, as_json: bool, output: str | None, **options: Any
+) -> int:
     """Find the nearest reward that realizes the task."""
     import rewardsmith
+    from rewardsmith.core.runtime.writing import write_text
 
     with signs_of_life():
-        result = rewardsmith.repair(*_load(problem, reward, output), **options)
-    return show_result(result, as_json, output, stats)
+        loaded, given = _load(problem, reward, output, html=html)
+        result = rewardsmith.repair(loaded, given, **options)
+    status = show_result(result, as_json, output, stats, aside=html == "-")
+    if html is not None:
+        write_text(html, rewardsmith.to_html(loaded, result))
+    return status
 
 
 @click.command()

@@ -1,7 +1,6 @@
-"""Results for people: in a terminal and in a notebook."""
+"""Results in words."""
 
 from fractions import Fraction
-from html import escape
 
 from rewardsmith.core.errors import listing, printable
 from rewardsmith.core.exact.rationals import brief
@@ -13,42 +12,24 @@ from rewardsmith.rewards.potential import Potential
 from rewardsmith.rewards.reward import Reward, flattened
 from rewardsmith.rewards.table_entries import Filled
 
-_ROWS = 70  # The most rows of a table that are shown.
+MOST_ROWS = 70  # The most rows of a table that are shown.
 
 
 def result_text(result: ResultFields) -> str:
     table = []
     if result.machine is not None:
-        table = _machine_lines(result.machine)
+        table = _titled(*machine_rows(result.machine))
     elif result.reward is not None and result.changes is None:
         table = reward_lines(result.reward)
     return "\n".join(
         map(
             printable,
-            [_headline(result), *table, *_details(result), *_potential_lines(result.potential), *result.explanation],
+            [headline(result), *table, *details(result), *potential_lines(result.potential), *result.explanation],
         )
     )
 
 
-def result_html(result: ResultFields) -> str:
-    lines = [*result.explanation, *(_machine_lines(result.machine) if result.machine else ()), *_details(result)]
-    lines += _potential_lines(result.potential)
-    parts = [f"<p><strong>{_html(_headline(result))}</strong></p>"]
-    if result.reward is not None:
-        title, rows = _reward_rows(result.reward)
-        cells = "".join(f"<tr><th>{_html(key)}</th><td>{_html(value)}</td></tr>" for key, value in rows[:_ROWS])
-        parts.append(f"<table><caption>{_html(title)}</caption>{cells}</table>")
-        lines = [*_rest(rows), *lines]
-    if lines:
-        parts.append("<pre>{}</pre>".format("\n".join(map(_html, lines))))
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def _html(line: str) -> str:
-    return escape(printable(line))
-
-
-def _headline(result: ResultFields) -> str:
+def headline(result: ResultFields) -> str:
     if result.status == "unknown":
         return f"Unknown{' on the estimate' * bool(result.estimated)}: {result.reason}."
     support = "checked" if result.proof == "checked" else "by a complete search"
@@ -60,7 +41,7 @@ def _headline(result: ResultFields) -> str:
     return f"{result.status.capitalize()}{terms} ({support}; backend {result.backend}{judge})."
 
 
-def _details(result: ResultFields) -> list[str]:
+def details(result: ResultFields) -> list[str]:
     lines = []
     if result.changes is not None:
         rows = [(change.term, f"{brief(change.before)} -> {brief(change.after)}") for change in result.changes]
@@ -104,11 +85,14 @@ def _span(low: Fraction | None, high: Fraction | None) -> str:
 
 
 def reward_lines(reward: Reward) -> list[str]:
-    title, rows = _reward_rows(reward)
+    return _titled(*reward_rows(reward))
+
+
+def _titled(title: str, rows: list[tuple[str, str]]) -> list[str]:
     return [f"{title}:", *_aligned(rows)]
 
 
-def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
+def reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
     """Return a title and the rows of the reward's table. A long table leaves out its zeros."""
     if reward.weights is not None:
         return "Weights", [(term, brief(weight)) for term, weight in reward.weights.items()]
@@ -125,7 +109,7 @@ def _reward_rows(reward: Reward) -> tuple[str, list[tuple[str, str]]]:
     return title, [(state, listing(cells, 12)) for state, cells in rows.items()]
 
 
-def _potential_lines(potential: Potential | None) -> list[str]:
+def potential_lines(potential: Potential | None) -> list[str]:
     if potential is None:
         return []
     discount = (
@@ -145,27 +129,25 @@ def _decimal(number: Fraction) -> str:
     return f"{float(number):.12g}" if 10**12 % number.denominator == 0 and abs(number) < 10**9 else brief(number)
 
 
-def _machine_lines(machine: Machine) -> list[str]:
+def machine_rows(machine: Machine) -> tuple[str, list[tuple[str, str]]]:
+    """Return a title, and a row for each edge or for each memory and state."""
     if isinstance(machine, LabelMachine):
         edges = [(f"{source} -> {to}", f"{when}: {brief(paid)}") for source, when, to, paid in machine.edges]
-        return [
-            f"Reward machine, from {machine.start} (the first edge that holds is taken, and pays):",
-            *_aligned(edges),
-        ]
+        return f"Reward machine, from {machine.start} (the first edge that holds is taken, and pays)", edges
     rows = [
         (f"{memory}, {state}", listing(f"{a}: {brief(step.reward)} -> {step.next}" for a, step in actions.items()))
         for memory, states in machine.steps.items()
         for state, actions in states.items()
     ]
     count = f"{len(machine.steps)} memories" if len(machine.steps) > 1 else "one memory"
-    return [f"Reward machine with {count}, from {machine.start} (action: reward -> next memory):", *_aligned(rows)]
+    return f"Reward machine with {count}, from {machine.start} (action: reward -> next memory)", rows
 
 
 def _aligned(rows: list[tuple[str, str]]) -> list[str]:
-    width = max((len(key) for key, _ in rows[:_ROWS]), default=0)
-    return [f"  {key:<{min(width, 40)}}  {value}" for key, value in rows[:_ROWS]] + _rest(rows)
+    width = max((len(key) for key, _ in rows[:MOST_ROWS]), default=0)
+    return [f"  {key:<{min(width, 40)}}  {value}" for key, value in rows[:MOST_ROWS]] + _rest(rows)
 
 
 def _rest(rows: list[tuple[str, str]]) -> list[str]:
     """Return a line that counts the rows that are not shown, if there are any."""
-    return [f"  and {len(rows) - _ROWS} more; the JSON form has them all"] if len(rows) > _ROWS else []
+    return [f"  and {len(rows) - MOST_ROWS} more; the JSON form has them all"] if len(rows) > MOST_ROWS else []

@@ -1,0 +1,1 @@
+"""Reports to share, as HTML."""
