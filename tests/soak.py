@@ -122,7 +122,8 @@ def try_family(rng, counts):
     options, result = solved(problem, {"weights": weights}, rng)
     counts.update([str(result.status), "families"])
     if result.reward is not None:
-        failing = [e for e, passes in enumerate(served(judges, result.reward.weights)) if not passes]
+        reward = {"weights": result.reward.weights}
+        failing = [e for e, judge in enumerate(judges) if not (judge.realizes(reward) and judge.loops_lose(reward))]
         assert failing == list(result.dropped_environments or ()), f"the reward, with {options}"
     assert result.status != "unrealizable" or not found or problem.reward.loops or "norm" in options, "the no"
     if result.proof == "checked":
