@@ -18,6 +18,8 @@ from rewardsmith.rewards.label_machine import Machine
 from rewardsmith.rewards.potential import Potential
 from rewardsmith.rewards.reading import read_reward
 from rewardsmith.rewards.reward import Reward
+from rewardsmith.rewards.space import RewardSpace
+from rewardsmith.rewards.unknowns import Weights
 
 P = ParamSpec("P")
 REPORT = "rewardsmith._report.report"  # It draws results and audits, so they can only import it late, by name.
@@ -89,6 +91,27 @@ def as_reward(given: RewardLike) -> Reward:
     if isinstance(given, Mapping):
         return reward_in(given, "reward")
     return reward_of(given, "reward") if isinstance(given, Result) else read_reward(given, "reward")
+
+
+def carried_weights(given: RewardLike, space: RewardSpace) -> Reward | None:
+    """Return a result's weights without its table, which is only for the map that it was designed on.
+
+    Return None for anything but a result with weights, and for a space with no features.
+    """
+    is_result = isinstance(given, Result) or (isinstance(given, Mapping) and "status" in given)
+    weights = as_reward(given).weights if is_result and space.feature_names else None
+    return None if weights is None else Reward(weights=weights)
+
+
+def located(given: RewardLike, space: RewardSpace) -> tuple[RewardSpace, Weights, list[str]]:
+    """Return a space that holds the reward, its weights there, and notes. A result may be from another map."""
+    try:
+        own, weights = space.locate(as_reward(given))
+    except InputError:
+        if (carried := carried_weights(given, space)) is None:
+            raise
+        return *space.locate(carried), ["the result's table does not fit this problem, so only its weights are used"]
+    return own, weights, [] if own is space else list(own.notes)
 
 
 def potential_in(given: object) -> Potential | None:

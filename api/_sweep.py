@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rewardsmith._checking.deferred import precision_for, read_tolerance, settled
 from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike, located
 from rewardsmith._solving.repair import in_class
 from rewardsmith._text.goal import bounded_texts
 from rewardsmith.core import limits
@@ -165,7 +165,7 @@ def _swept(problem: Problem, reward: RewardLike, over: Any, precision: Fraction)
         raise InputError("over: name one or two different weights, or `discount`")
     keys = [name(key, "over") for key in wanted]
     moved = {key: home.terms(key, "over") for key in keys if key != DISCOUNT or key in home.feature_names}
-    space, weights = (home, in_class(home, reward)[0]) if moved else home.locate(as_reward(reward))
+    space, weights = (home, in_class(home, reward)[0]) if moved else located(reward, home)[:2]
     origin = [weights[moved[key][0]] if key in moved else problem.environments[0].discount for key in keys]
     axes = {}
     values: Sequence[Fraction]

@@ -1,7 +1,7 @@
 """Posing a problem's task for a reward that may lie outside its class."""
 
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike, located
 from rewardsmith.core.errors import listing
 from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.formats.result import machine_in
@@ -17,8 +17,8 @@ def posed_for(problem: Problem, reward: RewardLike) -> tuple[Instance[MdpRule], 
     if isinstance(instance.rule, GoalRule) and (machine := machine_in(reward)) is not None:
         return instance_of(instance.rule.with_machine(machine)), [ONE], list(problem.notes)
     home = problem._space
-    space, weights = home.locate(as_reward(reward))
-    notes = [*problem.notes, *(note for note in space.notes if space is not home)]
+    space, weights, own_notes = located(reward, home)
+    notes = [*problem.notes, *own_notes]
     if space is not home and (space.of != home.of or home.feature_names):
         return problem._instance_over(space), weights, notes
     if strays := list(outside(instance.domains, weights)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from rewardsmith._learning.curves import Curve, Curves
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import Result, RewardLike, as_reward, potential_in, require_own_map
+from rewardsmith._result import RewardLike, as_reward, carried_weights, potential_in, require_own_map
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import Number, exact, whole
@@ -17,7 +17,6 @@ from rewardsmith.formats.result import machine_in
 from rewardsmith.learning.arena import Arena, paid_in
 from rewardsmith.learning.scores import Score, score_by, score_for
 from rewardsmith.learning.training import ALGORITHMS, Course, Learner, looks_until, usual_episode_steps
-from rewardsmith.rewards.reward import Reward
 
 PolicyScore = Callable[[Mapping[str, str]], float]
 
@@ -108,10 +107,7 @@ def _course(
     home, rule = problem._space, problem._instance.rule
     try:
         machine = machine_in(paid)
-        reward = None if machine is not None else as_reward(paid)
-        is_result = isinstance(paid, Result) or (isinstance(paid, Mapping) and "status" in paid)
-        if is_result and reward is not None and reward.weights is not None and home.feature_names:
-            reward = Reward(weights=reward.weights)  # Its table is for the map that it was designed on.
+        reward = None if machine is not None else carried_weights(paid, home) or as_reward(paid)
         require_own_map(paid, problem.environments[e]._map)
         arena = Arena(rule, home, e, paid_in(home, machine, reward))
         tables = arena.tables(potential_in(paid))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith._plots.machine import draw_machine
 from rewardsmith._plots.maps import Cells, cell_word, extent, frame, headings, label, marked, name_square, square
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._result import RewardLike, located
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.core.exact.rationals import brief
 from rewardsmith.formats.result import machine_in
@@ -39,7 +39,7 @@ def plot(problem: Problem, reward: RewardLike) -> "Figure":
     if isinstance(machine := machine_in(reward), LabelMachine):
         draw_machine(figure, machine)
         return figure
-    space, weights = as_problem(problem)._space.locate(as_reward(reward))
+    space, weights, _ = located(reward, as_problem(problem)._space)
     if any(abs(weight) > 1e300 for weight in weights):
         raise InputError("reward: an entry is too large to draw")
     if space.feature_names:

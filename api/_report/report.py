@@ -46,7 +46,7 @@ def result_report(problem: Problem | None, result: Result, embedded: bool) -> st
     parts = [html.verdict(headline(result), kind), html.paragraphs(result.explanation)]
     parts += _pictures(problem, paid) if problem is not None and paid is not None else []
     parts += [_paid(paid), html.section("Details", html.code(details(result)))]
-    parts += [html.section("Shaping", html.paragraphs(potential_lines(result.potential))), _notes(result.notes)]
+    parts += [html.section("Shaping", html.code(potential_lines(result.potential))), _notes(result.notes)]
     if problem is not None and result.proof == "checked":
         command = "rewardsmith verify problem.json result.json"
         parts.append(_checking(problem, command, {"result.json": result.to_dict}, embedded))

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from rewardsmith._checking.deferred import read_tolerance
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import Result, RewardLike, as_reward, with_stats
+from rewardsmith._result import Result, RewardLike, located, with_stats
 from rewardsmith._solving.reporter import Reporter
 from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
 from rewardsmith.core.errors import InputError, listing
@@ -124,13 +124,13 @@ def _default_margin(rule: Rule) -> Fraction:
 
 def in_class(space: RewardSpace, reward: RewardLike) -> tuple[Weights, list[str]]:
     """Return the reward as a value for each of the problem's unknowns, with notes on how it was read."""
-    own, weights = space.locate(as_reward(reward))
+    own, weights, notes = located(reward, space)
     if isinstance(space, FamilySpace) and own is not space:
         raise InputError("reward: the environments differ, so give `weights` over the features")
     if own is space or (own.of == space.of and not space.columns):
-        return weights, [] if own is space else own.notes
+        return weights, notes
     kind = "weights over the features" if space.columns else f"a reward of {space.of}"
     if isinstance(found := matching(space, own, weights), dict):
         clash = listing(space.numbering.label(pair) for _, pair in found)
         raise InputError(f"reward: it cannot be written as {kind} (see {clash}); set the problem's `of` to {own.of}")
-    return found, [*own.notes, f"the reward was first rewritten as {kind}, with the same expected rewards"]
+    return found, [*notes, f"the reward was first rewritten as {kind}, with the same expected rewards"]

@@ -167,3 +167,18 @@ def test_a_holdout_among_environments_that_share_a_table_is_verified():
     for rewards in (RewardClass("next_state", {"win": "goal", "mud": "mud"}), RewardClass("next_state")):
         result = design(problem := Problem(worlds, Goal("goal"), rewards), holdout=1)
         assert verify(problem, saved(result)) and verify(problem, saved(result), plain=True)
+
+
+@pytest.mark.parametrize("others", [["8x8"], ["8x8", "4x4"]], ids=["one map", "a family"])
+@pytest.mark.parametrize("form", [lambda result: result, saved], ids=["in memory", "saved"])
+def test_a_result_from_one_map_is_tried_on_others_by_its_weights(others, form):
+    def posed(maps):
+        worlds = [Environment.from_gymnasium("FrozenLake-v1", 0.99, map_name=each) for each in maps]
+        return Problem(worlds, Goal("goal", "hole", regret=0.1), FEATURES)
+
+    result, elsewhere = design(posed(["4x4"])), posed(others)
+    found, expected = audit(elsewhere, form(result)), audit(elsewhere, {"weights": result.reward.weights})
+    assert (found.realizes, found.chance) == (expected.realizes, expected.chance)
+    assert any("only its weights are used" in note for note in found.notes)
+    assert audit(elsewhere, repair(elsewhere, form(result)))
+    assert not verify(elsewhere, result)
