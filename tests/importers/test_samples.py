@@ -48,7 +48,7 @@ def test_fine_cells_give_the_true_model_and_a_step_is_a_step():
     assert world.labels["far"] == tuple(map(str, range(8, 16))) and world.time_limit == 20
     assert world.coverage.cells == 16 and not world.coverage.untried
     coarse = audit(goal_on(track(bins=4, samples=200)), "native")
-    assert 7 < coarse.steps < 16  # The true number is 15. Cells of four steps would give 4 if a held action were one.
+    assert 12 < coarse.steps < 18  # The true number is 15. Cells of four steps would give 4 if a held action were one.
 
 
 def test_sampling_repeats_with_its_seed_and_leaves_the_simulator_alone():

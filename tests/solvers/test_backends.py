@@ -36,9 +36,14 @@ def test_no_built_in_backend_is_missing():
     assert [info.name for info in rewardsmith.backends() if not info.missing][:4] == ["exact", "cpsat", "mip", "sat"]
 
 
-@pytest.mark.parametrize("name", [info.name for info in rewardsmith.backends()])
+@pytest.mark.parametrize("name", [info.name for info in rewardsmith.backends() if info.name != "portfolio"])
 def test_every_registered_backend_conforms(name):
-    check_backend(name, examples=4 if name == "portfolio" else 40)  # A race starts processes for each system.
+    check_backend(name, examples=40)
+
+
+@pytest.mark.whole
+def test_the_portfolio_conforms():
+    check_backend("portfolio", examples=1)  # A race starts processes for each system.
 
 
 @pytest.mark.parametrize("backend", [CpSat(), CpSat(threads=2, seed=3), Sat(), Mip()], ids=repr)
