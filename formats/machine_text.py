@@ -8,6 +8,7 @@ read. Both directions spell that out.
 
 import ast
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping
 from decimal import Context, Inexact
@@ -53,7 +54,8 @@ def read_machine_text(text: str, labels: Mapping[str, str]) -> LabelMachine:
 
 def _parsed(where: str, line: str) -> ast.expr:
     try:
-        return ast.parse(line, mode="eval").body
+        with warnings.catch_warnings(action="ignore"):  # They would be about Python, which the user is not writing.
+            return ast.parse(line, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(f"{where}: {excerpt(line)} is no line of a reward machine") from None
 
