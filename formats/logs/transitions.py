@@ -124,7 +124,9 @@ def _csv_table(source: Source) -> Any:
     try:
         table = csv.read_csv(
             io.BytesIO(content),
-            parse_options=csv.ParseOptions(delimiter=separator),
+            parse_options=csv.ParseOptions(
+                delimiter=separator, invalid_row_handler=lambda row: "error" if row.text.strip() else "skip"
+            ),
             convert_options=csv.ConvertOptions(decimal_point=mark, null_values=[""], strings_can_be_null=True),
         )
         names = table.column_names

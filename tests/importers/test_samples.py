@@ -212,7 +212,7 @@ def test_every_form_of_a_log_gives_the_same_model(tmp_path):
     FRAME.rename(columns=str.title).to_csv(
         tmp_path / "excel.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False
     )
-    (tmp_path / "typed.csv").write_text(FRAME.to_csv(index=False).replace(",", ", ") + ",,,,\n\n")
+    (tmp_path / "typed.csv").write_text(FRAME.to_csv(index=False).replace(",", ", ") + ",,,,\n  \n\n")
     sources = [tuple(arrays), buffer, SimpleNamespace(**ring, n_envs=1, buffer_size=4, pos=1, full=True)]
     worlds = [Environment.from_samples(each, 0.9, bins=BINS) for each in (FRAME, *sources, *tmp_path.iterdir())]
     assert all(world == worlds[0] for world in worlds)
