@@ -62,7 +62,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_plug_in_on_its_page_is_the_one_in_its_folder():
-    shown = {title: content for _, title, content in BLOCK.findall((ROOT / "docs" / "plugin.md").read_text()) if title}
+    shown = {title: content for _, title, content in BLOCK.findall((ROOT / "docs" / "solvers.md").read_text()) if title}
     assert shown == {name: (ROOT / "plugins" / "z3" / name).read_text() for name in ("z3_backend.py", "pyproject.toml")}
 
 
