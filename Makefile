@@ -8,12 +8,14 @@ SOURCES := $(shell find api bench core examples formats importers learning mdp m
 	-type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 WITH := build/installed-$(subst /,-,$(VENV))-$(SOURCES)-with
 
-.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak simulators spot ppo checkers reference
+.PHONY: demo test test-whole lint test-backends test-wheel test-lowest mutation soak fuzz simulators spot ppo checkers reference
 
-demo: $(WITH)-all
+demo: $(WITH)-demo
 	$(BIN)/rewardsmith audit examples/lake-goal.yaml native --plot build/demo.png || [ $$? = 1 ]
-	$(BIN)/rewardsmith design examples/lake-goal.yaml
-	@echo "The lake's own reward is drawn in build/demo.png."
+	$(BIN)/rewardsmith design examples/lake-goal.yaml -o build/designed.json
+	$(BIN)/rewardsmith design examples/lake-goal.yaml --shaped values -o build/shaped.json > /dev/null
+	$(BIN)/rewardsmith learn examples/lake-goal.yaml native build/designed.json build/shaped.json --plot build/curves.png
+	@echo "The lake's own reward is drawn in build/demo.png, and the learning curves in build/curves.png."
 
 test: $(WITH)-dev
 	$(BIN)/pytest -q -n auto -m "not whole"
@@ -50,6 +52,9 @@ mutation: $(WITH)-dev
 soak: $(WITH)-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/soak.py $(PROBLEMS)
 
+fuzz: $(WITH)-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/fuzz.py $(INPUTS)
+
 simulators: $(WITH)-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/registered_worlds.py $(ONLY)
 
@@ -72,6 +77,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 	rm -f build/installed-$(subst /,-,$(VENV))-*
 
+EXTRAS = $*
+$(WITH)-demo: EXTRAS = gym,plot
+
 $(WITH)-%: pyproject.toml $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict --editable ".[$(EXTRAS)]"
 	touch $@
