@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rewardsmith._checking.deferred import precision_for, read_tolerance, settled
 from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, located
+from rewardsmith._reward_like import RewardLike, located
 from rewardsmith._solving.repair import in_class
 from rewardsmith._text.goal import bounded_texts
 from rewardsmith.core import limits

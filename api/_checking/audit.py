@@ -13,7 +13,7 @@ from rewardsmith._checking.members import Passed, passing_members
 from rewardsmith._checking.naming import deviations_by_name, loop_by_name, prefix_of, valueless_loops
 from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike
+from rewardsmith._reward_like import RewardLike
 from rewardsmith._text.goal import loop_text
 from rewardsmith.core.errors import InternalError, listing
 from rewardsmith.core.exact.rationals import Number, brief

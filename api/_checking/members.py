@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rewardsmith._checking.posing import posed_for
 from rewardsmith._problem import Problem
-from rewardsmith._result import RewardLike
+from rewardsmith._reward_like import RewardLike
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, current, within
 from rewardsmith.tasks.goals.diagnosis import Outcome, has_values
 from rewardsmith.tasks.goals.rule import GoalRule

@@ -1,7 +1,7 @@
 """Posing a problem's task for a reward that may lie outside its class."""
 
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, located
+from rewardsmith._reward_like import RewardLike, located
 from rewardsmith.core.errors import listing
 from rewardsmith.core.exact.rationals import ONE
 from rewardsmith.formats.result import machine_in

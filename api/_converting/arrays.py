@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith._converting.shape import as_paid
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike
+from rewardsmith._reward_like import RewardLike
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.float_backed import Rounded, from_array
 from rewardsmith.core.exact.rationals import brief, text

@@ -5,7 +5,7 @@ from typing import Any
 
 from rewardsmith._converting.shape import as_paid
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike
+from rewardsmith._reward_like import RewardLike
 from rewardsmith._text.result import reward_lines
 from rewardsmith.core.errors import listing, printable
 from rewardsmith.core.exact.rationals import brief

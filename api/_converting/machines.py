@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from fractions import Fraction
 
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward, refuse_potential
+from rewardsmith._reward_like import RewardLike, as_reward, refuse_potential
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.core.parsing import name, named

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem
-from rewardsmith._result import RewardLike, as_reward
+from rewardsmith._reward_like import RewardLike, as_reward
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.reading import Source

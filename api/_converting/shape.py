@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward, potential_in
+from rewardsmith._reward_like import RewardLike, as_reward, potential_in
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import ZERO, Number
 from rewardsmith.proofs.realizing.potential import require_safe

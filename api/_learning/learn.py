@@ -6,7 +6,7 @@ from typing import Any
 
 from rewardsmith._learning.curves import Curve, Curves
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, as_reward, carried_weights, potential_in, require_own_map
+from rewardsmith._reward_like import RewardLike, as_reward, carried_weights, potential_in, require_own_map
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import Number, exact, whole

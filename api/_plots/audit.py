@@ -13,7 +13,7 @@ from rewardsmith._checking.posing import posed_for
 from rewardsmith._plots.maps import Arrow, Cells, cell_word, extent, frame, headings, label, marked, name_square, square
 from rewardsmith._plots.reward import drawn_optimum
 from rewardsmith._problem import Problem
-from rewardsmith._result import RewardLike
+from rewardsmith._reward_like import RewardLike
 from rewardsmith._text.family import FEW_MEMBERS, Member, family_lines, worst_member
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.mdp.graph.qualitative import single

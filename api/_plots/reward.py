@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith._plots.machine import draw_machine
 from rewardsmith._plots.maps import Cells, cell_word, extent, frame, headings, label, marked, name_square, square
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import RewardLike, located
+from rewardsmith._reward_like import RewardLike, located
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.core.exact.rationals import brief
 from rewardsmith.formats.result import machine_in

@@ -14,7 +14,8 @@ from rewardsmith._plots.audit import plot_audit
 from rewardsmith._plots.reward import plot
 from rewardsmith._problem import Problem
 from rewardsmith._report import html
-from rewardsmith._result import Result, RewardLike, as_reward
+from rewardsmith._result import Result
+from rewardsmith._reward_like import RewardLike, as_reward
 from rewardsmith._text.result import MOST_ROWS, details, headline, machine_rows, potential_lines, reward_rows
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, within

@@ -6,7 +6,8 @@ from fractions import Fraction
 
 from rewardsmith._checking.deferred import read_tolerance
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import Result, RewardLike, located, with_stats
+from rewardsmith._result import Result, with_stats
+from rewardsmith._reward_like import RewardLike, located
 from rewardsmith._solving.reporter import Reporter
 from rewardsmith._solving.shared_steps import read_margin, report_nearest, with_story
 from rewardsmith.core.errors import InputError, listing

@@ -6,7 +6,8 @@ from fractions import Fraction
 from rewardsmith._environment import Environment
 from rewardsmith._objectives import Objectives
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import Result, RewardLike, as_reward, potential_in
+from rewardsmith._result import Result
+from rewardsmith._reward_like import RewardLike, as_reward, potential_in
 from rewardsmith.core.errors import InputError
 from rewardsmith.core.exact.rationals import Number
 from rewardsmith.core.parsing import folded

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
-from rewardsmith._result import require_own_map
+from rewardsmith._reward_like import require_own_map
 from rewardsmith.core.errors import InputError, unknown
 from rewardsmith.core.exact.rationals import Number, exact, text
 from rewardsmith.core.parsing import named

@@ -1,6 +1,6 @@
 """A result's potential, paid step by step."""
 
-from rewardsmith._result import potential_in
+from rewardsmith._reward_like import potential_in
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import Number
 from rewardsmith.gym._payers import Arrival, Payer

@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from rewardsmith._result import RewardLike, as_reward, refuse_potential
+from rewardsmith._reward_like import RewardLike, as_reward, refuse_potential
 from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.core.exact.rationals import Number, exact
 from rewardsmith.core.parsing import named
