@@ -8,21 +8,14 @@ import os
 import tempfile
 from collections.abc import Sequence
 from operator import neg
-from typing import NamedTuple
 
 from rewardsmith.core import limits
 from rewardsmith.core.errors import InternalError
 from rewardsmith.core.runtime.deadline import checkpoint
-from rewardsmith.solvers.backends.sat import Sat, add_clauses
+from rewardsmith.solvers.backends.sat import Model, Sat, add_clauses
 from rewardsmith.solvers.boolean.proof_log import Derivation, Lemma, R, TooLarge
 
 _TRACE_BYTES = 20 * limits.CERTIFICATE_NUMBERS  # Bytes of trace past which the proof is given up as too large.
-
-
-class Model(NamedTuple):
-    """The `literals` that are true in a solution."""
-
-    literals: list[int]
 
 
 def solve_with_trace(derivation: Derivation[R], seed: int = 0) -> list[Lemma[R]] | Model:

@@ -12,9 +12,10 @@ from rewardsmith.core.exact.domain import FREE
 from rewardsmith.core.exact.rationals import text
 from rewardsmith.core.runtime.deadline import TimeUp, current
 from rewardsmith.solvers.backends.exact import Exact
+from rewardsmith.solvers.backends.sat import Model
 from rewardsmith.solvers.boolean.proof_log import TOO_LARGE, Derivation, Lemma, TooLarge
 from rewardsmith.solvers.export import clauses_of, comment
-from rewardsmith.solvers.lrat import Model, solve_with_trace
+from rewardsmith.solvers.lrat import solve_with_trace
 from rewardsmith.solvers.system import Feasible, NamedSystem, Row, System, Unknown, bound_rows
 
 

@@ -67,7 +67,8 @@ def _narrowed(relaxation: Relaxation) -> Exhausted:
 
 def _proof(relaxation: Relaxation) -> Verdict:
     """Try to prove a "no", from CaDiCaL's trace if each row is a few clauses, and otherwise by branch and bound."""
-    from rewardsmith.solvers.lrat import Model, solve_with_trace
+    from rewardsmith.solvers.backends.sat import Model
+    from rewardsmith.solvers.lrat import solve_with_trace
 
     instance = relaxation.instance
     rows = relaxation.rows()

@@ -13,10 +13,11 @@ from rewardsmith.proofs.checked import check_refutation, check_reward
 from rewardsmith.reductions.orders.arrays import OrderArrays
 from rewardsmith.search.loop.session import Session
 from rewardsmith.search.loop.verdicts import Exhausted, Refuted, Verdict, passed
-from rewardsmith.solvers.backends.sat import Sat
+from rewardsmith.solvers.backends.sat import Model, Sat
 from rewardsmith.solvers.boolean.clause_arrays import NO_ROW, ClauseArrays, clause_arrays
 from rewardsmith.solvers.boolean.proof_log import TOO_LARGE, Derivation, Lemma, TooLarge
-from rewardsmith.solvers.lrat import Model, solve_with_trace
+from rewardsmith.solvers.lrat import solve_with_trace
+from rewardsmith.solvers.system import Infeasible, Unknown
 from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.order import Order
 
@@ -48,25 +49,24 @@ def _solved(
     found, conflicts = replace(solver, conflicts=_SHORT_TURN if session.proves else None)._run(encoded.clauses())
     why = "no proof was asked for"
     proof = None
-    if not isinstance(found, list) and (session.proves or conflicts * _ROWS_FOR_A_CONFLICT <= order.size):
+    if not isinstance(found, Model) and (session.proves or conflicts * _ROWS_FOR_A_CONFLICT <= order.size):
         try:
-            with phase("solving" if found is None else "proving"):
+            with phase("solving" if isinstance(found, Unknown) else "proving"):
                 traced = solve_with_trace(_derivation(encoded), solver.seed)
-            found, proof = (traced.literals, None) if isinstance(traced, Model) else (False, traced)
+            found, proof = (traced, None) if isinstance(traced, Model) else (Infeasible(), traced)
         except TooLarge:
             why = TOO_LARGE
-            found, _ = solver._run(encoded.clauses()) if found is None else (found, 0)
-    if isinstance(found, list):
-        return passed(check_reward(instance, encoded.point(found)), "the model of a SAT solver")
+            if isinstance(found, Unknown):
+                found, _ = solver._run(encoded.clauses())
+    if isinstance(found, Model):
+        return passed(check_reward(instance, encoded.point(found.literals)), "the model of a SAT solver")
     if not check_reward(instance.relaxed(), encoded.centre()):
         return None
     if proof is None or not session.proves:
         session.notes.append(why)
-        return (
-            Exhausted(order.facts, few=False)
-            if proof is None
-            else Exhausted(facts_of(_certificate(proof, order, encoded)), few=True)
-        )
+        if proof is None:
+            return Exhausted(order.facts, few=False)
+        return Exhausted(facts_of(_certificate(proof, order, encoded)), few=True)
     with phase("proving"):
         certificate = _certificate(proof, order, encoded)
     return Refuted(certificate, passed(check_refutation(instance, certificate), "the trace of a SAT solver"))

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from rewardsmith.core.runtime.collector import paused_collection
 from rewardsmith.core.runtime.deadline import Deadline, TimeUp, checkpoint, interruptible, within
@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from pysat.solvers import Solver
 
 _SLICE_SECONDS = 0.35  # Seconds that one slice of conflicts should take, between looks at the deadline.
+
+
+class Model(NamedTuple):
+    """The `literals` that are true in a solution."""
+
+    literals: list[int]
 
 
 @dataclass(frozen=True)
@@ -52,12 +58,10 @@ class Sat:
                 found, _ = self._run(clauses)
         except TimeUp as late:
             return Unknown(str(late))
-        if found is None:
-            return Unknown(f"no answer within {self.conflicts} conflicts")
-        return Feasible(form.point(set(found))) if isinstance(found, list) else Infeasible()
+        return Feasible(form.point(set(found.literals))) if isinstance(found, Model) else found
 
-    def _run(self, clauses: Iterable[Sequence[int]]) -> tuple[list[int] | Literal[False] | None, int]:
-        """Return a model, or False if there is none, or None past the budget; and the number of conflicts."""
+    def _run(self, clauses: Iterable[Sequence[int]]) -> tuple[Model | Infeasible | Unknown, int]:
+        """Return the outcome for these clauses, and the number of conflicts that it took."""
         from pysat.solvers import Cadical195
 
         solver = Cadical195()
@@ -67,7 +71,9 @@ class Sat:
         verdict = self._interruptibly(solver, is_over=lambda: False)
         for counter, number in (counters := solver.accum_stats()).items():
             count(counter, number)
-        return (solver.get_model() or []) if verdict else None if verdict is None else False, counters["conflicts"]
+        if verdict is None:
+            return Unknown(f"no answer within {self.conflicts} conflicts"), counters["conflicts"]
+        return Model(solver.get_model() or []) if verdict else Infeasible(), counters["conflicts"]
 
     def _interruptibly(self, solver: "Solver", is_over: Callable[[], bool]) -> bool | None:
         stop = threading.Event()
