@@ -99,13 +99,15 @@ class Arena:
 
     def indicator(self, word: str) -> Flags:
         """Return where a weight of a potential counts: at a label or a memory, or for the constant everywhere."""
+        if word == CONSTANT:
+            return self.goes_on
         labels = self.home.vocabularies[0].labels
         if word in labels:
             index = self.home.numbering.index
             return np.isin(self.states, [index[state] for state in labels[word]]) & self.goes_on
-        if word != CONSTANT and not self.memories:
+        if not self.memories:
             raise unknown("potential.weights", "label", word, labels)
-        return self.goes_on if word == CONSTANT else (np.array(self.memories) == word) & self.goes_on
+        return np.isin(self.memories, [word]) & self.goes_on
 
     def levels(self, potential: Potential) -> Floats:
         """Return the potential of each state."""

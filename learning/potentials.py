@@ -49,8 +49,10 @@ def by_labels(arenas: Sequence[Arena], episode_steps: Sequence[int]) -> Potentia
     candidates = list(_candidates(arenas))
     tried = list(zip(arenas, episode_steps))[:_TRIAL_RUNS]
     scores = [score_for(arena, steps) for arena, steps in tried]
+    if len(candidates) == 1 or not all(scores):  # An order has no score by which to choose.
+        return candidates[0]
     best, fewest = candidates[0], _TRIAL_STEPS + 1.0
-    for potential in candidates if all(scores) and len(candidates) > 1 else ():
+    for potential in candidates:
         courses = [Course(own, own.tables(potential), n, score) for (own, n), score in zip(tried, scores) if score]
         runs = ((courses[run % len(courses)], (_TRIAL_SEED, run)) for run in range(_TRIAL_RUNS))
         needed = median(course.steps_to_learn(Learner(), seed, int(fewest)) or np.inf for course, seed in runs)
@@ -80,7 +82,7 @@ def _wandering_values(arena: Arena) -> dict[str, Fraction]:
     if arena.mdp.discount == 1:
         return {}
     labels = arena.home.vocabularies[0].labels
-    words = [word for word in dict.fromkeys(arena.memories or [CONSTANT]) if word not in labels]
+    words = [word for word in dict.fromkeys(arena.memories) if word not in labels] if arena.memories else [CONSTANT]
     pays = {word: arena.pay[arena.indicator(word)[arena.floats.state_of]] for word in words}
     horizon = 1 / (1 - arena.mdp.discount)
     return {word: to_digits(Fraction(np.median(own)) * horizon, 6) for word, own in pays.items() if len(own)}

@@ -212,3 +212,13 @@ def test_the_values_of_one_map_are_refused_on_another():
         DesignedReward(gymnasium.make("FrozenLake8x8-v1"), result, problem=large)
     with pytest.raises(InputError, match="another map"):
         learn(large, {"x": saved(result)})
+
+
+def test_a_label_called_constant_is_not_taken_for_the_potentials_constant():
+    plain = errand(8)
+    clashing = Environment(plain.transitions, "-0", "9/10", labels={**plain.labels, "constant": ["-1"]})
+    problems = [Problem(world, Goal("goal"), WEIGHTS) for world in (plain, clashing)]
+    results = [design(problem, shaped="labels") for problem in problems]
+    assert results[0].potential == results[1].potential and results[0].potential.weights["constant"]
+    first, second = (learn(problem, {"shaped": results[0]}, steps=500, runs=2) for problem in problems)
+    assert first["shaped"] == second["shaped"]
