@@ -82,7 +82,7 @@ def _paid(paid: Reward | Machine | None) -> str:
     if paid is None:
         return ""
     title, rows = reward_rows(paid) if isinstance(paid, Reward) else machine_rows(paid)
-    rest = [f"There are {len(rows) - MOST_ROWS:,} more rows."] * (len(rows) > MOST_ROWS)
+    rest = [f"There are {len(rows) - MOST_ROWS:,} more rows."] if len(rows) > MOST_ROWS else []
     return html.section(title, html.table(rows[:MOST_ROWS]), html.paragraphs(rest))
 
 

@@ -35,10 +35,18 @@ def with_potential(problem: Problem, result: Result, kind: str, held: int) -> Re
                 problem, result, kind, [e for e in searched if e not in (result.dropped_environments or ())]
             )
     except (TimeUp, FloatingPointError, InputError) as cause:
-        why = "the time limit ran out" if isinstance(cause, TimeUp) else "its values are beyond floats"
-        return replace(result, notes=(*result.notes, f"the reward is not shaped, since {why}"))
+        return replace(result, notes=(*result.notes, f"the reward is not shaped, since {_why(cause)}"))
     discount, *others = {each.discount for each in problem.environments}
     return replace(result, potential=replace(potential, discount=None if others else discount))
+
+
+def _why(cause: Exception) -> str:
+    match cause:
+        case TimeUp():
+            return "the time limit ran out"
+        case FloatingPointError():
+            return "its values are beyond floats"
+    return f"no learner can take it ({cause})"
 
 
 def _found(problem: Problem, result: Result, kind: str, environments: list[int]) -> Potential:

@@ -126,9 +126,9 @@ def unexplored_warning(outcome: Outcome, unexplored: Collection[str]) -> list[st
     mdp, lacking = outcome.specification.mdp, {*unexplored}
     arrivals = (t for pair in outcome.policy.values() for t in mdp.successors[pair]) if lacking else ()
     met = sorted(lacking.intersection(map(mdp.numbering.short_state, arrivals)))
-    return [f"It may come to {listing(met, 3)}, where nothing was tried, and the estimate ends the episode."] * bool(
-        met
-    )
+    if not met:
+        return []
+    return [f"It may come to {listing(met, 3)}, where nothing was tried, and the estimate ends the episode."]
 
 
 def pace_warnings(outcome: Outcome, time_limit: int | None) -> list[str]:

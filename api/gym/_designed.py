@@ -164,7 +164,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     def _ending(self) -> str:
         """Return the model's name for where an episode has ended, which may be a twin of the state."""
-        twins = [won(self.state)] * self._has_won + [ended(self.state)]
+        twins = [won(self.state), ended(self.state)] if self._has_won else [ended(self.state)]
         return next((twin for twin in twins if twin in self._states), self.state)
 
     def _begin(self, observation: Any) -> Any:

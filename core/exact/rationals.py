@@ -28,7 +28,7 @@ _LONG_BITS = 2_000
 
 def exact(value: object, where: str, digits: int = limits.DIGITS) -> Fraction:
     """Return the rational that a value from a file or from Python stands for, or raise `InputError`."""
-    if type(value) is not str and isinstance(value, Fraction):
+    if type(value) is not str and isinstance(value, Fraction):  # The second test is slow to fail.
         return value
     try:
         if isinstance(value, (str, Decimal)):
