@@ -43,6 +43,7 @@ class FormulaTask:
             construction = policy_order(self._monotone)
             environment = Environment._of(EnvironmentParts(construction.mdp()))
             order = PolicyOrder(construction.policies(), construction.order)
+            del construction  # Its lists would add to the peak of memory, which comes next.
             return Problem(environment, order, RewardClass("next_state", values=(0, 1)))
 
     def reward(self, assignment: Mapping[int, bool]) -> Reward:

@@ -12,6 +12,8 @@ from rewardsmith.tasks.instance import Instance
 from rewardsmith.tasks.orders.comparison_arrays import STRICT, TIE, ComparisonArrays
 from rewardsmith.tasks.orders.order import Order
 
+_PAGE = 20_000  # Rows that are made at once, which bounds the memory for sorting their entries.
+
 
 class OrderArrays(NamedTuple):
     """In each environment, row i is the comparison `stated[i]`. After all comparisons come the ties, turned round."""
@@ -38,7 +40,8 @@ class OrderArrays(NamedTuple):
         top, bottom = margin.size.as_integer_ratio()
         if any(4 * (forms.norm + 1) * bottom >= SAFE or top * denominator >= SAFE for forms, denominator in every):
             return None
-        blocks = [forms.differences(higher, lower) for forms, _ in every]
+        pages = [slice(first, first + _PAGE) for first in range(0, len(stated) or 1, _PAGE)]
+        blocks = [forms.differences(higher[page], lower[page]) for forms, _ in every for page in pages]
         starts = np.append(0, np.cumsum(np.concatenate([block.lengths for block in blocks])))
         _, columns, values = zip(*blocks)
         left = IntegerRows(starts, np.concatenate(columns), np.concatenate(values) * bottom)

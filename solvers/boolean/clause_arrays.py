@@ -74,19 +74,26 @@ def clause_arrays(domains: Sequence[Domain], rows: Inequalities) -> ClauseArrays
     owners, ranks = np.repeat(np.arange(len(domains)), counts), spans(np.ones_like(counts), counts)
     table = np.array([own + own[-1:] * (_LONGEST - len(own)) for own in whole])
     steps = table[kinds[owners], ranks] - table[kinds[owners], ranks - 1]
-    left = rows.left
-    highest = np.where(left.values > 0, table[kinds[left.columns], -1], table[kinds[left.columns], 0])
-    spare = left.row_sums(left.values * highest) - rows.bounds * scale - rows.is_strict
-    widths = counts[left.columns]
-    literals, coefficients = spans((np.cumsum(counts) - counts)[left.columns], widths), np.repeat(left.values, widths)
-    starts = np.append(0, np.cumsum(widths))[left.starts]
-    sums = IntegerRows(starts, np.sign(coefficients) * (literals + 1), np.abs(coefficients) * steps[literals])
-    if (blocks := _blocks(sums, spare)) is None:
+    spare = _greatest(rows.left, table[kinds, 0], table[kinds, -1]) - rows.bounds * scale - rows.is_strict
+    if (blocks := _blocks(_over_literals(rows.left, counts, steps), spare)) is None:
         return None
     upper = np.flatnonzero(ranks > 1) + 1
     in_order = Block(np.column_stack([upper - 1, -upper]), np.full(len(upper), NO_ROW))
     values = [[Fraction(value, scale) for value in own] for own in whole]
     return ClauseArrays([in_order, *blocks], owners, ranks, list(map(values.__getitem__, kinds.tolist())))
+
+
+def _greatest(left: IntegerRows, lows: Integers, highs: Integers) -> Integers:
+    """Return the greatest value of each row, when each variable is between its low and its high."""
+    return left.row_sums(left.values * np.where(left.values > 0, highs[left.columns], lows[left.columns]))
+
+
+def _over_literals(left: IntegerRows, counts: Integers, steps: Integers) -> IntegerRows:
+    """Return the rows as positive weights of literals. Each variable has `counts` literals, which add their `steps`."""
+    widths = counts[left.columns]
+    literals, coefficients = spans((np.cumsum(counts) - counts)[left.columns], widths), np.repeat(left.values, widths)
+    starts = np.append(0, np.cumsum(widths))[left.starts]
+    return IntegerRows(starts, np.sign(coefficients) * (literals + 1), np.abs(coefficients) * steps[literals])
 
 
 def _blocks(sums: IntegerRows, spare: Integers) -> list[Block] | None:

@@ -36,6 +36,18 @@ class PolicyArrays(NamedTuple):
     pairs: Integers
 
 
+class _Payment(NamedTuple):
+    """At one step, policy `owners[k]` is paid entry `columns[k]` with the discounted probability `mass[k]`.
+
+    That probability is over the `denominator`.
+    """
+
+    owners: Integers
+    columns: Integers
+    mass: Integers
+    denominator: int
+
+
 def policy_arrays(policies: Collection[Any], numbering: Numbering) -> PolicyArrays | None:
     """Return the policies by index, or None unless each maps names of states to names of their actions."""
     try:
@@ -57,6 +69,15 @@ def may_end_soon(mdp: Mdp) -> bool:
 
 def policy_values(entries: Entries, mdp: Mdp, policies: PolicyArrays) -> IntegerValues | None:
     """Return the values, or None if some policy leaves a choice open, goes on too long, or needs long numbers."""
+    if not (paid := _payments(entries, mdp, policies)):
+        return None
+    denominator = paid[-1].denominator
+    scaled = ((owners, columns, mass * (denominator // own)) for owners, columns, mass, own in paid)
+    return IntegerValues(IntegerRows.of(policies.size, *map(np.concatenate, zip(*scaled))), denominator)
+
+
+def _payments(entries: Entries, mdp: Mdp, policies: PolicyArrays) -> list[_Payment] | None:
+    """Return what is paid at each step until all episodes have ended, or None if they cannot be followed so far."""
     numbering = mdp.numbering
     totals = [row.total for row in mdp.moves]
     common = math.lcm(*set(totals))
@@ -71,12 +92,12 @@ def policy_values(entries: Entries, mdp: Mdp, policies: PolicyArrays) -> Integer
         return None
     places = (np.arange(policies.size)[:, None] * numbering.count + mdp.origins).ravel()
     mass, denominator = np.tile(np.array(mdp.start.weights, np.int64), policies.size), mdp.start.total
-    paid = []
+    paid: list[_Payment] = []
     for time in range(_MOST_STEPS):
         checkpoint()
         goes_on = (widths[places % numbering.count] > 0) & (mass > 0)
         if not goes_on.any():
-            break
+            return paid
         places, mass = summed(places[goes_on], mass[goes_on])
         owners, states = np.divmod(places, numbering.count)
         at = np.searchsorted(policies.places, places)
@@ -89,14 +110,9 @@ def policy_values(entries: Entries, mdp: Mdp, policies: PolicyArrays) -> Integer
         steps = spans(moves.starts[pairs], lengths[pairs])
         owners, pairs, mass = (np.repeat(own, lengths[pairs]) for own in (owners, pairs, mass))
         arrivals, mass = moves.columns[steps], mass * moves.values[steps]
-        paid.append((owners, _entries_of(entries, first_pair + widths, pairs, arrivals), mass, denominator))
+        paid.append(_Payment(owners, _entries_of(entries, first_pair + widths, pairs, arrivals), mass, denominator))
         places, mass = owners * numbering.count + arrivals, mass * top
-    else:
-        return None
-    if not paid:
-        return None
-    scaled = ((owners, columns, mass * (denominator // own)) for owners, columns, mass, own in paid)
-    return IntegerValues(IntegerRows.of(policies.size, *map(np.concatenate, zip(*scaled))), denominator)
+    return None
 
 
 def _moves(mdp: Mdp, factors: Integers) -> IntegerRows:

@@ -55,7 +55,8 @@ def short_order(seed):
 
 
 @pytest.mark.parametrize("batch", range(4))
-def test_arrays_agree_with_the_definitions(batch):
+def test_arrays_agree_with_the_definitions(batch, monkeypatch):
+    monkeypatch.setattr("rewardsmith.reductions.orders.arrays._PAGE", batch + 1)
     wins = 0
     for seed in range(60 * batch, 60 * batch + 60):
         with tuned(order_arrays_from=1):
