@@ -53,7 +53,8 @@ def machine_for_goal(
         if checked := check_machine(among(problem._instance, searched), instance.rule.machine(weights, each_step)):
             return checked
         return Unknown("the machine that was found cannot be written over these labels; rename the label `ended`")
-    return Unknown("no machine was found that pays only for success, failure and steps; a `regret` may allow one")
+    cure = "a larger `regret`" if instance.rule.task.regret else "a `regret`"
+    return Unknown(f"no machine was found that pays only for success, failure and steps; {cure} may allow one")
 
 
 def with_memory_hint(problem: Problem, result: Result) -> Result:

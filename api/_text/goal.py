@@ -95,6 +95,10 @@ def story(outcome: Outcome, earnings: Sequence[Earning], time_limit: int | None)
     if outcome.fails and len(outcome.run) > 1:
         kind = "run" if outcome.run[-1] in outcome.specification.reach else "way to fail"
         lines.append(f"Its likeliest {kind}: {_run_text(outcome)}.")
+    task = outcome.specification.task
+    losses = outcome.timed_losses if outcome.specification.has_destination and not outcome.stall else None
+    if losses is not None and (late := round(losses.late, 3)):
+        lines.append(f"With chance {late:g} it is still going when its time is up.")
     if outcome.loop is not None:
         lines.append(f"It can farm {loop_text(numbering, outcome.loop)}.")
     lines += _proxy_text(earnings, outcome)
@@ -102,8 +106,8 @@ def story(outcome: Outcome, earnings: Sequence[Earning], time_limit: int | None)
         steps, fastest = _figure(outcome.steps), _figure(outcome.fastest_steps)
         other = "as does" if steps == fastest else f"against {fastest} for"
         unit = "step" if steps == "1" else "steps"
-        lines.append(f"When it succeeds it takes {steps} {unit} on average, {other} the fastest with the best chance.")
-    task = outcome.specification.task
+        rival = "the fastest with the best chance" + (" in the long run" if task.within and steps != fastest else "")
+        lines.append(f"When it succeeds it takes {steps} {unit} on average, {other} {rival}.")
     if time_limit not in (None, task.within) and time_limit and not task.repeat and outcome.chance.high:
         least, best = chance_texts(*(round(chance, 9) for chance in outcome.in_time(time_limit)))
         other = (

@@ -39,6 +39,10 @@ from rewardsmith.tasks.soap.soap import SoapRule
 from rewardsmith.tasks.task import Rule
 
 _MOST = 12  # The most lines in one list of an explanation.
+_NO_CLOCK = (
+    "A reward does not see the clock, but the best chance `within` a deadline may take an agent that does. "
+    "More steps, a larger `regret` or a lower `chance` may allow a reward."
+)
 
 
 def explain(instance: Instance[Any], certificate: Certificate) -> list[str]:
@@ -94,7 +98,10 @@ def _unacceptable(instance: Instance[Any], certificate: Unattainable | Cases | C
         place = _place(rule, certificate.environment)
         best = f"at most {best}" if certificate.is_bound else best
         return [f"No policy {aim(specification)} with chance {needed}{place}; the best possible is {best}."]
+    is_timed = isinstance(rule, GoalRule) and rule.task.within is not None
     if isinstance(certificate, Cases) and not certificate.cases:
+        if is_timed and all(0 < mdp.discount < 1 for mdp in rule.mdps):
+            return ["Only an agent that counts its steps can meet the goal.", _NO_CLOCK]
         return ["Every acceptable policy ties with an unacceptable one, which differs only where no reward counts."]
     loops = ", or some loop does not lose" if instance.space.loops_lose else ""
     fault = "falls short of the goal" if isinstance(rule, GoalRule) else "is unacceptable"
@@ -103,7 +110,8 @@ def _unacceptable(instance: Instance[Any], certificate: Unattainable | Cases | C
         parts = f"The proof splits them into {count} regions." if count > 1 else "One fault is common to them all."
     else:
         parts = f"The proof has a case for each acceptable behaviour, {len(certificate.cases)} in all."
-    return [f"Under every {instance.space.description} in the class, some optimal policy {fault}{loops}.", parts]
+    lines = [f"Under every {instance.space.description} in the class, some optimal policy {fault}{loops}.", parts]
+    return [*lines, _NO_CLOCK] if is_timed else lines
 
 
 def _obstruction(rule: SoapRule, certificate: Obstruction) -> list[str]:

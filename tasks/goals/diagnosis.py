@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rewardsmith.core.exact.rationals import ZERO
 from rewardsmith.mdp.graph.qualitative import prob0_e, recurrent_class, single
@@ -14,6 +14,9 @@ from rewardsmith.mdp.values.likeliest_path import likeliest_run
 from rewardsmith.mdp.values.mean_payoff import loops_above, mean_reward
 from rewardsmith.mdp.values.values import Pay
 from rewardsmith.tasks.goals.exact_goal import GoalSpecification
+
+if TYPE_CHECKING:
+    from rewardsmith.tasks.goals.timed_losses import TimedLosses
 
 
 class Farm(NamedTuple):
@@ -123,10 +126,21 @@ class Outcome:
         return self.specification.able(self.policy)
 
     @cached_property
+    def timed_losses(self) -> "TimedLosses | None":
+        """What `policy` loses to the goal's deadline, if it has one and the agent may fail."""
+        if not self.fails or (steps := self.specification.task.within) is None:
+            return None
+        from rewardsmith.tasks.goals.timed_losses import timed_losses
+
+        return timed_losses(self.specification, self.policy, steps)
+
+    @cached_property
     def missteps(self) -> Mapping[int, Sequence[int]]:
         """The states where `policy` lowers the probability of success, or else loses time, each with better pairs."""
         if not self.fails:
             return {}
+        if self.timed_losses is not None and self.timed_losses.better:
+            return self.timed_losses.better
         specification = self.specification
 
         def departures(right: Choices, among: Policy) -> dict[int, Sequence[int]]:

@@ -230,3 +230,38 @@ def test_a_function_that_fails_is_refused_with_the_step(function, words):
 
 def test_a_function_that_never_matches_a_name_gets_a_note():
     assert "as text" in audit(ledge(), lambda s, a, t: t == 2).notes[0]
+
+
+def against_the_clock(moves, **keys):
+    world = Environment(moves | {"home": {}, "pit": {}}, "a", 0.99, labels={"goal": ["home"], "hole": ["pit"]})
+    return Problem(world, Goal("goal", "hole", within=3, regret=0.02), RewardClass("next_state", **keys))
+
+
+def test_under_a_deadline_the_blame_goes_to_the_action_that_is_too_slow():
+    # In the long run only `dash` is wrong, but with three steps it is `crawl`.
+    moves = {
+        "a": {"dash": {"b": 0.9, "pit": 0.1}, "wait": {"a": 0.99, "b": 0.01}},
+        "b": {"crawl": {"b": 0.9, "home": 0.1}, "leap": {"home": 0.8, "pit": 0.2}},
+    }
+    found = audit(against_the_clock(moves, features=TERMS), weights(1, -2, -0.01))
+    assert "Where it goes wrong: in b it takes crawl, not leap." in found.story
+    assert f"With chance {0.9**3:.3f} it is still going when its time is up." in found.story
+
+
+def test_under_a_deadline_a_danger_that_comes_too_late_is_not_blamed():
+    moves = {"a": {"far": "b", "near": {"pit": 0.5, "home": 0.5}}, "b": {"go": "c"}, "c": {"go": "pit"}}
+    world = Environment(moves | {"home": {}, "pit": {}}, "a", 0.9, labels={"goal": ["home"], "hole": ["pit"]})
+    problem = Problem(world, Goal(avoid="hole", within=2, regret=0.02), RewardClass("next_state", TERMS))
+    assert "Where it goes wrong: in a it takes near, not far." in audit(problem, weights(1, 0, 0)).story
+
+
+@pytest.mark.parametrize("keys", [{}, {"features": TERMS}])
+def test_a_no_under_a_deadline_tells_of_the_clock(keys):
+    moves = {
+        "a": {"go": {"b": 0.5, "late": 0.5}},
+        "late": {"go": "b"},
+        "b": {"safe": "d", "risky": {"home": 0.5, "pit": 0.5}},
+        "d": {"go": "home"},
+    }
+    result = design(against_the_clock(moves, **keys))
+    assert result.status == "unrealizable" and "does not see the clock" in str(result) and "ties" not in str(result)
