@@ -10,7 +10,7 @@ from rewardsmith._environment import Environment
 from rewardsmith._objectives import Objectives
 from rewardsmith._result import Result
 from rewardsmith.core.errors import InputError
-from rewardsmith.importers.terminal_states import ended
+from rewardsmith.importers.terminal_states import ended, won
 from rewardsmith.rewards.machine import RewardMachine
 
 
@@ -80,3 +80,19 @@ def _foreign(cause: str) -> InputError:
         f"reward: this was made for another environment, since {cause}; design a reward for this one, "
         "or pass a result's `reward` to pay it all the same, or the `problem` to pay its weights on any map"
     )
+
+
+def model_behind(paid: object) -> Environment | None:
+    """Return the one environment that this process found a result for, or None if that is not known."""
+    problem = paid._problem if isinstance(paid, Result) else None
+    return problem.environments[0] if problem is not None and len(problem.environments) == 1 else None
+
+
+def could_take(model: Environment, state: str, action: str, arrival: str, terminated: bool) -> bool:
+    """Return False if the model has this state and action, but no such step from there."""
+    numbering = model._mdp.numbering
+    if (s := numbering.index.get(state)) is None or (pair := numbering.pairs[s].get(action)) is None:
+        return True
+    twins = (arrival, ended(arrival), won(arrival))
+    matching = (t for t in model._mdp.successors[pair] if numbering.states[t] in twins)
+    return any(terminated != bool(numbering.options[t]) for t in matching)

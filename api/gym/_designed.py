@@ -1,5 +1,6 @@
 """A designed reward, in the simulator that it was designed for."""
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, SupportsFloat
 
@@ -15,7 +16,7 @@ from rewardsmith.core.exact.rationals import Number, exact, text
 from rewardsmith.core.parsing import named
 from rewardsmith.formats.result import machine_in
 from rewardsmith.gym._choosing import Paid, estimate_behind, has_weights, implied_problem, payer_of, read_paid, written
-from rewardsmith.gym._compatibility import origin_of
+from rewardsmith.gym._compatibility import could_take, model_behind, origin_of
 from rewardsmith.gym._labels import LabelReader, minigrid_labels
 from rewardsmith.gym._payers import (
     Arrival,
@@ -40,7 +41,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
     With a machine the observation is (observation, memory index). With objectives it is (observation, running weights),
     and the learner should use `discount`, which defaults to the largest of theirs. `flat` makes that pair one number
     if both are `Discrete`, and otherwise one vector. `info["native_reward"]` is what the environment would have paid. A
-    result or objectives made for another environment are refused.
+    result or objectives made for another environment are refused, as far as that can be told.
 
     A result's potential is paid too, at the `discount`, which defaults to the problem's and must be the learner's.
 
@@ -85,6 +86,7 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._origin = None if estimate or (problem is not None and has_weights(reward)) else origin_of(reward)
         if self._origin is not None and model is not None:
             self._origin.check_environment(model, same_actions=self._own)
+        self._expected = model_behind(reward) if self._origin is not None and model is None else None
         if self._origin is None and model is not None:
             require_own_map(reward, model._map)
         known = self._known_labels(brought, model, problem) | dict(named(labels, "labels", "names to states or tests"))
@@ -157,6 +159,13 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         origin, self._place = self._place, self._arrive(observation, terminated)
         if self._origin is not None:
             self._origin.check_step(before, self.state)
+        if self._expected is not None and not could_take(self._expected, before, taken, self.state, terminated):
+            self._expected = None
+            warnings.warn(
+                f"the step from {before} by {taken} to {self.state} is not as in the model, so this result is for "
+                "another map; pass the `problem` and `labels` to pay its weights on any",
+                stacklevel=2,
+            )
         paid = self._payer.pay(Step(origin, taken, self._place, native))
         if self._shaping is not None:
             paid += self._shaping.pay(self._place, self._payer.memory)

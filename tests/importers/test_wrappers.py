@@ -147,6 +147,7 @@ def test_a_result_that_names_no_map_is_known_by_its_states(of, other):
         DesignedReward(lake(**other), saved(designed(lake(), of)) | {"maps": None})
 
 
+@pytest.mark.filterwarnings("ignore:the step from")
 def test_an_environment_with_no_table_is_found_out_at_its_first_strange_state():
     large = lake(map_name="8x8")
     table = vars(large.unwrapped).pop("P")
