@@ -63,4 +63,4 @@ def unknown(where: str, kind: str, name: str, known: Iterable[str]) -> InputErro
 def require(module: str, extra: str) -> None:
     """Raise `InputError` with the install command unless the optional dependency is installed."""
     if find_spec(module) is None:
-        raise InputError(f'this needs {module}; in the rewardsmith source folder run: pip install ".[{extra}]"')
+        raise InputError(f'this needs {module}; in a clone of rewardsmith run: pip install ".[{extra}]"')

@@ -75,7 +75,12 @@ def made(identifier: Any, options: Mapping[str, Any], where: str) -> Any:
             require(package, "simulators")
             import_module(package)
             options = {"disable_env_checker": True, **options}  # It takes a vector of rewards for a fault.
-    if identifier not in gymnasium.registry:  # `make` would import any module that an id names.
+    if ":" in identifier:  # `make` would import the module before the colon.
+        raise InputError(
+            f"{where}.gymnasium: unknown registered id {excerpt(identifier)}; an id may not name a module, since that "
+            "would run code. Import your world in Python, and save `problem.to_dict()` as JSON for the command"
+        )
+    if identifier not in gymnasium.registry:
         raise unknown(f"{where}.gymnasium", "registered id", identifier, gymnasium.registry)
     if identifier.startswith("FrozenLake") and options.get("map_name", "") is None and options.get("desc") is None:
         raise InputError(f"{where}.options: this draws a new map each time; give `map_name` or `desc`")

@@ -90,15 +90,15 @@ class Curves(Mapping[str, Curve]):
         return f"An experiment{where}, not a proof: {runs} run{'s' * (runs > 1)} of {algorithm} on each reward"
 
     def __str__(self) -> str:
-        rows = [("reward", "median steps to learn", "runs that learned", "last score")]
+        rows = [("reward", "median steps to learn", "runs that learned", "mean last score")]
         for name, curve in self.items():
             steps = f"{curve.median_steps:,}" if curve.median_steps else f"over {curve.steps[-1]:,}"
             last = [scores[-1] for scores in curve.scores]
             learned = f"{sum(map(bool, curve.steps_to_learn))} of {len(last)}"
             rows.append((printable(name), steps, learned, f"{sum(last) / len(last):.3f}"))
         width = max(len(row[0]) for row in rows)
-        table = [f"  {name:<{width}}  {steps:>21}  {runs:>17}  {last:>10}" for name, steps, runs, last in rows]
-        scoring = f"The score is the greedy policy's {self.score}. From {self.target:.3g} on, the task is learned."
+        table = [f"  {name:<{width}}  {steps:>21}  {runs:>17}  {last:>15}" for name, steps, runs, last in rows]
+        scoring = f"The score is the greedy policy's {self.score}. A run has learned once it scores {self.target:.3g}."
         return "\n".join([f"{self._title}.", scoring, *table])
 
     def __repr__(self) -> str:

@@ -31,7 +31,7 @@ def draw(curves: Mapping[str, Runs], score: str, target: float, title: str) -> "
         lines += panel.plot(steps, middle, color=_COLOURS[colour], linestyle=("-", "--", "-.")[dashes % 3])
         panel.fill_between(steps, low, high, color=_COLOURS[colour], alpha=0.2, linewidth=0)
     lines.append(panel.axhline(target, color="0.2", linestyle=":", linewidth=1))
-    panel.set(xscale="log", xlabel="steps of training (median, and the middle half of the runs)", ylabel=score)
+    panel.set(xscale="log", xlabel="steps of training", ylabel=f"{score}\n(median, and middle half of the runs)")
     panel.set_title(title, fontsize="medium")
     panel.margins(x=0)
     panel.update_datalim([(panel.get_xlim()[0], 0), (panel.get_xlim()[0], 1)])

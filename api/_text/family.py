@@ -32,6 +32,8 @@ def worst_member(members: Mapping[int, Member]) -> int:
 
 def family_lines(members: Mapping[int, Member], worst: int) -> list[str]:
     """Return the lines that go before the story of the worst environment."""
+    if 1 < len(members) <= FEW_MEMBERS and all(each.realizes for each in members.values()):
+        return [f"It serves all {len(members)} environments. In environment {worst + 1}:"]
     if len(members) <= FEW_MEMBERS:
         return [f"In environment {worst + 1}:"] if len(members) > 1 or worst else []
     regrets = [each.regret for each in members.values()]
