@@ -34,3 +34,10 @@ def test_statistics_are_named_as_unchecked():
     stats = {"stats": {"seconds": {}, "rows": 0, "columns": 0, "counters": {}}}
     assert recheck(shop("tea > jam"), pays(tea=1) | stats).unchecked == ("stats",)
     assert recheck(shop("tea > jam"), pays() | stats).unchecked == ()
+
+
+@pytest.mark.parametrize("stray", [{"estimated": True}, {"potential": {"table": {}}}])
+def test_a_fit_has_no_model_to_estimate_or_to_shape(stray):
+    claim = fit(STEPS, PREFERENCES).to_dict()
+    assert recheck(STEPS, claim, preferences=PREFERENCES).holds
+    assert recheck(STEPS, claim | stray, preferences=PREFERENCES).holds is False

@@ -9,6 +9,7 @@ from corpus import FORK, above, gap, goal, posed, shop, soap
 from samples import answers
 
 from rewardsmith.proofs.plain.cases import _box, _cut
+from rewardsmith.proofs.plain.clauses import numbers_of
 from rewardsmith.proofs.plain.goals import behaviours, is_safe, standards
 from rewardsmith.proofs.plain.problems import Problem
 from rewardsmith.proofs.plain.refutations import add_up
@@ -84,3 +85,7 @@ def test_keeping_near_leaves_just_the_values_within_the_radius():
 def test_only_a_strict_fact_counts_toward_a_margin(criterion, fact, margin_kind, strict):
     problem = Problem(soap(FORK, {"p": LISTED["p"]}, criterion, ignore_unreached=True)._normalized_dict())
     assert add_up(problem, [fact], set(), margin_kind).strict == strict
+
+
+def test_a_list_of_numbers_may_use_every_digit():
+    assert numbers_of({"by": "-10 23456789"}, "by") == [-10, 23456789]
