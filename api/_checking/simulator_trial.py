@@ -31,6 +31,7 @@ class SimulatorTrial:
 
     `rate` is the share that succeeded, and `low` to `high` its 95% interval. `model_chance` is what the estimate gives
     the same policy in as many steps. The two `agree` unless that lies more than 0.05 outside the interval.
+    `cut_short` counts the episodes that the simulator itself truncated in fewer steps, before the goal was decided.
     """
 
     episodes: int
@@ -41,6 +42,7 @@ class SimulatorTrial:
     high: float
     model_chance: float
     agree: bool
+    cut_short: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """Return the `simulator` of an audit's JSON."""
@@ -52,7 +54,12 @@ class SimulatorTrial:
             f"In the real simulator that agent succeeds in {self.successes} of {self.episodes} episodes of up to "
             f"{self.steps} steps (95% interval {self.low:.2f} to {self.high:.2f}), where the estimate gives {chance}."
         )
-        return line + ("" if self.agree else " They disagree, so do not trust the estimate here; try finer `bins`.")
+        if self.agree:
+            return line
+        advice = "try finer `bins`"
+        if self.cut_short:
+            advice = f"the simulator truncated {self.cut_short} episodes sooner, so give its own limit as `time_limit`"
+        return f"{line} They disagree, so do not trust the estimate here; {advice}."
 
 
 def simulator_trial(
@@ -63,7 +70,7 @@ def simulator_trial(
         return None
     from scipy.special import betaincinv
 
-    from rewardsmith.importers.samples.simulating import seeded_globals
+    from rewardsmith.importers.samples.copying import seeded_globals
     from rewardsmith.tasks.goals.success_bounds import SuccessBounds
 
     limits = [steps for steps in (parts.time_limit, rule.task.within) if steps is not None]
@@ -76,8 +83,9 @@ def simulator_trial(
     high = float(betaincinv(wins + 1, EPISODES - wins, 1 - _DOUBT / 2)) if wins < EPISODES else 1.0
     chance = SuccessBounds(outcome.specification).estimate(choices, False, steps)
     figures = {"rate": wins / EPISODES, "low": low, "high": high, "model_chance": chance}
+    agree = low - _NEAR <= chance <= high + _NEAR
     return SimulatorTrial(
-        episodes=EPISODES, successes=wins, steps=steps, agree=low - _NEAR <= chance <= high + _NEAR, **figures
+        episodes=EPISODES, successes=wins, steps=steps, agree=agree, cut_short=agent.cut_short, **figures
     )
 
 
@@ -93,12 +101,13 @@ class _Agent:
         policy: Mapping[int, int],
         outcome: Outcome,
     ) -> None:
+        from rewardsmith.importers.samples.copying import fresh
         from rewardsmith.importers.samples.observing import Nearest, Observer
-        from rewardsmith.importers.samples.simulating import fresh
 
         assert parts.estimate is not None
         self._env = fresh(parts.estimate.simulator, "environment")
         self._actions = parts.estimate.actions
+        self.cut_short = 0
         self._observer = Observer(parts)
         self._automaton, self._machine, self._labels = rule.automaton, machine, parts.labels
         numbering = outcome.specification.mdp.numbering
@@ -110,7 +119,7 @@ class _Agent:
         self._nearest = {memory: Nearest(parts.estimate.grid, own) for memory, own in self._taken.items()}
 
     def succeeds(self, seed: int, steps: int) -> bool:
-        from rewardsmith.importers.samples.simulating import as_taken
+        from rewardsmith.importers.samples.simulating import stepped
 
         observation, _ = self._env.reset(seed=seed)
         phase, memory = self._automaton.start, self._machine and self._machine.start
@@ -129,8 +138,8 @@ class _Agent:
             )
             if isinstance(self._machine, RewardMachine):
                 memory = self._machine.step(str(memory), state, action).next
-            taken = as_taken(self._actions[action], self._env.action_space)
-            observation, _, terminated, truncated, _ = self._env.step(taken)
+            observation, _, terminated, truncated = stepped(self._env, self._actions[action], "environment")
+        self.cut_short += truncated and not terminated and step < steps and phase not in (SUCCESS, FAILURE)
         return phase != FAILURE if self._automaton.is_safety else phase == SUCCESS
 
     def _choice(self, cell: str, memory: Hashable) -> tuple[str, str]:

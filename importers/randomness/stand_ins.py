@@ -39,7 +39,7 @@ _INTERFACES: dict[type, tuple[type[Draws], Callable[[Any], Any]]] = {
     np.random.RandomState: (RandomStateDraws, _random_state),
     random.Random: (RandomDraws, random.Random),
 }
-_GLOBAL: dict[ModuleType, Any] = {random: random.choice.__self__, np.random: np.random.rand.__self__}  # type: ignore[attr-defined]
+GLOBAL_GENERATORS: dict[ModuleType, Any] = {random: random.choice.__self__, np.random: np.random.rand.__self__}  # type: ignore[attr-defined]
 _LIBRARIES = frozenset((*sys.stdlib_module_names, "numpy", "scipy", "rewardsmith"))
 
 
@@ -146,7 +146,7 @@ class Randomness:
         return StandIn(self, value) if type(value) is np.random.Generator else self.substitute(value)
 
     def _global_substitutes(self) -> Iterator[tuple[Any, str, Any]]:
-        for module, generator in _GLOBAL.items():
+        for module, generator in GLOBAL_GENERATORS.items():
             stand_in = StandIn(self, generator)
             for name in vars(module).keys() & dir(generator):
                 if not name.startswith("_"):
@@ -191,7 +191,7 @@ class Randomness:
 
     def require_all_followed(self) -> None:
         """Refuse a simulator that has reached a global generator past its stand-in, as SciPy's distributions do."""
-        for (module, generator), before, now in zip(_GLOBAL.items(), self._states, _global_states()):
+        for (module, generator), before, now in zip(GLOBAL_GENERATORS.items(), self._states, _global_states()):
             if before != now and id(generator) not in self._used_elsewhere:
                 raise Refused(
                     f"draws from the global `{module.__name__}` in a way that cannot be followed; use self.np_random"
@@ -214,7 +214,7 @@ def _is_within_a_step(entry: tuple[FrameType, int]) -> bool:
 
 
 def _global_states() -> list[bytes]:
-    return [pickle.dumps(generator) for generator in _GLOBAL.values()]
+    return [pickle.dumps(generator) for generator in GLOBAL_GENERATORS.values()]
 
 
 def _entries(container: Any) -> list[tuple[Any, Any]]:

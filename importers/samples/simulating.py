@@ -8,12 +8,9 @@ arrivals on all sides. The first arrivals alone would all lie on the side of the
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from copy import deepcopy
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
@@ -22,10 +19,8 @@ from rewardsmith.core.errors import InputError
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.core.runtime.deadline import checkpoint
 from rewardsmith.core.runtime.progress import counting
-from rewardsmith.importers.cells.estimate import Registered
 from rewardsmith.importers.cells.grid import Grid, read_grid
-from rewardsmith.importers.gymnasium_env import made
-from rewardsmith.importers.layers import IMPORTING, RENDERERS, WATCHERS, layers_of
+from rewardsmith.importers.samples.copying import Copier, cannot_be_copied, replica, seeded_globals
 from rewardsmith.importers.samples.counting import Samples
 from rewardsmith.importers.samples.options import read_actions
 
@@ -36,46 +31,6 @@ _MOST_ROUNDS = 4  # For each sample that is wanted. A cell that is met late need
 _WANDERING = 300  # Steps of a random walk, for each sample that is wanted. Without it, Acrobot never leaves 50 cells.
 _FICKLE = 0.25  # The probability that such a walk draws a new action.
 _RESETS = 3  # Resets in each round, from which the start is estimated.
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_CONSTANT = (spaces.Space, gymnasium.envs.registration.EnvSpec)
-
-
-def fresh(source: Any, where: str) -> Any:
-    """Return a simulator of our own, less the wrappers that only watch, count, render or reset."""
-    if not isinstance(source, Registered | gymnasium.Env):
-        raise InputError(f"{where}: expected one Gymnasium environment, not a vector of them")
-    env = made(*source, where) if isinstance(source, Registered) else _copy(source, {}, where)
-    core, *wrappers = layers_of(env)
-    core.render_mode = None
-    for wrapper in wrappers:
-        if not isinstance(wrapper, (*WATCHERS, *RENDERERS, gymnasium.wrappers.Autoreset)):
-            wrapper.env, core = core, wrapper
-    return core
-
-
-def _copy(env: Any, shared: dict[int, Any], where: str) -> Any:
-    try:
-        return deepcopy(env, dict(shared))
-    except Exception as error:
-        raise _cannot_be_copied(f"{type(error).__name__}: {error}", where) from None
-
-
-def _cannot_be_copied(cause: str, where: str) -> InputError:
-    return InputError(f"{where}: this simulator cannot be copied ({cause}); log its steps, and estimate from the log")
-
-
-@contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the global generators, which some simulators draw from, and put them back afterwards."""
-    with IMPORTING:
-        before = random.getstate(), np.random.get_state()
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        try:
-            yield
-        finally:
-            random.setstate(before[0])
-            np.random.set_state(before[1])
 
 
 def grid_of(env: Any, bins: object, most_cells: int, where: str) -> Grid:
@@ -124,6 +79,23 @@ def finite_row(observation: Any, where: str) -> Any:
     return row
 
 
+def stepped(env: Any, action: Any, where: str) -> tuple[Any, Any, bool, bool]:
+    """Take a step. Return the observation, the reward, and whether the episode has terminated or was truncated."""
+    try:
+        observation, reward, terminated, truncated, _ = env.step(as_taken(action, env.action_space))
+    except Exception as error:
+        raise InputError(f"{where}: a step of the simulator raised {type(error).__name__}: {error}") from error
+    return observation, reward, bool(terminated), bool(truncated)
+
+
+class _Episode(NamedTuple):
+    """This is a simulator that can go on, with its observation and the steps since its reset."""
+
+    env: Any
+    row: Any
+    age: int
+
+
 class Sampler:
     """In each round, this tries each action once in every cell that it has met and not yet tried often enough."""
 
@@ -131,27 +103,29 @@ class Sampler:
         self._env, self._grid, self._actions, self._seed, self._where = env, grid, actions, seed, where
         self._tried = list(actions.values())
         self._dice = random.Random(seed)
-        self._shared: dict[int, Any] = {}
+        self._require_faithful_copies()
+        with seeded_globals(seed):
+            env.reset(seed=seed)
+        self._copy = Copier(env, where)
+        self._longest_truncated = 0  # The steps of the longest episode that the simulator itself has cut short.
         self._met: list[Place] = []
-        self._kept: dict[Place, tuple[Any, Any]] = {}  # For each cell, a simulator in it, and its observation.
+        self._kept: dict[Place, _Episode] = {}
         self._arrivals: Counter[Place] = Counter()  # Since the cell was last tried.
         self._steps: list[tuple[Any, int, float, Any, bool]] = []
 
     def run(self, samples: int) -> Samples:
-        self._require_faithful_copies(self._seed)
         starts = []
         tries: Counter[Place] = Counter()
         with seeded_globals(self._seed), counting("sampling", "steps") as count:
-            self._share_generators()
             self._wander(_WANDERING * samples)
             for _ in range(_MOST_ROUNDS * samples):
                 starts += [self._start() for _ in range(_RESETS)]
                 for place in (place for place in self._met if tries[place] < samples):  # The list grows meanwhile.
                     tries[place] += 1
-                    env, row = self._kept[place]
+                    kept = self._kept[place]
                     self._arrivals[place] = 0
                     for number in range(len(self._tried)):
-                        self._hold(_copy(env, self._shared, self._where), row, number)
+                        self._hold(self._branch(kept), number)
                     checkpoint()
                     count(len(self._steps))
         before, actions, rewards, after, ends = map(np.array, zip(*self._steps))
@@ -160,75 +134,84 @@ class Sampler:
         is_scalar = not self._env.observation_space.shape
         return Samples(before, actions, rewards, after, ends, np.array(starts), list(self._actions), is_scalar)
 
-    def _require_faithful_copies(self, seed: int) -> None:
+    def _require_faithful_copies(self) -> None:
         """Box2D and MuJoCo are made anew by a copy, and so lose their state without a word."""
-        env, action = self._env, as_taken(next(iter(self._actions.values())), self._env.action_space)
-        with seeded_globals(seed):
-            finite_row(env.reset(seed=seed)[0], self._where)
-            if env.step(action)[2]:
+        env, action, where = self._env, self._tried[0], self._where
+        with seeded_globals(self._seed):
+            finite_row(env.reset(seed=self._seed)[0], where)
+            _, _, terminated, truncated = stepped(env, action, where)
+            if terminated or truncated:
                 env.reset()
-        outcomes = []
-        for own in (_copy(env, {}, self._where), env):
-            with seeded_globals(seed):
-                try:
-                    outcomes.append(own.step(action)[0])
-                except Exception as error:
-                    raise _cannot_be_copied(f"a step raised {type(error).__name__}: {error}", self._where) from error
-        if not np.array_equal(*(finite_row(each, self._where) for each in outcomes)):
-            raise _cannot_be_copied("a copy goes on differently from its original", self._where)
+        copy = replica(env, where)
+        with seeded_globals(self._seed):
+            expected = finite_row(stepped(env, action, where)[0], where)
+        with seeded_globals(self._seed):
+            try:
+                found = copy.step(as_taken(action, env.action_space))[0]
+            except Exception as error:
+                raise cannot_be_copied(f"a step raised {type(error).__name__}: {error}", where) from error
+        if not np.array_equal(finite_row(found, where), expected):
+            raise cannot_be_copied("a copy goes on differently from its original", where)
 
-    def _share_generators(self) -> None:
-        """Let all copies draw from the same generators, so that no two draw the same numbers."""
-        self._env.reset(seed=self._seed)
-        parts = (part for layer in layers_of(self._env) for part in vars(layer).values())
-        self._shared = {id(part): part for part in parts if isinstance(part, _GENERATORS + _CONSTANT)}
+    def _reset(self) -> _Episode:
+        return _Episode(self._env, finite_row(self._env.reset()[0], self._where), 0)
+
+    def _branch(self, episode: _Episode) -> _Episode:
+        return episode._replace(env=self._copy(episode.env))
 
     def _start(self) -> Any:
-        row = finite_row(self._env.reset()[0], self._where)
-        self._keep(_copy(self._env, self._shared, self._where), row)
-        return row
+        episode = self._reset()
+        self._keep(self._branch(episode))
+        return episode.row
 
-    def _keep(self, env: Any, row: Any) -> None:
-        """Keep one of a cell's recent arrivals, each with the same probability."""
-        if (place := self._grid.place(row)) not in self._kept:
+    def _keep(self, episode: _Episode) -> None:
+        """Keep one of a cell's recent arrivals, each with the same probability.
+
+        Where the simulator truncates its episodes, an old arrival displaces no younger one. Otherwise all the copies
+        would age together, and none would have the time left to reach a distant cell.
+        """
+        if (place := self._grid.place(episode.row)) not in self._kept:
             self._met.append(place)
+        elif 0 < self._longest_truncated < 2 * max(episode.age, self._kept[place].age):
+            self._kept[place] = min(episode, self._kept[place], key=lambda each: each.age)
+            return
         self._arrivals[place] += 1
         if not self._dice.randrange(self._arrivals[place]):
-            self._kept[place] = env, row
+            self._kept[place] = episode
 
-    def _hold(self, env: Any, row: Any, number: int) -> None:
-        place = self._grid.place(row)
+    def _hold(self, episode: _Episode, number: int) -> None:
+        place = self._grid.place(episode.row)
         for _ in range(_HELD):
-            row, terminated = self._step(env, row, number)
-            if terminated:
+            if (following := self._step(episode, number)) is None:
                 return
-            if self._grid.place(row) != place:
+            episode = following
+            if self._grid.place(episode.row) != place:
                 break
-        self._keep(env, row)
+        self._keep(episode)
 
     def _wander(self, steps: int) -> None:
         """Walk at random for a long time. That builds up what a cell is too coarse to show, such as a swing."""
-        row, number = None, 0
+        episode, number = None, 0
         for _ in range(steps):
             checkpoint()
-            row = finite_row(self._env.reset()[0], self._where) if row is None else row
+            episode = episode or self._reset()
             number = self._dice.randrange(len(self._actions)) if self._dice.random() < _FICKLE else number
-            row, terminated = self._step(self._env, row, number)
-            if terminated:
-                row = None
-            elif self._grid.place(row) not in self._kept:
-                self._keep(_copy(self._env, self._shared, self._where), row)
+            episode = self._step(episode, number)
+            if episode and self._grid.place(episode.row) not in self._kept:
+                self._keep(self._branch(episode))
 
-    def _step(self, env: Any, before: Any, number: int) -> tuple[Any, bool]:
-        """Take and record one step. Return the next observation, and whether the episode has terminated."""
-        observation, reward, terminated, _, _ = env.step(as_taken(self._tried[number], self._env.action_space))
+    def _step(self, episode: _Episode, number: int) -> _Episode | None:
+        """Take and record one step. Return the episode after it, or None if it is over."""
+        observation, reward, terminated, truncated = stepped(episode.env, self._tried[number], self._where)
         if np.ndim(reward) and np.size(reward) > 1:
             raise InputError(f"{self._where}: its reward is a vector; wrap it so that it pays one number")
         row = finite_row(observation, self._where)
-        self._steps.append((before, number, np.asarray(reward, float).item(), row, bool(terminated)))
+        self._steps.append((episode.row, number, np.asarray(reward, float).item(), row, terminated))
         if len(self._steps) > limits.SAMPLED_STEPS:
             raise InputError(
                 f"{self._where}: sampling passed the limit of {limits.SAMPLED_STEPS:,} steps, after "
                 f"{len(self._kept):,} cells; use fewer `bins` or `samples`"
             )
-        return row, bool(terminated)
+        if truncated:
+            self._longest_truncated = max(self._longest_truncated, episode.age + 1)
+        return None if terminated or truncated else _Episode(episode.env, row, episode.age + 1)

@@ -54,7 +54,8 @@ def from_simulator(source: Any, options: Options, where: str) -> EnvironmentPart
     require("gymnasium", "gym")
     from rewardsmith.importers.gymnasium_env import made
     from rewardsmith.importers.layers import time_limit
-    from rewardsmith.importers.samples.simulating import Sampler, actions_of, fresh, grid_of
+    from rewardsmith.importers.samples.copying import fresh
+    from rewardsmith.importers.samples.simulating import Sampler, actions_of, grid_of
 
     discount = read_discount(options.discount, f"{where}.discount")
     seed = whole(options.seed or 0, f"{where}.seed")

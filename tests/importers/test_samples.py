@@ -10,11 +10,13 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from scipy import stats
 from support import EXAMPLES, run, saved
 
 import rewardsmith
 from rewardsmith import Environment, Goal, InputError, Problem, RewardClass, audit, design, verify
 from rewardsmith.gym import DesignedReward, Shaped, TabularEnv
+from rewardsmith.importers.samples.copying import Copier
 
 
 class Track(gymnasium.Env):
@@ -58,6 +60,86 @@ def test_sampling_repeats_with_its_seed_and_leaves_the_simulator_alone():
     first, again, other = (Environment.from_samples(env, 0.9, samples=30, seed=seed) for seed in (1, 1, 2))
     assert first == again != other and env.np_random.bit_generator.state == before
     assert set(first.transitions["0"]["1"]) == {"0", "1", "4"}
+
+
+class Gusty(Track):
+    """The cart moves right if a gust blows, which it does with probability 0.3."""
+
+    def __init__(self, wind):
+        self.wind = wind
+
+    def step(self, action):
+        return super().step(self.wind.rvs() < 0.3)
+
+
+class Wind:
+    def __init__(self):
+        self.generators = [np.random.default_rng(1)]
+
+    def rvs(self):
+        return self.generators[0].random()
+
+
+class GustyAnew(Gusty):
+    def reset(self, *, seed=None, options=None):
+        start = super().reset(seed=seed)
+        self.wind.generators = [np.random.default_rng(self.np_random.integers(2**32))]
+        return start
+
+
+@pytest.mark.parametrize("env", [Gusty(Wind()), GustyAnew(Wind()), Gusty(stats.uniform())])
+def test_copies_do_not_repeat_the_draws_of_a_generator_that_is_kept_deep_within(env):
+    env.reset(seed=0)
+    copy = Copier(env, "env")
+    assert len({copy(env).wind.rvs() for _ in range(10)}) == 10
+    env.reset()
+    assert len({copy(env).wind.rvs() for _ in range(10)}) == 10
+    world = Environment.from_samples(env, 0.9, bins=16, samples=5)
+    np.random.random()
+    assert world == Environment.from_samples(env, 0.9, bins=16, samples=5)
+
+
+class Timed(Track):
+    """This truncates its own episodes, and takes no step after that."""
+
+    def __init__(self, limit):
+        self.limit = limit
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps > self.limit:
+            raise RuntimeError("the episode is over")
+        return *super().step(action)[:3], self.steps == self.limit, {}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_simulator_that_truncates_is_never_stepped_beyond_and_is_still_explored(seed):
+    world = Environment.from_samples(Timed(18), 0.9, bins=16, samples=10, seed=seed)
+    assert world.transitions == track(samples=1).transitions
+
+
+def test_a_trial_names_the_simulators_own_limit_as_the_cause():
+    world = Environment.from_samples(Timed(18), 0.9, bins=16)
+    problem = goal_on(world, Goal(stages=["7", "0", "9"]))  # That takes 23 steps.
+    trial = audit(problem, design(problem, memory=True)).simulator
+    assert (trial.successes, trial.cut_short, trial.agree) == (0, 100, False) and "`time_limit`" in str(trial)
+
+
+def test_a_function_that_reads_the_original_simulator_is_refused():
+    env = Track()
+    with pytest.raises(InputError, match="TransformReward refers to the simulator itself"):
+        Environment.from_samples(gymnasium.wrappers.TransformReward(env, lambda _: env.x), 0.9, bins=4)
+    doubled = Environment.from_samples(gymnasium.wrappers.TransformReward(env, lambda paid: 2 * paid), 0.9, bins=4)
+    assert doubled.native_reward.table["0"]["1"] == -2
+
+
+def test_an_error_of_the_simulator_is_reported_as_such():
+    with pytest.raises(InputError, match="a step of the simulator raised RuntimeError: the episode is over"):
+        Environment.from_samples(Timed(0), 0.9, bins=4)
 
 
 def test_every_answer_says_that_it_is_an_estimate(tmp_path):

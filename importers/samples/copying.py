@@ -1,0 +1,96 @@
+"""Copies of a simulator, which go on from its state and do not repeat one another's random draws."""
+
+import inspect
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rewardsmith.core.errors import InputError
+from rewardsmith.importers.cells.estimate import Registered
+from rewardsmith.importers.gymnasium_env import made
+from rewardsmith.importers.layers import IMPORTING, RENDERERS, WATCHERS, layers_of
+from rewardsmith.importers.randomness.stand_ins import GENERATORS, GLOBAL_GENERATORS
+
+_SHARED = (*GENERATORS, gymnasium.Space, gymnasium.envs.registration.EnvSpec)  # The last two never change.
+
+
+def fresh(source: Any, where: str) -> Any:
+    """Return a simulator of our own, less the wrappers that only watch, count, render or reset."""
+    if not isinstance(source, Registered | gymnasium.Env):
+        raise InputError(f"{where}: expected one Gymnasium environment, not a vector of them")
+    env = made(*source, where) if isinstance(source, Registered) else source
+    _require_no_closure_over_itself(env, where)
+    core, *wrappers = layers_of(replica(env, where) if env is source else env)
+    core.render_mode = None
+    for wrapper in wrappers:
+        if not isinstance(wrapper, (*WATCHERS, *RENDERERS, gymnasium.wrappers.Autoreset)):
+            wrapper.env, core = core, wrapper
+    return core
+
+
+def _require_no_closure_over_itself(env: Any, where: str) -> None:
+    """A function is not copied, so one that names the simulator would read the original's state in every copy."""
+    for layer in layers_of(env):
+        for function in filter(inspect.isfunction, vars(layer).values()):
+            seen = inspect.getclosurevars(function)
+            values = (*seen.nonlocals.values(), *seen.globals.values(), *(function.__defaults__ or ()))
+            if any(isinstance(value, gymnasium.Env) and value.unwrapped is env.unwrapped for value in values):
+                raise InputError(
+                    f"{where}: a function of its {type(layer).__name__} refers to the simulator itself, which a copy "
+                    "cannot follow; write it as a method of a subclass of `gymnasium.Wrapper`"
+                )
+
+
+def replica(env: Any, where: str) -> Any:
+    """Return a copy that will draw just what its original would. The global generators stay global."""
+    return _copied(env, {id(generator): generator for generator in GLOBAL_GENERATORS.values()}, where)
+
+
+class Copier:
+    """This makes copies that draw from the generators of their original, wherever it keeps them."""
+
+    def __init__(self, env: Any, where: str) -> None:
+        self._where = where
+        self._shared: dict[int, Any] = {}
+        _, self._shared = self._attempt(env)
+
+    def __call__(self, env: Any) -> Any:
+        copy, missed = self._attempt(env)  # Some simulators make a new generator for each episode.
+        return _copied(env, self._shared | missed, self._where) if missed else copy
+
+    def _attempt(self, env: Any) -> tuple[Any, dict[int, Any]]:
+        """Return a copy, and the parts that were copied although they should have been shared."""
+        memo = dict(self._shared)
+        copy = _copied(env, memo, self._where)
+        originals = memo.get(id(memo), ())  # Here `deepcopy` lists all that it has copied.
+        return copy, {id(part): part for part in originals if isinstance(part, _SHARED)}
+
+
+def _copied(env: Any, memo: dict[int, Any], where: str) -> Any:
+    try:
+        return deepcopy(env, memo)
+    except Exception as error:
+        raise cannot_be_copied(f"{type(error).__name__}: {error}", where) from None
+
+
+def cannot_be_copied(cause: str, where: str) -> InputError:
+    return InputError(f"{where}: this simulator cannot be copied ({cause}); log its steps, and estimate from the log")
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed the global generators, which some simulators draw from, and put them back afterwards."""
+    with IMPORTING:
+        before = random.getstate(), np.random.get_state()
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        try:
+            yield
+        finally:
+            random.setstate(before[0])
+            np.random.set_state(before[1])
