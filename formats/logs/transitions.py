@@ -76,10 +76,10 @@ def read_log(source: Any, where: str) -> Log:
     used = {*pairs, *pairs.values(), *acting, *keys.values()}
     if unused := [key for key in columns if key not in used and not is_nameless(key.replace("_", " "))]:
         notes.append(f"the log's columns {listing(map(excerpt, unused), 4)} play no part")
-    is_scalar = before.shape[1] == 1 and np.ndim(columns[next(iter(pairs))][0]) == 0
+    shape = np.shape(columns[next(iter(pairs))][0]) if len(pairs) == 1 else before.shape[1:]
     names = list(pairs) if len(pairs) == before.shape[1] else list(map(str, range(before.shape[1])))
     parts = before, _side_by_side(columns, acting, where), rewards[:, 0], after, terminated, is_start
-    return Log._make([*(parts if is_step.all() else (own[is_step] for own in parts)), names, is_scalar, notes])
+    return Log._make([*(parts if is_step.all() else (own[is_step] for own in parts)), names, shape, notes])
 
 
 def _columns(source: Any, where: str) -> Mapping[str, Any]:

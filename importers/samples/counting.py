@@ -30,7 +30,7 @@ _REWARD_DIGITS = 9  # Significant digits of a mean reward.
 class Samples(NamedTuple):
     """Steps as arrays, with a row of numbers for each observation. `starts` are those with which episodes begin.
 
-    `actions` index the `action_names`. If an observation `is_scalar`, a label's test gets that and not a row.
+    `actions` index the `action_names`. A label's test gets an observation in its own `shape`.
     """
 
     observations: Any
@@ -40,7 +40,7 @@ class Samples(NamedTuple):
     terminated: Flags
     starts: Any
     action_names: Sequence[str]
-    is_scalar: bool = False
+    shape: tuple[int, ...]
 
 
 class _States(NamedTuple):
@@ -66,6 +66,8 @@ def estimated(samples: Samples, discount: Fraction, estimate: Estimate, where: s
     (start,) = _rows(np.zeros_like(states.starts), states.starts, count)
     mdp = Mdp(numbering, _rows(pair_of, states.after, count), start, discount)
     means = (np.bincount(pair_of, samples.rewards) / tries).tolist()
+    if not np.isfinite(means).all():
+        raise InputError(f"{where}: the rewards are too large to be added up; scale them down")
     exact = {mean: Fraction(f"{mean:.{_REWARD_DIGITS}g}") for mean in set(means)}
     native = Reward._held("state_action", Filled(Entries([mdp], "state_action"), [exact[mean] for mean in means]))
     coverage = _coverage(numbering, states, tries, samples, estimate.grid)
@@ -160,24 +162,31 @@ def _voted(
     """Return the states where each test holds of at least half of some observations, with a note where they differ."""
     if not tests:
         return {}
-    observations = np.concatenate([samples.observations, samples.next_observations, samples.starts])
-    state_of = np.concatenate([states.before, states.after, states.starts])
-    picks = np.full((_VOTERS, len(states.names)), -1)
-    for turn in range(_VOTERS):
-        picks[turn, state_of[turn::_VOTERS]] = np.arange(turn, len(state_of), _VOTERS)
-    voters = picks[picks >= 0]
-    seen = observations[voters, 0] if samples.is_scalar else observations[voters]
+    state_of = np.concatenate([states.before, states.after])
+    voters = _drawn_from_each(state_of)
+    seen = np.concatenate([samples.observations, samples.next_observations])[voters].reshape(-1, *samples.shape)
     turnout = np.bincount(state_of[voters])
     labels = {}
     for label, test in tests.items():
         ayes = np.bincount(state_of[voters], [asked(test, own, f"{where}.{label}") for own in seen])
         labels[label] = tuple(states.names[s] for s in np.flatnonzero(2 * ayes >= turnout).tolist())
-        if split := int(np.count_nonzero((ayes > 0) & (ayes < turnout))):
+        if not labels[label]:
+            notes.append(f"{excerpt(label)} holds in no state; if it should, put an edge of `bins` at its border")
+        elif split := int(np.count_nonzero((ayes > 0) & (ayes < turnout))):
             notes.append(
                 f"{excerpt(label)} holds in only a part of {split:,} cells, where the majority decides; "
                 "an edge of `bins` at its border would make it sharp"
             )
     return labels
+
+
+def _drawn_from_each(state_of: Indices) -> Indices:
+    """Return the places of some observations of each state, drawn at random but the same in every run."""
+    shuffled = np.random.default_rng(0).permutation(len(state_of))
+    picks = np.full((_VOTERS, state_of.max() + 1), -1)
+    for turn, share in enumerate(np.array_split(shuffled, _VOTERS)):
+        picks[turn, state_of[share]] = share
+    return picks[picks >= 0]
 
 
 def asked(test: Callable[[Any], object], observation: Any, where: str) -> bool:

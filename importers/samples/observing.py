@@ -55,7 +55,7 @@ class Observer:
 
     def labels(self, observation: Any, state: str, terminated: bool) -> set[str]:
         """Return the labels that hold: by their tests where there are any, and otherwise by the state."""
-        seen = np.ravel(observation) if np.ndim(observation) else np.asarray(observation)[()]
+        seen = np.asarray(observation)[()]
         holding = {label for label, test in self._tests.items() if asked(test, seen, f"labels.{label}")}
         holding |= {label for label, states in self._listed.items() if state in states} - {TERMINATED, UNEXPLORED}
         return holding | {TERMINATED} if terminated and TERMINATED in self._listed else holding

@@ -45,6 +45,8 @@ def read_actions(actions: object, where: str) -> Mapping[str, Any]:
     """Return each action as a number or a list of numbers, under a name made of them."""
     read: dict[str, Any] = {}
     for given in (every := listed(actions, where, "actions, as in [-1, 0, 1]")):
+        if isinstance(given, np.ndarray | np.floating) and given.dtype.kind == "f":
+            given = given.astype(str)  # A float32 then reads as 0.7, and not as 0.699999988079071.
         numbers = [as_float(x, where) for x in np.ravel(np.asarray(given, dtype=object)).tolist()]
         values = [int(x) if x.is_integer() else x for x in numbers]
         read[cell_name(values)] = values[0] if len(values) == 1 else values

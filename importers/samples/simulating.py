@@ -131,8 +131,8 @@ class Sampler:
         before, actions, rewards, after, ends = map(np.array, zip(*self._steps))
         if not np.isfinite(rewards).all():
             raise InputError(f"{self._where}: the simulator paid a reward of NaN or infinity")
-        is_scalar = not self._env.observation_space.shape
-        return Samples(before, actions, rewards, after, ends, np.array(starts), list(self._actions), is_scalar)
+        shape = self._env.observation_space.shape
+        return Samples(before, actions, rewards, after, ends, np.array(starts), list(self._actions), shape)
 
     def _require_faithful_copies(self) -> None:
         """Box2D and MuJoCo are made anew by a copy, and so lose their state without a word."""

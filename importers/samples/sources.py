@@ -45,7 +45,7 @@ class Log(NamedTuple):
     terminated: Flags
     is_start: Flags
     columns: list[str]
-    is_scalar: bool
+    shape: tuple[int, ...]
     notes: list[str]
 
 
@@ -91,7 +91,7 @@ def from_log(log: Log, options: Options, where: str) -> EnvironmentParts:
     notes = list(log.notes)
     actions = Frozen() if options.actions is None else read_actions(options.actions, f"{where}.actions")
     codes, names = _nearest_actions(log, actions, notes, where) if actions else _distinct_actions(log, where)
-    samples = Samples(before, codes, log.rewards, after, log.terminated, before[log.is_start], names, log.is_scalar)
+    samples = Samples(before, codes, log.rewards, after, log.terminated, before[log.is_start], names, log.shape)
     tests = read_tests(options.labels, log.columns, f"{where}.labels")
     parts = estimated(samples, discount, Estimate(grid, actions, tests), where)
     return _completed(parts._replace(notes=(*parts.notes, *notes)), options, where)
