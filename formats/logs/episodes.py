@@ -4,19 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from rewardsmith.mdp.array_indexing import Flags
+from rewardsmith.mdp.array_indexing import Flags, Indices
 
 
-def episode_starts(before: Any, after: Any, is_last: Flags, episodes: Any, notes: list[str]) -> tuple[Flags, Flags]:
-    """Return the rows with which episodes begin, and those that are steps at all. Doubts are added to `notes`."""
+def episode_starts(
+    before: Any, after: Any, is_last: Flags, members: Any, episodes: Any, notes: list[str]
+) -> tuple[Flags, Flags]:
+    """Return the rows with which episodes begin, and those that are steps at all. Doubts are added to `notes`.
+
+    `members` and `episodes` are the columns, if any, that tell which environment and episode each row belongs to.
+    """
+    groups = [_comparable(column) for column in (episodes, members) if column is not None]
     order = np.arange(len(before))
+    if any((group[1:] < group[:-1]).any() for group in groups):  # The members of a vector environment take turns.
+        order = np.lexsort(groups)
+        before, after, is_last, *groups = (own[order] for own in (before, after, is_last, *groups))
     is_new = np.zeros(len(before) - 1, dtype=bool)
-    if episodes is not None:
-        episodes = episodes.astype(str) if episodes.dtype.kind == "O" else episodes.reshape(len(before), -1)[:, 0]
-        if (episodes[1:] < episodes[:-1]).any():  # The episodes of a vector environment are logged in turns.
-            order = np.argsort(episodes, kind="stable")
-            before, after, is_last, episodes = before[order], after[order], is_last[order], episodes[order]
-        is_new = episodes[1:] != episodes[:-1]
+    for group in groups:
+        is_new |= group[1:] != group[:-1]
     follows = np.all([before[1:, d] == after[:-1, d] for d in range(before.shape[1])], axis=0)
     is_start = np.append(True, is_last[:-1] | is_new)
     is_step = np.ones(len(before), dtype=bool)
@@ -24,11 +29,11 @@ def episode_starts(before: Any, after: Any, is_last: Flags, episodes: Any, notes
     if 2 * gaps > np.count_nonzero(~is_start):
         notes.append("the rows are not in the order of their episodes, so the model may start at any of them")
         return is_step, is_step
-    if _only_reset(before, is_last, follows):
-        is_step[1:] = ~is_last[:-1]
-        is_start = np.append(True, ~is_step[:-1])
+    if len(resets := _automatic_resets(before, is_last, follows)):
+        is_step[resets] = False
+        is_start[1:] |= ~is_step[:-1]
         notes.append(
-            "each row after the end of an episode begins where that ended, so it is taken for the automatic reset of "
+            f"{len(resets):,} rows begin where an episode has just ended, so they are taken for the automatic reset of "
             "a vector environment, and left out"
         )
     if gaps and episodes is None and not is_last.any():
@@ -43,10 +48,15 @@ def episode_starts(before: Any, after: Any, is_last: Flags, episodes: Any, notes
     return is_start[back], is_step[back]
 
 
-def _only_reset(before: Any, is_last: Flags, follows: Flags) -> bool:
-    """Return whether every episode's end is followed by a row that begins at its last observation.
+def _comparable(column: Any) -> Any:
+    return column.astype(str) if column.dtype.kind == "O" else column.reshape(len(column), -1)[:, 0]
 
-    That is no coincidence, unless episodes end where they start.
+
+def _automatic_resets(before: Any, is_last: Flags, follows: Flags) -> Indices:
+    """Return the rows that begin at the last observation of an episode, if three ends in four have such a row.
+
+    That is no coincidence, unless episodes end where they start. The other ends are the last rows of their members.
     """
-    ends = np.flatnonzero(is_last[:-1])
-    return len(ends) > 1 and bool(follows[ends].all()) and bool((before[ends + 1] != before[0]).any())
+    resets = np.flatnonzero(is_last[:-1] & follows) + 1
+    are_usual = len(resets) > 1 and 4 * len(resets) >= 3 * np.count_nonzero(is_last[:-1])
+    return resets if are_usual and (before[resets] != before[0]).any() else resets[:0]

@@ -11,6 +11,7 @@ import numpy as np
 from rewardsmith.core.errors import InputError, excerpt, listing, require
 from rewardsmith.core.parsing import folded
 from rewardsmith.core.runtime.reading import Source, label, read_bytes
+from rewardsmith.formats.logs.buffers import buffer_columns
 from rewardsmith.formats.logs.dataframes import columns_of, is_frame, opened
 from rewardsmith.formats.logs.episodes import episode_starts
 from rewardsmith.formats.logs.index_columns import is_nameless
@@ -26,7 +27,7 @@ _NAMES = {
     "truncated": ("truncated", "truncations", "timeout", "timeouts", "timelimit.truncated"),
     "episode": ("episode", "trajectory", "episode_id"),
 }
-_OF_A_TUPLE = ("observation", "action", "reward", "next_observation", "terminated", "truncated")
+_MEMBERS = ("env", "env_id", "env_index", "worker")  # Names for the member of a vector environment that took a step.
 _OF_A_BUFFER = ("observations", "next_observations", *(word for own in _NAMES.values() for word in own))
 _NUMBER = re.compile(r"\s*[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?\s*")  # 007 and 1_2 are names.
 _FLAGS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
@@ -59,8 +60,13 @@ def read_log(source: Any, where: str) -> Log:
         raise InputError(f"{where}: there is a column {excerpt(key)}, but none called {excerpt(key[5:])}")
     before, after = (_side_by_side(columns, list(own), where) for own in (pairs, pairs.values()))
     rewards = _side_by_side(columns, [str(keys["reward"])], where, allows_text=False)
-    if before.shape != after.shape or (before.dtype.kind == "U") != (after.dtype.kind == "U") or rewards.shape[1] != 1:
-        raise InputError(f"{where}: each step needs one reward, and a next observation that is like its first")
+    if rewards.shape[1] != 1:
+        raise InputError(
+            f"{where}: each step needs one reward; if the arrays are [step, environment], put the environments one "
+            "after another, as `numpy.concatenate(array.swapaxes(0, 1))` does"
+        )
+    if before.shape != after.shape or (before.dtype.kind == "U") != (after.dtype.kind == "U"):
+        raise InputError(f"{where}: each step needs a next observation that is like its first")
     flags = {
         part: _flags(columns[word], word, where) for part in ("terminated", "done", "truncated") if (word := keys[part])
     }
@@ -69,11 +75,15 @@ def read_log(source: Any, where: str) -> Log:
     notes = []
     if flags.keys() == {"done"}:
         notes.append("every step that is `done` counts as terminated; if a time limit cut some, add `truncated`")
+    if np.array_equal(before, after) and (before != before[0]).any():
+        notes.append("no step changes the observation; if the simulator reuses one array, log copies of it")
     is_last = terminated | cut | flags.get("done", cut)
-    is_start, is_step = episode_starts(before, after, is_last, columns.get(keys["episode"] or ""), notes)
+    member = next((word for word in _MEMBERS if word in columns and word not in pairs), "")
+    groups = columns.get(member), columns.get(keys["episode"] or "")
+    is_start, is_step = episode_starts(before, after, is_last, *groups, notes)
     if not is_step.any():
         raise InputError(f"{where}: expected one step or more")
-    used = {*pairs, *pairs.values(), *acting, *keys.values()}
+    used = {*pairs, *pairs.values(), *acting, *keys.values(), member}
     if unused := [key for key in columns if key not in used and not is_nameless(key.replace("_", " "))]:
         notes.append(f"the log's columns {listing(map(excerpt, unused), 4)} play no part")
     shape = np.shape(columns[next(iter(pairs))][0]) if len(pairs) == 1 else before.shape[1:]
@@ -88,28 +98,7 @@ def _columns(source: Any, where: str) -> Mapping[str, Any]:
         source = _csv_table(source)
     if is_frame(source):
         return columns_of(source, where)
-    if isinstance(source, list) and source and all(isinstance(row, tuple) for row in source):  # A tuple for each step.
-        if len({*map(len, source)}) > 1:
-            raise InputError(f"{where}: its steps differ in length")
-        source = tuple(zip(*source))
-    if isinstance(source, tuple | list) and len(source) in (5, 6):
-        source = dict(zip(_OF_A_TUPLE, source))
-    if isinstance(source, Mapping):
-        return {str(key): _array(own, str(key), where) for key, own in source.items()}
-    if not (arrays := {key: own for key in _OF_A_BUFFER if (own := getattr(source, key, None)) is not None}):
-        raise InputError(f"{where}: expected a Gymnasium environment, its id, or logged steps; not {excerpt(source)}")
-    if not hasattr(source, "n_envs"):
-        return {key: _array(own, key, where) for key, own in arrays.items()}
-    # Stable-Baselines3 keeps a ring of [step, environment], which is filled up to `pos`.
-    order = np.roll(np.arange(source.buffer_size), -source.pos) if source.full else np.arange(source.pos)
-    return {key: np.concatenate(np.asarray(own)[order].swapaxes(0, 1)) for key, own in arrays.items()}
-
-
-def _array(given: object, key: str, where: str) -> Any:
-    try:
-        return np.asarray(given)
-    except ValueError:
-        raise InputError(f"{where}: the rows of {excerpt(key)} differ in length") from None
+    return buffer_columns(source, _OF_A_BUFFER, where)
 
 
 def _csv_table(source: Source) -> Any:
@@ -122,6 +111,7 @@ def _csv_table(source: Source) -> Any:
     separator = max(",;\t", key=lambda each: header.count(each.encode()))
     mark = "," if separator != "," and b"," in content else "."
     try:
+        content.decode()  # PyArrow would print the error of a row that is not text, and not raise it.
         table = csv.read_csv(
             io.BytesIO(content),
             parse_options=csv.ParseOptions(

@@ -1,6 +1,6 @@
-import gzip  # noqa: F401
+import gzip
 import pickle
-from collections import deque, namedtuple  # noqa: F401
+from collections import deque, namedtuple
 from types import SimpleNamespace
 
 import gymnasium
@@ -160,3 +160,54 @@ def test_the_majority_of_a_cell_decides_its_labels_and_not_the_start():
 def test_rewards_beyond_floats_are_refused():
     with pytest.raises(InputError, match="too large"):
         Environment.from_samples(steps([0, 0], [0, 1], reward=[1e308] * 2), 0.9)
+
+
+Step = namedtuple("Step", "state action next_state reward done")
+STEPS = [Step(s, 0, s + 1, 10 * s, s == 3) for s in range(4)]
+PLAIN = [(s, a, r, t, done) for s, a, t, r, done in STEPS]
+
+
+class HalfFilled:
+    size = len(PLAIN)
+    observations, actions, rewards, next_observations, dones = np.pad(np.transpose(PLAIN), [(0, 0), (0, 3)])
+
+
+@pytest.mark.parametrize(
+    "log",
+    [STEPS, deque(STEPS), Step(*zip(*STEPS)), [s._asdict() for s in STEPS], PLAIN, [*map(list, PLAIN)], HalfFilled()],
+)
+def test_steps_are_read_as_programs_hold_them(log):
+    world = Environment.from_samples(log, 0.9)
+    assert world.transitions == {str(s): {"0": {str(s + 1): 1}} for s in range(4)} | {"4": {}}
+    assert world.native_reward("2", "0") == 20 and "`done` counts as terminated" in world.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ([*map(list, PLAIN + PLAIN[:1])], "steps or columns"),
+        ([*PLAIN, (1, 2)], "same parts"),
+        (tuple(np.zeros((5, 7, 2))), r"\[step, environment\]"),
+    ],
+)
+def test_steps_in_a_doubtful_form_are_refused(log, words):
+    with pytest.raises(InputError, match=words):
+        Environment.from_samples(log, 0.9)
+
+
+def test_a_compressed_log_is_refused_quietly(tmp_path):
+    (path := tmp_path / "log.csv.gz").write_bytes(gzip.compress(lake_log(2_000).to_csv().encode(), mtime=0))
+    with pytest.raises(InputError, match="not valid CSV"):
+        Environment.from_samples(path, 0.9)
+
+
+def test_a_log_of_one_reused_array_is_doubted():
+    assert "log copies" in " ".join(Environment.from_samples(steps([1, 2, 3], [1, 2, 3]), 0.9).notes)
+
+
+@pytest.mark.parametrize("has_column", [False, True])
+def test_resets_are_found_although_a_members_last_row_ends_an_episode(has_column):
+    member = pd.DataFrame(steps([0, 1, 2] * 3, [1, 2, 0] * 3, terminated=[0, 1, 0] * 3))[:-1]
+    log = pd.concat([member.assign(env=k) for k in range(2)])
+    world = Environment.from_samples(log.sort_index(kind="stable") if has_column else log.drop(columns="env"), 0.9)
+    assert world.start == {"0": 1} and world.transitions["2"] == {} and world.coverage.steps == 12
