@@ -139,6 +139,7 @@ def _scene(problem: Problem, reward: RewardLike, found: Audit) -> tuple[_Scene, 
     arrivals = (t for s in visited for pair in actions.get(s, ()) for t in mdp.successors[pair])
     reached = [*visited, *marks["a loop"], *arrivals]
     title = "\n".join(str(found).splitlines()[: 2 + len(family_lines(_members(found), e))])
+    title += "" if found.simulator is None else f"\n{found.simulator}"
     layout = problem.environments[e].layout or {}
     index = problem._space.mdps[e].numbering.index
     return _Scene(mdp, actions, dict.fromkeys(reached), marks, title, problem._space.mdps[e]), {
@@ -229,7 +230,7 @@ def _on_map(axes: Any, scene: _Scene, cells: Cells, most_inches: float = 0.6) ->
             name_square(axes, x, y, numbering.states[s])
             word = cell_word(numbering, s, "start" if [s] == [*scene.mdp.origins] else "")
             axes.text(x, y + 0.42 * (s in scene.actions), word, ha="center", va="baseline", size=8, parse_math=False)
-    frame(axes, cells, arrows)
+    frame(axes, numbering, cells, arrows)
     return max(width * inch + 0.3, 5), height * inch
 
 

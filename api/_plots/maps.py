@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rewardsmith.core.errors import printable
+from rewardsmith.importers.cells.grid import Grid, Spans
 from rewardsmith.mdp.indexing import Numbering
 from rewardsmith.mdp.mdp import Mdp
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 Cells = Mapping[int, tuple[int, int]]  # The (column, row) of each state.
 Arrow = tuple[float, float, float, float, Any]  # Its x, y, dx, dy and colour.
+
+_TICKS = 8  # The most values along an axis of an estimate.
 
 
 def label(name: str, most: int = 30) -> str:
@@ -30,7 +33,7 @@ def extent(cells: Cells) -> tuple[int, int, float]:
     return width, height, min(0.9, 8 / max(width, height))
 
 
-def frame(axes: Any, cells: Cells, arrows: Sequence[Arrow]) -> None:
+def frame(axes: Any, numbering: Numbering, cells: Cells, arrows: Sequence[Arrow]) -> None:
     """Draw the arrows, and fit the axes to the map. Where there is no state there is a wall."""
     if arrows:
         *vectors, inks = zip(*arrows)
@@ -38,6 +41,23 @@ def frame(axes: Any, cells: Cells, arrows: Sequence[Arrow]) -> None:
     xs, ys = zip(*cells.values())
     axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(max(ys) + 0.5, min(ys) - 0.5))
     axes.set(xticks=[], yticks=[], aspect="equal", facecolor="0.25")
+    spans = numbering.state_words
+    if not isinstance(spans, Spans) or len(spans.grid.edges) != 2:
+        return
+    if all(spans.grid.square(spans.places[numbering.states[s]]) == cell for s, cell in cells.items()):
+        _scales(axes, spans.grid)  # A layout of the user's own would not match them.
+
+
+def _scales(axes: Any, grid: Grid) -> None:
+    """Write the values of the observation at some edges of an estimate's cells."""
+    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    for d, (axis, edges) in enumerate(zip((axes.xaxis, axes.yaxis), grid.edges)):
+        shown = range(0, len(edges), len(edges) // _TICKS + 1)
+        ticks = [grid.square((at + 1, at))[d] - 0.5 for at in shown]
+        axis.set_ticks(ticks, [f"{edges[at]:.3g}" for at in shown], fontsize=8)
+    axes.set(**limits)
+    axes.set_xlabel("dimension 0\nDark cells were never met. An arrow shows where its action tends to lead.", size=8)
+    axes.set_ylabel("dimension 1", size=8)
 
 
 def headings(mdp: Mdp, cells: Cells) -> list[tuple[int, int]]:

@@ -170,5 +170,5 @@ def _grid(figure: "Figure", space: RewardSpace, entries: Sequence[Fraction], bes
         if by_state and own.get(s) and inch > 0.3:
             axes.text(x + 0.45, y + 0.45, brief(own[s]), ha="right", va="bottom", fontsize=8)
     axes.add_collection(PolyCollection(shapes, facecolors=fills, edgecolors="0.7", linewidths=0.4 * inch))
-    frame(axes, cells, arrows)
+    frame(axes, numbering, cells, arrows)
     axes.set_title("Optimal actions, faint in states that they never reach" if arrows else "", fontsize=10)

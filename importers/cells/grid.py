@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +46,27 @@ class Grid:
     def span(self, place: Sequence[int]) -> str:
         """Return the values that a cell covers, in words."""
         return ", ".join(_span(own, at) for own, at in zip(self.edges, place))
+
+    def square(self, place: Sequence[int]) -> tuple[int, int]:
+        """Return the column and row of a cell on a map of two dimensions, where the second rises upwards."""
+        return place[0], len(self.edges[1]) - place[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Spans(Mapping[str, str]):
+    """These are the words for each state of an estimate, which are made only when a message needs them."""
+
+    grid: Grid
+    places: Mapping[str, Sequence[int]]
+
+    def __getitem__(self, state: str) -> str:
+        return self.grid.span(self.places[state])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.places)
+
+    def __len__(self) -> int:
+        return len(self.places)
 
 
 def cell_name(place: Iterable[object]) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from rewardsmith.core.errors import InputError, excerpt, listing
 from rewardsmith.core.parsing import Frozen
 from rewardsmith.importers.cells.estimate import NOTE, TERMINATED, UNEXPLORED, Coverage, Estimate
-from rewardsmith.importers.cells.grid import Grid, cell_name
+from rewardsmith.importers.cells.grid import Grid, Spans, cell_name
 from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.importers.terminal_states import ended
 from rewardsmith.mdp.array_indexing import Flags, Indices
@@ -202,25 +202,8 @@ def _on_grid(parts: EnvironmentParts, states: _States, grid: Grid | None) -> Env
     if grid is None or all(np.array_equal(own, np.arange(len(own)) + 0.5) for own in grid.edges):
         return parts
     places = states.places.tolist()
-    parts.mdp.numbering.state_words = _Spans(grid, dict(zip(states.names, places)))
+    parts.mdp.numbering.state_words = Spans(grid, dict(zip(states.names, places)))
     if len(grid.edges) != 2:
         return parts
-    top = grid.shape[1] - 1
-    squares = {(x, top - y): name for name, (x, y) in zip(states.names, places)}  # A terminal twin covers its cell.
+    squares = {grid.square(place): name for name, place in zip(states.names, places)}  # A twin covers its cell.
     return parts._replace(layout=Frozen({name: square for square, name in squares.items()}))
-
-
-class _Spans(Mapping[str, str]):
-    """The words for each state, which are made only when a message needs them."""
-
-    def __init__(self, grid: Grid, places: Mapping[str, Sequence[int]]) -> None:
-        self._grid, self._places = grid, places
-
-    def __getitem__(self, state: str) -> str:
-        return self._grid.span(self._places[state])
-
-    def __iter__(self) -> Any:
-        return iter(self._places)
-
-    def __len__(self) -> int:
-        return len(self._places)
