@@ -121,7 +121,7 @@ def _course(
 
 
 def _notes(problem: Problem, courses: list[Course], is_cut_by_us: bool) -> list[str]:
-    notes = []
+    notes = list(problem.notes)
     if is_cut_by_us and problem.environments[0].time_limit is None:
         notes.append(f"the environment has no time limit, so episodes are cut after {courses[0].episode_steps:,} steps")
     if any(course.score.target <= 0 for course in courses):

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from rewardsmith._environment import Environment
 from rewardsmith._problem import Problem, as_problem
 from rewardsmith._reward_like import require_own_map
-from rewardsmith.core.errors import InputError, unknown
+from rewardsmith.core.errors import InputError, listing, unknown
 from rewardsmith.core.exact.rationals import Number, exact, text
 from rewardsmith.core.parsing import named
 from rewardsmith.formats.result import machine_in
@@ -95,6 +95,12 @@ class DesignedReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self.discount: float | None = getattr(self._shaping or self._payer, "discount", None)
         wanted = [*self._payer.labels, *(self._shaping.labels if self._shaping else ())]
         self._labels = LabelReader(wanted, known, core, "reward" if machine_in(reward) is None else "machine")
+        if self._observer is not None and (coarse := sorted(self._observer.lost_tests.intersection(wanted))):
+            warnings.warn(
+                f"a saved estimate keeps no tests, so whole cells are paid for {listing(coarse)}; pass `labels` to "
+                "read them off each observation",
+                stacklevel=2,
+            )
         self._states = {*self._payer.states, *self._labels.states}
         self._check_states(is_encoded)
         self._pair = None if self._payer.space is None else spaces.Tuple((env.observation_space, self._payer.space))

@@ -4,6 +4,7 @@ Any potential leaves the optimal policies as they are, so a rough estimate costs
 """
 
 import warnings
+from dataclasses import replace
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -16,6 +17,7 @@ from rewardsmith.core.errors import InputError, excerpt
 from rewardsmith.gym._tabular import TabularEnv
 from rewardsmith.gym._terms import as_logged
 from rewardsmith.importers.cells.estimate import UNEXPLORED
+from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.importers.layers import layers_of
 from rewardsmith.importers.samples.observing import Observer
 from rewardsmith.importers.state_keys import StateKey
@@ -24,6 +26,8 @@ from rewardsmith.mdp.floats.float_mdp import FloatMdp
 from rewardsmith.mdp.graph.end_components import with_endless_policies_set_aside
 from rewardsmith.rewards.reward import RewardClass
 from rewardsmith.rewards.space import RewardSpace
+
+_NORMALIZERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.vector.NormalizeObservation)
 
 
 class Shaped(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -83,6 +87,8 @@ class _ShapedVector(VectorWrapper):
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._only_reset &= ~np.asarray((options or {}).get("reset_mask", True))
         observations, info = self.env.reset(seed=seed, options=options)
+        if not isinstance(info, dict):
+            raise InputError("env: its infos are a list; apply this wrapper before `DictInfoToList`")
         self._levels = self._levels_of(observations, self._only_reset)
         return observations, info
 
@@ -107,10 +113,12 @@ class _Values:
             raise InputError(
                 f"environment: expected an Environment, as `from_samples` gives, not {excerpt(environment)}"
             )
+        if any(isinstance(layer, _NORMALIZERS) for layer in layers):
+            raise InputError("env: `NormalizeObservation` keeps changing its scale; apply this wrapper before it")
         self._values = _native_values(environment)
         self._least = min(self._values.values())
         self._names = layers[0].states if isinstance(layers[0], TabularEnv) else None
-        self._observer = Observer(environment._parts) if environment.estimated and not self._names else None
+        self._observer = Observer(_untested(environment._parts)) if environment.estimated and not self._names else None
         self._key = StateKey(layers, None)
         if np.allclose(list(self._values.values()), self._least, rtol=1e-9, atol=0):
             message = "every state of the model has the same value, so shaping by it guides nothing; see its `notes`"
@@ -123,6 +131,12 @@ class _Values:
         if state not in self._values:
             raise InputError(f"environment: it has no state {excerpt(state)}; it must be a model of `env`")
         return self._values[state]
+
+
+def _untested(parts: EnvironmentParts) -> EnvironmentParts:
+    """Return an estimate without the tests of its labels, which shaping does not need and which may not pickle."""
+    assert parts.estimate is not None
+    return parts._replace(estimate=replace(parts.estimate, tests={}))
 
 
 def _native_values(environment: Environment) -> dict[str, float]:

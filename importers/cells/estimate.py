@@ -57,6 +57,7 @@ class Estimate:
     """With no `grid`, each observation is a state of its own. `actions` has what the simulator takes for each name.
 
     A file keeps only the grid and the actions. Another process also gets the coverage, and what needs no code.
+    `lost_tests` names the labels whose functions stayed behind.
     """
 
     grid: "Grid | None" = None
@@ -64,11 +65,13 @@ class Estimate:
     tests: Mapping[str, Callable[[Any], object]] = field(default_factory=Frozen)
     simulator: Any = None
     coverage: Coverage | None = None
+    lost_tests: frozenset[str] = frozenset()
 
     def __reduce__(self) -> tuple[Any, ...]:
         tests = Frozen({label: test for label, test in self.tests.items() if isinstance(test, Ranges)})
         simulator = self.simulator if isinstance(self.simulator, Registered) else None
-        return Estimate, (self.grid, self.actions, tests, simulator, self.coverage)
+        lost = self.lost_tests | (self.tests.keys() - tests.keys())
+        return Estimate, (self.grid, self.actions, tests, simulator, self.coverage, lost)
 
     def __deepcopy__(self, _: object) -> "Estimate":
         return self

@@ -135,6 +135,7 @@ def test_what_was_never_sampled_is_told_where_it_matters():
     world = Environment.from_samples(steps([0, 0], [1, 2], action=[0, 1], episode=[0, 1]), 0.9)
     problem = Problem(world, Goal(avoid="terminated"))
     assert "where nothing was tried" in str(design(problem))
+    assert "nothing was tried" in " ".join(rewardsmith.learn(problem, {"n": "native"}, steps=10, runs=1).notes)
     with pytest.warns(UserWarning, match="never tried"):
         rewardsmith.to_numpy(problem, "native")
     endless = Environment.from_samples(steps([0, 1], [1, 0], terminated=[0, 0], reward=[-1, -1]), 0.9)

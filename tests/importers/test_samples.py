@@ -292,3 +292,40 @@ def test_weights_of_labels_are_paid_by_the_real_observation():
     assert env.reset() and env.step(1)[1] != -1
     with pytest.raises(InputError, match="problem"):
         DesignedReward(Track(), saved(result))
+
+
+@pytest.mark.parametrize("save", [lambda p: pickle.loads(pickle.dumps(p)), lambda p: Problem.from_dict(p.to_dict())])
+def test_a_label_that_lost_its_test_is_paid_with_a_warning_or_given_anew(save):
+    labels = {"far": lambda x: x[0] > 0.7}
+    problem, weights = save(goal_on(track(bins=2, labels=labels))), {"weights": {"far": 1}}
+    with pytest.warns(UserWarning, match="whole cells are paid for far"):
+        DesignedReward(Track(), weights, problem=problem)
+    env = DesignedReward(Track(), weights, problem=problem, labels=labels)
+    env.reset()
+    assert sum(env.step(1)[1] for _ in range(15)) == 5
+
+
+def test_shaping_pickles_without_the_tests_of_labels():
+    env = pickle.loads(pickle.dumps(Shaped(Track(), track(samples=1, labels={"far": lambda x: x[0] > 0.5}))))
+    env.reset()
+    assert env.step(1)[1] == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gymnasium.wrappers.NormalizeObservation(Track()),
+        lambda: gymnasium.wrappers.vector.NormalizeObservation(SyncVectorEnv([Track])),
+        lambda: gymnasium.wrappers.vector.DictInfoToList(SyncVectorEnv([Track])),
+    ],
+)
+def test_shaping_outside_a_wrapper_that_it_cannot_see_through_is_refused(make):
+    with pytest.raises(InputError, match="apply this wrapper before"):
+        Shaped(make(), track(samples=1)).reset()
+
+
+def test_a_map_of_an_estimate_shows_the_values_of_its_cells_and_the_trial():
+    world = Environment.from_samples("MountainCar-v0", 0.9, bins=[[-0.6, 0], [0]], samples=1, time_limit=5)
+    (axes,) = rewardsmith.plot_audit(goal_on(world), "native").axes
+    assert {each.get_text(): each.get_position()[0] for each in axes.get_xticklabels()} == {"-0.6": 0.5, "0": 1.5}
+    assert list(axes.get_yticks()) == [0.5] and "real simulator" in axes.get_title().replace("\n", " ")
