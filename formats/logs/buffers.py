@@ -1,7 +1,7 @@
 """Steps as a program holds them: a replay buffer, a mapping or tuple of arrays, or a list with a record for each."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,7 @@ _UNNAMED = {
 def buffer_columns(source: Any, attributes: Iterable[str], where: str) -> dict[str, Any]:
     """Return an array for each column. Those of an object are whichever of these `attributes` it has."""
     if _lists_steps(source, where):
-        steps = list(map(_with_names, source))
-        if not all(isinstance(step, Mapping) and step.keys() == steps[0].keys() for step in steps):
-            raise InputError(f"{where}: its steps must all have the same parts, and five or six if they have no names")
-        source = {key: [step[key] for step in steps] for key in steps[0]}
+        source = _by_column(source, where)
     if isinstance(source := _with_names(source), Mapping):
         return {str(key): _array(own, str(key), where) for key, own in source.items()}
     if not (arrays := {key: own for key in attributes if (own := getattr(source, key, None)) is not None}):
@@ -42,6 +39,15 @@ def _lists_steps(source: Any, where: str) -> bool:
     if isinstance(source[0], list) and len(source[0]) in _UNNAMED:
         raise InputError(f"{where}: these lists could be steps or columns; make each step a tuple, or name the columns")
     return False
+
+
+def _by_column(steps: Sequence[Any], where: str) -> dict[str, Any]:
+    """Return the values of each part of the steps. Sequences that are all alike are named once, and not one by one."""
+    are_alike = isinstance(steps[0], tuple | list) and len({*map(type, steps)}) == 1 and len({*map(len, steps)}) == 1
+    named = list(map(_with_names, [steps[0]] if are_alike else steps))
+    if not all(isinstance(step, Mapping) and step.keys() == named[0].keys() for step in named):
+        raise InputError(f"{where}: its steps must all have the same parts, and five or six if they have no names")
+    return dict(zip(named[0], zip(*steps))) if are_alike else {key: [step[key] for step in named] for key in named[0]}
 
 
 def _with_names(record: Any) -> Any:
