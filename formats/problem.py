@@ -90,8 +90,9 @@ def read_environment(value: object, where: str, folder: Path, default_discount: 
         if section.estimated:
             from rewardsmith.importers.samples.sources import restored
 
-            parts = restored(parts, section.bins, section.actions, where)
-        elif stray := sorted(given & {"bins", "actions"}):
+            labelled = parts.with_words(section.labels, section.terms, section.time_limit, where)
+            return restored(labelled, section.bins, section.actions, where)
+        if stray := sorted(given & {"bins", "actions"}):
             raise InputError(f"{where}.{stray[0]}: this goes only with `gymnasium`, `log` or `estimated: true`")
     return parts.with_words(section.labels, section.terms, section.time_limit, where)
 

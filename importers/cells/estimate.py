@@ -57,7 +57,7 @@ class Estimate:
     """With no `grid`, each observation is a state of its own. `actions` has what the simulator takes for each name.
 
     A file keeps only the grid and the actions. Another process also gets the coverage, and what needs no code.
-    `lost_tests` names the labels whose functions stayed behind.
+    `lost_tests` names the labels whose tests may have stayed behind in either case.
     """
 
     grid: "Grid | None" = None

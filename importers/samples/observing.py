@@ -24,9 +24,7 @@ class Observer:
         self._tests = {**parts.estimate.tests, **read_tests(more_labels, dimensions, "labels")}
         self._actions = parts.estimate.actions
         self._listed = {label: {*states} for label, states in parts.labels.items() if label not in self._tests}
-        is_from_file = parts.estimate.coverage is None and self._grid is not None
-        lost = parts.labels.keys() - {TERMINATED, UNEXPLORED} if is_from_file else parts.estimate.lost_tests
-        self.lost_tests = self._listed.keys() & lost
+        self.lost_tests = self._listed.keys() & parts.estimate.lost_tests
         numbering = parts.mdp.numbering
         self._live = Nearest(self._grid, (name for name, own in zip(numbering.states, numbering.options) if own))
         self._ends = Nearest(self._grid, parts.labels.get(TERMINATED, ()))

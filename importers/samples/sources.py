@@ -9,7 +9,7 @@ from rewardsmith.core import limits
 from rewardsmith.core.errors import InputError, require
 from rewardsmith.core.exact.rationals import whole
 from rewardsmith.core.parsing import Frozen, listed, named
-from rewardsmith.importers.cells.estimate import NOTE, Estimate, Registered
+from rewardsmith.importers.cells.estimate import NOTE, TERMINATED, UNEXPLORED, Estimate, Registered
 from rewardsmith.importers.cells.grid import Grid, read_edges, read_grid
 from rewardsmith.importers.environment import EnvironmentParts
 from rewardsmith.importers.samples.counting import Samples, estimated
@@ -153,5 +153,6 @@ def restored(parts: EnvironmentParts, bins: object, actions: object, where: str)
     """Return the parts of a table that a file marks as `estimated`, with any grid and actions that it states."""
     edges = () if bins is None else listed(bins, f"{where}.bins", "lists of edges")
     grid = Grid(tuple(read_edges(own, f"{where}.bins") for own in edges)) if edges else None
-    estimate = Estimate(grid, Frozen() if actions is None else read_actions(actions, f"{where}.actions"))
+    tried = Frozen() if actions is None else read_actions(actions, f"{where}.actions")
+    estimate = Estimate(grid, tried, lost_tests=frozenset(parts.labels if grid else ()) - {TERMINATED, UNEXPLORED})
     return parts._replace(estimate=estimate, notes=(NOTE, *parts.notes))
