@@ -38,24 +38,28 @@ def frame(axes: Any, numbering: Numbering, cells: Cells, arrows: Sequence[Arrow]
     if arrows:
         *vectors, inks = zip(*arrows)
         axes.quiver(*vectors, color=inks, angles="xy", scale_units="xy", scale=1, units="xy", width=0.04, headwidth=4)
+    axes.set(xticks=[], yticks=[], aspect="equal", facecolor="0.25")
+    if grid := _grid_behind(numbering, cells):
+        _scales(axes, grid)
     xs, ys = zip(*cells.values())
     axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(max(ys) + 0.5, min(ys) - 0.5))
-    axes.set(xticks=[], yticks=[], aspect="equal", facecolor="0.25")
+
+
+def _grid_behind(numbering: Numbering, cells: Cells) -> Grid | None:
+    """Return the grid of an estimate, if the map shows that and not a layout of the user's own."""
     spans = numbering.state_words
     if not isinstance(spans, Spans) or len(spans.grid.edges) != 2:
-        return
-    if all(spans.grid.square(spans.places[numbering.states[s]]) == cell for s, cell in cells.items()):
-        _scales(axes, spans.grid)  # A layout of the user's own would not match them.
+        return None
+    matches = all(spans.grid.square(spans.places[numbering.states[s]]) == cell for s, cell in cells.items())
+    return spans.grid if matches else None
 
 
 def _scales(axes: Any, grid: Grid) -> None:
     """Write the values of the observation at some edges of an estimate's cells."""
-    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     for d, (axis, edges) in enumerate(zip((axes.xaxis, axes.yaxis), grid.edges)):
         shown = range(0, len(edges), len(edges) // _TICKS + 1)
         ticks = [grid.square((at + 1, at))[d] - 0.5 for at in shown]
         axis.set_ticks(ticks, [f"{edges[at]:.3g}" for at in shown], fontsize=8)
-    axes.set(**limits)
     axes.set_xlabel("dimension 0\nDark cells were never met. An arrow shows where its action tends to lead.", size=8)
     axes.set_ylabel("dimension 1", size=8)
 
