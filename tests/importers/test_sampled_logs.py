@@ -196,6 +196,7 @@ def test_steps_in_a_doubtful_form_are_refused(log, words):
         Environment.from_samples(log, 0.9)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_compressed_log_is_refused_quietly(tmp_path):
     (path := tmp_path / "log.csv.gz").write_bytes(gzip.compress(lake_log(2_000).to_csv().encode(), mtime=0))
     with pytest.raises(InputError, match="not valid CSV"):
